@@ -1,0 +1,132 @@
+"""What the components say to each other. Each class has one topic in the graph.
+
+Stamps are nanoseconds on the graph's clock. Joint vectors are in the profile's order, in SI units.
+"""
+
+import enum
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from predimem.units import Array, Image
+
+WATCH = "watch"  # the subtask that keeps the arms still
+DONE = "done"  # the subtask that ends the episode
+
+
+@dataclass(frozen=True, eq=False)
+class JointReading:
+    stamp: int
+    positions: Array
+
+
+@dataclass(frozen=True, eq=False)
+class CameraImage:
+    camera: str
+    stamp: int
+    load: Callable[[], Image]  # decoding and rendering wait until somebody wants the pixels
+
+
+@dataclass(frozen=True, eq=False)
+class SimState:
+    """The simulator's whole state. Only scoring, `oracle` and `skills` may read it."""
+
+    episode: str
+    stamp: int
+    task: str
+    values: Array
+
+
+class Phase(enum.IntEnum):
+    RUNNING = 1
+    PAUSED = 2  # a node is missing: the robot holds, and memory goes on recording
+    ENDED = 3
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Repeated by the monitor as its heartbeat. It names no task and no seed: models read it."""
+
+    episode: str
+    stamp: int
+    started: int
+    instruction: str
+    phase: Phase
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """Aligned cameras and joints, for the policy."""
+
+    episode: str
+    stamp: int
+    joints: Array
+    images: Mapping[str, Image]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The cameras at one point of the memory grid. `number` counts grid periods from the episode's start."""
+
+    episode: str
+    stamp: int
+    number: int
+    images: Mapping[str, Image]
+
+
+@dataclass(frozen=True)
+class Bank:
+    """The frame numbers in Mkey, sent whenever they change. `stamp` is the newest keyframe's."""
+
+    episode: str
+    stamp: int
+    keyframes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Subtask:
+    """The planner's answer. `stamp` and `frame` are those of the newest frame that it saw."""
+
+    episode: str
+    stamp: int
+    frame: int
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class ActionChunk:
+    """Joint targets (steps, joints). Row i is due at `stamp + i * period`; `stamp` is the observation's."""
+
+    episode: str
+    stamp: int
+    period: int
+    actions: Array
+    subtask: str
+
+
+@dataclass(frozen=True, eq=False)
+class Command:
+    targets: Array
+
+
+@dataclass(frozen=True)
+class MotionState:
+    """Sent when it changes. `hold` is why the robot holds, or empty while it follows chunks."""
+
+    episode: str
+    stamp: int
+    hold: str
+
+
+Message = (
+    JointReading
+    | CameraImage
+    | SimState
+    | Episode
+    | Observation
+    | Frame
+    | Bank
+    | Subtask
+    | ActionChunk
+    | Command
+    | MotionState
+)

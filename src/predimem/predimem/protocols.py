@@ -1,0 +1,101 @@
+"""All that the library knows of a world, a planner and a policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from predimem.messages import Frame, Observation, SimState
+from predimem.units import Array, Image
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What a world says of the episode that it has just set up."""
+
+    instruction: str
+    time_limit: float  # seconds
+
+
+class World(Protocol):
+    def reset(self, task: str, seed: int) -> Briefing:
+        """Set the task up, settled and at rest. The same arguments give the same episode, bit for bit."""
+
+    def step(self, targets: Array, seconds: float) -> None:
+        """Advance under joint position targets."""
+
+    def joints(self) -> Array: ...
+
+    def render(self, camera: str) -> Image: ...
+
+    def state(self) -> Array:
+        """The `values` of a `SimState`."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    stages: tuple[str, ...]
+    finished: int  # stages finished in order; never falls
+    violation: str = ""  # the first forbidden thing that happened; it stays
+    goal_holds: bool = False  # the final goal is true now, with everything released
+
+
+class Referee(Protocol):
+    """Scores one episode from its states, which come in order at the camera rate."""
+
+    def update(self, state: SimState) -> Progress: ...
+
+
+@dataclass(frozen=True)
+class Query:
+    instruction: str
+    keyframes: Sequence[Frame]  # Mkey, oldest first
+    recent: Sequence[Frame]  # Mrec, oldest first
+    excluded: frozenset[str] = frozenset()  # subtasks that the planner may not answer
+
+
+@dataclass(frozen=True)
+class Nomination:
+    frame: int  # a `Frame.number`
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True)
+class Answer:
+    subtask: str
+    nominations: tuple[Nomination, ...] = ()
+
+
+class Planner(Protocol):
+    """S2."""
+
+    def reset(self) -> None:
+        """Forget the episode."""
+
+    def plan(self, query: Query) -> Answer:
+        """Raises `predimem.planner.answer.AnswerError` when the model's output is not an answer."""
+
+
+@dataclass(frozen=True)
+class PolicyRequest:
+    observation: Observation
+    subtask: str  # never `watch` or `done`: the robot holds on those
+    period: int  # row i of the reply is due at `observation.stamp + i * period`
+    delay: int  # how long after the observation the reply is expected to take over
+
+
+class Policy(Protocol):
+    """S1."""
+
+    def reset(self) -> None:
+        """Forget the episode."""
+
+    def act(self, request: PolicyRequest) -> Array:
+        """Joint targets, (steps, joints). Raises `PrediMemError` for a request that it cannot serve."""
+
+
+@runtime_checkable
+class StateReader(Protocol):
+    """A planner or policy that reads the simulator: a reference or a teacher, never a learned model."""
+
+    def observe(self, state: SimState) -> None:
+        """Called with every state, in order, before the next `plan` or `act`."""
