@@ -1,0 +1,98 @@
+"""Strict, frozen configuration, read from YAML or JSON as people save it."""
+
+import codecs
+import difflib
+import json
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import pydantic
+import yaml
+
+from predimem.errors import InputError
+
+MAX_FILE_BYTES = 1_000_000
+
+
+class Config(pydantic.BaseModel):
+    """A misspelt key must not fall back to a default: it could be a limit."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+
+C = TypeVar("C", bound=Config)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_text(path: Path, what: str) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {what} {path}: {error.strerror}") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{what} {path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def read_config(model: type[C], path: Path, what: str) -> C:
+    text = read_text(path, what)
+    try:
+        if path.suffix.lower() == ".json":
+            content = json.loads(text)
+        else:
+            content = yaml.load(text.replace("\u00a0", " ").expandtabs(2), _Loader)  # noqa: S506
+    except json.JSONDecodeError as error:
+        raise InputError(f"{what} {path}, line {error.lineno}: {error.msg}") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{what} {path}{line}: {error.problem}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{what} {path} is not a YAML text file") from error
+    return validate(model, content, f"{what} {path}")
+
+
+def validate(model: type[C], content: object, where: str) -> C:
+    if not isinstance(content, dict):
+        raise InputError(f"{where} must hold keys and values, such as {', '.join(list(model.model_fields)[:3])}")
+    known = model.model_fields["version"].default if "version" in model.model_fields else None
+    if isinstance(known, int) and isinstance(content.get("version"), int) and content["version"] > known:
+        raise InputError(f"{where} has version {content['version']}, and this release reads {known}; upgrade PrediMem")
+    try:
+        return model.model_validate(content)
+    except pydantic.ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        first = min(error.errors(include_input=False), key=lambda problem: problem["type"] != "extra_forbidden")
+        key = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            keys = _keys_at(model, first["loc"][:-1])
+            close = difflib.get_close_matches(str(first["loc"][-1]).lower(), keys, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"the keys here are {', '.join(keys)}"
+            raise InputError(f"{where}: unknown key {key!r}; {hint}") from None
+        problem = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{where}: {key}: {problem}" if key else f"{where}: {problem}") from None
+
+
+def _keys_at(model: Any, location: tuple[int | str, ...]) -> list[str]:
+    for part in location:
+        if isinstance(part, str):
+            kind = model.model_fields[part].annotation
+            model = next(t for t in (*get_args(kind), kind) if hasattr(t, "model_fields"))
+    return list(model.model_fields)

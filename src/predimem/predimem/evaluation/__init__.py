@@ -1,0 +1,1 @@
+"""Many episodes, and scores with intervals."""

@@ -1,0 +1,1 @@
+"""Mrec and Mkey, their service and their journal."""

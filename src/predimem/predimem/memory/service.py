@@ -1,0 +1,141 @@
+"""The `memory_bank` node's component."""
+
+import contextlib
+from collections import deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from predimem.errors import InputError, PrediMemError
+from predimem.memory.bank import MAX_KEYFRAMES, MemoryBank
+from predimem.memory.journal import Commit, JournalWriter, Record, journal_path, read_journal
+from predimem.messages import Bank, Episode, Frame, Message
+from predimem.protocols import Nomination
+from predimem.runtime.component import Component, EpisodeTracker
+from predimem.settings import Settings
+
+# A restarted node is sent this many past frames again, which covers the time that it was away.
+FRAME_HISTORY = 64
+
+
+class MemoryUnavailableError(PrediMemError):
+    """The memory service did not answer, or holds another episode."""
+
+
+@dataclass(frozen=True)
+class MemoryView:
+    """`recent` is empty when there is nothing new. `frames` has only those that the reader lacks."""
+
+    keyframes: tuple[int, ...] = ()
+    recent: tuple[int, ...] = ()
+    frames: tuple[Frame, ...] = ()
+
+
+class Memory(Protocol):
+    """The two services. Both raise `MemoryUnavailableError`."""
+
+    def read(self, episode: str, have: Collection[int]) -> MemoryView: ...
+
+    def commit(self, episode: str, seen: int, nominations: Sequence[Nomination]) -> None: ...
+
+
+class MemoryService(Component):
+    inputs = (Episode, Frame)
+
+    def __init__(self, settings: Settings, journals: Path | None = None) -> None:
+        super().__init__()
+        self._settings = settings
+        self._journals = journals
+        self._journal: JournalWriter | None = None
+        self._episode = EpisodeTracker()
+        self._early: deque[Frame] = deque(maxlen=FRAME_HISTORY)  # frames that overtook their episode
+        self._bank = MemoryBank(settings.spec)
+        self._announced = 0
+
+    def receive(self, message: Message, now: int) -> None:
+        if isinstance(message, Episode):
+            if self._episode.update(message, now):
+                self._open(message.episode)
+        elif isinstance(message, Frame):
+            if self._episode.owns(message.episode):
+                self._add(message)
+            else:
+                self._early.append(message)
+
+    def step(self, now: int) -> list[Message]:
+        keyframes = self._bank.keyframes
+        if self._episode.current is None or len(keyframes) == self._announced:
+            return []
+        self._announced = len(keyframes)
+        return [Bank(self._episode.current.episode, self._bank.frame(keyframes[-1]).stamp, tuple(keyframes))]
+
+    def read(self, episode: str, have: Collection[int]) -> MemoryView:
+        self._require(episode)
+        window = self._bank.window()
+        if window is None:
+            return MemoryView(tuple(self._bank.keyframes))
+        lacking = sorted({*window.keyframes, *window.recent}.difference(have))
+        self.counters["frames_sent"] += len(lacking)
+        return MemoryView(window.keyframes, window.recent, tuple(map(self._bank.frame, lacking)))
+
+    def commit(self, episode: str, seen: int, nominations: Sequence[Nomination]) -> None:
+        self._require(episode)
+        self._bank.commit(seen, nominations)
+        self._write(Commit(seen, tuple(nominations)))
+        if len(self._bank.keyframes) >= MAX_KEYFRAMES:
+            self.warning = f"the bank is at its limit of {MAX_KEYFRAMES} keyframes, and takes no more"
+
+    def close(self) -> None:
+        if self._journal:
+            with contextlib.suppress(OSError):  # a full disk was reported when the write failed
+                self._journal.close()
+        self._journal = None
+
+    def _require(self, episode: str) -> None:
+        if not self._episode.owns(episode):
+            self.counters["foreign_requests"] += 1
+            raise MemoryUnavailableError(f"memory_bank does not hold the episode {episode}")
+
+    def _open(self, episode: str) -> None:
+        self.close()
+        self._bank = MemoryBank(self._settings.spec, keep_keyframes=self._settings.memory == "keyframes")
+        self._announced, self.warning = 0, ""
+        if self._journals:
+            try:
+                self._resume(journal_path(self._journals, episode))
+            except (OSError, InputError) as error:
+                self._lose_journal(error)
+        for frame in self._early:
+            if frame.episode == episode:
+                self._add(frame)
+        self._early.clear()
+
+    def _resume(self, path: Path) -> None:
+        if path.exists():
+            self.counters["resumed"] += 1
+            for record in read_journal(path):
+                if isinstance(record, Commit):
+                    self._bank.commit(record.seen, record.nominations)
+                else:
+                    self._bank.add(record)
+        self._journal = JournalWriter(path)
+
+    def _add(self, frame: Frame) -> None:
+        previous = self._bank.newest
+        if self._bank.add(frame):
+            self.counters["frames"] += 1
+            self.counters["frames_missed"] += frame.number - previous - 1
+            self._write(frame)
+
+    def _write(self, record: Record) -> None:
+        if self._journal:
+            try:
+                self._journal.append(record)
+            except OSError as error:
+                self._lose_journal(error)
+
+    def _lose_journal(self, error: Exception) -> None:
+        self.close()
+        self.counters["journal_errors"] += 1
+        self.warning = f"the journal cannot be written, so this episode would not survive a restart: {error}"

@@ -1,0 +1,55 @@
+"""Which nodes are alive, and what that means for the episode. It runs on the wall's time under both clocks."""
+
+from collections.abc import Collection
+
+from predimem.monitor.monitor import Monitor
+from predimem.profile import Timeouts
+from predimem.units import NEVER, to_ns
+
+MAX_RESTARTS = 3  # of one node in one episode
+
+
+class Liveness:
+    """Pauses the episode while a node is away, and fails it, by that node's name, if it cannot go on.
+
+    Args:
+        nodes: Every node that must be heard from.
+        resumable: Those that can take up an episode after a restart.
+        lockstep: There the world waits for a slow node by itself, and a pause would let load change the episode.
+    """
+
+    def __init__(self, nodes: Collection[str], resumable: Collection[str], timeouts: Timeouts, *, lockstep: bool) -> None:
+        self._heard = dict.fromkeys(nodes, -NEVER)
+        self._instances: dict[str, str] = {}
+        self._restarts = dict.fromkeys(nodes, 0)
+        self._resumable = resumable
+        self._timeouts = timeouts
+        self._lockstep = lockstep
+
+    def beat(self, node: str, instance: str, wall: int) -> None:
+        """A node is ready and working. `instance` differs for each start of its process."""
+        if node in self._heard:
+            self._heard[node] = wall
+            self._restarts[node] += self._instances.get(node, instance) != instance
+            self._instances[node] = instance
+
+    def silent(self, wall: int, seconds: float | None = None) -> list[str]:
+        """The nodes not heard for `seconds`, or for the heartbeat's timeout, longest silence first."""
+        limit = to_ns(self._timeouts.heartbeat if seconds is None else seconds)
+        return sorted((node for node, heard in self._heard.items() if wall - heard > limit), key=self._heard.__getitem__)
+
+    def begin_episode(self) -> None:
+        self._restarts = dict.fromkeys(self._restarts, 0)
+
+    def enforce(self, monitor: Monitor, wall: int, now: int) -> None:
+        for node, restarts in self._restarts.items():
+            if restarts and node not in self._resumable:
+                monitor.end("fault", f"{node} was restarted, and cannot take up a running episode", now)
+            elif restarts > MAX_RESTARTS:
+                monitor.end("fault", f"{node} was restarted {restarts} times in one episode; see its log", now)
+        if lost := self.silent(wall, self._timeouts.recovery):
+            monitor.end("fault", f"{lost[0]} was silent for {self._timeouts.recovery:g} s; see its log", now)
+        elif not self._lockstep and (away := self.silent(wall)):
+            monitor.pause(f"{away[0]} is silent", now)
+        else:
+            monitor.resume(now)

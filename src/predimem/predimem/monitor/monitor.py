@@ -1,0 +1,167 @@
+"""The `task_monitor` node's component."""
+
+import uuid
+from dataclasses import dataclass, field
+
+from predimem.errors import PrediMemError
+from predimem.messages import DONE, Bank, Episode, Message, MotionState, Phase, SimState, Subtask
+from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome
+from predimem.protocols import Progress, Referee
+from predimem.runtime.component import Component
+from predimem.units import NEVER, to_ns, to_seconds
+
+HEARTBEAT = to_ns(0.1)
+
+
+def new_episode_id() -> str:
+    """Random, so that it tells a model nothing of the task or the seed."""
+    return uuid.uuid4().hex[:16]
+
+
+@dataclass(frozen=True)
+class Goal:
+    episode: str
+    task: str
+    seed: int
+    instruction: str
+    time_limit: float  # seconds, pauses aside
+
+
+@dataclass
+class Run:
+    """An episode so far."""
+
+    goal: Goal
+    referee: Referee
+    started: int
+    phase: Phase = Phase.RUNNING
+    paused_since: int = 0
+    paused_for: int = 0
+    progress: Progress = field(default_factory=lambda: Progress((), 0))
+    keyframes: tuple[int, ...] = ()
+    decisions: list[Decision] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def subtask(self) -> str:
+        return self.decisions[-1].subtask if self.decisions else ""
+
+    def note(self, now: int, kind: EventKind, text: str = "", frame: int = -1) -> None:
+        self.events.append(Event(seconds=to_seconds(now - self.started), kind=kind, text=text, frame=frame))
+
+
+class Monitor(Component):
+    """Runs one episode at a time. `run` is the episode so far, and `result` is set when it ends."""
+
+    inputs = (SimState, Bank, Subtask, MotionState)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.run: Run | None = None
+        self.result: EpisodeResult | None = None
+        self._next_beat = NEVER
+
+    @property
+    def busy(self) -> bool:
+        return self.run is not None and self.result is None
+
+    @property
+    def wake(self) -> int:
+        return self._next_beat
+
+    def start(self, goal: Goal, referee: Referee, now: int) -> None:
+        if self.busy:
+            raise PrediMemError("an episode is running; wait for it or cancel it")
+        self.run, self.result, self._next_beat = Run(goal, referee, now), None, now
+
+    def pause(self, reason: str, now: int) -> None:
+        if self.run and self.run.phase == Phase.RUNNING:
+            self.run.phase, self.run.paused_since, self._next_beat = Phase.PAUSED, now, now
+            self.run.note(now, "pause", reason)
+
+    def resume(self, now: int) -> None:
+        if self.run and self.run.phase == Phase.PAUSED:
+            self.run.paused_for += now - self.run.paused_since
+            self.run.phase, self._next_beat = Phase.RUNNING, now
+            self.run.note(now, "resume")
+
+    def end(self, outcome: Outcome, reason: str, now: int) -> None:
+        """Ends the episode, if one runs. The next `step` tells the graph."""
+        run = self.run
+        if run is None or self.result is not None:
+            return
+        run.phase, self._next_beat = Phase.ENDED, now
+        self.result = EpisodeResult(
+            episode=run.goal.episode,
+            task=run.goal.task,
+            seed=run.goal.seed,
+            instruction=run.goal.instruction,
+            success=outcome == "success",
+            outcome=outcome,
+            reason=reason,
+            goal_reached=not _shortfall(run.progress),
+            stages=run.progress.stages,
+            finished=run.progress.finished,
+            seconds=to_seconds(now - run.started),
+            subtasks=tuple(event.text for event in run.events if event.kind == "subtask"),
+            keyframes=run.keyframes,
+            decisions=tuple(run.decisions),
+            events=tuple(run.events),
+        )
+
+    def receive(self, message: Message, now: int) -> None:
+        run = self.run
+        if run is None or not self.busy or not isinstance(message, SimState | Bank | Subtask | MotionState):
+            return
+        if message.episode != run.goal.episode:
+            self.counters["foreign_messages"] += 1
+        elif isinstance(message, SimState):
+            self._score(run, message, now)
+        elif isinstance(message, Subtask):
+            self._hear(run, message, now)
+        elif isinstance(message, Bank):
+            for number in message.keyframes:
+                if number not in run.keyframes:
+                    run.note(now, "keyframe", frame=number)
+            run.keyframes = message.keyframes
+        else:
+            run.note(now, "hold" if message.hold else "move", message.hold)
+
+    def step(self, now: int) -> list[Message]:
+        run = self.run
+        if run is None:
+            return []
+        if run.phase == Phase.RUNNING and now - run.started - run.paused_for >= to_ns(run.goal.time_limit):
+            self.end("timeout", f"the time limit of {run.goal.time_limit:g} s ran out", now)
+        if now < self._next_beat:
+            return []
+        self._next_beat = NEVER if run.phase == Phase.ENDED else now + HEARTBEAT
+        return [Episode(run.goal.episode, now, run.started, run.goal.instruction, run.phase)]
+
+    def _score(self, run: Run, state: SimState, now: int) -> None:
+        progress = run.referee.update(state)
+        for stage in progress.stages[run.progress.finished : progress.finished]:
+            run.note(now, "stage", stage)
+        run.progress = progress
+        if progress.violation:
+            self.end("violation", progress.violation, now)
+
+    def _hear(self, run: Run, subtask: Subtask, now: int) -> None:
+        if run.decisions and subtask.frame <= run.decisions[-1].frame:
+            self.counters["late_subtasks"] += 1
+            return
+        if subtask.text != run.subtask:
+            run.note(now, "subtask", subtask.text, subtask.frame)
+        run.decisions.append(Decision(frame=subtask.frame, subtask=subtask.text))
+        if subtask.text == DONE:
+            shortfall = _shortfall(run.progress)
+            self.end("incomplete" if shortfall else "success", shortfall and f"the planner said done {shortfall}", now)
+
+
+def _shortfall(progress: Progress) -> str:
+    """What keeps this from being a success, or an empty string."""
+    if progress.violation:
+        return f"after a violation: {progress.violation}"
+    if progress.finished < len(progress.stages):
+        return f"before the stage: {progress.stages[progress.finished]}"
+    return "" if progress.goal_holds else "while the goal did not hold"

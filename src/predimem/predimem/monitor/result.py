@@ -1,0 +1,49 @@
+"""What is known of a finished episode."""
+
+from typing import Literal
+
+from predimem.config import Config
+
+# `cancelled` and `fault` say nothing of the method, and are left out of its score.
+Outcome = Literal["success", "incomplete", "violation", "timeout", "cancelled", "fault"]
+EventKind = Literal["subtask", "keyframe", "stage", "hold", "move", "pause", "resume"]
+
+
+class Event(Config):
+    seconds: float  # since the episode's start
+    kind: EventKind
+    text: str = ""
+    frame: int = -1  # the keyframe, or the newest frame behind a subtask
+
+
+class Decision(Config):
+    """One planner call: the newest frame that it saw, and its answer."""
+
+    frame: int
+    subtask: str
+
+
+class EpisodeResult(Config):
+    episode: str
+    task: str
+    seed: int
+    instruction: str
+    success: bool
+    outcome: Outcome
+    reason: str
+    goal_reached: bool  # success, but for the planner's `done`
+    stages: tuple[str, ...]
+    finished: int
+    seconds: float
+    subtasks: tuple[str, ...]  # each change of answer
+    keyframes: tuple[int, ...]
+    decisions: tuple[Decision, ...]
+    events: tuple[Event, ...]
+
+    @property
+    def scored(self) -> bool:
+        return self.outcome not in ("cancelled", "fault")
+
+    @property
+    def stage_share(self) -> float:
+        return self.finished / len(self.stages) if self.stages else 0.0

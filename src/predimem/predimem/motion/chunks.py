@@ -1,0 +1,68 @@
+"""Checks action chunks, and joins them into one continuous target."""
+
+import numpy as np
+
+from predimem.messages import ActionChunk
+from predimem.profile import Profile
+from predimem.units import SECOND, Array, to_ns
+
+BLEND = to_ns(0.12)
+MAX_STEPS = 1000
+# Policies overshoot a little. Further out than this share of a joint's range, the units are wrong.
+RANGE_MARGIN = 0.1
+
+
+def find_fault(chunk: ActionChunk, profile: Profile) -> str:
+    """Why the chunk cannot be executed, or an empty string."""
+    actions, joints = chunk.actions, len(profile.joints)
+    if actions.ndim != 2 or actions.shape[1] != joints:
+        return f"the policy sent actions of shape {actions.shape}, and the robot needs (steps, {joints})"
+    if len(actions) > MAX_STEPS or not 0 < chunk.period <= SECOND:
+        return f"a chunk may have up to {MAX_STEPS} steps of up to 1 s, and has {len(actions)} of {chunk.period} ns"
+    if not np.isfinite(actions).all():
+        return "the policy sent NaN or infinity"
+    low, high = profile.limit("min"), profile.limit("max")
+    margin = RANGE_MARGIN * (high - low)
+    for step, index in np.argwhere((actions < low - margin) | (actions > high + margin))[:1]:
+        joint = profile.joints[index]
+        return (
+            f"the policy sent {actions[step, index]:.3g} for {joint.name}, whose range is "
+            f"{joint.min:g} to {joint.max:g} {joint.unit}; check the policy's units"
+        )
+    return ""
+
+
+def end_of(chunk: ActionChunk) -> int:
+    return chunk.stamp + (len(chunk.actions) - 1) * chunk.period
+
+
+def _sample(chunk: ActionChunk, now: int) -> Array:
+    row, rest = divmod(min(now, end_of(chunk)) - chunk.stamp, chunk.period)
+    here: Array = chunk.actions[row]
+    return here + (chunk.actions[row + 1] - here) * (rest / chunk.period) if rest else here
+
+
+class ChunkJoiner:
+    """Skips the rows whose time has passed, and fades from each chunk into the next."""
+
+    def __init__(self) -> None:
+        self._chunks: list[tuple[ActionChunk, int]] = []  # with the time that each took over
+
+    @property
+    def newest(self) -> ActionChunk | None:
+        return self._chunks[-1][0] if self._chunks else None
+
+    def add(self, chunk: ActionChunk, now: int) -> None:
+        self._chunks.append((chunk, now))
+
+    def clear(self) -> None:
+        self._chunks.clear()
+
+    def target(self, now: int) -> Array:
+        while len(self._chunks) > 1 and now - self._chunks[1][1] >= BLEND:
+            del self._chunks[0]
+        target = _sample(self._chunks[0][0], now)
+        for chunk, since in self._chunks[1:]:
+            share = (now - since) / BLEND
+            target = target + (_sample(chunk, now) - target) * (share * share * (3 - 2 * share))
+        return target

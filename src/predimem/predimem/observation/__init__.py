@@ -1,0 +1,1 @@
+"""From raw camera and joint messages to what the models read."""

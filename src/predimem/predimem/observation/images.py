@@ -1,0 +1,63 @@
+"""The one path from a camera's bytes to the pixels that a model reads."""
+
+import io
+
+import numpy as np
+import PIL.Image
+
+from predimem.errors import PrediMemError
+from predimem.units import Image
+
+# Bytes per pixel, and where red, green and blue are among them.
+_LAYOUTS = {
+    "rgb8": (3, [0, 1, 2]),
+    "bgr8": (3, [2, 1, 0]),
+    "rgba8": (4, [0, 1, 2]),
+    "bgra8": (4, [2, 1, 0]),
+    "mono8": (1, [0, 0, 0]),
+}
+ENCODINGS = tuple(_LAYOUTS)
+
+
+class ImageError(PrediMemError):
+    """The bytes are not a picture that we can read."""
+
+
+def decode_raw(data: bytes | memoryview, encoding: str, width: int, height: int, step: int) -> Image:
+    """RGB from the fields of a `sensor_msgs/Image`."""
+    if encoding not in _LAYOUTS:
+        raise ImageError(f"the image encoding {encoding!r} is not supported; use one of {', '.join(ENCODINGS)}")
+    depth, channels = _LAYOUTS[encoding]
+    if min(width, height) < 1 or step < width * depth or len(data) != step * height:
+        raise ImageError(f"a {width}x{height} {encoding} image with rows of {step} bytes came with {len(data)} bytes")
+    rows = np.frombuffer(data, np.uint8).reshape(height, step)
+    pixels = rows[:, : width * depth].reshape(height, width, depth)
+    return np.ascontiguousarray(pixels if encoding == "rgb8" else pixels[..., channels])
+
+
+def decode_compressed(data: bytes) -> Image:
+    try:
+        with PIL.Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as picture:
+            return np.asarray(picture.convert("RGB"))
+    except (OSError, PIL.Image.DecompressionBombError) as error:
+        raise ImageError(f"a compressed image is not a whole JPEG or PNG: {error}") from error
+
+
+def encode_jpeg(image: Image) -> bytes:
+    file = io.BytesIO()
+    # Full colour resolution: what must be remembered is often a few coloured pixels.
+    PIL.Image.fromarray(image).save(file, "JPEG", quality=95, subsampling=0)
+    return file.getvalue()
+
+
+def resize(image: Image, width: int, height: int) -> Image:
+    """Squashes to the size, without padding, averaging when it shrinks."""
+    if image.shape[:2] == (height, width):
+        return image
+    return np.asarray(PIL.Image.fromarray(image).resize((width, height), PIL.Image.Resampling.BILINEAR))
+
+
+def changed_share(before: Image, after: Image, level: int = 24) -> float:
+    """The share of 4x4 blocks whose colour moved by more than `level`; the blocks average out sensor noise."""
+    first, second = (np.asarray(PIL.Image.fromarray(image).reduce(4), dtype=np.int16) for image in (before, after))
+    return float((np.abs(first - second).max(axis=-1) > level).mean())

@@ -1,0 +1,96 @@
+"""The `observation` node's component."""
+
+from collections import deque
+from collections.abc import Collection
+
+import numpy as np
+
+from predimem.messages import CameraImage, Episode, Frame, JointReading, Message, Observation
+from predimem.observation.aligner import Aligner, StampAligner
+from predimem.observation.images import ImageError, resize
+from predimem.profile import Profile
+from predimem.runtime.component import Component, EpisodeTracker
+from predimem.settings import MemorySpec
+from predimem.units import NEVER, to_ns
+
+
+def slop(profile: Profile) -> int:
+    """How far apart one set's images may be: free-running cameras differ by up to a period."""
+    return profile.camera_period
+
+
+class Observer(Component):
+    """Gives an observation for every aligned set of images, and a frame for every point of the memory grid."""
+
+    inputs = (Episode, JointReading, CameraImage)
+
+    def __init__(
+        self,
+        profile: Profile,
+        spec: MemorySpec,
+        planner_cameras: Collection[str] | None = None,
+        policy_cameras: Collection[str] | None = None,
+        aligner: Aligner | None = None,
+    ) -> None:
+        super().__init__()
+        self._profile = profile
+        self._period = to_ns(spec.period)
+        self._planner_cameras = profile.camera_names if planner_cameras is None else planner_cameras
+        self._policy_cameras = profile.camera_names if policy_cameras is None else policy_cameras
+        self._aligner = aligner or StampAligner(profile.camera_names, slop(profile))
+        self._episode = EpisodeTracker()
+        self._joints: deque[JointReading] = deque(maxlen=64)
+        self._sets: deque[list[CameraImage]] = deque(maxlen=4)
+        self._last_stamp = -NEVER
+        self._last_number = -1
+
+    def receive(self, message: Message, now: int) -> None:
+        if isinstance(message, Episode):
+            if self._episode.update(message, now):
+                self._last_stamp, self._last_number = message.started - 1, -1
+        elif isinstance(message, JointReading):
+            if message.positions.shape == (len(self._profile.joints),) and np.isfinite(message.positions).all():
+                self._joints.append(message)
+            else:
+                self.counters["malformed_joints"] += 1
+        elif isinstance(message, CameraImage) and (images := self._aligner.add(message)):
+            self._sets.append(images)
+
+    def step(self, now: int) -> list[Message]:
+        sent: list[Message] = []
+        # Sets wait for the episode: its first images may overtake the word that it has begun.
+        while self._sets and (episode := self._episode.open):
+            try:
+                sent += self._convert(episode, self._sets.popleft())
+            except ImageError as error:
+                self.counters["malformed_images"] += 1
+                self.warning = str(error)
+        return sent
+
+    def _convert(self, episode: Episode, images: list[CameraImage]) -> list[Message]:
+        stamp = min(image.stamp for image in images)
+        if stamp <= self._last_stamp:
+            self.counters["late_images"] += 1
+            return []
+        # The image nearest to each grid point becomes its frame.
+        number = (stamp - episode.started + self._profile.camera_period // 2) // self._period
+        on_grid = number > self._last_number
+        wanted = {*self._policy_cameras, *(self._planner_cameras if on_grid else ())}
+        size = self._profile.image
+        pixels = {
+            image.camera: resize(image.load(), size.width, size.height) for image in images if image.camera in wanted
+        }
+        self._last_stamp, self.warning = stamp, ""
+
+        sent: list[Message] = []
+        if on_grid:
+            self._last_number = number
+            sent.append(Frame(episode.episode, stamp, number, {name: pixels[name] for name in self._planner_cameras}))
+        joints = min(self._joints, key=lambda reading: abs(reading.stamp - stamp), default=None)
+        if joints is None or abs(joints.stamp - stamp) > to_ns(self._profile.timeouts.joints):
+            self.counters["images_without_joints"] += 1
+            self.warning = f"no joint state on {self._profile.topics.joint_states} matches the images"
+        else:
+            seen = {name: pixels[name] for name in self._policy_cameras}
+            sent.append(Observation(episode.episode, stamp, joints.positions, seen))
+        return sent

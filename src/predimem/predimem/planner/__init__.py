@@ -1,0 +1,1 @@
+"""S2: the loop, the prompt, the answer and the models."""

@@ -1,0 +1,61 @@
+"""The planner's answer as text: writing it for training, and reading it from a model."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from predimem.errors import PrediMemError
+
+MAX_SUBTASK_LENGTH = 200
+MAX_ANSWER_LENGTH = 20_000
+
+# The fixed pieces of an answer, around the subtask and the positions.
+OPEN = '{"current_primitive": "'
+MIDDLE = '", "keyframe_positions": ['
+COMMA = ", "
+CLOSE = "]}"
+
+
+class AnswerError(PrediMemError):
+    """The model's output is not an answer. None of it may reach the policy."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    subtask: str
+    positions: tuple[int, ...]  # in the recent window, from 1
+
+
+def clean_subtask(text: object) -> str:
+    """One short, printable line."""
+    line = " ".join(text.split()) if isinstance(text, str) else ""
+    if not line or len(line) > MAX_SUBTASK_LENGTH or not line.isprintable():
+        raise AnswerError(f"a subtask must be 1 to {MAX_SUBTASK_LENGTH} printable characters, and is {text!r:.80}")
+    return line
+
+
+def escape(subtask: str) -> str:
+    return json.dumps(subtask, ensure_ascii=False)[1:-1]
+
+
+def format_reply(subtask: str, positions: Sequence[int]) -> str:
+    return OPEN + escape(subtask) + MIDDLE + COMMA.join(map(str, positions)) + CLOSE
+
+
+def parse_reply(text: str, window: int) -> Reply:
+    """Reads a model's output, past a thinking block and a code fence. Positions outside the window are ignored."""
+    if len(text) > MAX_ANSWER_LENGTH:
+        raise AnswerError(f"the planner's output is longer than the limit of {MAX_ANSWER_LENGTH:,} characters")
+    body = re.sub(r"^```\w*|```$", "", text.rpartition("</think>")[2].strip())
+    try:
+        fields = json.loads(body)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise AnswerError(f"the planner's output is not a JSON object: {text!r:.80}")
+    subtask = clean_subtask(fields.get("current_primitive", fields.get("current_subtask")))
+    positions = fields.get("keyframe_positions", [])
+    if not isinstance(positions, list) or any(type(position) is not int for position in positions):
+        raise AnswerError(f"keyframe_positions must be a list of integers, and is {positions!r:.80}")
+    return Reply(subtask, tuple(sorted({position for position in positions if 1 <= position <= window})))

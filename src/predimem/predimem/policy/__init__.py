@@ -1,0 +1,1 @@
+"""S1: the loop and the simplest policy."""

@@ -1,0 +1,86 @@
+"""One episode in one process, without ROS."""
+
+from collections.abc import Callable, Collection
+from itertools import count
+
+from predimem.memory.service import MemoryService
+from predimem.messages import Message
+from predimem.monitor.monitor import Goal, Monitor, new_episode_id
+from predimem.monitor.result import EpisodeResult
+from predimem.motion.controller import MotionController
+from predimem.observation.observer import Observer
+from predimem.planner.loop import PlannerLoop
+from predimem.policy.loop import PolicyLoop
+from predimem.profile import Profile
+from predimem.protocols import Planner, Policy, Referee, World
+from predimem.runtime import schedule
+from predimem.runtime.calls import ChargedCaller
+from predimem.runtime.component import Component
+from predimem.runtime.simulator import Simulator
+from predimem.settings import Settings
+
+
+def run_episode(  # noqa: PLR0913
+    world: World,
+    planner: Planner,
+    policy: Policy,
+    referee: Referee,
+    *,
+    profile: Profile,
+    task: str,
+    seed: int,
+    settings: Settings | None = None,
+    planner_cameras: Collection[str] | None = None,
+    policy_cameras: Collection[str] | None = None,
+    time_limit: float | None = None,
+    tap: Callable[[Message], None] | None = None,
+) -> EpisodeResult:
+    """Runs the graph's components under the graph's lockstep schedule, so it makes the graph's decisions.
+
+    Args:
+        planner_cameras: The cameras to render for memory frames; all by default.
+        policy_cameras: The cameras to render for observations; all by default.
+        time_limit: Seconds, in place of the task's own limit.
+        tap: Sees every message as it is sent.
+    """
+    settings = settings or Settings()
+    simulator = Simulator(world, profile)
+    monitor = Monitor()
+    memory = MemoryService(settings)
+    nodes: dict[str, Component] = {
+        schedule.SIMULATOR: simulator,
+        "task_monitor": monitor,
+        "observation": Observer(profile, settings.spec, planner_cameras, policy_cameras),
+        "memory_bank": memory,
+        "predimem_s2": PlannerLoop(planner, memory, ChargedCaller(settings.planner_latency)),
+        "predimem_s1": PolicyLoop(policy, profile, ChargedCaller(settings.policy_latency)),
+        "motion": MotionController(profile),
+    }
+    inboxes: dict[str, list[Message]] = {name: [] for name in nodes}
+    readers: dict[type, list[list[Message]]] = {}
+    for name, node in nodes.items():
+        for kind in node.inputs:
+            readers.setdefault(kind, []).append(inboxes[name])
+
+    def turn(name: str, now: int) -> None:
+        node, inbox = nodes[name], inboxes[name]
+        for message in schedule.delivery_order(node, inbox):
+            node.receive(message, now)
+        inbox.clear()
+        for message in node.step(now):
+            if tap:
+                tap(message)
+            for reader in readers.get(type(message), ()):
+                reader.append(message)
+
+    episode = new_episode_id()
+    briefing = simulator.reset(episode, task, seed)
+    monitor.start(Goal(episode, task, seed, briefing.instruction, time_limit or briefing.time_limit), referee, 0)
+    ticks = count(0, profile.command_period)
+    while monitor.result is None:
+        now = next(ticks)
+        turn(schedule.SIMULATOR, now)
+        for name in schedule.ORDER:
+            if schedule.is_due(nodes[name].wake, now, simulator.camera_tick):
+                turn(name, now)
+    return monitor.result

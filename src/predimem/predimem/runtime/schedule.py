@@ -1,0 +1,22 @@
+"""The lockstep schedule, which the ROS graph and `run_episode` both follow.
+
+On each tick the simulator steps first. Then each node in `ORDER` that `is_due` receives everything sent to it
+since its last turn, sorted by `delivery_order`, and steps. The simulator reads its own inputs as the tick ends.
+"""
+
+from collections.abc import Iterable
+
+from predimem.messages import Message
+from predimem.runtime.component import Component
+
+SIMULATOR = "mujoco_bridge"
+ORDER = ("task_monitor", "observation", "memory_bank", "predimem_s2", "predimem_s1", "motion")
+
+
+def is_due(wake: int, now: int, camera_tick: bool) -> bool:
+    return camera_tick or wake <= now
+
+
+def delivery_order(component: Component, messages: Iterable[Message]) -> list[Message]:
+    """By kind, then as sent: a transport keeps the order only within a topic."""
+    return sorted(messages, key=lambda message: component.inputs.index(type(message)))
