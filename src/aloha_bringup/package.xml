@@ -1,0 +1,27 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>aloha_bringup</name>
+  <version>0.1.0</version>
+  <description>Robot profiles, the observation and motion nodes, and the launch files.</description>
+  <maintainer email="maintainers@predimem.invalid">The PrediMem authors</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>cv_bridge</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>memory_bank_node</exec_depend>
+  <exec_depend>message_filters</exec_depend>
+  <exec_depend>mujoco_bridge</exec_depend>
+  <exec_depend>predimem</exec_depend>
+  <exec_depend>predimem_arena</exec_depend>
+  <exec_depend>predimem_ros</exec_depend>
+  <exec_depend>predimem_s1_node</exec_depend>
+  <exec_depend>predimem_s2_node</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>task_monitor</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="aloha_bringup",
+    version="0.1.0",
+    packages=find_packages(exclude=["test"]),
+    package_data={"aloha_bringup.profiles": ["*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/aloha_bringup"]),
+        ("share/aloha_bringup", ["package.xml"]),
+        ("share/aloha_bringup/launch", [str(path) for path in Path("launch").glob("*.launch.py")]),
+    ],
+    entry_points={"console_scripts": ["observation = aloha_bringup.observation:main", "motion = aloha_bringup.motion:main"]},
+)

@@ -1,0 +1,12 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="predimem",
+    version="0.1.0",
+    packages=find_packages(exclude=["test"]),
+    package_data={"predimem": ["py.typed"], "predimem.planner": ["builtin/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/predimem"]),
+        ("share/predimem", ["package.xml"]),
+    ],
+)

@@ -1,0 +1,4 @@
+# One planner call.
+
+uint32 frame  # the newest frame that the planner saw
+string subtask

@@ -1,0 +1,6 @@
+# The planner's answer.
+
+builtin_interfaces/Time stamp  # of the newest frame that the planner saw
+string episode
+uint32 frame                   # that frame's number
+string text                    # "watch" keeps the arms still, and "done" ends the episode

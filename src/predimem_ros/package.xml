@@ -1,0 +1,21 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>predimem_ros</name>
+  <version>0.1.0</version>
+  <description>What the PrediMem nodes share: conversions, QoS and the graph's description.</description>
+  <maintainer email="maintainers@predimem.invalid">The PrediMem authors</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>predimem</exec_depend>
+  <exec_depend>predimem_interfaces</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
