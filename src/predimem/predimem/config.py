@@ -37,14 +37,14 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_text(path: Path, what: str) -> str:
+def read_text(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(min(limit, max(path.stat().st_size, MAX_FILE_BYTES)) + 1)
     except OSError as error:
         raise InputError(f"cannot read {what} {path}: {error.strerror}") from error
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{what} {path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+    if len(data) > limit:
+        raise InputError(f"{what} {path} is larger than the limit of {limit:,} bytes")
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if wide else "utf-8-sig")
@@ -52,8 +52,8 @@ def read_text(path: Path, what: str) -> str:
         return data.decode("cp1252", errors="replace")
 
 
-def read_config(model: type[C], path: Path, what: str) -> C:
-    text = read_text(path, what)
+def read_config(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYTES) -> C:
+    text = read_text(path, what, limit)
     try:
         if path.suffix.lower() == ".json":
             content = json.loads(text)

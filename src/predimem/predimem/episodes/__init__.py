@@ -1,0 +1,1 @@
+"""Demonstrations: their file format and their labels."""

@@ -1,0 +1,135 @@
+"""A demonstration on disk: one zip file with `episode.json`, `arrays.safetensors` and a JPEG for each image."""
+
+import contextlib
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import safetensors.numpy
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from predimem.config import Config, validate
+from predimem.errors import InputError
+from predimem.files import replacing
+from predimem.observation.images import ImageError, decode_compressed
+from predimem.units import Array, Image
+
+SUFFIX = ".episode"
+MAX_MEMBER_BYTES = 1 << 30
+
+
+class Span(Config):
+    """The subtask that is due from frame `start` until the next span."""
+
+    start: int = Field(ge=0)
+    subtask: str = Field(min_length=1)
+
+
+class EpisodeInfo(Config):
+    version: Literal[1] = 1
+    task: str
+    seed: int
+    instruction: str
+    labelled_by: str
+    period: PositiveFloat  # seconds between frames
+    frames: PositiveInt
+    cameras: tuple[str, ...]
+    joints: tuple[str, ...]
+    facts: tuple[str, ...]  # the columns of `Signals.facts`
+    subtasks: tuple[Span, ...] = Field(min_length=1)
+    keyframes: tuple[int, ...]
+    attempts: PositiveInt = 1  # rollouts that it took to get this one
+
+    @model_validator(mode="after")
+    def _labels_fit(self) -> "EpisodeInfo":
+        starts = [span.start for span in self.subtasks]
+        for kind, numbers in (("subtask starts", starts), ("keyframes", list(self.keyframes))):
+            if numbers != sorted(set(numbers)) or not all(0 <= number < self.frames for number in numbers):
+                raise ValueError(f"the {kind} must rise, and lie in 0 to {self.frames - 1}")
+        if starts[0]:
+            raise ValueError("the first subtask must start at frame 0")
+        return self
+
+    def subtask_of_each_frame(self) -> list[str]:
+        ends = [*(span.start for span in self.subtasks[1:]), self.frames]
+        return [span.subtask for span, end in zip(self.subtasks, ends, strict=True) for _ in range(span.start, end)]
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """Times are seconds from the episode's start."""
+
+    times: Array  # (samples,)
+    joints: Array  # (samples, joints), measured
+    commands: Array  # (samples, joints), sent in answer to that measurement
+    frame_times: Array  # (frames,)
+    facts: Array  # (frames, facts): labels of what each frame shows; may have no columns
+    states: Array  # (frames, values): the simulator's; may have no columns
+
+
+def spans_of(subtasks: Sequence[str]) -> tuple[Span, ...]:
+    return tuple(Span(start=i, subtask=text) for i, text in enumerate(subtasks) if not i or text != subtasks[i - 1])
+
+
+def _image_name(camera: str, frame: int) -> str:
+    return f"frames/{camera}/{frame:06d}.jpg"
+
+
+def write_episode(path: Path, info: EpisodeInfo, signals: Signals, jpegs: Mapping[str, Sequence[bytes]]) -> None:
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as file:
+        # Entries carry no date, so that the same episode is the same bytes.
+        file.writestr(zipfile.ZipInfo("episode.json"), info.model_dump_json(indent=1))
+        arrays = safetensors.numpy.save({name: array.copy(order="C") for name, array in asdict(signals).items()})
+        file.writestr(zipfile.ZipInfo("arrays.safetensors"), arrays, zipfile.ZIP_DEFLATED)
+        for camera in info.cameras:
+            for frame, jpeg in enumerate(jpegs[camera]):
+                file.writestr(zipfile.ZipInfo(_image_name(camera, frame)), jpeg)
+
+
+class StoredEpisode:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as file:
+            self.info = validate(EpisodeInfo, json.loads(_read(file, "episode.json")), f"the episode {path}")
+            # Names the content without reading it.
+            self.fingerprint = zlib.crc32(str([member.CRC for member in file.infolist()]).encode())
+
+    def signals(self) -> Signals:
+        with self._open() as file:
+            signals = Signals(**safetensors.numpy.load(_read(file, "arrays.safetensors")))
+            if signals.facts.shape != (self.info.frames, len(self.info.facts)):
+                raise ValueError("its arrays do not match its frames")
+            return signals
+
+    def images(self, camera: str) -> Iterator[Image]:
+        with self._open() as file:
+            for frame in range(self.info.frames):
+                yield decode_compressed(_read(file, _image_name(camera, frame)))
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[zipfile.ZipFile]:
+        damage = (zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, ImageError, KeyError, TypeError, ValueError)
+        try:
+            with zipfile.ZipFile(self.path) as file:
+                yield file
+        except (*damage, OSError) as error:
+            raise InputError(f"the episode {self.path} is damaged ({error}); remove it or make it again") from error
+
+
+def _read(file: zipfile.ZipFile, name: str) -> bytes:
+    if file.getinfo(name).file_size > MAX_MEMBER_BYTES:
+        raise ValueError(f"{name} is larger than the limit of {MAX_MEMBER_BYTES:,} bytes")
+    return file.read(name)
+
+
+def open_dataset(folder: Path) -> list[StoredEpisode]:
+    """Every episode in or below the folder, in the order of their paths."""
+    # macOS leaves "._name" files beside what it copies.
+    paths = sorted(path for path in folder.rglob(f"*{SUFFIX}") if not path.name.startswith("."))
+    if not paths:
+        raise InputError(f"no {SUFFIX} files in {folder}; make some with `predimem generate --out {folder}`")
+    return [StoredEpisode(path) for path in paths]

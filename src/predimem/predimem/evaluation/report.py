@@ -1,0 +1,100 @@
+"""The result of `predimem sim` and `predimem eval`: scores, and all that is needed to repeat them."""
+
+import platform
+from collections.abc import Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from predimem.config import Config, read_config
+from predimem.evaluation.intervals import percent, wilson
+from predimem.files import write_atomically
+from predimem.identity import ModelInfo
+from predimem.monitor.result import EpisodeResult
+from predimem.settings import Settings
+
+FIRST_EVALUATION_SEED = 1_000_000  # seeds from here up never train, tune or choose anything
+MAX_SEED = 2**31 - 1
+MAX_REPORT_BYTES = 1 << 30
+RESULT_FILE = "result.json"
+
+
+class Score(Config):
+    """In percent, over the episodes that were neither cancelled nor ended by a fault."""
+
+    tsr: float
+    tsr_interval: tuple[float, float]
+    csr: float
+    csr_interval: tuple[float, float]
+    goal_rate: float  # TSR without asking for the planner's `done`
+    trials: int
+    errors: int
+
+    @staticmethod
+    def of(episodes: Sequence[EpisodeResult]) -> "Score":
+        scored = [episode for episode in episodes if episode.scored]
+        successes = [float(episode.success) for episode in scored]
+        shares = [episode.stage_share for episode in scored]
+        return Score(
+            tsr=percent(successes),
+            tsr_interval=wilson(successes),
+            csr=percent(shares),
+            csr_interval=wilson(shares),
+            goal_rate=percent([float(episode.goal_reached) for episode in scored]),
+            trials=len(scored),
+            errors=len(episodes) - len(scored),
+        )
+
+
+class Method(Config):
+    """What was measured."""
+
+    planner: ModelInfo
+    policy: ModelInfo
+    settings: Settings
+    profile: str
+    clock: Literal["lockstep", "realtime"] = "lockstep"
+    early_done: bool = True  # False: the planner was kept from saying `done` until the goal held
+
+
+class Report(Score):
+    version: Literal[1] = 1
+    method: Method
+    versions: dict[str, str]
+    seeds: tuple[int, ...]
+    tasks: dict[str, Score]
+    episodes: tuple[EpisodeResult, ...]
+
+    @staticmethod
+    def build(episodes: Iterable[EpisodeResult], method: Method) -> "Report":
+        ordered = sorted(episodes, key=lambda episode: (episode.task, episode.seed))
+        names = dict.fromkeys(episode.task for episode in ordered)
+        return Report(
+            **Score.of(ordered).model_dump(),
+            method=method,
+            versions=versions(),
+            seeds=tuple(sorted({episode.seed for episode in ordered})),
+            tasks={name: Score.of([episode for episode in ordered if episode.task == name]) for name in names},
+            episodes=tuple(ordered),
+        )
+
+    def save(self, folder: Path) -> Path:
+        path = folder / RESULT_FILE
+        write_atomically(path, self.model_dump_json().encode())
+        return path
+
+
+def load_report(path: Path | str) -> Report:
+    """Reads a result file, or the one in a run's folder."""
+    path = Path(path)
+    return read_config(Report, path / RESULT_FILE if path.is_dir() else path, "result", MAX_REPORT_BYTES)
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "machine": platform.machine()}
+    for package in ("predimem", "mujoco", "numpy", "torch", "transformers"):
+        try:
+            found[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            found[package] = "absent"
+    return found

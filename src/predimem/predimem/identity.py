@@ -1,0 +1,16 @@
+"""What a result needs to say about a model, known without loading it."""
+
+from predimem.config import Config
+from predimem.settings import MemorySpec
+
+
+class ModelInfo(Config):
+    name: str
+    sha256: str = ""  # of the weights, for a learned model
+    reads_state: bool = False  # a reference or a teacher, not a method
+    cameras: tuple[str, ...] = ()
+    spec: MemorySpec = MemorySpec()
+
+    def __str__(self) -> str:
+        note = "reads simulator state" if self.reads_state else self.sha256[:12]
+        return f"{self.name} ({note})" if note else self.name

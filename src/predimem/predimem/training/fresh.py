@@ -1,0 +1,97 @@
+"""A small Qwen3-VL with random weights, and a tokenizer fitted to its data."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import tokenizers
+import transformers
+
+from predimem.planner import answer, prompt
+from predimem.planner.checkpoint import Manifest
+from predimem.planner.network import Network
+from predimem.training.recipe import Recipe
+
+MAX_VOCABULARY = 2048
+_PAD = "<|endoftext|>"
+_VIDEO_PAD = "<|video_pad|>"
+_CHAT_TEMPLATE = (
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}{{ '\\n' }}"
+    "{% if turn.content is string %}{{ turn.content }}{% else %}{% for part in turn.content %}"
+    "{{ part.text if part.type == 'text' else '<|vision_start|><|image_pad|><|vision_end|>' }}"
+    "{% endfor %}{% endif %}<|im_end|>{{ '\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant{{ '\\n' }}{% endif %}"
+)
+
+
+def fit_tokenizer(texts: Iterable[str], wording: prompt.PromptText) -> Any:
+    """Byte-level BPE, so that it can spell anything. Each fixed piece of prompt or answer is a single token."""
+    bytes_ = tokenizers.pre_tokenizers.ByteLevel
+    core = tokenizers.Tokenizer(tokenizers.models.BPE())
+    core.pre_tokenizer = bytes_(add_prefix_space=False)
+    core.decoder = tokenizers.decoders.ByteLevel()
+    control = [_PAD, prompt.TURN_START, prompt.TURN_END, prompt.IMAGE_START, prompt.IMAGE_END, prompt.IMAGE_PAD, _VIDEO_PAD]
+    fixed = [wording.opening, wording.keyframes, wording.recent, wording.closing, answer.OPEN, answer.MIDDLE, answer.CLOSE]
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=MAX_VOCABULARY,
+        special_tokens=[piece for piece in dict.fromkeys(control + fixed) if piece],
+        initial_alphabet=bytes_.alphabet(),
+        show_progress=False,
+    )
+    core.train_from_iterator([*sorted(set(texts)), answer.COMMA.join("0123456789")], trainer)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core, pad_token=_PAD, eos_token=prompt.TURN_END, chat_template=_CHAT_TEMPLATE
+    )
+
+
+def fresh_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[str]) -> Network:
+    tokenizer = fit_tokenizer([*instructions, *map(answer.escape, manifest.subtasks)], manifest.prompt)
+    vision, language, size = recipe.vision, recipe.language, recipe.image
+    head = language.width // language.heads
+    third = head // 2 // 3
+    token = tokenizer.convert_tokens_to_ids
+    config = transformers.Qwen3VLConfig(
+        vision_config={
+            "depth": vision.depth,
+            "hidden_size": vision.width,
+            "intermediate_size": 4 * vision.width,
+            "num_heads": vision.heads,
+            "patch_size": vision.patch,
+            "temporal_patch_size": 1,
+            "spatial_merge_size": vision.merge,
+            "out_hidden_size": language.width,
+            "num_position_embeddings": (max(size.width, size.height) // vision.patch) ** 2,
+            "deepstack_visual_indexes": [],
+        },
+        text_config={
+            "vocab_size": len(tokenizer),
+            "hidden_size": language.width,
+            "intermediate_size": 2 * language.width,
+            "num_hidden_layers": language.depth,
+            "num_attention_heads": language.heads,
+            "num_key_value_heads": language.heads,
+            "head_dim": head,
+            "initializer_range": 0.04,
+            "pad_token_id": tokenizer.pad_token_id,
+            "eos_token_id": tokenizer.eos_token_id,
+            # The stock base of 500,000 would leave a small head few frequencies that turn within a short prompt.
+            "rope_parameters": {
+                "rope_type": "default",
+                "rope_theta": 2000.0,
+                "mrope_section": [head // 2 - 2 * third, third, third],
+                "mrope_interleaved": True,
+            },
+        },
+        image_token_id=token(prompt.IMAGE_PAD),
+        video_token_id=token(_VIDEO_PAD),
+        vision_start_token_id=token(prompt.IMAGE_START),
+        vision_end_token_id=token(prompt.IMAGE_END),
+    )
+    processor = transformers.Qwen2VLImageProcessorPil(
+        size={"shortest_edge": size.width * size.height, "longest_edge": size.width * size.height},
+        patch_size=vision.patch,
+        temporal_patch_size=1,
+        merge_size=vision.merge,
+        image_mean=[0.5] * 3,
+        image_std=[0.5] * 3,
+    )
+    return Network(transformers.Qwen3VLForConditionalGeneration(config), tokenizer, processor, manifest)

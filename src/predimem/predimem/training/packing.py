@@ -1,0 +1,109 @@
+"""Puts many calls of one episode into one sequence.
+
+The bank only grows, so every call's prompt starts with a part of the last call's. That part is laid down once,
+and a mask lets each call see just its own share of it. The result equals running the calls one by one.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from predimem.planner.tokens import Layout, Token
+from predimem.training.calls import Call
+from predimem.training.corpus import Clip
+
+IGNORE = -100
+
+
+@dataclass
+class Packed:
+    """An image's key is (the frame in its clip, the camera's index)."""
+
+    clip: Clip
+    tokens: list[Token]
+    shared: int  # the length of the common part
+    branches: list[tuple[Call, int, int]] = field(default_factory=list)  # call, common tokens that it sees, start
+    targets: list[int] = field(default_factory=list)  # the next token, within answers
+
+
+@dataclass(frozen=True)
+class Packer:
+    layout: Layout
+    subtasks: Sequence[str]
+    cameras: int
+
+    def pack(self, clip: Clip, bank: Sequence[int], calls: Iterable[Call], budget: int) -> Packed:
+        """Takes calls until the next would pass `budget` tokens, and at least one."""
+        common = self.layout.head(clip.instruction)
+        cuts = [len(common)]
+        for frame in bank:
+            self.layout.add_images(common, self._images([frame]))
+            cuts.append(len(common))
+        chosen: list[tuple[Call, list[Token], list[int]]] = []
+        shared = own = 0
+        for call in calls:
+            cut = cuts[call.known]
+            branch = [common[cut - 1]]  # positions go on from here
+            self.layout.add_window(branch, self._images(call.recent))
+            answer = self.layout.answer_ids(self.subtasks[call.subtask], call.positions)
+            self.layout.add_text(branch, answer[:-1])
+            if chosen and max(shared, cut) + own + len(branch) - 1 > budget:
+                break
+            chosen.append((call, branch[1:], answer))
+            shared, own = max(shared, cut), own + len(branch) - 1
+        packed = Packed(clip, common[:shared], shared, targets=[IGNORE] * shared)
+        for call, branch, answer in chosen:
+            packed.branches.append((call, cuts[call.known], len(packed.tokens)))
+            packed.tokens += branch
+            packed.targets += [IGNORE] * (len(branch) - len(answer)) + answer
+        return packed
+
+    def _images(self, frames: Iterable[int]) -> list[tuple[int, int]]:
+        return [(frame, camera) for frame in frames for camera in range(self.cameras)]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    ids: Tensor  # (batch, length)
+    positions: Tensor  # (batch, length, 3)
+    mask: Tensor  # (batch, 1, length, length)
+    targets: Tensor  # (batch, length)
+    branch: Tensor  # (batch, length): which call of the batch a token belongs to, or -1
+    # The rest has a row for each image token, in order.
+    where: Tensor  # (3, rows): the frame in the corpus, the camera, the patch
+    has_next: Tensor  # whether its episode has a later frame
+    subtask: Tensor  # the one due at that frame
+    listed: Tensor  # its position in the window if the answer lists it, 0 if not, IGNORE in the bank
+
+
+def collate(sequences: Sequence[Packed], pad: int, device: torch.device) -> Batch:
+    shape = (len(sequences), max(len(packed.tokens) for packed in sequences))
+    ids, targets, branch = np.full(shape, pad), np.full(shape, IGNORE), np.full(shape, -1)
+    positions = np.zeros((*shape, 3), np.int64)
+    mask = np.repeat(np.triu(np.full((1, 1, shape[1], shape[1]), -np.inf, np.float32), 1), shape[0], 0)
+    images = []
+    calls: list[Call] = []
+    for row, packed in enumerate(sequences):
+        clip, length = packed.clip, len(packed.tokens)
+        ids[row, :length] = [token.id for token in packed.tokens]
+        positions[row, :length] = [token.position for token in packed.tokens]
+        targets[row, :length] = packed.targets
+        for call, cut, start in packed.branches:
+            mask[row, 0, start:, packed.shared : start] = -np.inf
+            mask[row, 0, start:, : packed.shared] = np.where(np.arange(packed.shared) < cut, 0, -np.inf)
+            branch[row, start:length] = len(calls)
+            calls.append(call)
+        for token, owner in zip(packed.tokens, branch[row], strict=False):
+            if isinstance(token.image, tuple):
+                frame, camera = token.image
+                listed = IGNORE
+                if owner >= 0:
+                    position = frame - calls[owner].recent.start + 1
+                    listed = position if position in calls[owner].positions else 0
+                images.append((clip.first + frame, camera, token.patch, frame + 1 < len(clip), clip.subtasks[frame], listed))
+    table = torch.tensor(np.array(images, np.int64).T, device=device)
+    tensors = (torch.from_numpy(array).to(device) for array in (ids, positions, mask, targets, branch))
+    return Batch(*tensors, where=table[:3], has_next=table[3].bool(), subtask=table[4], listed=table[5])  # type: ignore[misc]

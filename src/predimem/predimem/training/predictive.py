@@ -1,0 +1,18 @@
+"""The predictive-coding head: from a frame's hidden states, the frozen tower's output for the next frame."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class PredictiveHead(nn.Sequential):
+    """For training only; no checkpoint holds it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
+
+    def loss(self, states: Tensor, next_features: Tensor) -> Tensor:
+        """`MSE + 1 - cos` over rows of (tokens, width), with no gradient into the target."""
+        if not len(states):
+            return states.sum()
+        predicted, target = self(states).float(), next_features.detach().float()
+        return functional.mse_loss(predicted, target) + 1 - functional.cosine_similarity(predicted, target).mean()

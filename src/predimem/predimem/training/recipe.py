@@ -1,0 +1,74 @@
+"""Every choice that training makes. The defaults are the `builtin` planner's."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from predimem.config import Config
+from predimem.planner.prompt import PromptText
+from predimem.profile import ImageSize
+from predimem.settings import MemorySpec
+
+
+class Stage(Config):
+    """One transformer, and how long and how fast it is trained."""
+
+    width: PositiveInt
+    depth: PositiveInt
+    heads: PositiveInt
+    steps: PositiveInt
+    batch: PositiveInt
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat = 0.05
+
+    @model_validator(mode="after")
+    def _heads_divide(self) -> "Stage":
+        if self.width % (4 * self.heads):
+            raise ValueError(f"width must be a multiple of 4 times heads, which is {4 * self.heads}")
+        return self
+
+
+class Vision(Stage):
+    width: PositiveInt = 32
+    depth: PositiveInt = 2
+    heads: PositiveInt = 2
+    steps: PositiveInt = 4000
+    batch: PositiveInt = 64  # images
+    learning_rate: PositiveFloat = 2e-3
+    patch: PositiveInt = 16  # pixels
+    merge: PositiveInt = 6  # patches along each side of a token
+    shift: int = Field(3, ge=0)  # pixels that an image is moved by, at most
+
+
+class Language(Stage):
+    width: PositiveInt = 128
+    depth: PositiveInt = 4
+    heads: PositiveInt = 4
+    steps: PositiveInt = 2000
+    batch: PositiveInt = 4  # sequences
+    learning_rate: PositiveFloat = 2e-3
+    tokens: PositiveInt = 320  # a sequence takes calls from one episode until it is this long
+    predictive_weight: NonNegativeFloat = 0.1
+    frame_weight: NonNegativeFloat = 0.3  # of the loss on each frame's own labels
+
+
+class BankNoise(Config):
+    """How the banks shown in training differ from the labels, as a running planner's will. Each is a probability."""
+
+    jitter: float = Field(0.4, ge=0, le=1)  # a keyframe is one frame early or late
+    drop: float = Field(0.04, ge=0, le=1)  # a keyframe is missing
+    add: float = Field(0.01, ge=0, le=1)  # any other frame is kept
+
+
+class Recipe(Config):
+    version: Literal[1] = 1
+    seed: int = Field(0, ge=0)
+    memory: Literal["keyframes", "recent"] = "keyframes"
+    spec: MemorySpec = MemorySpec()
+    cameras: tuple[str, ...] = Field(("cam_high",), min_length=1)
+    image: ImageSize = ImageSize(width=96, height=96)
+    prompt: PromptText = PromptText()
+    held_out: float = Field(0.05, gt=0, lt=1)  # the share of each task's episodes that only validates
+    vision: Vision = Vision()
+    language: Language = Language()
+    noise: BankNoise = BankNoise()

@@ -1,0 +1,122 @@
+"""Stage one: the vision tower learns from labels on single frames. Then it is frozen, and its features are cached."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from predimem.planner.network import Network
+from predimem.training.corpus import Clip, Corpus, Meter, cached_array, digest
+from predimem.training.fit import Scores, fit
+from predimem.training.recipe import Recipe
+
+FEATURE_RMS = 0.1  # near that of the token embeddings
+SAMPLE = 2048  # frames behind each statistic and each validation
+BATCH = 128
+
+
+class FrameLabels:
+    """Targets for each frame: yes-or-no facts, standardised measurements, and the subtask."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        table = corpus.measurements()
+        is_key = np.zeros(corpus.frames, np.float32)
+        is_key[[clip.first + frame for clip in corpus.clips for frame in clip.keyframes]] = 1
+        table = np.column_stack([table, is_key])
+        table = table[:, table.std(axis=0) > 1e-4]
+        binary = np.isin(table, (0, 1)).all(axis=0)
+        measured = table[:, ~binary]
+        self.flags = torch.from_numpy(table[:, binary])
+        self.values = torch.from_numpy((measured - measured.mean(axis=0)) / measured.std(axis=0))
+        self.subtasks = torch.from_numpy(np.concatenate([clip.subtasks for clip in corpus.clips]))
+        self.sizes = [self.flags.shape[1], self.values.shape[1], len(corpus.subtasks)]
+
+
+class TowerTrainee(nn.Module):
+    """The tower, and a linear head that is dropped afterwards."""
+
+    def __init__(self, network: Network, pixels: NDArray[np.uint8], labels: FrameLabels) -> None:
+        super().__init__()
+        self.tower = network.model.model.visual
+        self.head = nn.Linear(pixels.shape[1] * network.grid[0] * network.grid[1] * network.width, sum(labels.sizes))
+        self._network, self._pixels, self._labels = network, pixels, labels
+
+    def forward(self, frames: NDArray[np.int64], shifts: NDArray[np.int64] | None = None) -> dict[str, Tensor]:
+        images = self._pixels[frames]
+        if shifts is not None:
+            images = np.stack([_shift(image, *shift) for image, shift in zip(images, shifts, strict=True)])
+        features = _features(self._network, images)[:, :, :, 0]
+        flags, values, subtasks = self.head(features.flatten(1)).cpu().split(self._labels.sizes, dim=1)
+        labels = self._labels
+        flag_loss = functional.binary_cross_entropy_with_logits(flags, labels.flags[frames], reduction="none").sum(1)
+        value_loss = functional.smooth_l1_loss(values, labels.values[frames], beta=0.2, reduction="none").sum(1)
+        subtask_loss = functional.cross_entropy(subtasks, labels.subtasks[frames], reduction="none")
+        return {
+            "loss": flag_loss + 0.3 * value_loss + subtask_loss,
+            "flags_right": ((flags > 0) == labels.flags[frames]).float().mean(1),
+            "subtask_right": (subtasks.argmax(1) == labels.subtasks[frames]).float(),
+        }
+
+
+def train_tower(network: Network, corpus: Corpus, recipe: Recipe, cache: Path, meter: Meter) -> tuple[NDArray[np.float32], Scores]:
+    """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
+    pixels, stage = corpus.pixels(cache, meter), recipe.vision
+    name = digest(corpus.fingerprint, recipe.seed, recipe.cameras, recipe.image, recipe.held_out, stage, network.width)
+    training, held_out = _frames(corpus.training), _spread(_frames(corpus.held_out))
+    trainee = TowerTrainee(network, pixels, FrameLabels(corpus)).to(network.model.device)
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        shifts = rng.integers(-stage.shift, stage.shift + 1, (stage.batch, 2))
+        value: Tensor = trainee(rng.choice(training, stage.batch), shifts)["loss"].mean()
+        return value
+
+    def validate() -> Scores:
+        parts = [trainee(held_out[start : start + BATCH]) for start in range(0, len(held_out), BATCH)]
+        return {key: float(torch.cat([part[key] for part in parts]).mean()) for key in parts[0]}
+
+    state = cache / f"tower-{name}.safetensors"
+    scores = fit("vision tower", trainee, stage, loss=loss, validate=validate, seed=recipe.seed, state=state, meter=meter)
+    trainee.requires_grad_(False)  # noqa: FBT003
+    sample = _spread(training)
+    _standardise(network, torch.cat([_features(network, pixels[sample[i : i + BATCH]]) for i in range(0, len(sample), BATCH)]))
+
+    def fill(features: NDArray[np.float32]) -> None:
+        for start in range(0, corpus.frames, BATCH):
+            features[start : start + BATCH] = _features(network, pixels[start : start + BATCH]).cpu().numpy()
+            meter("encoding frames", min(start + BATCH, corpus.frames), corpus.frames, "")
+
+    shape = (corpus.frames, *_features(network, pixels[:1]).shape[1:])
+    return cached_array(cache / f"features-{name}.npy", shape, np.float32, fill), scores
+
+
+def _features(network: Network, images: NDArray[np.uint8]) -> Tensor:
+    batch = torch.tensor(images, device=network.model.device).flatten(0, 1)
+    features: Tensor = network.see(network.patches(batch)).unflatten(0, images.shape[:2])
+    return features
+
+
+def _standardise(network: Network, features: Tensor) -> None:
+    """Centres and scales the tower's output inside its last layer, so that the checkpoint needs no extra step."""
+    outputs = features[..., 0, :].reshape(-1, network.width)
+    mean = outputs.mean(0)
+    scale = FEATURE_RMS / (outputs - mean).square().mean().sqrt().clamp(min=1e-6)
+    last = network.model.model.visual.merger.linear_fc2
+    last.weight.mul_(scale)
+    last.bias.sub_(mean).mul_(scale)
+
+
+def _shift(images: NDArray[np.uint8], down: int, right: int) -> NDArray[np.uint8]:
+    height, width = images.shape[1:3]
+    rows, columns = (np.arange(height) - down).clip(0, height - 1), (np.arange(width) - right).clip(0, width - 1)
+    return images.take(rows, 1).take(columns, 2)
+
+
+def _frames(clips: list[Clip]) -> NDArray[np.int64]:
+    return np.concatenate([np.arange(clip.first, clip.first + len(clip)) for clip in clips])
+
+
+def _spread(frames: NDArray[np.int64]) -> NDArray[np.int64]:
+    return frames[:: -(-len(frames) // SAMPLE)]
