@@ -1,0 +1,1 @@
+"""The simulated arena: robot, scenes, tasks, scoring, and the scripted planner and policy."""

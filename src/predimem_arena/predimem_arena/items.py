@@ -1,0 +1,34 @@
+"""The free objects: as large as the gripper allows, each in a colour of its own."""
+
+import math
+
+from predimem_arena.scene import Item, Shape, Vector
+
+_LABEL = (0.97, 0.97, 0.95)
+
+
+def _box(name: str, half_height: float, colour: Vector) -> Item:
+    # The diagonal fits the open gripper, so a box can be picked up however it has turned.
+    return Item(name, (Shape("box", (0.027, 0.021, half_height), (0, 0, 0), colour, "everything"),))
+
+
+def _can(name: str, half_height: float, colour: Vector) -> Item:
+    return Item(name, (Shape("cylinder", (0.025, half_height), (0, 0, 0), colour, "everything"),))
+
+
+def _bottle(name: str, colour: Vector) -> Item:
+    shapes = (
+        Shape("cylinder", (0.025, 0.055), (0, 0, 0), colour, "everything"),
+        Shape("sphere", (0.0245,), (0, 0, 0.055), colour),
+        Shape("cylinder", (0.012, 0.02), (0, 0, 0.085), colour),
+        Shape("cylinder", (0.014, 0.006), (0, 0, 0.104), _LABEL),
+    )
+    return Item(name, shapes, pitch=math.radians(20), standoff=(0.07, 0.04), spout=0.11)
+
+
+BUTTER = _box("butter", 0.022, (1.0, 0.85, 0.0))
+COOKIES = _box("cookies", 0.022, (0.1, 0.25, 1.0))
+TOY = _box("toy", 0.025, (1.0, 0.0, 0.7))
+CHEESE = _can("cheese", 0.022, (0.0, 0.45, 1.0))
+SAUCE = _can("sauce", 0.026, (0.95, 0.05, 0.05))
+BOTTLE = _bottle("bottle", (0.0, 0.7, 0.15))

@@ -1,0 +1,76 @@
+"""The planner that reads the simulator: the reference for scores, and the teacher of learned planners."""
+
+from predimem.messages import DONE, WATCH, SimState
+from predimem.protocols import Answer, Nomination, Query
+from predimem_arena.catalogue import get_task
+from predimem_arena.pours import Pours
+from predimem_arena.snapshot import FACT, Snapshot
+from predimem_arena.steps import Pick, Step
+from predimem_arena.task import Story
+
+
+class OraclePlanner:
+    """Names the next subtask that is not achieved, and moves on when its effect is plain to see."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._pours = Pours()
+        self._index = 0
+        self._repair: Step | None = None  # a step that came undone; it stays the subtask until it shows again
+        self._subtask = WATCH
+        self._switches: list[int] = []  # the stamps of the first state and of each change of subtask
+
+    @property
+    def subtask(self) -> str:
+        """The right answer after the states so far; `watch` before the first."""
+        return self._subtask
+
+    @property
+    def index(self) -> int:
+        """How many of the task's subtasks are behind."""
+        return self._index
+
+    def observe(self, state: SimState) -> None:
+        task = get_task(state.task)
+        now = Snapshot(task.scene, state.values)
+        self._pours.update(now)
+        step = self._due(task.stories[int(state.values[FACT])], now)
+        subtask = step.text if step else DONE
+        if subtask != self._subtask or not self._switches:
+            self._subtask = subtask
+            self._switches.append(state.stamp)
+
+    def plan(self, query: Query) -> Answer:
+        """Nominates frame 0, and the first frame at or after each switch."""
+        frames = query.recent
+        numbers = [frame.number for frame in frames if frame.number == 0]
+        for index, frame in enumerate(frames):
+            if len(frames) > 1:
+                before = frames[index - 1].stamp if index else 2 * frame.stamp - frames[1].stamp
+            else:
+                before = query.keyframes[-1].stamp if query.keyframes else frame.stamp - 1
+            if frame.number and any(before < stamp <= frame.stamp for stamp in self._switches[1:]):
+                numbers.append(frame.number)
+        return Answer(self._subtask, tuple(Nomination(number) for number in numbers))
+
+    def _due(self, story: Story, now: Snapshot) -> Step | None:
+        while self._index < len(story.steps) and self._passed(story.steps, now):
+            self._index += 1
+            self._repair = None
+        if self._repair and not self._repair.shown(now, self._pours):
+            return self._repair
+        if self._index < len(story.steps):
+            step: Step | None = story.steps[self._index]
+        else:
+            step = next((goal for goal in story.goal if not goal.achieved(now, self._pours)), None)
+        self._repair = step.missing(now) if step else None
+        return self._repair or step
+
+    def _passed(self, steps: tuple[Step, ...], now: Snapshot) -> bool:
+        step = steps[self._index]
+        if step.shown(now, self._pours):
+            return True
+        # A policy may carry an item straight on, without showing it at the neutral pose.
+        return isinstance(step, Pick) and steps[self._index + 1].achieved(now, self._pours)

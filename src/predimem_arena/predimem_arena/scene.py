@@ -1,0 +1,138 @@
+"""What a scene is made of. Lengths are metres, and sizes are half sizes as in MuJoCo."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from predimem_arena.kinematics import CARRY_PITCH
+
+Vector = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: Literal["box", "cylinder", "capsule", "sphere"]
+    size: tuple[float, ...]
+    at: Vector
+    colour: Vector | None  # None is never drawn
+    stops: Literal["nothing", "hands", "everything"] = "nothing"
+
+
+@dataclass(frozen=True)
+class Area:
+    """Where something's origin may start, and how far it may be turned either way."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+    yaw: float = 0.2
+
+
+@dataclass(frozen=True)
+class Item:
+    """A free object. Its origin is the centre of its first shape, which is the part that is gripped."""
+
+    name: str
+    shapes: tuple[Shape, ...]
+    pitch: float = CARRY_PITCH  # of the hand that grips it
+    standoff: tuple[float, float] = (0.02, 0.085)  # the hand comes from this far back and this far up
+    spout: float = 0.0  # how far above the origin it pours from; zero if it does not pour
+
+    @property
+    def half_width(self) -> float:
+        body = self.shapes[0]
+        return body.size[1] if body.kind == "box" else body.size[0]
+
+    @property
+    def half_height(self) -> float:
+        return self.shapes[0].size[-1]
+
+
+@dataclass(frozen=True)
+class Prop:
+    """An item in a scene: the arm that handles it, and its area unless the task starts it in a place."""
+
+    item: Item
+    arm: int
+    area: Area | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Somewhere to put items, in its fixture's frame. A place named like a drawer moves with that drawer."""
+
+    name: str
+    preposition: Literal["in", "on"]
+    floor: Vector  # the centre of the surface that items stand on
+    size: tuple[float, float]
+    walls: float  # their height above the floor
+    slots: tuple[tuple[float, float], ...]  # from the centre, in the order in which they are filled
+    drop: float = 0.001  # items are let go this far above the floor
+    deep: bool = False  # no hand can reach what lies in it
+
+
+@dataclass(frozen=True)
+class Drawer:
+    """Slides out along its fixture's -x."""
+
+    name: str
+    shapes: tuple[Shape, ...]
+    handle: Vector
+    travel: float
+
+
+@dataclass(frozen=True)
+class Lamp:
+    name: str
+    at: Vector
+    radius: float
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """Furniture: placed by the seed, and immovable afterwards."""
+
+    name: str
+    area: Area
+    shapes: tuple[Shape, ...]
+    footprint: tuple[float, float, float]  # kept free of other things: from x, to x, and half the width
+    places: tuple[Place, ...] = ()
+    drawers: tuple[Drawer, ...] = ()  # from the top down
+    lamps: tuple[Lamp, ...] = ()
+    arm: int = 0  # works its drawers
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    fixtures: tuple[Fixture, ...]
+    props: tuple[Prop, ...]
+
+    @cached_property
+    def items(self) -> dict[str, Item]:
+        return {prop.item.name: prop.item for prop in self.props}
+
+    @cached_property
+    def places(self) -> dict[str, Place]:
+        return {place.name: place for fixture in self.fixtures for place in fixture.places}
+
+    @cached_property
+    def drawers(self) -> dict[str, Drawer]:
+        return {drawer.name: drawer for fixture in self.fixtures for drawer in fixture.drawers}
+
+    @cached_property
+    def lamps(self) -> dict[str, Lamp]:
+        return {lamp.name: lamp for fixture in self.fixtures for lamp in fixture.lamps}
+
+    @cached_property
+    def owners(self) -> dict[str, Fixture]:
+        """The fixture behind each name of a fixture, a place or a drawer."""
+        owners = {fixture.name: fixture for fixture in self.fixtures}
+        for fixture in self.fixtures:
+            owners |= {place.name: fixture for place in fixture.places}
+            owners |= {drawer.name: fixture for drawer in fixture.drawers}
+        return owners
+
+    @cached_property
+    def arms(self) -> dict[str, int]:
+        """The arm for each item and drawer. It depends on nothing else, so it gives no hidden fact away."""
+        drawers = {name: self.owners[name].arm for name in self.drawers}
+        return {prop.item.name: prop.arm for prop in self.props} | drawers

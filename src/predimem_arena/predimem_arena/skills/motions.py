@@ -1,0 +1,165 @@
+"""The moves of each skill, from the scene as it stands. No moves means that there is nothing to do, or no way to."""
+
+import math
+
+import numpy as np
+
+from predimem.units import Array
+from predimem_arena import kinematics
+from predimem_arena.kinematics import OPEN
+from predimem_arena.skills.trajectory import Move
+from predimem_arena.snapshot import Snapshot
+
+# No skill commits sooner than this, so that one wrong answer from the planner does no harm.
+_APPROACH = 1.3
+_SQUEEZE = 0.016  # how much narrower than the object the gripper is told to be
+_GRIP_HEIGHT = 0.004  # above an item's centre
+_HANDLE_PITCH = math.radians(30)
+_HANDLE_OPENING = 0.05
+_HANDLE_STANDOFF = (0.045, 0.02)
+_POUR_HEIGHT = 0.15
+_POUR_ROLL = 1.5
+_POUR_SECONDS = 1.2  # each way
+_SLOT_RADIUS = 0.035
+
+
+def _pose(arm: int, point: Array, pitch: float) -> Array:
+    return kinematics.within_reach(arm, np.array([*point, pitch, 0.0]))
+
+
+def _backed_off(arm: int, pose: Array, back: float, up: float) -> Array:
+    heading = kinematics.bearing(arm, pose)
+    return _pose(arm, pose[:3] + np.array([-back * math.cos(heading), -back * math.sin(heading), up]), pose[3])
+
+
+def _carrying(arm: int, point: Array, pitch: float, offset: Array, roll: float = 0.0) -> Array:
+    """The level pose from which, once rolled, `offset` in the hand's frame lies at `point`."""
+    pose = _pose(arm, point, pitch)
+    for _ in range(4):  # the hand's bearing depends on where it is
+        pose = _pose(arm, point - kinematics.orientation(arm, np.array([*pose[:4], roll])) @ offset, pitch)
+    return pose
+
+
+def _in_hand(now: Snapshot, arm: int, point: Array) -> Array:
+    position, rotation = now.hand(arm)
+    return np.asarray((point - position) @ rotation)
+
+
+def _covered(now: Snapshot, drawer: str) -> bool:
+    """Whether a drawer above this one is in the way."""
+    names = [other.name for other in now.scene.owners[drawer].drawers]
+    return any(now.opening(other) > 0.02 for other in names[: names.index(drawer)])
+
+
+def withdraw(now: Snapshot, arm: int, joints: Array) -> list[Move]:
+    """Takes a hand that was interrupted clear of whatever it was reaching for."""
+    pose, held = kinematics.pose_of(arm, joints), now.held_by(arm)
+    grip = float(joints[6])
+    if held is None:
+        for drawer in now.scene.drawers:
+            if math.dist(pose[:3], now.handle(drawer)) < 0.04:
+                grip = max(grip, _HANDLE_OPENING)
+                return [Move(pose, grip), Move(_backed_off(arm, pose, *_HANDLE_STANDOFF), grip)]
+        for name, item in now.scene.items.items():
+            if math.dist(pose[:3], now.position(name)) < 0.07:
+                return [Move(pose, OPEN), Move(_backed_off(arm, pose, *item.standoff), OPEN)]
+    return [Move(_backed_off(arm, pose, 0.0, 0.06), grip)] if held and pose[2] < 0.1 else []
+
+
+def rest(now: Snapshot, arm: int) -> Move:
+    """To the neutral pose, keeping hold of any item."""
+    held = now.held_by(arm)
+    if held is None:
+        return Move(kinematics.neutral(arm), OPEN)
+    item = now.scene.items[held]
+    return Move(kinematics.neutral(arm, item.pitch), 2 * item.half_width - _SQUEEZE)
+
+
+def slide(now: Snapshot, arm: int, drawer: str, *, out: bool) -> list[Move]:
+    if now.held_by(arm) or (now.is_open(drawer) if out else now.is_shut(drawer)):
+        return []
+    if not now.is_open(drawer) and _covered(now, drawer):
+        return []
+    goal = now.scene.drawers[drawer].travel if out else -0.001
+    handle = now.handle(drawer)
+    start = _pose(arm, handle, _HANDLE_PITCH)
+    end = _pose(arm, handle - (goal - now.opening(drawer)) * now.frame(drawer)[1][:, 0], _HANDLE_PITCH)
+    return [
+        Move(_backed_off(arm, start, *_HANDLE_STANDOFF), _HANDLE_OPENING, _APPROACH - 0.3),
+        Move(start, _HANDLE_OPENING, 0.55, flows=True),
+        Move(start, 0.004, commits=True),
+        Move(end, 0.004, 0.9),
+        Move(end, _HANDLE_OPENING),
+        Move(_backed_off(arm, end, *_HANDLE_STANDOFF), _HANDLE_OPENING, 0.4),
+        Move(kinematics.neutral(arm), OPEN, 0.7, flows=True),
+    ]
+
+
+def pick(now: Snapshot, arm: int, name: str) -> list[Move]:
+    item, place = now.scene.items[name], now.place_of(name)
+    if now.held_by(arm) or now.holder(name) is not None or (place and now.scene.places[place].deep):
+        return []
+    if place and place in now.scene.drawers and (not now.is_open(place) or _covered(now, place)):
+        return []
+    grasp = _pose(arm, now.position(name) + np.array([0, 0, _GRIP_HEIGHT]), item.pitch)
+    if math.dist(kinematics.forward(arm, kinematics.inverse(arm, grasp))[0], grasp[:3]) > 0.01:
+        return []
+    grip = 2 * item.half_width - _SQUEEZE
+    return [
+        Move(_backed_off(arm, grasp, *item.standoff), OPEN, _APPROACH - 0.3),
+        Move(grasp, OPEN, 0.7, flows=True),
+        Move(grasp, grip, 0.4, commits=True),
+        Move(_backed_off(arm, grasp, 0.0, 0.1), grip, 0.6),
+        Move(kinematics.neutral(arm, item.pitch), grip, 0.8, flows=True),
+    ]
+
+
+def put(now: Snapshot, arm: int, name: str, where: str) -> list[Move]:
+    item, place = now.scene.items[name], now.scene.places[where]
+    if now.held_by(arm) != name or (where in now.scene.drawers and (not now.is_open(where) or _covered(now, where))):
+        return []
+    slot = _free_slot(now, name, where)
+    offset = _in_hand(now, arm, now.position(name))
+    release = _carrying(arm, slot + np.array([0, 0, item.half_height + place.drop]), item.pitch, offset)
+    rise = 0.02 if place.deep else 0.085
+    above = _backed_off(arm, release, 0.0, rise)
+    grip = 2 * item.half_width - _SQUEEZE
+    # The walls of a high drawer stand above the neutral pose, so the hand crosses at the height of its goal.
+    home = kinematics.neutral(arm, item.pitch)
+    crossing = np.array([*home[:2], above[2], *home[3:]])
+    climbs = bool(above[2] > home[2] + 0.025)
+    return [
+        *([Move(crossing, grip, 0.4)] if climbs else []),
+        Move(above, grip, _APPROACH, flows=climbs),
+        Move(release, grip, 0.3 if place.deep else 0.6, commits=True),
+        Move(release, OPEN, 0.4),
+        Move(above if place.deep else _backed_off(arm, release, *item.standoff), OPEN, 0.5),
+        *([Move(crossing, OPEN, 0.7, flows=True)] if climbs else []),
+        Move(kinematics.neutral(arm), OPEN, 0.4 if climbs else 0.8, flows=True),
+    ]
+
+
+def _free_slot(now: Snapshot, name: str, where: str) -> Array:
+    """The first empty slot, or failing that the one with most room."""
+    slots = [now.slot(where, index) for index in range(len(now.scene.places[where].slots))]
+    others = [now.position(other) for other in now.scene.items if other != name and now.inside(other, where)]
+    room = [min([_SLOT_RADIUS, *(math.dist(slot[:2], other[:2]) for other in others)]) for slot in slots]
+    return slots[room.index(max(room))]
+
+
+def pour(now: Snapshot, arm: int, target: str) -> list[Move]:
+    name = now.held_by(arm)
+    if name is None or name == target or not now.scene.items[name].spout:
+        return []
+    item = now.scene.items[name]
+    roll = _POUR_ROLL if arm == kinematics.LEFT else -_POUR_ROLL  # towards the other arm, across the picture
+    spout = _in_hand(now, arm, now.position(name) + item.spout * now.axis(name))
+    level = _carrying(arm, now.position(target), item.pitch, spout, roll)
+    level = _pose(arm, np.array([*level[:2], _POUR_HEIGHT]), item.pitch)
+    grip = 2 * item.half_width - _SQUEEZE
+    return [
+        Move(level, grip, _APPROACH),
+        Move(np.array([*level[:4], roll]), grip, _POUR_SECONDS, commits=True),
+        Move(level, grip, _POUR_SECONDS),
+        Move(kinematics.neutral(arm, item.pitch), grip, 0.8),
+    ]

@@ -1,0 +1,60 @@
+"""A task is a scene and one story for each value of its hidden fact."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from predimem.messages import DONE
+from predimem_arena.scene import Scene
+from predimem_arena.steps import Close, Put, Step
+
+
+class Moment(NamedTuple):
+    """The arms at rest in the story of `fact`, with the subtask at index `due` to do next."""
+
+    fact: int
+    due: int
+
+
+@dataclass(frozen=True)
+class Story:
+    fact: str  # in words
+    instruction: str
+    steps: tuple[Step, ...]
+    starts: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # item: the place and slot that it starts in
+    lamps: Mapping[str, float] = field(default_factory=dict)  # lamp: for how many seconds it is lit at the start
+
+    @cached_property
+    def stages(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.scored)
+
+    @cached_property
+    def goal(self) -> tuple[Step, ...]:
+        """What must still be true at the end: each item where it was last put, and each drawer shut."""
+        puts = {step.item: step for step in self.steps if isinstance(step, Put)}
+        closes = {step.drawer: step for step in self.steps if isinstance(step, Close)}
+        return (*puts.values(), *closes.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    name: str
+    category: Literal["sequence", "occlusion", "counting", "transferring"]
+    summary: str
+    scene: Scene
+    stories: tuple[Story, ...]
+    time_limit: float  # seconds
+    decisions: tuple[tuple[Moment, Moment], ...]  # moments that look alike and call for different subtasks
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        """The hidden facts in words. Everywhere else a fact is an index into these."""
+        return tuple(story.fact for story in self.stories)
+
+    def instruction(self, fact: int) -> str:
+        return self.stories[fact].instruction
+
+    def subtasks(self, fact: int) -> tuple[str, ...]:
+        """The right answers in order, ending with `done`."""
+        return (*(step.text for step in self.stories[fact].steps), DONE)

@@ -1,0 +1,1 @@
+"""One declaration a file. `predimem_arena.catalogue` lists them."""

@@ -1,0 +1,33 @@
+"""arena/04: search three drawers, then go back to the one that held something."""
+
+from itertools import combinations
+
+from predimem_arena import scenes
+from predimem_arena.items import BUTTER
+from predimem_arena.steps import Close, Open, look_into, move
+from predimem_arena.task import Moment, Story, Task
+
+
+def _story(occupied: str) -> Story:
+    search = (step for drawer in scenes.DRAWERS for step in look_into(drawer))
+    return Story(
+        fact=f"the {occupied} is occupied",
+        instruction="Look into each drawer from top to bottom, then put the butter in the one that holds something.",
+        steps=(*search, Open(occupied), *move("butter", "in", occupied), Close(occupied)),
+        starts={"toy": (occupied, 0)},
+    )
+
+
+TASK = Task(
+    name="arena/04",
+    category="occlusion",
+    summary="Look into three drawers, then put the butter in the one that was occupied.",
+    scene=scenes.drawers(BUTTER),
+    stories=tuple(_story(drawer) for drawer in scenes.DRAWERS),
+    time_limit=95.0,
+    decisions=(
+        *combinations([Moment(0, due) for due in (0, 2, 4)], 2),  # which drawer to search next
+        *combinations([Moment(fact, 6) for fact in range(3)], 2),  # which one to go back to
+        *((Moment(fact, 2 * fact + 1), Moment(fact, 7)) for fact in range(3)),  # searching it, or back at it
+    ),
+)

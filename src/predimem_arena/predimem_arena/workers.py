@@ -1,0 +1,75 @@
+"""The jobs that `generate`, `eval` and `swap` hand to worker processes. Each process keeps its world and models."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from predimem.evaluation.done_guard import DoneGuard
+from predimem.evaluation.report import Method
+from predimem.evaluation.swap import SwapTrial, try_swap
+from predimem.monitor.result import EpisodeResult
+from predimem.profile import Profile
+from predimem.runtime.lockstep import run_episode
+from predimem.settings import MemorySpec
+from predimem_arena import certificate, models
+from predimem_arena.annotations import Annotator
+from predimem_arena.demonstrations import Demonstrator
+from predimem_arena.referee import ArenaReferee
+from predimem_arena.world import ArenaWorld
+
+_world = cache(ArenaWorld)
+_annotator = cache(Annotator)
+_planner = cache(models.load_planner)
+_policy = cache(models.load_policy)
+
+Trial = tuple[str, int]  # task, seed
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    planner: str
+    policy: str
+    method: Method
+    profile: Profile
+
+    def __call__(self, trial: Trial) -> EpisodeResult:
+        planner, method = _planner(self.planner), self.method
+        return run_episode(
+            _world(self.profile.image.width, self.profile.image.height),
+            planner if method.early_done else DoneGuard(planner, ArenaReferee),
+            _policy(self.policy),
+            ArenaReferee(),
+            profile=self.profile,
+            task=trial[0],
+            seed=trial[1],
+            settings=method.settings,
+            planner_cameras=method.planner.cameras,
+            policy_cameras=method.policy.cameras,
+        )
+
+
+@dataclass(frozen=True)
+class Generate:
+    profile: Profile
+    cameras: tuple[str, ...]
+    spec: MemorySpec
+
+    def __call__(self, job: tuple[Trial, Path]) -> tuple[Trial, str]:
+        """Returns the trial, and why it failed if it did."""
+        (task, seed), path = job
+        world = _world(self.profile.image.width, self.profile.image.height)
+        return job[0], Demonstrator(world, _annotator(), self.profile, self.cameras, self.spec).make(task, seed, path)
+
+
+@dataclass(frozen=True)
+class Swap:
+    planner: str
+    cameras: tuple[str, ...]
+    spec: MemorySpec
+    profile: Profile
+
+    def __call__(self, trial: Trial) -> tuple[Trial, list[SwapTrial]]:
+        pairs = certificate.certified_pairs(trial[0])
+        moments = {moment for pair in pairs for moment in pair}
+        recorded = certificate.record_moments(self.profile, *trial, moments, self.cameras)
+        return trial, try_swap(_planner(self.planner), self.spec, [(recorded[a], recorded[b]) for a, b in pairs])

@@ -1,0 +1,90 @@
+"""The arena as a `predimem.protocols.World`."""
+
+import numpy as np
+
+from predimem.errors import InputError, PrediMemError
+from predimem.protocols import Briefing
+from predimem.units import Array, Image, to_ns, to_seconds
+from predimem_arena.catalogue import get_task
+from predimem_arena.graphics import Cameras
+from predimem_arena.model import TIMESTEP
+from predimem_arena.physics import Physics
+from predimem_arena.placement import first_state
+from predimem_arena.scene import Scene
+from predimem_arena.snapshot import FACT, TIME, Snapshot, layout_of
+from predimem_arena.task import Task
+
+JOINTS = 14
+_TICK = to_ns(TIMESTEP)
+_SETTLING_STEPS = 30
+
+
+class ArenaWorld:
+    """Two Piper arms at a table. Joints are six angles and the gripper's total opening, left arm first."""
+
+    def __init__(self, width: int, height: int) -> None:
+        if width < 1 or height < 1:
+            raise InputError(f"cannot render {width} by {height} pixels; give a positive width and height")
+        self._size = (width, height)
+        self._physics: dict[Scene, Physics] = {}
+        self._cameras: dict[Scene, Cameras] = {}
+        self._loaded: Task | None = None
+        self._values: Array = np.empty(0)
+        self._elapsed = 0  # nanoseconds
+        self._stale = False  # physics has moved on since `_values` was written
+
+    def reset(self, task: str, seed: int, fact: int | None = None) -> Briefing:
+        """`fact` replaces the hidden fact that the seed draws, and changes nothing else."""
+        found = get_task(task)
+        self.restore(task, first_state(found, seed, fact))
+        self._physics[found.scene].advance(_SETTLING_STEPS)
+        self._stale = True
+        return Briefing(found.instruction(int(self._values[FACT])), found.time_limit)
+
+    def restore(self, task: str, values: Array) -> None:
+        """Go to a stored state, which then renders as it did. A state has no velocities: stepping starts from rest."""
+        found = get_task(task)
+        self._elapsed = to_ns(Snapshot(found.scene, values).time)
+        if found.scene not in self._physics:
+            self._physics[found.scene] = Physics(found.scene)
+        self._physics[found.scene].load(values)
+        self._loaded, self._values, self._stale = found, np.array(values, np.float64), False
+
+    def step(self, targets: Array, seconds: float) -> None:
+        if targets.shape != (JOINTS,) or not np.isfinite(targets).all():
+            raise PrediMemError(f"the arena needs {JOINTS} finite joint targets; got {targets.tolist()}")
+        if not seconds >= 0:
+            raise PrediMemError(f"cannot step by {seconds} seconds; time only runs forwards")
+        physics = self._physics[self._task.scene]
+        physics.command(targets)
+        before, self._elapsed = self._elapsed, self._elapsed + to_ns(seconds)
+        # Counting ticks on the total keeps physics on time when `seconds` is no multiple of the timestep.
+        physics.advance(self._elapsed // _TICK - before // _TICK)
+        self._stale = True
+
+    def joints(self) -> Array:
+        return self._physics[self._task.scene].joints()
+
+    def state(self) -> Array:
+        """See `predimem_arena.snapshot` for the layout."""
+        task = self._task
+        if self._stale:
+            self._physics[task.scene].store(self._values)
+            self._values[TIME] = to_seconds(self._elapsed)
+            lit_until = task.stories[int(self._values[FACT])].lamps
+            for lamp, index in layout_of(task.scene).lamps.items():
+                self._values[index] = self._values[TIME] < lit_until.get(lamp, 0.0)
+            self._stale = False
+        return self._values.copy()
+
+    def render(self, camera: str) -> Image:
+        scene = self._task.scene
+        if scene not in self._cameras:
+            self._cameras[scene] = Cameras(scene, *self._size)
+        return self._cameras[scene].render(self.state(), camera)
+
+    @property
+    def _task(self) -> Task:
+        if self._loaded is None:
+            raise PrediMemError("the arena has no task yet; call reset first")
+        return self._loaded
