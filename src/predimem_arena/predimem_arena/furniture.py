@@ -38,7 +38,8 @@ def basket(name: str, area: Area) -> Fixture:
     return Fixture(name, area, shapes, (-0.055, 0.135, 0.075), (place,), lamps=(Lamp(name, (0.098, 0, 0.165), 0.04),))
 
 
-def _dish(name: str, area: Area, depth: float, width: float, slots: tuple[float, ...], rim: Vector) -> Fixture:
+def _dish(name: str, area: Area, size: tuple[float, float], slots: tuple[float, ...], rim: Vector) -> Fixture:
+    depth, width = size
     shapes = (
         Shape("box", (depth, width, 0.0005), (0, 0, 0.0005), rim),
         Shape("box", (depth - 0.008, width - 0.008, 0.001), (0, 0, 0.001), _WHITE),
@@ -49,11 +50,11 @@ def _dish(name: str, area: Area, depth: float, width: float, slots: tuple[float,
 
 def plate(name: str, area: Area) -> Fixture:
     """An oblong plate with a far slot, which is filled first, and a near one."""
-    return _dish(name, area, 0.1, 0.055, (0.052, -0.052), (0.3, 0.36, 0.4))
+    return _dish(name, area, (0.1, 0.055), (0.052, -0.052), (0.3, 0.36, 0.4))
 
 
 def tray(name: str, area: Area) -> Fixture:
-    return _dish(name, area, 0.06, 0.06, (0.0,), _DARK_WOOD)
+    return _dish(name, area, (0.06, 0.06), (0.0,), _DARK_WOOD)
 
 
 def mug(name: str, area: Area) -> Fixture:
@@ -94,6 +95,6 @@ def cabinet(name: str, area: Area, arm: int) -> Fixture:
             Shape("capsule", (0.01, 0.012), handle, _STEEL, "everything"),
         )
         drawers.append(Drawer(f"{level} drawer", parts, handle, travel))
-        places.append(Place(f"{level} drawer", "in", floor, inside, walls, ((-0.012, 0.048), (-0.012, -0.043)), 0.012))
+        places.append(Place(f"{level} drawer", "in", floor, inside, walls, ((-0.008, 0.053), (-0.012, -0.045)), 0.012))
     footprint = (-travel - 0.1, 2 * depth, width)
     return Fixture(name, area, shapes, footprint, tuple(places), tuple(drawers), arm=arm)

@@ -12,8 +12,8 @@ def _box(name: str, half_height: float, colour: Vector) -> Item:
     return Item(name, (Shape("box", (0.027, 0.021, half_height), (0, 0, 0), colour, "everything"),))
 
 
-def _can(name: str, half_height: float, colour: Vector) -> Item:
-    return Item(name, (Shape("cylinder", (0.025, half_height), (0, 0, 0), colour, "everything"),))
+def _can(name: str, half_height: float, colour: Vector, radius: float = 0.025) -> Item:
+    return Item(name, (Shape("cylinder", (radius, half_height), (0, 0, 0), colour, "everything"),))
 
 
 def _bottle(name: str, colour: Vector) -> Item:
@@ -28,7 +28,7 @@ def _bottle(name: str, colour: Vector) -> Item:
 
 BUTTER = _box("butter", 0.022, (1.0, 0.85, 0.0))
 COOKIES = _box("cookies", 0.022, (0.1, 0.25, 1.0))
-TOY = _box("toy", 0.025, (1.0, 0.0, 0.7))
 CHEESE = _can("cheese", 0.022, (0.0, 0.45, 1.0))
 SAUCE = _can("sauce", 0.026, (0.95, 0.05, 0.05))
+TIN = _can("tin", 0.025, (1.0, 0.0, 0.7), radius=0.04)  # there to be seen, and too wide to pick up
 BOTTLE = _bottle("bottle", (0.0, 0.7, 0.15))

@@ -1,7 +1,7 @@
 """Scenes that tasks share. Every area is 10 by 10 cm."""
 
 from predimem_arena import furniture
-from predimem_arena.items import TOY
+from predimem_arena.items import TIN
 from predimem_arena.kinematics import LEFT, RIGHT
 from predimem_arena.scene import Area, Item, Prop, Scene
 
@@ -23,10 +23,10 @@ def two_baskets(first: Item, second: Item) -> Scene:
 
 
 def drawers(item: Item) -> Scene:
-    """A cabinet, a toy to hide in it, and an item on the table."""
+    """A cabinet, a tin to hide in it, and an item on the table."""
     return Scene(
         (furniture.cabinet("cabinet", Area((0.48, 0.58), (-0.03, 0.07), yaw=0.1), LEFT),),
-        (Prop(item, RIGHT, Area((0.18, 0.28), (-0.15, -0.05))), Prop(TOY, RIGHT)),
+        (Prop(item, RIGHT, Area((0.18, 0.28), (-0.15, -0.05))), Prop(TIN, RIGHT)),
     )
 
 

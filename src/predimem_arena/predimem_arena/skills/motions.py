@@ -102,7 +102,8 @@ def pick(now: Snapshot, arm: int, name: str) -> list[Move]:
     if place and place in now.scene.drawers and (not now.is_open(place) or _covered(now, place)):
         return []
     grasp = _pose(arm, now.position(name) + np.array([0, 0, _GRIP_HEIGHT]), item.pitch)
-    if math.dist(kinematics.forward(arm, kinematics.inverse(arm, grasp))[0], grasp[:3]) > 0.01:
+    reached = kinematics.forward(arm, kinematics.inverse(arm, grasp))[0]
+    if math.dist(reached, grasp[:3]) > 0.01 or 2 * item.half_width > OPEN:
         return []
     grip = 2 * item.half_width - _SQUEEZE
     return [

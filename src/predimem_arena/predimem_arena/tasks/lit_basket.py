@@ -23,6 +23,6 @@ TASK = Task(
     summary="Put two items, in order, in the basket whose lamp was lit at the start.",
     scene=scenes.two_baskets(COOKIES, SAUCE),
     stories=tuple(_story(f"{side} basket") for side in scenes.SIDES),
-    time_limit=40.0,
+    time_limit=36.0,
     decisions=((Moment(0, 2), Moment(1, 2)), (Moment(0, 4), Moment(1, 4))),  # holding either item
 )

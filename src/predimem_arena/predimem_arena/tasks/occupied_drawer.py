@@ -14,7 +14,7 @@ def _story(occupied: str) -> Story:
         fact=f"the {occupied} is occupied",
         instruction="Look into each drawer from top to bottom, then put the butter in the one that holds something.",
         steps=(*search, Open(occupied), *move("butter", "in", occupied), Close(occupied)),
-        starts={"toy": (occupied, 0)},
+        starts={"tin": (occupied, 0)},
     )
 
 
@@ -24,7 +24,7 @@ TASK = Task(
     summary="Look into three drawers, then put the butter in the one that was occupied.",
     scene=scenes.drawers(BUTTER),
     stories=tuple(_story(drawer) for drawer in scenes.DRAWERS),
-    time_limit=95.0,
+    time_limit=80.0,
     decisions=(
         *combinations([Moment(0, due) for due in (0, 2, 4)], 2),  # which drawer to search next
         *combinations([Moment(fact, 6) for fact in range(3)], 2),  # which one to go back to
