@@ -12,5 +12,7 @@ setup(
         ("share/aloha_bringup", ["package.xml"]),
         ("share/aloha_bringup/launch", [str(path) for path in Path("launch").glob("*.launch.py")]),
     ],
-    entry_points={"console_scripts": ["observation = aloha_bringup.observation:main", "motion = aloha_bringup.motion:main"]},
+    entry_points={
+        "console_scripts": ["observation = aloha_bringup.observation:main", "motion = aloha_bringup.motion:main"]
+    },
 )

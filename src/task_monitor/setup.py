@@ -8,5 +8,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/task_monitor"]),
         ("share/task_monitor", ["package.xml"]),
     ],
-    entry_points={"console_scripts": ["task_monitor = task_monitor.node:main", "run_task = task_monitor.run_task:main"]},
+    entry_points={
+        "console_scripts": ["task_monitor = task_monitor.node:main", "run_task = task_monitor.run_task:main"]
+    },
 )

@@ -18,7 +18,9 @@ class Liveness:
         lockstep: There the world waits for a slow node by itself, and a pause would let load change the episode.
     """
 
-    def __init__(self, nodes: Collection[str], resumable: Collection[str], timeouts: Timeouts, *, lockstep: bool) -> None:
+    def __init__(
+        self, nodes: Collection[str], resumable: Collection[str], timeouts: Timeouts, *, lockstep: bool
+    ) -> None:
         self._heard = dict.fromkeys(nodes, -NEVER)
         self._instances: dict[str, str] = {}
         self._restarts = dict.fromkeys(nodes, 0)
@@ -26,17 +28,19 @@ class Liveness:
         self._timeouts = timeouts
         self._lockstep = lockstep
 
-    def beat(self, node: str, instance: str, wall: int) -> None:
-        """A node is ready and working. `instance` differs for each start of its process."""
+    def beat(self, node: str, instance: str, wall: int, *, ready: bool = True) -> None:
+        """`instance` differs for each start of a node's process. One that is not ready yet counts as silent."""
         if node in self._heard:
-            self._heard[node] = wall
+            self._heard[node] = wall if ready else min(self._heard[node], wall - to_ns(self._timeouts.heartbeat) - 1)
             self._restarts[node] += self._instances.get(node, instance) != instance
             self._instances[node] = instance
 
     def silent(self, wall: int, seconds: float | None = None) -> list[str]:
         """The nodes not heard for `seconds`, or for the heartbeat's timeout, longest silence first."""
         limit = to_ns(self._timeouts.heartbeat if seconds is None else seconds)
-        return sorted((node for node, heard in self._heard.items() if wall - heard > limit), key=self._heard.__getitem__)
+        return sorted(
+            (node for node, heard in self._heard.items() if wall - heard > limit), key=self._heard.__getitem__
+        )
 
     def begin_episode(self) -> None:
         self._restarts = dict.fromkeys(self._restarts, 0)

@@ -23,13 +23,18 @@ class ImageError(PrediMemError):
     """The bytes are not a picture that we can read."""
 
 
-def decode_raw(data: bytes | memoryview, encoding: str, width: int, height: int, step: int) -> Image:
-    """RGB from the fields of a `sensor_msgs/Image`."""
+def check_raw(size: int, encoding: str, width: int, height: int, step: int) -> None:
+    """Raises `ImageError` unless `size` bytes can be such a picture."""
     if encoding not in _LAYOUTS:
         raise ImageError(f"the image encoding {encoding!r} is not supported; use one of {', '.join(ENCODINGS)}")
+    if min(width, height) < 1 or step < width * _LAYOUTS[encoding][0] or size != step * height:
+        raise ImageError(f"a {width}x{height} {encoding} image with rows of {step} bytes came with {size} bytes")
+
+
+def decode_raw(data: bytes | memoryview, encoding: str, width: int, height: int, step: int) -> Image:
+    """RGB from the fields of a `sensor_msgs/Image`."""
+    check_raw(len(data), encoding, width, height, step)
     depth, channels = _LAYOUTS[encoding]
-    if min(width, height) < 1 or step < width * depth or len(data) != step * height:
-        raise ImageError(f"a {width}x{height} {encoding} image with rows of {step} bytes came with {len(data)} bytes")
     rows = np.frombuffer(data, np.uint8).reshape(height, step)
     pixels = rows[:, : width * depth].reshape(height, width, depth)
     return np.ascontiguousarray(pixels if encoding == "rgb8" else pixels[..., channels])

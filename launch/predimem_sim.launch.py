@@ -1,0 +1,31 @@
+"""PrediMem with MuJoCo as the robot. Given `task:=`, it runs that task and ends; otherwise it waits for goals."""
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+
+from aloha_bringup import launching, profiles, simulation
+from predimem.evaluation.report import FIRST_EVALUATION_SEED
+
+ARGUMENTS = {
+    "task": ("", "A task to run, such as arena/04. With none, send goals to /predimem/run_task."),
+    "seed": (str(FIRST_EVALUATION_SEED), "The task's seed."),
+    "time_limit": ("", "Simulated seconds, in place of the task's own limit."),
+    "planner": ("builtin", "builtin, oracle, none, or a checkpoint's folder."),
+    "policy": ("skills", "skills or idle."),
+    "memory": ("keyframes", "keyframes, or recent for no bank."),
+    "clock": ("lockstep", "lockstep repeats exactly; realtime follows the wall."),
+    "profile": (profiles.DEFAULT, "A robot profile: the name of a shipped one, or a YAML file."),
+    "domain": ("", f"The ROS domain, 0 to {simulation.MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
+    "out": ("", "The output folder. The default is a new one under ./runs."),
+}
+
+
+def generate_launch_description():
+    def start(context):
+        return launching.simulation_actions({name: context.launch_configurations[name] for name in ARGUMENTS})
+
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])

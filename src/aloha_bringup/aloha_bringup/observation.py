@@ -1,0 +1,29 @@
+"""The `observation` node."""
+
+from collections.abc import Callable
+
+from aloha_bringup.vision import choose_aligner, choose_decoder
+from predimem.messages import Frame, Observation
+from predimem.observation.observer import Observer, slop
+from predimem_ros.heart import Status
+from predimem_ros.host import host
+from predimem_ros.ports import Ports
+from predimem_ros.process import Member, run_node
+
+
+def build(member: Member) -> Callable[[], Status]:
+    profile, cameras = member.profile, member.options.observed_cameras
+    profile.require_cameras(cameras or (), "the policy")
+    aligner, decoder = choose_aligner(profile.camera_names, slop(profile)), choose_decoder()
+    member.node.get_logger().info(f"aligning with {type(aligner).__name__}, decoding with {decoder.__name__}")
+    # Frames keep every camera, whichever the planner reads: the journal is also the run's recording.
+    observer = Observer(profile, member.settings.spec, policy_cameras=cameras, aligner=aligner)
+    return host(member, observer, Ports(member, observer.inputs, [Observation, Frame], decoder)).status
+
+
+def main() -> None:
+    run_node("observation", build)
+
+
+if __name__ == "__main__":
+    main()

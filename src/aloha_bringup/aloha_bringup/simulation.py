@@ -1,0 +1,95 @@
+"""What the launch file and `predimem sim` do before they start anything: check the input, and choose a folder."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from aloha_bringup.profiles import profile_path
+from predimem.config import validate
+from predimem.errors import InputError
+from predimem.evaluation.report import Method
+from predimem.profile import load_profile
+from predimem_arena.models import describe_planner, describe_policy
+from predimem_ros.graph import MAX_TIME_LIMIT
+from predimem_ros.options import GraphOptions
+
+JOURNALS = "journal"
+LOGS = "logs"
+MAX_DOMAIN = 232
+
+_OPENGL_CHECK = """
+import sys
+from predimem.errors import InputError
+from predimem_arena.graphics import check_opengl
+try:
+    check_opengl()
+except InputError as error:
+    print(error)
+    sys.exit(2)
+"""
+
+
+@dataclass(frozen=True)
+class Simulation:
+    options: GraphOptions
+    method: Method
+
+    def recorded_in(self, folder: Path) -> GraphOptions:
+        return self.options.model_copy(update={"journals": str((folder / JOURNALS).absolute())})
+
+
+def check_time_limit(seconds: float | None) -> None:
+    if seconds is not None and not 0 < seconds <= MAX_TIME_LIMIT:
+        raise InputError(f"the time limit must be above 0 and at most {MAX_TIME_LIMIT:g} s, and is {seconds:g}")
+
+
+def prepare(*, planner: str, policy: str, memory: str, clock: str, profile: str) -> Simulation:
+    """Raises `InputError` for all that can be found wrong without starting the graph."""
+    path = profile_path(profile)
+    robot = load_profile(path)
+    planner_info, policy_info = describe_planner(planner), describe_policy(policy)
+    robot.require_cameras(planner_info.cameras, f"the planner {planner_info.name}")
+    robot.require_cameras(policy_info.cameras, f"the policy {policy_info.name}")
+    values = {
+        "profile": str(path),
+        "clock": clock,
+        "planner": planner,
+        "planner_reads_state": planner_info.reads_state,
+        "policy": policy,
+        "policy_cameras": ",".join(policy_info.cameras),
+        "memory": memory,
+        **{f"memory_{key}": value for key, value in planner_info.spec.model_dump().items()},
+    }
+    options = validate(GraphOptions, values, "the options")
+    _check_opengl()
+    method = Method(
+        planner=planner_info, policy=policy_info, settings=options.settings, profile=robot.name, clock=options.clock
+    )
+    return Simulation(options, method)
+
+
+def claim_folder(folder: Path) -> None:
+    """Takes a new or empty folder for a run. Making its logs' folder is what shuts another run out."""
+    taken = f"{folder} holds an earlier run or other files; choose a new or empty folder"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise InputError(taken)
+        (folder / LOGS).mkdir()
+    except OSError as error:
+        reason = f"cannot use {folder} as the output folder: {error.strerror}"
+        raise InputError(taken if folder.is_dir() and isinstance(error, FileExistsError) else reason) from error
+
+
+def _check_opengl() -> None:
+    """In a process of its own: a broken driver may crash it, and the launcher has no other use for one."""
+    try:
+        check = subprocess.run(  # noqa: S603
+            [sys.executable, "-c", _OPENGL_CHECK], capture_output=True, text=True, timeout=120, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError("cannot render: OpenGL did not start within 120 s; check the graphics driver") from None
+    if check.returncode:
+        lines = (check.stdout or check.stderr).strip().splitlines() or [f"exit status {check.returncode}"]
+        raise InputError(lines[-1] if check.stdout else f"cannot render: starting MuJoCo and OpenGL gave {lines[-1]}")

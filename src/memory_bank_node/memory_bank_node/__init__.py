@@ -1,0 +1,1 @@
+"""The recent window and the keyframe bank, behind two services."""

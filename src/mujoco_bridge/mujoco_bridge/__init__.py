@@ -1,0 +1,1 @@
+"""A MuJoCo twin of the Cobot Magic, on the robot's own topics."""

@@ -1,0 +1,58 @@
+"""The `mujoco_bridge` node."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from mujoco_bridge.clocks import TickClock, WallClock, WorldClock
+from mujoco_bridge.twin import Twin
+from predimem.errors import PrediMemError
+from predimem.runtime import schedule
+from predimem_interfaces.srv import ResetWorld
+from predimem_ros import convert, names
+from predimem_ros.heart import Status
+from predimem_ros.ports import Ports
+from predimem_ros.process import Member, run_node
+
+
+class Bridge:
+    def __init__(self, member: Member, twin: Twin) -> None:
+        self._twin = twin
+        self._ports = Ports(member, twin.inputs, twin.outputs)
+        self._clock: WorldClock = (TickClock if member.options.lockstep else WallClock)(member, twin, self._ports)
+        self._episode: str | None = None
+        self._answer = ResetWorld.Response()
+        member.node.create_service(ResetWorld, names.RESET_WORLD, self._reset)
+
+    def status(self) -> Status:
+        return replace(self._ports.status(self._twin), fault=self._clock.fault)
+
+    def _reset(self, request: ResetWorld.Request, response: ResetWorld.Response) -> ResetWorld.Response:
+        if request.episode != self._episode:
+            try:
+                briefing = self._twin.reset(request.episode, request.task, request.seed)
+            except PrediMemError as error:
+                return ResetWorld.Response(error=str(error))
+            self._episode = request.episode
+            self._answer = ResetWorld.Response(
+                started=convert.time_to_ros(self._clock.start(request.episode)),
+                instruction=briefing.instruction,
+                time_limit=float(briefing.time_limit),
+            )
+        return self._answer
+
+
+def build(member: Member) -> Callable[[], Status]:
+    from predimem_arena.graphics import check_opengl
+    from predimem_arena.world import ArenaWorld
+
+    check_opengl()
+    size = member.profile.image
+    return Bridge(member, Twin(ArenaWorld(size.width, size.height), member.profile)).status
+
+
+def main() -> None:
+    run_node(schedule.SIMULATOR, build)
+
+
+if __name__ == "__main__":
+    main()

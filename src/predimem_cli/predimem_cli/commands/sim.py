@@ -1,0 +1,94 @@
+"""`predimem sim`."""
+
+import contextlib
+import enum
+from typing import Annotated
+
+import typer
+
+from aloha_bringup import profiles, simulation
+from predimem.errors import InputError, PrediMemError
+from predimem.evaluation.report import FIRST_EVALUATION_SEED, Report
+from predimem.memory.journal import journal_path
+from predimem_arena.catalogue import get_task
+from predimem_cli import options
+from predimem_cli.graph_run.domain import private_domain
+from predimem_cli.graph_run.supervisor import Supervisor
+from predimem_cli.tables import console
+from predimem_ros import graph
+from task_monitor.narration import describe_result
+
+VIDEO_FILE = "video.mp4"
+
+
+class ClockKind(str, enum.Enum):
+    lockstep = "lockstep"
+    realtime = "realtime"
+
+
+Clock = Annotated[
+    ClockKind, typer.Option(case_sensitive=False, help="lockstep repeats exactly; realtime follows the wall.")
+]
+Domain = Annotated[
+    int | None, typer.Option(min=0, max=simulation.MAX_DOMAIN, help="The ROS domain. The default is a private one.")
+]
+TimeLimit = Annotated[float | None, typer.Option(help="Simulated seconds, in place of the task's own limit.")]
+
+
+def sim(  # noqa: PLR0913
+    *,
+    task: Annotated[str, typer.Option(help="A task; `predimem tasks` lists them.")] = "arena/04",
+    seed: options.Seed = FIRST_EVALUATION_SEED,
+    planner: options.Planner = "builtin",
+    policy: options.Policy = "skills",
+    memory: options.Memory = options.MemoryKind.keyframes,
+    clock: Clock = ClockKind.lockstep,
+    time_limit: TimeLimit = None,
+    profile: options.Profile = profiles.DEFAULT,
+    domain: Domain = None,
+    video: Annotated[bool, typer.Option(help="Whether to make the run's video.")] = True,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run one episode on the ROS 2 graph, with MuJoCo as the robot."""
+    task = get_task(task).name
+    simulation.check_time_limit(time_limit)
+    plan = simulation.prepare(planner=planner, policy=policy, memory=memory.value, clock=clock.value, profile=profile)
+    try:
+        from predimem_cli.graph_run.episode import Terminal, task_client
+    except ImportError as error:
+        remedy = "run `make setup` or `pip install .`, or source the colcon workspace"
+        raise InputError(f"cannot load ROS 2 and PrediMem's interfaces ({error}); {remedy}") from error
+    folder = out or options.new_run_folder("sim")
+    simulation.claim_folder(folder)
+
+    screen, settings = console(stderr=as_json), plan.recorded_in(folder)
+    with contextlib.ExitStack() as stack:
+        domain = stack.enter_context(private_domain()) if domain is None else domain
+        models = f"planner {plan.method.planner}, policy {plan.method.policy}"
+        screen.print(f"{task}, seed {seed}, {models}, {clock.value}, ROS domain {domain}", style="dim", soft_wrap=True)
+        supervisor = Supervisor(graph.simulation(settings), settings, folder / simulation.LOGS, domain)
+        terminal = Terminal(screen, supervisor)
+        stack.enter_context(terminal.catching_signals())
+        stack.enter_context(supervisor)
+        result = stack.enter_context(task_client(domain)).run(task, seed, time_limit, terminal)
+        report = Report.build([result], plan.method)
+        paths = {"result": report.save(folder), "logs": folder / simulation.LOGS}
+
+    if as_json:
+        typer.echo(report.model_dump_json())
+    screen.print(describe_result(result), style="bold green" if result.success else "bold red", soft_wrap=True)
+    if result.scored:
+        screen.print(f"TSR {report.tsr:.0f} %, CSR {report.csr:.0f} %")
+    if video and result.episode and not terminal.signal:
+        from predimem_cli.graph_run.video import write_video
+
+        journal = journal_path(folder / simulation.JOURNALS, result.episode)
+        if write_video(folder / VIDEO_FILE, journal, result, plan.method):
+            paths["video"] = folder / VIDEO_FILE
+    for name, path in paths.items():
+        screen.print(f"{name + ':':<8}{path}", soft_wrap=True)
+    if terminal.signal:
+        raise typer.Exit(128 + terminal.signal)
+    if result.outcome == "fault":
+        raise PrediMemError(result.reason)

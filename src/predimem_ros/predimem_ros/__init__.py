@@ -1,0 +1,1 @@
+"""What the PrediMem nodes share: conversions, QoS and the graph's description."""

@@ -1,0 +1,70 @@
+"""Which topic carries each of the library's messages, and with what quality of service."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Float64MultiArray
+
+from predimem import messages as own
+from predimem.memory.service import FRAME_HISTORY
+from predimem.profile import Profile
+from predimem_interfaces import msg as ros
+from predimem_ros import convert as c
+
+QUEUE = 16
+BEST_EFFORT = QoSProfile(depth=2 * QUEUE, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+@dataclass(frozen=True)
+class Channel:
+    kind: type
+    topic: str
+    ros_type: type
+    to_ros: Callable[[Any], Any]
+    from_ros: Callable[[Any], own.Message]
+    history: int = 1  # how many past messages a node that joins late is sent
+    robot: bool = False  # a real robot's driver may be at the other end
+    camera: str = ""
+
+    def qos(self, *, lockstep: bool, reading: bool) -> QoSProfile:
+        if lockstep or not self.robot:
+            depth = max(self.history, QUEUE) if reading else self.history
+            return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        # Drivers publish reliably or not, and a best-effort reader hears both. An old command is never replayed.
+        sensor = reading and self.kind is not own.Command
+        return QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT if sensor else ReliabilityPolicy.RELIABLE)
+
+
+def all_channels(profile: Profile, decode_image: c.ImageDecoder = c.image_from_ros) -> list[Channel]:
+    names, topics = profile.joint_names, profile.topics
+    write_joints, read_joints = partial(c.joints_to_ros, names), partial(c.joints_from_ros, names)
+    read_observation = partial(c.observation_from_ros, len(names))
+    cameras = [
+        Channel(
+            own.CameraImage,
+            camera.topic,
+            Image,
+            c.camera_to_ros,
+            partial(c.camera_from_ros, camera.name, decode_image),
+            robot=True,
+            camera=camera.name,
+        )
+        for camera in profile.cameras
+    ]
+    return [
+        *cameras,
+        Channel(own.JointReading, topics.joint_states, JointState, write_joints, read_joints, robot=True),
+        Channel(own.Command, topics.commands, Float64MultiArray, c.command_to_ros, c.command_from_ros, robot=True),
+        Channel(own.SimState, "/predimem/sim_state", ros.SimState, c.state_to_ros, c.state_from_ros, QUEUE),
+        Channel(own.Episode, "/predimem/episode", ros.Episode, c.episode_to_ros, c.episode_from_ros),
+        Channel(own.Observation, "/predimem/observation", ros.Observation, c.observation_to_ros, read_observation),
+        Channel(own.Frame, "/predimem/frame", ros.Frame, c.frame_to_ros, c.frame_from_ros, FRAME_HISTORY),
+        Channel(own.Bank, "/predimem/bank", ros.Bank, c.bank_to_ros, c.bank_from_ros),
+        Channel(own.Subtask, "/predimem/subtask", ros.Subtask, c.subtask_to_ros, c.subtask_from_ros),
+        Channel(own.ActionChunk, "/predimem/action_chunk", ros.ActionChunk, c.chunk_to_ros, c.chunk_from_ros),
+        Channel(own.MotionState, "/predimem/motion_state", ros.MotionState, c.motion_to_ros, c.motion_from_ros, QUEUE),
+    ]

@@ -1,0 +1,181 @@
+"""The library's messages to ROS messages and back. Reading one that makes no sense raises `MalformedError`."""
+
+import array
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from sensor_msgs import msg as sensor
+from std_msgs.msg import Float64MultiArray, Header
+
+from predimem import messages as own
+from predimem.errors import PrediMemError
+from predimem.observation.images import decode_raw
+from predimem.units import SECOND, Array, Image
+from predimem_interfaces import msg as ros
+
+ImageDecoder = Callable[[sensor.Image], Image]
+
+
+class MalformedError(PrediMemError):
+    """A ROS message whose fields contradict each other or the profile."""
+
+
+def time_to_ros(ns: int) -> Time:
+    return Time(sec=ns // SECOND, nanosec=ns % SECOND)
+
+
+def time_from_ros(time: Time | Duration) -> int:
+    return int(time.sec * SECOND + time.nanosec)
+
+
+def _doubles(values: Array) -> "array.array[float]":
+    # rclpy takes an `array.array` as it is, and checks anything else element by element.
+    return array.array("d", np.asarray(values, np.float64).tobytes())
+
+
+def image_to_ros(camera: str, stamp: int, pixels: Image) -> sensor.Image:
+    height, width, _ = pixels.shape
+    header = Header(stamp=time_to_ros(stamp), frame_id=camera)
+    data = array.array("B", pixels.tobytes())
+    return sensor.Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
+
+
+def image_from_ros(image: sensor.Image) -> Image:
+    return decode_raw(memoryview(image.data), image.encoding, image.width, image.height, image.step)
+
+
+def _images_to_ros(stamp: int, images: Mapping[str, Image]) -> list[sensor.Image]:
+    return [image_to_ros(camera, stamp, pixels) for camera, pixels in images.items()]
+
+
+def _images_from_ros(images: Iterable[sensor.Image]) -> dict[str, Image]:
+    return {image.header.frame_id: image_from_ros(image) for image in images}
+
+
+def camera_to_ros(image: own.CameraImage) -> sensor.Image:
+    return image_to_ros(image.camera, image.stamp, image.load())
+
+
+def camera_from_ros(camera: str, decode: ImageDecoder, image: sensor.Image) -> own.CameraImage:
+    return own.CameraImage(camera, time_from_ros(image.header.stamp), partial(decode, image))
+
+
+def joints_to_ros(names: Sequence[str], reading: own.JointReading) -> sensor.JointState:
+    header = Header(stamp=time_to_ros(reading.stamp))
+    return sensor.JointState(header=header, name=list(names), position=_doubles(reading.positions))
+
+
+def joints_from_ros(names: Sequence[str], state: sensor.JointState) -> own.JointReading:
+    """Reads by name: drivers list joints in any order, and add their own."""
+    if len(state.name) != len(state.position):
+        raise MalformedError(f"a joint state has {len(state.name)} names and {len(state.position)} positions")
+    positions = dict(zip(state.name, state.position, strict=True))
+    if missing := [name for name in names if name not in positions]:
+        raise MalformedError(f"a joint state lacks the profile's joint {missing[0]}")
+    return own.JointReading(time_from_ros(state.header.stamp), np.array([positions[name] for name in names]))
+
+
+def command_to_ros(command: own.Command) -> Float64MultiArray:
+    return Float64MultiArray(data=_doubles(command.targets))
+
+
+def command_from_ros(command: Float64MultiArray) -> own.Command:
+    return own.Command(np.array(command.data))
+
+
+def state_to_ros(state: own.SimState) -> ros.SimState:
+    stamp = time_to_ros(state.stamp)
+    return ros.SimState(stamp=stamp, episode=state.episode, task=state.task, values=_doubles(state.values))
+
+
+def state_from_ros(state: ros.SimState) -> own.SimState:
+    return own.SimState(state.episode, time_from_ros(state.stamp), state.task, np.array(state.values))
+
+
+def episode_to_ros(word: own.Episode) -> ros.Episode:
+    return ros.Episode(
+        stamp=time_to_ros(word.stamp),
+        episode=word.episode,
+        started=time_to_ros(word.started),
+        instruction=word.instruction,
+        phase=int(word.phase),
+    )
+
+
+def episode_from_ros(word: ros.Episode) -> own.Episode:
+    if word.phase not in tuple(own.Phase) or not word.episode:
+        raise MalformedError(f"an episode has the id {word.episode!r:.80} and the phase {word.phase}")
+    stamp, started = time_from_ros(word.stamp), time_from_ros(word.started)
+    return own.Episode(word.episode, stamp, started, word.instruction, own.Phase(word.phase))
+
+
+def observation_to_ros(seen: own.Observation) -> ros.Observation:
+    stamp, images = time_to_ros(seen.stamp), _images_to_ros(seen.stamp, seen.images)
+    return ros.Observation(stamp=stamp, episode=seen.episode, joints=_doubles(seen.joints), images=images)
+
+
+def observation_from_ros(joints: int, seen: ros.Observation) -> own.Observation:
+    if len(seen.joints) != joints:
+        raise MalformedError(f"an observation has {len(seen.joints)} joints, and the profile lists {joints}")
+    return own.Observation(
+        seen.episode, time_from_ros(seen.stamp), np.array(seen.joints), _images_from_ros(seen.images)
+    )
+
+
+def frame_to_ros(frame: own.Frame) -> ros.Frame:
+    images = _images_to_ros(frame.stamp, frame.images)
+    return ros.Frame(stamp=time_to_ros(frame.stamp), episode=frame.episode, number=frame.number, images=images)
+
+
+def frame_from_ros(frame: ros.Frame) -> own.Frame:
+    if not frame.images:
+        raise MalformedError("a frame has no images")
+    return own.Frame(frame.episode, time_from_ros(frame.stamp), frame.number, _images_from_ros(frame.images))
+
+
+def bank_to_ros(bank: own.Bank) -> ros.Bank:
+    return ros.Bank(stamp=time_to_ros(bank.stamp), episode=bank.episode, keyframes=bank.keyframes)
+
+
+def bank_from_ros(bank: ros.Bank) -> own.Bank:
+    return own.Bank(bank.episode, time_from_ros(bank.stamp), tuple(bank.keyframes))
+
+
+def subtask_to_ros(subtask: own.Subtask) -> ros.Subtask:
+    stamp = time_to_ros(subtask.stamp)
+    return ros.Subtask(stamp=stamp, episode=subtask.episode, frame=subtask.frame, text=subtask.text)
+
+
+def subtask_from_ros(subtask: ros.Subtask) -> own.Subtask:
+    return own.Subtask(subtask.episode, time_from_ros(subtask.stamp), subtask.frame, subtask.text)
+
+
+def chunk_to_ros(chunk: own.ActionChunk) -> ros.ActionChunk:
+    return ros.ActionChunk(
+        stamp=time_to_ros(chunk.stamp),
+        episode=chunk.episode,
+        period=Duration(sec=chunk.period // SECOND, nanosec=chunk.period % SECOND),
+        shape=chunk.actions.shape,
+        actions=_doubles(chunk.actions),
+        subtask=chunk.subtask,
+    )
+
+
+def chunk_from_ros(chunk: ros.ActionChunk) -> own.ActionChunk:
+    """A wrong shape that fits its values is passed on, for `motion` to refuse by name."""
+    shape = tuple(chunk.shape)
+    if len(shape) > 4 or math.prod(shape) != len(chunk.actions):
+        raise MalformedError(f"a chunk of shape {shape!r:.80} has {len(chunk.actions)} values")
+    stamp, period = time_from_ros(chunk.stamp), time_from_ros(chunk.period)
+    return own.ActionChunk(chunk.episode, stamp, period, np.array(chunk.actions).reshape(shape), chunk.subtask)
+
+
+def motion_to_ros(state: own.MotionState) -> ros.MotionState:
+    return ros.MotionState(stamp=time_to_ros(state.stamp), episode=state.episode, hold=state.hold)
+
+
+def motion_from_ros(state: ros.MotionState) -> own.MotionState:
+    return own.MotionState(state.episode, time_from_ros(state.stamp), state.hold)

@@ -1,0 +1,66 @@
+"""The one description of the graph, from which the launch files and `predimem sim` start their processes."""
+
+import os
+import sys
+from dataclasses import dataclass
+
+from predimem.runtime import schedule
+from predimem_ros import shared_memory
+from predimem_ros.options import GraphOptions
+
+MONITOR = "task_monitor"
+PARENT_VARIABLE = "PREDIMEM_PARENT"  # a node that is given its launcher's process id ends with it
+BAD_INPUT = 2  # the exit status of a node that a restart would not help
+MAX_EXITS = 8  # of one node, before its launcher gives up
+STARTUP = 300.0  # seconds that a goal waits for the graph: a model may be loading
+MAX_TIME_LIMIT = 86_400.0  # seconds
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    name: str
+    module: str
+    resumable: bool = False  # whether it can take up a running episode after a restart
+    sends_images: bool = False
+
+    @property
+    def command(self) -> list[str]:
+        return [sys.executable, "-m", self.module]
+
+    def parameters(self, options: GraphOptions) -> dict[str, str | float | bool]:
+        # In lockstep a node's time is its tick's, and /clock would only wake it.
+        follows_clock = not options.lockstep and self.name != schedule.SIMULATOR
+        return options.model_dump() | {"use_sim_time": follows_clock}
+
+    def environment(self) -> dict[str, str]:
+        """What to add to the launcher's environment."""
+        return child_environment() | (shared_memory.image_transport() if self.sends_images else {})
+
+
+def simulation(options: GraphOptions) -> tuple[NodeSpec, ...]:
+    """The nodes, slowest to start first."""
+    return (
+        # The oracle follows the simulator's history, and a new process has missed it.
+        NodeSpec("predimem_s2", "predimem_s2_node.node", resumable=not options.planner_reads_state),
+        NodeSpec(schedule.SIMULATOR, "mujoco_bridge.node", sends_images=True),
+        NodeSpec("predimem_s1", "predimem_s1_node.node", resumable=True),
+        NodeSpec(MONITOR, "task_monitor.node"),
+        NodeSpec("memory_bank", "memory_bank_node.node", resumable=bool(options.journals), sends_images=True),
+        NodeSpec("observation", "aloha_bringup.observation", resumable=True, sends_images=True),
+        NodeSpec("motion", "aloha_bringup.motion"),
+    )
+
+
+def child_environment() -> dict[str, str]:
+    return {
+        PARENT_VARIABLE: str(os.getpid()),
+        "OPENBLAS_NUM_THREADS": "1",  # its idle threads spin, and the arrays here are small
+        "PYTHONSAFEPATH": "1",  # a file in the working folder must not stand in for a module
+        "PYTHONUNBUFFERED": "1",
+    }
+
+
+def local_network(domain: int | None) -> dict[str, str]:
+    """The environment that keeps a simulation on this machine, where it cannot reach a robot."""
+    local = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+    return local if domain is None else local | {"ROS_DOMAIN_ID": str(domain)}

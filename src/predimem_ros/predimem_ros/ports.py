@@ -1,0 +1,103 @@
+"""A component's subscriptions and publishers."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+
+from predimem.errors import PrediMemError
+from predimem.messages import Message
+from predimem.runtime.component import Component
+from predimem_ros import convert
+from predimem_ros.channels import Channel, all_channels
+from predimem_ros.heart import Status
+from predimem_ros.process import Member
+
+Marks = dict[str, int]  # by topic, the stamp of the newest message on it
+
+
+def stamp_of(message: Message) -> int:
+    return getattr(message, "stamp", 0)
+
+
+class _Gate(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
+    """While it is shut, the executor does not wake for the group's subscriptions."""
+
+    open = True
+
+    def can_execute(self, entity: object) -> bool:
+        return self.open and super().can_execute(entity)
+
+
+class Ports:
+    """Converts in both directions. `deliver` is called with the topic and the message for each good input."""
+
+    def __init__(
+        self,
+        member: Member,
+        inputs: Collection[type],
+        outputs: Collection[type],
+        decode_image: convert.ImageDecoder = convert.image_from_ros,
+    ) -> None:
+        self.deliver: Callable[[str, Message], None] = lambda topic, message: None
+        self.gate = _Gate()
+        self.counters: Counter[str] = Counter()
+        self._node = node = member.node
+        self._warnings: dict[str, str] = {}
+        self._connected = False
+        lockstep, channels = member.options.lockstep, all_channels(member.profile, decode_image)
+        self._subscriptions = {
+            channel.topic: node.create_subscription(
+                channel.ros_type,
+                channel.topic,
+                partial(self._receive, channel),
+                channel.qos(lockstep=lockstep, reading=True),
+                callback_group=self.gate,
+            )
+            for channel in channels
+            if channel.kind in inputs
+        }
+        self._publishers = {
+            (channel.kind, channel.camera): (
+                channel,
+                node.create_publisher(channel.ros_type, channel.topic, channel.qos(lockstep=lockstep, reading=False)),
+            )
+            for channel in channels
+            if channel.kind in outputs
+        }
+
+    def reads(self, topic: str) -> bool:
+        return topic in self._subscriptions
+
+    def publish(self, messages: Iterable[Message]) -> Marks:
+        marks = {}
+        for message in messages:
+            channel, publisher = self._publishers[type(message), getattr(message, "camera", "")]
+            publisher.publish(channel.to_ros(message))
+            marks[channel.topic] = stamp_of(message)
+        return marks
+
+    def drain(self) -> None:
+        """Delivers all that has arrived. A trip through the executor for each message costs several times as much."""
+        for subscription in self._subscriptions.values():
+            with subscription.handle:
+                while taken := subscription.handle.take_message(subscription.msg_type, False):
+                    subscription.callback(taken[0])
+
+    def status(self, component: Component) -> Status:
+        """For the heartbeat's thread. A node is ready from the moment that each of its inputs has a publisher."""
+        self._connected = self._connected or all(map(self._node.count_publishers, self._subscriptions))
+        warning = component.warning or "; ".join(self._warnings.copy().values())
+        return Status(self._connected, warning, counters={**component.counters, **self.counters})
+
+    def _receive(self, channel: Channel, received: Any) -> None:
+        try:
+            message = channel.from_ros(received)
+        except PrediMemError as error:
+            self.counters["malformed_messages"] += 1
+            self._warnings[channel.topic] = f"{channel.topic}: {error}"
+        else:
+            self._warnings.pop(channel.topic, None)
+            self.deliver(channel.topic, message)

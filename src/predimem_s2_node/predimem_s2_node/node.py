@@ -1,0 +1,34 @@
+"""The `predimem_s2` node."""
+
+from collections.abc import Callable
+
+from predimem.errors import InputError
+from predimem.messages import Subtask
+from predimem.planner.loop import PlannerLoop
+from predimem_arena.models import describe_planner, load_planner
+from predimem_ros.heart import Status
+from predimem_ros.host import host_model
+from predimem_ros.process import Member, run_node
+from predimem_s2_node.memory_client import MemoryClient
+
+
+def build(member: Member) -> Callable[[], Status]:
+    options, timeouts = member.options, member.profile.timeouts
+    info = describe_planner(options.planner)
+    member.profile.require_cameras(info.cameras, f"the planner {info.name}")
+    if info.spec != member.settings.spec:
+        raise InputError(f"the planner {info.name} reads a memory of {info.spec}; set the memory_* parameters to match")
+    # In lockstep a failed call would change the episode, so it outlasts a restart of memory_bank.
+    memory = MemoryClient(member.node.get_name(), timeouts.recovery if options.lockstep else timeouts.subtask / 2)
+    planner = load_planner(options.planner)
+    return host_model(
+        member, lambda caller: PlannerLoop(planner, memory, caller), Subtask, options.planner_latency
+    ).status
+
+
+def main() -> None:
+    run_node("predimem_s2", build)
+
+
+if __name__ == "__main__":
+    main()

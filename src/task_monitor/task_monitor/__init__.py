@@ -1,0 +1,1 @@
+"""Starts, watches, stops and scores episodes."""

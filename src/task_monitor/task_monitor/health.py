@@ -1,0 +1,70 @@
+"""The nodes' heartbeats: what they mean for the episode, and /diagnostics."""
+
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.clock import Clock, ClockType
+
+from predimem.monitor.liveness import Liveness
+from predimem.monitor.monitor import Monitor
+from predimem.units import to_ns
+from predimem_interfaces.msg import Heartbeat
+from predimem_ros import graph, names
+from predimem_ros.channels import BEST_EFFORT
+from predimem_ros.process import Member
+
+
+class Health:
+    def __init__(self, member: Member) -> None:
+        nodes, timeouts = graph.simulation(member.options), member.profile.timeouts
+        resumable = [node.name for node in nodes if node.resumable]
+        self._beats = {node.name: Heartbeat(node=node.name) for node in nodes}
+        self._liveness = Liveness(self._beats, resumable, timeouts, lockstep=member.options.lockstep)
+        self._timeout = to_ns(timeouts.heartbeat)
+        self._checked = self._began = time.monotonic_ns()
+        self._robot = member.profile.name
+        self._node = node = member.node
+        self._diagnostics = node.create_publisher(DiagnosticArray, names.DIAGNOSTICS, 1)
+        node.create_subscription(Heartbeat, names.HEARTBEAT, self._hear, BEST_EFFORT)
+        node.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def missing(self) -> list[str]:
+        return self._liveness.silent(time.monotonic_ns())
+
+    def begin_episode(self) -> None:
+        self._began = time.monotonic_ns()
+        self._liveness.begin_episode()
+
+    def enforce(self, monitor: Monitor, now: int) -> None:
+        wall, last = time.monotonic_ns(), self._checked
+        self._checked = wall
+        # After a stall of this node's own, the others' heartbeats are still in its queue.
+        if wall - last < self._timeout:
+            self._liveness.enforce(monitor, wall, now)
+        # A heartbeat from before the episode may speak of the last one.
+        if wall - self._began > self._timeout:
+            for beat in self._beats.values():
+                if beat.fault:
+                    monitor.end("fault", beat.fault, now)
+
+    def _hear(self, beat: Heartbeat) -> None:
+        if beat.node in self._beats:
+            self._beats[beat.node] = beat
+            self._liveness.beat(beat.node, beat.instance, time.monotonic_ns(), ready=beat.ready)
+
+    def _report(self) -> None:
+        missing = self.missing()
+        report = DiagnosticArray(status=[self._describe(beat, beat.node in missing) for beat in self._beats.values()])
+        report.header.stamp = self._node.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+    def _describe(self, beat: Heartbeat, missing: bool) -> DiagnosticStatus:
+        if missing:
+            level, message = DiagnosticStatus.STALE, "silent" if beat.ready else "not ready"
+        elif beat.fault:
+            level, message = DiagnosticStatus.ERROR, beat.fault
+        else:
+            level, message = DiagnosticStatus.WARN if beat.warning else DiagnosticStatus.OK, beat.warning or "ok"
+        return DiagnosticStatus(
+            level=level, name=f"predimem: {beat.node}", message=message, hardware_id=self._robot, values=beat.counters
+        )

@@ -1,0 +1,20 @@
+"""An episode in words, a line at a time."""
+
+from predimem.messages import DONE, WATCH
+from predimem.monitor.result import EpisodeResult, Event
+from predimem.motion.controller import NO_CHUNK
+
+_ROUTINE_HOLDS = (NO_CHUNK, f"the subtask is {WATCH}", f"the subtask is {DONE}", "the episode is paused")
+
+
+def describe_event(event: Event) -> str:
+    """Empty for the stops and starts that every episode has."""
+    if event.kind == "move" or (event.kind == "hold" and event.text in _ROUTINE_HOLDS):
+        return ""
+    text = f"frame {event.frame}" if event.kind == "keyframe" else event.text
+    return f"{event.seconds:6.1f} s  {event.kind:<8}  {text}".rstrip()
+
+
+def describe_result(result: EpisodeResult) -> str:
+    counts = f"{result.finished} of {len(result.stages)} stages, {len(result.keyframes)} keyframes"
+    return f"{result.outcome} after {result.seconds:.1f} s: {counts}" + (f"; {result.reason}" if result.reason else "")

@@ -1,0 +1,64 @@
+"""`run_task`: sends one goal to a graph that runs already, and prints the episode. The launch files use it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import rclpy
+from rclpy.executors import ExternalShutdownException
+from rclpy.utilities import remove_ros_args
+
+from predimem.errors import InputError, PrediMemError
+from predimem.evaluation.report import FIRST_EVALUATION_SEED, Method, Report
+from predimem.monitor.result import Event
+from predimem_ros.graph import BAD_INPUT
+from predimem_ros.process import end_with_launcher
+from task_monitor.client import TaskClient, Watcher
+from task_monitor.narration import describe_event, describe_result
+
+
+class _Printer(Watcher):
+    def began(self, instruction: str, stages: list[str]) -> None:
+        print(instruction, flush=True)
+
+    def happened(self, event: Event) -> None:
+        if line := describe_event(event):
+            print(line, flush=True)
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="run_task", description=__doc__)
+    parser.add_argument("--task", required=True)
+    parser.add_argument("--seed", type=int, default=FIRST_EVALUATION_SEED)
+    parser.add_argument("--time-limit", type=float, help="seconds, in place of the task's own limit")
+    parser.add_argument("--report", nargs=2, metavar=("FOLDER", "METHOD"), help="write result.json; METHOD is JSON")
+    return parser.parse_args(remove_ros_args()[1:])
+
+
+def main() -> None:
+    arguments = _parse()
+    rclpy.init()
+    end_with_launcher()
+    node = rclpy.create_node("run_task", start_parameter_services=False)
+    client = TaskClient(node)
+    try:
+        result = client.run(arguments.task, arguments.seed, arguments.time_limit, _Printer())
+        print(describe_result(result), flush=True)
+        if arguments.report:
+            folder, method = arguments.report
+            print(f"result: {Report.build([result], Method.model_validate_json(method)).save(Path(folder))}")
+        sys.exit(int(result.outcome == "fault"))
+    except PrediMemError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else 1)
+    except (KeyboardInterrupt, ExternalShutdownException, RuntimeError):
+        if rclpy.ok():  # otherwise a signal has shut the context down
+            raise
+    finally:
+        client.close()
+        node.destroy_node()
+        rclpy.try_shutdown()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+"""The RunTask action: from a goal, through the world's reset, to the episode's result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.clock import Clock, ClockType
+from rclpy.task import Future
+
+from predimem.evaluation.report import MAX_SEED
+from predimem.monitor.monitor import Goal, Monitor, new_episode_id
+from predimem.protocols import Referee
+from predimem.runtime import schedule
+from predimem_interfaces.action import RunTask
+from predimem_interfaces.srv import ResetWorld
+from predimem_ros import convert, names, results
+from predimem_ros.graph import MAX_TIME_LIMIT, STARTUP
+from predimem_ros.host import Host
+from predimem_ros.process import Member
+from task_monitor.health import Health
+
+# In seconds.
+WATCH_PERIOD = 0.1
+ASK_AGAIN = 2.0
+FEEDBACK_PERIOD = 0.5
+
+
+@dataclass
+class _Job:
+    handle: ServerGoalHandle
+    deadline: float
+    outcome: Future = field(default_factory=Future)
+    episode: str = field(default_factory=new_episode_id)
+    asked: float | None = None  # when the world was last asked to reset
+    started: bool = False
+    told: float = 0.0
+    events_told: int = 0
+
+
+class TaskServer:
+    def __init__(self, member: Member, monitor: Monitor, host: Host, new_referee: Callable[[], Referee]) -> None:
+        self._monitor = monitor
+        self._host = host
+        self._new_referee = new_referee
+        self._health = Health(member)
+        self._recovery = member.profile.timeouts.recovery
+        self._taken = False
+        self._job: _Job | None = None
+        node = member.node
+        self._log = node.get_logger()
+        self._world = node.create_client(ResetWorld, names.RESET_WORLD)
+        self._server = ActionServer(
+            node, RunTask, names.RUN_TASK, self._execute, goal_callback=self._admit, cancel_callback=self._cancel
+        )
+        node.create_timer(WATCH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        host.after_step = self._report
+
+    def _admit(self, goal: RunTask.Goal) -> GoalResponse:
+        if self._taken:
+            self._log.warning("rejected a goal: an episode is running; wait for it or cancel it")
+            return GoalResponse.REJECT
+        self._taken = True
+        return GoalResponse.ACCEPT
+
+    def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
+        if self._job and self._job.started:
+            self._monitor.end("cancelled", "the goal was cancelled", self._now())
+            self._host.poke()
+        return CancelResponse.ACCEPT
+
+    async def _execute(self, handle: ServerGoalHandle) -> RunTask.Result:
+        # A rejection cannot carry a reason, so a goal that makes no sense is accepted and then aborted.
+        if problem := _find_problem(handle.request):
+            result = RunTask.Result(outcome=results.REFUSED, reason=problem)
+        else:
+            self._job = job = _Job(handle, time.monotonic() + STARTUP)
+            result = await job.outcome
+        self._log.info(f"{result.outcome} {result.reason}")
+        if result.outcome == "cancelled":
+            handle.canceled()
+        elif result.outcome in ("fault", results.REFUSED):
+            handle.abort()
+        else:
+            handle.succeed()
+        self._taken = False
+        return result
+
+    def _now(self) -> int:
+        """The reset's answer may overtake the clock."""
+        return max(self._host.now(), self._monitor.run.started if self._monitor.run else 0)
+
+    def _watch(self) -> None:
+        self._health.enforce(self._monitor, self._now())
+        job = self._job
+        if job and not job.started:
+            self._set_up(job)
+        elif job:
+            self._host.poke()
+            self._report()
+
+    def _set_up(self, job: _Job) -> None:
+        wall, missing = time.monotonic(), self._health.missing()
+        if job.handle.is_cancel_requested and job.asked is None:
+            self._finish(job, RunTask.Result(outcome="cancelled", reason="the goal was cancelled"))
+        elif wall > job.deadline:
+            late = missing[0] if missing else schedule.SIMULATOR
+            self._finish(job, RunTask.Result(outcome="fault", reason=f"{late} did not become ready; see its log"))
+        elif not missing and self._world.service_is_ready() and (job.asked is None or wall - job.asked > ASK_AGAIN):
+            if job.asked is None:
+                job.deadline = wall + self._recovery
+                self._health.begin_episode()
+            job.asked, goal = wall, job.handle.request
+            call = self._world.call_async(ResetWorld.Request(episode=job.episode, task=goal.task, seed=goal.seed))
+            call.add_done_callback(lambda call: self._begin(job, call.result()))
+
+    def _begin(self, job: _Job, world: ResetWorld.Response) -> None:
+        if job is not self._job or job.started:
+            return
+        if world.error:
+            self._finish(job, RunTask.Result(outcome=results.REFUSED, reason=world.error))
+            return
+        request = job.handle.request
+        goal = Goal(job.episode, request.task, request.seed, world.instruction, request.time_limit or world.time_limit)
+        self._monitor.start(goal, self._new_referee(), convert.time_from_ros(world.started))
+        job.started = True
+        self._log.info(f"episode {job.episode}: {request.task}, seed {request.seed}")
+        if job.handle.is_cancel_requested:
+            self._cancel(job.handle)
+        self._host.poke()
+
+    def _report(self) -> None:
+        job, run = self._job, self._monitor.run
+        if job is None or run is None or not job.started:
+            return
+        wall = time.monotonic()
+        if len(run.events) > job.events_told or wall - job.told > FEEDBACK_PERIOD:
+            job.handle.publish_feedback(results.feedback_to_ros(run, self._now(), job.events_told))
+            job.told, job.events_told = wall, len(run.events)
+        if self._monitor.result:
+            self._finish(job, results.result_to_ros(self._monitor.result))
+
+    def _finish(self, job: _Job, result: RunTask.Result) -> None:
+        self._job = None
+        job.outcome.set_result(result)
+
+
+def _find_problem(goal: RunTask.Goal) -> str:
+    if not 0 <= goal.seed <= MAX_SEED:
+        return f"the seed must be from 0 to {MAX_SEED}, and is {goal.seed}"
+    if not 0 <= goal.time_limit <= MAX_TIME_LIMIT:
+        return f"the time limit must be from 0 to {MAX_TIME_LIMIT:g} s, and is {goal.time_limit}"
+    return ""
