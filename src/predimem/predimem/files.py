@@ -52,7 +52,9 @@ def _claim(path: Path, job: Config) -> None:
         before = read_config(type(job), path, "the job file").model_dump()
         for key, value in job.model_dump().items():
             if before[key] != value:
-                raise InputError(f"{path.parent} holds a run whose {key!r} differs; repeat that run or choose another --out")
+                raise InputError(
+                    f"{path.parent} holds a run whose {key!r} differs; repeat that run or choose another --out"
+                )
     elif any(path.parent.iterdir()):
         raise InputError(f"{path.parent} holds other files; choose a new or empty folder for --out")
     else:

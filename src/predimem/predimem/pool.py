@@ -32,7 +32,9 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | 
         except BaseException as error:
             ours.close()  # ends the workers now, and not after the jobs that are queued
             if isinstance(error, BrokenProcessPool):
-                raise PrediMemError("a worker process died; run the same command with the same --out to go on") from error
+                raise PrediMemError(
+                    "a worker process died; run the same command with the same --out to go on"
+                ) from error
             raise
 
 

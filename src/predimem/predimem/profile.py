@@ -108,9 +108,8 @@ class Profile(Config):
 
     def require_cameras(self, names: Collection[str], reader: str) -> None:
         if missing := [name for name in names if name not in self.camera_names]:
-            raise InputError(
-                f"{reader} needs the camera {missing[0]}, and the profile {self.name} has {', '.join(self.camera_names)}"
-            )
+            present = ", ".join(self.camera_names)
+            raise InputError(f"{reader} needs the camera {missing[0]}, and the profile {self.name} has {present}")
 
 
 def load_profile(path: Path | str) -> Profile:

@@ -18,10 +18,7 @@ LATE_SECONDS = (1.0, 3.0)
 
 
 class Teacher:
-    """Args:
-    subtasks: What a slip may name.
-    slips: The probability that one call's answer is wrong.
-    """
+    """With probability `slips`, a call names any of `subtasks` in place of the right one."""
 
     def __init__(self, subtasks: Sequence[str], slips: float, rng: np.random.Generator) -> None:
         self._wrong = [subtask for subtask in subtasks if subtask != DONE]

@@ -6,6 +6,7 @@ while the arms are still, so there is also a rule for rotation and one for chang
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class KeyframeRules(Config):
     moving_speed: float = 0.08  # m/s: a stop or a turn counts only after the hand has gone this fast
     turn: float = 100  # degrees: the paper's theta
     rotation: float = 45  # degrees that the hand must turn one way, and then back
+    spin_speed: float = 0.1  # rad/s: below this the hand is not turning
+    rotation_shift: float = 0.15  # m that the hand may travel during that turn
     scene_share: float = 0.002  # of the picture, changing between frames while the arms are still
     merge: float = 0.6  # s: events this close are one
 
@@ -107,27 +110,25 @@ def _reversals(hand: HandTrack, rules: KeyframeRules) -> Iterator[int]:
     spin, needed = hand.spin(), np.radians(rules.rotation)
     speeds = np.linalg.norm(spin, axis=1) / np.concatenate([[1.0], np.diff(hand.times)])
     swings: list[tuple[int, int, Array]] = []  # first sample, last sample, summed rotation
-    for i in map(int, np.flatnonzero(speeds > _LEAST_SPIN)):
+    for i in map(int, np.flatnonzero(speeds > rules.spin_speed)):
         if swings and swings[-1][1] == i - 1 and swings[-1][2] @ spin[i] > 0:
             swings[-1] = (swings[-1][0], i, swings[-1][2] + spin[i])
         else:
             swings.append((i, i, spin[i]))
     wide = [swing for swing in swings if np.linalg.norm(swing[2]) >= needed]
     returned = -1
-    for (first, peak, out), (back_first, last, back) in zip(wide, wide[1:], strict=False):
+    for (first, peak, out), (back_first, last, back) in pairwise(wide):
         undone = np.linalg.norm(out + back) < np.linalg.norm(out) / 2
-        in_place = np.linalg.norm(hand.positions[peak] - hand.positions[first - 1]) < _WRIST_REACH
+        in_place = np.linalg.norm(hand.positions[peak] - hand.positions[first - 1]) < rules.rotation_shift
         # The rest between two pours is no peak: the swing before it was the way back from one.
         if undone and in_place and peak != returned:
             returned = last
             yield (peak + back_first - 1) // 2
 
 
-_LEAST_SPIN = 0.1  # rad/s
-_WRIST_REACH = 0.15  # m
-
-
-def _scene_changes(hands: Sequence[HandTrack], frame_times: Array, images: Sequence[Image], rules: KeyframeRules) -> list[float]:
+def _scene_changes(
+    hands: Sequence[HandTrack], frame_times: Array, images: Sequence[Image], rules: KeyframeRules
+) -> list[float]:
     def still(start: float, end: float) -> bool:
         for hand in hands:
             during = (hand.times > start) & (hand.times <= end)

@@ -112,7 +112,15 @@ class StoredEpisode:
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[zipfile.ZipFile]:
-        damage = (zipfile.BadZipFile, zlib.error, safetensors.SafetensorError, ImageError, KeyError, TypeError, ValueError)
+        damage = (
+            zipfile.BadZipFile,
+            zlib.error,
+            safetensors.SafetensorError,
+            ImageError,
+            KeyError,
+            TypeError,
+            ValueError,
+        )
         try:
             with zipfile.ZipFile(self.path) as file:
                 yield file

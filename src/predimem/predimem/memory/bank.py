@@ -89,6 +89,8 @@ class MemoryBank:
 
 def _alike(first: Frame, second: Frame) -> bool:
     return all(
-        name in first.images and first.images[name].shape == image.shape and not changed_share(first.images[name], image)
+        name in first.images
+        and first.images[name].shape == image.shape
+        and not changed_share(first.images[name], image)
         for name, image in second.images.items()
     )

@@ -45,7 +45,9 @@ def read_manifest(folder: Path) -> Manifest:
             raise InputError(f"{folder / name} is truncated or damaged; {_REMEDY}") from None
     weights = weight_files(folder)
     if not weights:
-        raise InputError(f"the checkpoint {folder} has no model.safetensors (pickled weights are never loaded); {_REMEDY}")
+        raise InputError(
+            f"the checkpoint {folder} has no model.safetensors (pickled weights are never loaded); {_REMEDY}"
+        )
     for path in weights:
         try:
             with safetensors.safe_open(path, "numpy"):

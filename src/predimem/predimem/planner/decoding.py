@@ -19,7 +19,9 @@ def decode(logits: Logits, layout: Layout, subtasks: Sequence[str], window: int)
     subtask = _choose(logits, [], {text: layout.subtask_ids(text) for text in subtasks})
     ids = layout.subtask_ids(subtask)
     listed: dict[int, float] = {}
-    while options := {p: layout.position_ids(p, first=not listed) for p in range(max(listed, default=0) + 1, window + 1)}:
+    while options := {
+        p: layout.position_ids(p, first=not listed) for p in range(max(listed, default=0) + 1, window + 1)
+    }:
         # Doubt between two neighbouring frames splits their vote, and plain greedy decoding would then keep neither.
         firsts = [layout.close_ids()[0], *{option[0] for option in options.values()}]
         going_on = 1 - float(_finite(logits(ids)[firsts]).softmax(0)[0])

@@ -32,7 +32,7 @@ class Network:
     def width(self) -> int:
         return int(self.model.config.text_config.hidden_size)
 
-    def _encode(self, text: str, plain: bool) -> list[int]:  # noqa: FBT001
+    def _encode(self, text: str, plain: bool) -> list[int]:
         return list(self.tokenizer(text, add_special_tokens=False, split_special_tokens=plain)["input_ids"])
 
     def patches(self, images: Tensor) -> Tensor:
@@ -41,7 +41,9 @@ class Network:
         Returns:
             (count, patches, values)
         """
-        mean, std = (torch.tensor(v, device=images.device) for v in (self.processor.image_mean, self.processor.image_std))
+        mean, std = (
+            torch.tensor(v, device=images.device) for v in (self.processor.image_mean, self.processor.image_std)
+        )
         (rows, columns), merge, patch = self.grid, self._merge, self._patch
         cut = images.reshape(-1, rows, merge, patch, columns, merge, patch, 3).permute(0, 1, 4, 2, 5, 7, 3, 6)
         pixels = cut.reshape(len(images), -1, 3, 1, patch * patch).float()
@@ -60,7 +62,9 @@ class Network:
         seen = tower(patches.flatten(0, 1).to(tower.dtype), grid_thw=shapes, return_dict=True)
         return torch.stack([seen.pooler_output, *seen.deepstack_features], 1).unflatten(0, (len(patches), -1))
 
-    def read(self, ids: Tensor, positions: Tensor, features: Tensor, *, mask: Tensor | None = None, cache: Any = None) -> Tensor:
+    def read(
+        self, ids: Tensor, positions: Tensor, features: Tensor, *, mask: Tensor | None = None, cache: Any = None
+    ) -> Tensor:
         """Runs the language model, and returns its last hidden states.
 
         Args:

@@ -33,18 +33,20 @@ class Layout:
         self._grid = grid
 
     def fixed(self, text: str) -> list[int]:
-        return self._encode(text, False)  # noqa: FBT003
+        return self._encode(text, False)
 
     def plain(self, text: str) -> list[int]:
         """For words from a user or a model, which must not be able to end a turn or open an image."""
-        return self._encode(text, True)  # noqa: FBT003
+        return self._encode(text, True)
 
     def head(self, instruction: str) -> list[Token]:
         """The prompt up to the first keyframe."""
         if len(instruction) > prompt.MAX_INSTRUCTION_LENGTH:
             raise InputError(f"the instruction is longer than the limit of {prompt.MAX_INSTRUCTION_LENGTH} characters")
         tokens: list[Token] = []
-        self.add_text(tokens, self.fixed(self._text.opening) + self.plain(instruction) + self.fixed(self._text.keyframes))
+        self.add_text(
+            tokens, self.fixed(self._text.opening) + self.plain(instruction) + self.fixed(self._text.keyframes)
+        )
         return tokens
 
     def add_text(self, tokens: list[Token], ids: Iterable[int]) -> None:

@@ -51,7 +51,9 @@ class VlmPlanner:
         text = self._network.tokenizer.decode(ids[:-1], clean_up_tokenization_spaces=False)
         reply = parse_reply(text, len(query.recent))
         self._draft = layout.subtask_ids(reply.subtask)
-        return Answer(reply.subtask, tuple(Nomination(query.recent[p - 1].number, confidence[p]) for p in reply.positions))
+        return Answer(
+            reply.subtask, tuple(Nomination(query.recent[p - 1].number, confidence[p]) for p in reply.positions)
+        )
 
     def _keys(self, frames: Sequence[Frame]) -> list[Hashable]:
         return [(frame.episode, frame.number, camera) for frame in frames for camera in self._network.manifest.cameras]

@@ -111,9 +111,13 @@ def _check(episode: StoredEpisode, recipe: Recipe) -> None:
     if info.seed >= FIRST_EVALUATION_SEED:
         raise InputError(f"{path} has the seed {info.seed}; seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation")
     if not math.isclose(info.period, recipe.spec.period):
-        raise InputError(f"{path} has a frame every {info.period} s, and the recipe's spec.period is {recipe.spec.period}")
+        raise InputError(
+            f"{path} has a frame every {info.period} s, and the recipe's spec.period is {recipe.spec.period}"
+        )
     if missing := [camera for camera in recipe.cameras if camera not in info.cameras]:
-        raise InputError(f"{path} lacks the camera {missing[0]}; set the recipe's cameras from {', '.join(info.cameras)}")
+        raise InputError(
+            f"{path} lacks the camera {missing[0]}; set the recipe's cameras from {', '.join(info.cameras)}"
+        )
     for span in info.subtasks:
         try:
             if clean_subtask(span.subtask) != span.subtask:

@@ -29,8 +29,24 @@ def fit_tokenizer(texts: Iterable[str], wording: prompt.PromptText) -> Any:
     core = tokenizers.Tokenizer(tokenizers.models.BPE())
     core.pre_tokenizer = bytes_(add_prefix_space=False)
     core.decoder = tokenizers.decoders.ByteLevel()
-    control = [_PAD, prompt.TURN_START, prompt.TURN_END, prompt.IMAGE_START, prompt.IMAGE_END, prompt.IMAGE_PAD, _VIDEO_PAD]
-    fixed = [wording.opening, wording.keyframes, wording.recent, wording.closing, answer.OPEN, answer.MIDDLE, answer.CLOSE]
+    control = [
+        _PAD,
+        prompt.TURN_START,
+        prompt.TURN_END,
+        prompt.IMAGE_START,
+        prompt.IMAGE_END,
+        prompt.IMAGE_PAD,
+        _VIDEO_PAD,
+    ]
+    fixed = [
+        wording.opening,
+        wording.keyframes,
+        wording.recent,
+        wording.closing,
+        answer.OPEN,
+        answer.MIDDLE,
+        answer.CLOSE,
+    ]
     trainer = tokenizers.trainers.BpeTrainer(
         vocab_size=MAX_VOCABULARY,
         special_tokens=[piece for piece in dict.fromkeys(control + fixed) if piece],

@@ -37,7 +37,9 @@ class LanguageTrainee(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         frames, cameras, patches = batch.where.cpu().numpy()
         later = np.minimum(frames + 1, len(self._features) - 1)
-        now, then = (torch.from_numpy(self._features[f, cameras, patches]).to(batch.ids.device) for f in (frames, later))
+        now, then = (
+            torch.from_numpy(self._features[f, cameras, patches]).to(batch.ids.device) for f in (frames, later)
+        )
         states = self._network.read(batch.ids, batch.positions, now, mask=batch.mask.to(self.language.dtype))
 
         asked = batch.targets != IGNORE
@@ -81,15 +83,21 @@ def train_language(  # noqa: PLR0913
             bank = list(clip.keyframes) if recipe.memory == "keyframes" else []
             calls = [call_at(clip, bank, spec, end, end - spec.window) for end in range(0, len(clip), spec.window)]
             for start in range(0, len(calls), VALIDATION_CALLS):
-                batch = collate([packer.pack(clip, bank, calls[start : start + VALIDATION_CALLS], 1 << 30)], pad, device)
+                batch = collate(
+                    [packer.pack(clip, bank, calls[start : start + VALIDATION_CALLS], 1 << 30)], pad, device
+                )
                 out = trainee(batch)
                 asked = batch.targets != IGNORE
                 targets, owners = batch.targets[asked], batch.branch[asked]
                 for owner in owners.unique():
                     right, own = (out["guesses"] == targets)[owners == owner], targets[owners == owner].tolist()
                     split = own.index(middle) + 1
-                    rows.append([float(v) for v in (out["text"], out["predictive"], right[:split].all(), right[split:].all())])
+                    rows.append(
+                        [float(v) for v in (out["text"], out["predictive"], right[:split].all(), right[split:].all())]
+                    )
         names = ("text_loss", "predictive_loss", "subtask_right", "positions_right")
         return dict(zip(names, np.mean(rows, axis=0).tolist(), strict=True))
 
-    return fit("language model", trainee, stage, loss=loss, validate=validate, seed=recipe.seed, state=state, meter=meter)
+    return fit(
+        "language model", trainee, stage, loss=loss, validate=validate, seed=recipe.seed, state=state, meter=meter
+    )

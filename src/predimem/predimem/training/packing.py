@@ -103,7 +103,9 @@ def collate(sequences: Sequence[Packed], pad: int, device: torch.device) -> Batc
                 if owner >= 0:
                     position = frame - calls[owner].recent.start + 1
                     listed = position if position in calls[owner].positions else 0
-                images.append((clip.first + frame, camera, token.patch, frame + 1 < len(clip), clip.subtasks[frame], listed))
+                images.append(
+                    (clip.first + frame, camera, token.patch, frame + 1 < len(clip), clip.subtasks[frame], listed)
+                )
     table = torch.tensor(np.array(images, np.int64).T, device=device)
     tensors = (torch.from_numpy(array).to(device) for array in (ids, positions, mask, targets, branch))
     return Batch(*tensors, where=table[:3], has_next=table[3].bool(), subtask=table[4], listed=table[5])  # type: ignore[misc]

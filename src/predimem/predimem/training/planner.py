@@ -1,12 +1,13 @@
 """`predimem train planner`: from a folder of demonstrations to a checkpoint."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import torch
 
 from predimem.config import Config
-from predimem.episodes.store import open_dataset
+from predimem.episodes.store import StoredEpisode
 from predimem.errors import InputError
 from predimem.files import resumable, write_atomically
 from predimem.planner.checkpoint import Manifest
@@ -39,14 +40,20 @@ class Validation(Config):
 
 
 def train_planner(  # noqa: PLR0913
-    data: Path, out: Path, recipe: Recipe, meter: Meter, *, cache: Path | None = None, device: str = "cpu"
+    episodes: Sequence[StoredEpisode],
+    out: Path,
+    recipe: Recipe,
+    meter: Meter,
+    *,
+    cache: Path | None = None,
+    device: str = "cpu",
 ) -> Validation:
     """Run again after a kill, it resumes.
 
     Args:
         cache: Keeps resized images, the trained tower and its features. Runs that share it share that work.
     """
-    corpus = Corpus(open_dataset(data), recipe)
+    corpus = Corpus(episodes, recipe)
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; use --device cpu")
     manifest = Manifest(

@@ -61,7 +61,9 @@ class TowerTrainee(nn.Module):
         }
 
 
-def train_tower(network: Network, corpus: Corpus, recipe: Recipe, cache: Path, meter: Meter) -> tuple[NDArray[np.float32], Scores]:
+def train_tower(
+    network: Network, corpus: Corpus, recipe: Recipe, cache: Path, meter: Meter
+) -> tuple[NDArray[np.float32], Scores]:
     """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
     pixels, stage = corpus.pixels(cache, meter), recipe.vision
     name = digest(corpus.fingerprint, recipe.seed, recipe.cameras, recipe.image, recipe.held_out, stage, network.width)
@@ -78,10 +80,14 @@ def train_tower(network: Network, corpus: Corpus, recipe: Recipe, cache: Path, m
         return {key: float(torch.cat([part[key] for part in parts]).mean()) for key in parts[0]}
 
     state = cache / f"tower-{name}.safetensors"
-    scores = fit("vision tower", trainee, stage, loss=loss, validate=validate, seed=recipe.seed, state=state, meter=meter)
-    trainee.requires_grad_(False)  # noqa: FBT003
+    scores = fit(
+        "vision tower", trainee, stage, loss=loss, validate=validate, seed=recipe.seed, state=state, meter=meter
+    )
+    trainee.requires_grad_(False)
     sample = _spread(training)
-    _standardise(network, torch.cat([_features(network, pixels[sample[i : i + BATCH]]) for i in range(0, len(sample), BATCH)]))
+    _standardise(
+        network, torch.cat([_features(network, pixels[sample[i : i + BATCH]]) for i in range(0, len(sample), BATCH)])
+    )
 
     def fill(features: NDArray[np.float32]) -> None:
         for start in range(0, corpus.frames, BATCH):

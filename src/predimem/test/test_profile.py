@@ -1,0 +1,50 @@
+import pytest
+from toy import PROFILE, SAMPLES
+
+from predimem.errors import InputError
+from predimem.profile import load_profile
+
+TEXT = (SAMPLES / "profile-v1.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace("  - ", "\t- ").encode(),
+        TEXT.replace(": ", ":\u00a0").encode(),
+        ("# 30 \u00b0/s\n" + TEXT).encode("cp1252"),
+    ],
+    ids=["bom", "utf-16", "crlf", "tabs", "no-break-spaces", "cp1252"],
+)
+def test_a_profile_reads_the_same_however_it_was_saved(tmp_path, data):
+    (tmp_path / "p.yaml").write_bytes(data)
+    assert load_profile(tmp_path / "p.yaml") == PROFILE
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("speed: 1.0", "sped: 1.0", "unknown key 'joints.0.sped'; did you mean 'speed'"),
+        ("timeouts:", "timeout:", "unknown key 'timeout'; did you mean 'timeouts'"),
+        ("name: toy", "name: toy\nname: other", "line 4: the key 'name' is repeated"),
+        ("max: 2.0", "max: -2.0", "swing needs min below max"),
+        ("speed: 1.0", "speed: .nan", "joints.0.speed: .*finite"),
+        ("speed: 1.0", "speed: yes", "joints.0.speed"),
+        ("unit: rad", "unit: deg", "joints.0.unit: .*'rad' or 'm'"),
+        ("name: grip", "name: swing", "the joint swing is listed twice"),
+        ("version: 1", "version: 2", "has version 2.*upgrade"),
+        ("height: 32}", "height: 32", r"line \d+"),
+        ("name: toy", "name: !!python/object/apply:os.getcwd []", "line 3"),
+        (TEXT, "", "must hold keys and values"),
+        (TEXT, "#" * 1_000_001, "larger than the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_wrong_profile_is_refused_in_one_line(tmp_path, old, new, message):
+    (tmp_path / "p.yaml").write_text(TEXT.replace(old, new))
+    with pytest.raises(InputError, match=message) as caught:
+        load_profile(tmp_path / "p.yaml")
+    assert "\n" not in str(caught.value)

@@ -1,0 +1,158 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from toy import INSTRUCTION, SAMPLES, frame, lamp_story, write_lamp_episode
+
+from predimem.episodes.store import open_dataset
+from predimem.errors import InputError
+from predimem.evaluation.swap import try_swap
+from predimem.planner.checkpoint import describe_checkpoint
+from predimem.planner.vlm import load_vlm_planner
+from predimem.settings import MemorySpec
+from predimem.training.calls import call_at, draw_bank
+from predimem.training.corpus import Clip
+from predimem.training.planner import train_planner
+from predimem.training.recipe import BankNoise, Recipe
+
+SPEC = MemorySpec()
+
+
+def recipe(steps, **changes):
+    return Recipe(
+        cameras=("eye",),
+        image={"width": 16, "height": 16},
+        vision={
+            "patch": 8,
+            "merge": 2,
+            "width": 8,
+            "depth": 1,
+            "steps": min(steps, 40),
+            "batch": 16,
+            "learning_rate": 0.01,
+        },
+        language={"width": 32, "depth": 2, "heads": 2, "steps": steps, "tokens": 100, "learning_rate": 0.01},
+        **changes,
+    )
+
+
+def quiet(*_):
+    pass
+
+
+class Lamp:
+    instruction = INSTRUCTION
+
+    def __init__(self, seed):
+        colours, subtasks, _ = lamp_story(seed)
+        self.frames = [frame(number, colour, f"lamp{seed}") for number, colour in enumerate(colours)]
+        self.subtask = subtasks[-1]
+
+
+def swaps(checkpoint):
+    pairs = [(Lamp(seed), Lamp(seed + 1)) for seed in range(0, 10, 2)]
+    return [trial.swapped for trial in try_swap(load_vlm_planner(checkpoint), SPEC, pairs)]
+
+
+@pytest.fixture(scope="module")
+def episodes(tmp_path_factory):
+    torch.set_num_threads(1)
+    folder = tmp_path_factory.mktemp("data")
+    for seed in range(22):
+        write_lamp_episode(folder, seed)
+    return open_dataset(folder)
+
+
+@pytest.fixture
+def checkpoint(tmp_path):
+    return shutil.copytree(SAMPLES / "checkpoint-v1", tmp_path / "planner")
+
+
+def test_training_makes_a_planner_that_keeps_a_frame_and_answers_from_it(episodes, tmp_path):
+    validation = train_planner(episodes, tmp_path, recipe(250), quiet)
+    assert validation.held_out_episodes == 2
+    assert validation.language["predictive_loss"] < 0.7  # an untrained head scores about 1
+    assert all(swaps(tmp_path))
+    _, report = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path, output_loading_info=True)
+    assert not any(report.values())
+
+
+def test_a_version_1_checkpoint_opens():
+    assert all(swaps(SAMPLES / "checkpoint-v1"))
+
+
+def test_the_swap_test_fails_a_planner_trained_without_a_bank(episodes, tmp_path):
+    train_planner(episodes, tmp_path, recipe(30, memory="recent"), quiet)
+    assert not all(swaps(tmp_path))
+
+
+@pytest.mark.parametrize("phase", ["vision tower", "encoding frames", "language model"])
+def test_an_interrupted_run_resumes_to_the_same_weights(episodes, tmp_path, phase):
+    def interrupt(name, done, *_):
+        if name == phase and done >= 5:
+            raise KeyboardInterrupt
+
+    train_planner(episodes, tmp_path / "whole", recipe(10), quiet)
+    with pytest.raises(KeyboardInterrupt):
+        train_planner(episodes, tmp_path / "cut", recipe(10), interrupt)
+    steps = []
+    train_planner(episodes, tmp_path / "cut", recipe(10), lambda name, done, *_: steps.append((name, done)))
+    assert ("vision tower", 1) not in steps
+    assert describe_checkpoint(tmp_path / "cut", "") == describe_checkpoint(tmp_path / "whole", "")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"seed": 1_000_000}, "are for evaluation"),
+        ({"period": 0.1}, "a frame every 0.1 s"),
+        ({"joints": ("a", "b")}, "other joints"),
+        ({"task": "toy/other"}, "toy/other has one episode"),
+    ],
+)
+def test_unfit_data_is_refused(episodes, tmp_path, changes, message):
+    write_lamp_episode(tmp_path, **{"seed": 99} | changes)
+    with pytest.raises(InputError, match=message):
+        train_planner([*episodes, *open_dataset(tmp_path)], tmp_path / "out", recipe(5), quiet)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json", "predimem.json"])
+def test_a_truncated_or_missing_file_of_a_checkpoint_is_named(checkpoint, name):
+    path = checkpoint / name
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=f"{name} is truncated"):
+        describe_checkpoint(checkpoint, "")
+    path.unlink()
+    with pytest.raises(InputError, match=name):
+        describe_checkpoint(checkpoint, "")
+
+
+def test_missing_weights_are_not_filled_with_noise(checkpoint):
+    weights = safetensors.torch.load_file(checkpoint / "model.safetensors")
+    del weights["lm_head.weight"]
+    safetensors.torch.save_file(weights, checkpoint / "model.safetensors", {"format": "pt"})
+    with pytest.raises(InputError, match="lacks weights, such as lm_head"):
+        load_vlm_planner(checkpoint)
+
+
+def test_a_checkpoint_of_a_later_release_asks_for_an_upgrade(checkpoint):
+    manifest = checkpoint / "predimem.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2, "new": 1}))
+    with pytest.raises(InputError, match="upgrade PrediMem"):
+        describe_checkpoint(checkpoint, "")
+
+
+@given(st.sets(st.integers(1, 39)), st.integers(0, 99), st.integers(1, 39))
+def test_a_training_call_sees_only_a_bank_that_the_memory_could_hold(labels, seed, end):
+    clip = Clip(0, "", np.zeros(40, int), (0, *sorted(labels)))
+    bank = draw_bank(clip, SPEC, BankNoise(add=0.2), np.random.default_rng(seed))
+    call = call_at(clip, bank, SPEC, end, end - 1)
+    assert (np.diff(bank) > SPEC.merge_frames).all()
+    assert all(number < end for number in bank[: call.known])
+    assert {call.recent[position - 1] for position in call.positions} >= labels & set(call.recent)

@@ -1,0 +1,1 @@
+"""The `predimem` command."""

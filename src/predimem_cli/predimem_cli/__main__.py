@@ -1,0 +1,3 @@
+from predimem_cli.main import main
+
+main()

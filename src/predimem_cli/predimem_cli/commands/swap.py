@@ -1,0 +1,74 @@
+"""`predimem swap`."""
+
+import json
+from collections.abc import Sequence
+
+import typer
+
+from aloha_bringup import profiles
+from predimem.errors import InputError
+from predimem.evaluation.intervals import percent, wilson
+from predimem.evaluation.report import FIRST_EVALUATION_SEED, versions
+from predimem.evaluation.swap import SwapTrial
+from predimem.pool import run_jobs
+from predimem_arena import models
+from predimem_cli import options
+from predimem_cli.tables import Meter, console, plain_table
+
+
+def swap(  # noqa: PLR0913
+    *,
+    task: options.Tasks = None,
+    suite: options.Suite = None,
+    planner: options.Planner = "builtin",
+    seed: options.Seed = FIRST_EVALUATION_SEED,
+    trials: options.Trials = 25,
+    workers: options.Workers = None,
+    profile: options.Profile = profiles.DEFAULT,
+    as_json: options.Json = False,
+) -> None:
+    """Test that a planner uses its memory: at look-alike moments, swapping the banks must swap its answers."""
+    names, robot, info = (
+        options.chosen_tasks(task, suite),
+        profiles.find_profile(profile),
+        models.describe_planner(planner),
+    )
+    if not info.cameras:
+        raise InputError(f"the planner {info.name} reads no frames, so it has no bank to swap; name a learned one")
+    robot.require_cameras(info.cameras, f"the planner {info.name}")
+
+    from predimem_arena import graphics
+    from predimem_arena.workers import Swap
+
+    graphics.check_opengl()
+    seeds = range(seed, seed + trials)
+    jobs = [(name, number) for number in seeds for name in names]
+    found: dict[tuple[str, int], list[SwapTrial]] = {}
+    with Meter() as meter:
+        for trial, pairs in run_jobs(Swap(planner, info.cameras, info.spec, robot), jobs, workers):
+            found[trial] = pairs
+            meter.update("seeds", len(found), len(jobs))
+
+    rows = {name: [pair for number in seeds for pair in found[name, number]] for name in names}
+    every = [pair for pairs in rows.values() for pair in pairs]
+    if as_json:
+        misses = [
+            {"task": name, "seed": number, **pair.model_dump()}
+            for name, number in jobs
+            for pair in found[name, number]
+            if not pair.swapped
+        ]
+        about = {"planner": info.model_dump(), "seeds": list(seeds), "versions": versions(), "misses": misses}
+        typer.echo(json.dumps(_score(every) | {"tasks": {name: _score(pairs) for name, pairs in rows.items()}} | about))
+        return
+    table = plain_table("task", "pairs", "swapped", "95 %")
+    for name, pairs in (rows | {"all": every}).items():
+        shares = [float(pair.swapped) for pair in pairs]
+        table.add_row(name, str(len(pairs)), f"{percent(shares):.1f}", "{:.0f}-{:.0f}".format(*wilson(shares)))
+    console().print(table)
+    console().print(f"planner {info}, seeds {seeds[0]} to {seeds[-1]}", soft_wrap=True)
+
+
+def _score(pairs: Sequence[SwapTrial]) -> dict[str, object]:
+    shares = [float(pair.swapped) for pair in pairs]
+    return {"swapped": percent(shares), "interval": wilson(shares), "pairs": len(pairs)}

@@ -1,0 +1,48 @@
+"""The entry point. Exit status: 0 when the command ran, 2 for bad input, 1 for a fault."""
+
+import os
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from predimem.errors import InputError, PrediMemError
+from predimem_cli.commands import evaluate, generate, sim, swap, tasks, train
+
+app = typer.Typer(
+    help="Long-horizon memory for robots.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("sim")(sim.sim)
+app.command("eval")(evaluate.evaluate)
+app.command("swap")(swap.swap)
+app.command("tasks")(tasks.tasks)
+app.command("generate")(generate.generate)
+app.add_typer(train.app, name="train")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"predimem {metadata.version('predimem')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="predimem")
+    except (PrediMemError, OSError) as error:
+        if os.environ.get("PREDIMEM_DEBUG"):
+            raise
+        typer.echo(f"error: {' '.join(str(error).split())}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,61 @@
+"""Options that several commands share."""
+
+import enum
+import time
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from predimem.errors import InputError
+from predimem.evaluation.report import MAX_SEED
+from predimem_arena.catalogue import get_suite, get_task
+
+MAX_TRIALS = 100_000
+
+
+class MemoryKind(str, enum.Enum):
+    keyframes = "keyframes"
+    recent = "recent"
+
+
+Tasks = Annotated[list[str] | None, typer.Option("--task", help="A task, such as arena/04. May be repeated.")]
+Suite = Annotated[str | None, typer.Option(help="A suite of tasks. The default is core, unless --task is given.")]
+Planner = Annotated[str, typer.Option(help="builtin, oracle, none, or a checkpoint's folder.")]
+Policy = Annotated[str, typer.Option(help="skills or idle.")]
+Memory = Annotated[MemoryKind, typer.Option(case_sensitive=False, help="keyframes, or recent for no bank.")]
+Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED - MAX_TRIALS, help="The first seed.")]
+Trials = Annotated[int, typer.Option(min=1, max=MAX_TRIALS, help="Episodes for each task.")]
+Workers = Annotated[int | None, typer.Option(min=1, max=256, help="Processes. The default is one for each core.")]
+Out = Annotated[Path | None, typer.Option(help="The output folder. The default is a new one under ./runs.")]
+Profile = Annotated[str, typer.Option(help="A robot profile: the name of a shipped one, or a YAML file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+
+
+def chosen_tasks(tasks: list[str] | None, suite: str | None) -> list[str]:
+    chosen = [get_task(name) for name in tasks or ()]
+    if suite is not None or not chosen:
+        chosen += get_suite("core" if suite is None else suite)
+    return list(dict.fromkeys(task.name for task in chosen))
+
+
+def trial_name(task: str, seed: int) -> str:
+    """For files. The seed is padded, so that names sort as seeds do."""
+    return f"{task.replace('/', '-')}-{seed:07d}"
+
+
+def new_run_folder(kind: str) -> Path:
+    """Makes a folder under ./runs that no other run has."""
+    stem = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    attempts = count(2)
+    folder = Path("runs") / stem
+    while True:
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            folder = folder.with_name(f"{stem}-{next(attempts)}")
+        except OSError as error:
+            raise InputError(f"cannot make {folder}: {error.strerror}; give another place with --out") from error
+        else:
+            return folder
