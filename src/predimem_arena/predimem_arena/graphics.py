@@ -60,7 +60,6 @@ class Cameras:
         self._data = mujoco.MjData(self._model)
         self._buffers = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
         weakref.finalize(self, _free, self._buffers)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
         self._view = mujoco.MjvScene(self._model, self._model.ngeom)
         for effect in ("SHADOW", "REFLECTION", "SKYBOX", "HAZE"):
             self._view.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{effect}")] = False
@@ -83,6 +82,8 @@ class Cameras:
         geoms = mujoco.mjtCatBit.mjCAT_STATIC.value | mujoco.mjtCatBit.mjCAT_DYNAMIC.value
         mujoco.mjv_updateScene(self._model, self._data, self._options, None, self._camera, geoms, self._view)
         _context().make_current()
+        # Scenes share the OpenGL context, so another one's buffer may be bound.
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
         mujoco.mjr_render(self._viewport, self._view, self._buffers)
         pixels = np.empty((self._viewport.height, self._viewport.width, 3), np.uint8)
         mujoco.mjr_readPixels(pixels, None, self._viewport, self._buffers)
