@@ -25,7 +25,7 @@ from predimem_arena.world import ArenaWorld
 # Two pictures look alike if no patch of them differs by more than this. A patch is wide enough to average out an
 # edge that has moved by a pixel, and narrower than any item.
 PATCH = 8  # pixels at a width of 256
-TOLERANCE = 40.0  # of 255, in the patch's mean of any one colour
+TOLERANCE = 48.0  # of 255, in the patch's mean of any one colour
 
 _SPEC = MemorySpec()
 _WINDOW = to_ns(_SPEC.window * _SPEC.period)

@@ -15,8 +15,8 @@ class Pours:
 
     def __init__(self) -> None:
         self.begun: Counter[str] = Counter()  # by vessel
+        self.ended: Counter[str] = Counter()
         self.landed: Counter[tuple[str, str]] = Counter()  # ended pours, by vessel and target
-        self.spilt: Counter[str] = Counter()  # ended pours that were over nothing
         self._tipped: dict[str, set[str]] = {}  # what each tipped vessel has been over
 
     def update(self, now: Snapshot) -> None:
@@ -29,9 +29,8 @@ class Pours:
                     self.begun[name] += 1
                 self._tipped.setdefault(name, set()).update(_under_spout(now, name))
             elif tilt < UPRIGHT and name in self._tipped:
-                targets = self._tipped.pop(name)
-                self.landed.update((name, target) for target in targets)
-                self.spilt[name] += not targets
+                self.ended[name] += 1
+                self.landed.update((name, target) for target in self._tipped.pop(name))
 
 
 def _under_spout(now: Snapshot, vessel: str) -> list[str]:

@@ -101,7 +101,7 @@ class Snapshot:
         """A point on a place's floor."""
         origin, rotation = self.frame(place)
         found = self.scene.places[place]
-        return origin + rotation @ (np.array(found.floor) + np.array([*found.slots[index], 0.0]))
+        return np.asarray(origin + rotation @ (np.array(found.floor) + np.array([*found.slots[index], 0.0])))
 
     def position(self, name: str) -> Array:
         """Of an item or a fixture."""

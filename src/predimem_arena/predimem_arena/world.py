@@ -53,8 +53,8 @@ class ArenaWorld:
     def step(self, targets: Array, seconds: float) -> None:
         if targets.shape != (JOINTS,) or not np.isfinite(targets).all():
             raise PrediMemError(f"the arena needs {JOINTS} finite joint targets; got {targets.tolist()}")
-        if not seconds >= 0:
-            raise PrediMemError(f"cannot step by {seconds} seconds; time only runs forwards")
+        if not 0 <= seconds < np.inf:
+            raise PrediMemError(f"cannot step by {seconds} seconds; give a finite time from 0 up")
         physics = self._physics[self._task.scene]
         physics.command(targets)
         before, self._elapsed = self._elapsed, self._elapsed + to_ns(seconds)

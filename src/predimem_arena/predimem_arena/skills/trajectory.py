@@ -68,7 +68,7 @@ def brake(position: Array, velocity: Array) -> Array:
     """Samples (n, 7) that come to rest, starting at `position`."""
     count = math.ceil(float(np.max(np.abs(velocity) / ACCELERATION)) / SAMPLE)
     times = np.arange(count + 1)[:, None] * SAMPLE
-    return position + velocity * (times - times**2 / (2 * max(count, 1) * SAMPLE))
+    return np.asarray(position + velocity * (times - times**2 / (2 * max(count, 1) * SAMPLE)))
 
 
 def _ease(phase: Array) -> Array:

@@ -1,0 +1,91 @@
+"""Real closed-loop episodes for the arena's tests, with planners that make chosen mistakes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from predimem.messages import DONE, Message, SimState
+from predimem.monitor.result import EpisodeResult
+from predimem.profile import load_profile
+from predimem.protocols import Answer
+from predimem.runtime.lockstep import run_episode
+from predimem.units import to_seconds
+from predimem_arena.catalogue import all_tasks, get_task
+from predimem_arena.oracle import OraclePlanner
+from predimem_arena.placement import draw_fact
+from predimem_arena.referee import ArenaReferee
+from predimem_arena.skills.policy import SkillsPolicy
+from predimem_arena.snapshot import Snapshot
+from predimem_arena.world import ArenaWorld
+
+PROFILE = load_profile(Path(__file__).parents[2] / "aloha_bringup/aloha_bringup/profiles/cobot_magic_sim.yaml")
+TASKS = [task.name for task in all_tasks()]
+WORLD = ArenaWorld(PROFILE.image.width, PROFILE.image.height)
+
+
+@dataclass
+class Rollout:
+    result: EpisodeResult
+    messages: list[Message]
+
+    def of(self, kind):
+        return [message for message in self.messages if isinstance(message, kind)]
+
+    @property
+    def snapshots(self):
+        return [Snapshot(get_task(state.task).scene, state.values) for state in self.of(SimState)]
+
+
+def play(task, seed, planner=None, policy=None, time_limit=None):
+    messages = []
+    result = run_episode(
+        WORLD,
+        planner or OraclePlanner(),
+        policy or SkillsPolicy(),
+        ArenaReferee(),
+        profile=PROFILE,
+        task=task,
+        seed=seed,
+        planner_cameras=(),
+        policy_cameras=(),
+        time_limit=time_limit,
+        tap=messages.append,
+    )
+    return Rollout(result, messages)
+
+
+def seed_with(task, fact):
+    return next(seed for seed in count() if draw_fact(get_task(task), seed) == fact)
+
+
+class Timetable:
+    """Recites subtasks by the clock, giving each enough time, and then says `done`. It sees nothing."""
+
+    def __init__(self, *subtasks, seconds=5.7):
+        self._subtasks, self._seconds = [*subtasks, DONE], seconds
+
+    def reset(self):
+        pass
+
+    def plan(self, query):
+        index = int(to_seconds(query.recent[-1].stamp) / self._seconds)
+        return Answer(self._subtasks[min(index, len(self._subtasks) - 1)])
+
+
+class Lapse(OraclePlanner):
+    """The oracle, but for `calls` answers of `text` from the first time that `when` holds."""
+
+    def __init__(self, text: str, when: Callable[[Snapshot], bool], calls: int = 1):
+        super().__init__()
+        self._text, self._when, self._calls, self._begun = text, when, calls, False
+
+    def observe(self, state):
+        super().observe(state)
+        self._begun = self._begun or self._when(Snapshot(get_task(state.task).scene, state.values))
+
+    def plan(self, query):
+        if self._begun and self._calls:
+            self._calls -= 1
+            return Answer(self._text)
+        return super().plan(query)
