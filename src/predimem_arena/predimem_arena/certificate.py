@@ -11,7 +11,7 @@ from predimem.messages import DONE, WATCH, Frame, Message, SimState
 from predimem.profile import Profile
 from predimem.protocols import Answer, Briefing, Query
 from predimem.runtime.lockstep import run_episode
-from predimem.settings import MemorySpec
+from predimem.settings import Settings
 from predimem.units import Array, Image, to_ns
 from predimem_arena import kinematics
 from predimem_arena.catalogue import get_task
@@ -27,7 +27,7 @@ from predimem_arena.world import ArenaWorld
 PATCH = 8  # pixels at a width of 256
 TOLERANCE = 48.0  # of 255, in the patch's mean of any one colour
 
-_SPEC = MemorySpec()
+_SPEC = Settings().spec
 _WINDOW = to_ns(_SPEC.window * _SPEC.period)
 _STILL = 1e-4  # the most that a resting joint moves between two states
 _AT_NEUTRAL = 0.005

@@ -35,7 +35,7 @@ def _context() -> Any:
         context = importlib.import_module(f"mujoco.{backend}").GLContext(1, 1)
         context.make_current()
     except Exception as error:  # each backend fails in its own way, down to AttributeError
-        cause = " ".join(str(error).split())[:120]
+        cause = " ".join(str(error).split()).partition(". ")[0]
         raise InputError(
             f"cannot render: OpenGL through {backend} did not start ({type(error).__name__}: {cause}); "
             "run `sudo apt install libegl1 libegl-mesa0 libgl1-mesa-dri` and leave MUJOCO_GL unset"

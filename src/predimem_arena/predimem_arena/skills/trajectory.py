@@ -72,7 +72,7 @@ def brake(position: Array, velocity: Array) -> Array:
 
 
 def _ease(phase: Array) -> Array:
-    return (1 - np.cos(np.pi * np.clip(phase, 0, 1))) / 2
+    return np.asarray((1 - np.cos(np.pi * np.clip(phase, 0, 1))) / 2)
 
 
 def _joints(arm: int, points: Array) -> Array:
