@@ -14,6 +14,7 @@ from predimem_ros import convert
 from predimem_ros.channels import Channel, all_channels
 from predimem_ros.heart import Status
 from predimem_ros.process import Member
+from predimem_ros.spin import take
 
 Marks = dict[str, int]  # by topic, the stamp of the newest message on it
 
@@ -23,7 +24,7 @@ def stamp_of(message: Message) -> int:
 
 
 class _Gate(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
-    """While it is shut, the executor does not wake for the group's subscriptions."""
+    """While it is shut, the node does not wake for the group's subscriptions."""
 
     open = True
 
@@ -80,11 +81,10 @@ class Ports:
         return marks
 
     def drain(self) -> None:
-        """Delivers all that has arrived. A trip through the executor for each message costs several times as much."""
+        """Delivers all that has arrived, whether or not the gate is open."""
         for subscription in self._subscriptions.values():
-            with subscription.handle:
-                while taken := subscription.handle.take_message(subscription.msg_type, False):
-                    subscription.callback(taken[0])
+            while take(subscription):
+                pass
 
     def status(self, component: Component) -> Status:
         """For the heartbeat's thread. A node is ready from the moment that each of its inputs has a publisher."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import pydantic
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
 from predimem.config import validate
@@ -22,6 +22,7 @@ from predimem.settings import Settings
 from predimem_ros import graph, shared_memory
 from predimem_ros.heart import Heart, Status
 from predimem_ros.options import GraphOptions
+from predimem_ros.spin import Spinner
 
 GRACE = 3.0  # seconds that a node has to end by itself
 
@@ -48,7 +49,7 @@ def run_node(name: str, build: Callable[[Member], Callable[[], Status]]) -> None
             heart = Heart(node, member.profile.timeouts.heartbeat)
             stack.callback(heart.stop)
             heart.status = build(member)
-            rclpy.spin(node, SingleThreadedExecutor())
+            Spinner(node).spin()
     except (KeyboardInterrupt, ExternalShutdownException):
         pass
     except Exception as error:

@@ -9,11 +9,11 @@ from PIL import Image, ImageDraw, ImageFont
 from predimem.messages import Frame
 from predimem.monitor.result import EpisodeResult, Event
 
-WIDTH, HEIGHT = 1120, 704
+WIDTH, HEIGHT = 832, 608  # the twin's three cameras fit unscaled, which keeps them sharp and the encoding quick
 MARGIN, GAP = 20, 12
 INNER = WIDTH - 2 * MARGIN
-CAMERAS_TOP, CAMERAS_HEIGHT = 100, 264
-SUBTASK_TOP, BANK_TOP = 380, 476
+CAMERAS_TOP, CAMERAS_HEIGHT = 100, 192
+SUBTASK_TOP, BANK_TOP = 306, 402
 STRIP_TOP, STRIP_HEIGHT = BANK_TOP + 22, HEIGHT - BANK_TOP - 22 - MARGIN
 HOLES = 14  # the film's perforated edge
 
@@ -27,6 +27,7 @@ class Storyboard:
 
     def __init__(self, result: EpisodeResult, caption: str) -> None:
         self._result = result
+        self._events = [event for event in result.events if event.kind in ("subtask", "keyframe", "stage")]
         self._caption = caption
         self._keyframes: dict[int, Image.Image] = {}
         self._panel: tuple[tuple[int, bool], Image.Image] | None = None
@@ -34,7 +35,7 @@ class Storyboard:
     def draw(self, frame: Frame, seconds: float, *, last: bool = False) -> Image.Image:
         if frame.number in self._result.keyframes:
             self._keyframes[frame.number] = Image.fromarray(next(iter(frame.images.values())))
-        events = [event for event in self._result.events if last or event.seconds <= seconds]
+        events = [event for event in self._events if last or event.seconds <= seconds]
         if self._panel is None or self._panel[0] != (len(events), last):
             self._panel = (len(events), last), self._draw_panel(frame, events, last=last)
         picture = self._panel[1].copy()
@@ -46,8 +47,8 @@ class Storyboard:
     def _draw_panel(self, frame: Frame, events: Sequence[Event], *, last: bool) -> Image.Image:
         panel = Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
         pen, result = ImageDraw.Draw(panel), self._result
-        _write(pen, (MARGIN, 12, INNER - 90, 18), self._caption, MUTED, 14)
-        _write(pen, (MARGIN, 33, INNER, 46), result.instruction, TEXT, 19)
+        _write(pen, (MARGIN, 12, INNER - 60, 18), self._caption, MUTED, 13)
+        _write(pen, (MARGIN, 33, INNER, 46), result.instruction, TEXT, 17)
         for name, (left, top, width, _) in zip(frame.images, _camera_boxes(frame), strict=True):
             _write(pen, (left, top - 17, width, 16), name, MUTED, 12)
 
@@ -55,9 +56,9 @@ class Storyboard:
         pen.text((MARGIN, SUBTASK_TOP), "OUTCOME" if last else "SUBTASK", MUTED, _font(12))
         if last:
             verdict = f"{result.outcome}: {result.reason}" if result.reason else result.outcome
-            _write(pen, box, verdict, GREEN if result.success else RED, 26)
+            _write(pen, box, verdict, GREEN if result.success else RED, 24)
         else:
-            _write(pen, box, next((e.text for e in reversed(events) if e.kind == "subtask"), ""), CYAN, 26)
+            _write(pen, box, next((e.text for e in reversed(events) if e.kind == "subtask"), ""), CYAN, 24)
         _draw_stages(pen, result.stages, sum(event.kind == "stage" for event in events))
         kept = [event.frame for event in events if event.kind == "keyframe" and event.frame in self._keyframes]
         _draw_bank(panel, {number: self._keyframes[number] for number in kept}, len(result.keyframes))
@@ -81,9 +82,9 @@ def _draw_stages(pen: ImageDraw.ImageDraw, stages: Sequence[str], finished: int)
         box = (left + index * cell, SUBTASK_TOP + 24, left + index * cell + max(cell - 4, 1), SUBTASK_TOP + 34)
         pen.rounded_rectangle(box, 3, GREEN if index < finished else RULE)
     if 0 < finished <= len(stages):
-        _write(pen, (left, SUBTASK_TOP + 42, width, 20), f"done: {stages[finished - 1]}", GREEN, 16)
+        _write(pen, (left, SUBTASK_TOP + 42, width, 20), f"done: {stages[finished - 1]}", GREEN, 15)
     if finished < len(stages):
-        _write(pen, (left, SUBTASK_TOP + 64, width, 20), f"next: {stages[finished]}", MUTED, 16)
+        _write(pen, (left, SUBTASK_TOP + 64, width, 20), f"next: {stages[finished]}", MUTED, 15)
 
 
 def _draw_bank(panel: Image.Image, keyframes: Mapping[int, Image.Image], final: int) -> None:

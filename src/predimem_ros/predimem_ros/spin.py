@@ -1,0 +1,112 @@
+"""Spins a node at a fraction of the stock executor's cost.
+
+rclpy's executor builds a new wait set twice for each callback, with every QoS event and parameter service in it. At
+this graph's rates that was over half of its processor time. Here one wait set is kept, and subscriptions, timers
+and guard conditions are served from it. The stock executor serves the rest, in the same thread.
+"""
+
+import contextlib
+import time
+
+from rclpy.action import ActionServer
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.subscription import Subscription
+from rclpy.waitable import NumberOfEntities
+
+from predimem.units import to_ns
+
+POLL = 0.25  # seconds between the stock executor's looks at parameter services, QoS events and waiting tasks
+
+
+def take(subscription: Subscription) -> bool:
+    """Calls the callback with the next message, if there is one."""
+    with subscription.handle:
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+    if taken:
+        subscription.callback(taken[0])
+    return bool(taken)
+
+
+class Spinner:
+    """For a node that is complete: an entity made later is only polled, and none may be destroyed."""
+
+    def __init__(self, node: Node) -> None:
+        self._context = node.context
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(node)
+        self._subscriptions = list(node.subscriptions)
+        self._timers = list(node.timers)
+        self._guards = list(node.guards)
+        self._clients = list(node.clients)
+        self._services = [service for service in node.services if not service.srv_name.startswith(node.get_name())]
+        self._actions = [waitable for waitable in node.waitables if isinstance(waitable, ActionServer)]
+        groups = (self._subscriptions, self._guards, self._timers, self._clients, self._services)
+        size = sum((action.get_num_entities() for action in self._actions), NumberOfEntities(*map(len, groups)))
+        self._wait_set = rclpy_implementation.WaitSet(
+            size.num_subscriptions,
+            size.num_guard_conditions,
+            size.num_timers,
+            size.num_clients,
+            size.num_services,
+            size.num_events,
+            node.context.handle,
+        )
+
+    def spin(self) -> None:
+        """Returns when the context is shut down."""
+        next_poll = 0.0
+        while self._context.ok():
+            self._wait(max(0.0, next_poll - time.monotonic()))
+            served = self._serve()
+            if time.monotonic() >= next_poll:
+                next_poll = time.monotonic() + POLL
+                self._serve_rest()
+            elif not served:
+                self._serve_rest()
+                self._serve_rest()  # the tasks that the first round made
+
+    def _wait(self, seconds: float) -> None:
+        wait_set = self._wait_set
+        wait_set.clear_entities()
+        for subscription in self._subscriptions:
+            if subscription.callback_group.can_execute(subscription):
+                wait_set.add_subscription(subscription.handle)
+        for timer in self._timers:
+            wait_set.add_timer(timer.handle)
+        for guard in self._guards:
+            wait_set.add_guard_condition(guard.handle)
+        for client in self._clients:
+            wait_set.add_client(client.handle)
+        for service in self._services:
+            wait_set.add_service(service.handle)
+        for action in self._actions:
+            action.add_to_wait_set(wait_set)
+        wait_set.wait(to_ns(seconds))
+
+    def _serve(self) -> bool:
+        """Returns whether anything that is served here was ready."""
+        ready = self._wait_set.get_ready_entities
+        messages, guards, timers = ready("subscription"), ready("guard_condition"), False
+        for subscription in self._subscriptions:
+            if subscription.handle.pointer in messages:
+                take(subscription)
+        for guard in self._guards:
+            if guard.handle.pointer in guards:
+                guard.callback()
+        for timer in self._timers:
+            # Asked now, since a /clock message just taken may have made it due.
+            if timer.handle.is_timer_ready():
+                timer.handle.call_timer()
+                timer.callback()
+                timers = True
+        return bool(messages or guards or timers)
+
+    def _serve_rest(self) -> None:
+        with contextlib.suppress(TimeoutException):
+            while True:
+                handler, _, _ = self._executor.wait_for_ready_callbacks(0)
+                handler()
+                if error := handler.exception():
+                    raise error

@@ -1,0 +1,152 @@
+"""A graph of real processes for tests to drive, listen to and break. Tests wait for conditions, never for a duration."""
+
+import contextlib
+import time
+from collections import defaultdict
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+
+from aloha_bringup import profiles, simulation
+from predimem.messages import Bank, Command, JointReading, MotionState, Subtask
+from predimem.runtime.lockstep import run_episode
+from predimem_arena import models
+from predimem_arena.referee import ArenaReferee
+from predimem_arena.world import ArenaWorld
+from predimem_cli.graph_run.domain import private_domain
+from predimem_cli.graph_run.episode import join_graph
+from predimem_cli.graph_run.supervisor import Supervisor
+from predimem_ros import graph, names
+from predimem_ros.channels import BEST_EFFORT, all_channels
+from task_monitor.client import TaskClient, Watcher
+
+PATIENCE = 180.0  # seconds; only a failing test waits this long
+PROFILE = profiles.find_profile(profiles.DEFAULT)
+TASK, SEED = "arena/04", 7
+
+
+class Script(Watcher):
+    """Runs a generator beside an episode. It yields conditions, and goes on when each is true."""
+
+    def __init__(self, live, steps):
+        self.events = []
+        self.cancel = False
+        self.finished = False
+        self._live = live
+        self._steps = steps(self) if steps else iter(())
+        self._condition = lambda: True
+        self._deadline = time.monotonic() + PATIENCE
+
+    def waiting(self):
+        if self._live.restarts:
+            self._live.supervisor.tend()
+        while not self.finished and self._condition():
+            self._condition = next(self._steps, None)
+            self.finished = self._condition is None
+            self._deadline = time.monotonic() + PATIENCE
+        assert time.monotonic() < self._deadline, f"still waiting for {self._condition} after {self.events}"
+
+    def wants_cancel(self):
+        return self.cancel
+
+    def happened(self, event):
+        self.events.append(event)
+
+    def count(self, kind):
+        return sum(event.kind == kind for event in self.events)
+
+
+class LiveGraph:
+    def __init__(self, plan, supervisor, node, client):
+        self.plan = plan
+        self.supervisor = supervisor
+        self.node = node
+        self.restarts = True
+        self.heard = defaultdict(list)  # by kind, since the episode was asked for
+        self.diagnostics = {}
+        self._client = client
+        for channel in all_channels(PROFILE):
+            if channel.kind in (Bank, Command, JointReading, MotionState, Subtask):
+                qos = BEST_EFFORT if channel.robot else 16
+                node.create_subscription(channel.ros_type, channel.topic, self._listener(channel), qos)
+        node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._diagnose, 1)
+
+    def run(self, steps=None, *, task=TASK, seed=SEED, time_limit=None):
+        self.heard.clear()
+        self.restarts = True
+        script = Script(self, steps)
+        result = self._client.run(task, seed, time_limit, script)
+        assert script.finished, f"the episode ended before the script: {result.outcome} {result.reason}"
+        return result
+
+    def without_ros(self, *, task=TASK, seed=SEED, time_limit=None):
+        """The same episode, as `predimem eval` runs it."""
+        options, method = self.plan.options, self.plan.method
+        return run_episode(
+            ArenaWorld(PROFILE.image.width, PROFILE.image.height),
+            models.load_planner(options.planner),
+            models.load_policy(options.policy),
+            ArenaReferee(),
+            profile=PROFILE,
+            task=task,
+            seed=seed,
+            settings=method.settings,
+            planner_cameras=method.planner.cameras,
+            policy_cameras=method.policy.cameras,
+            time_limit=time_limit,
+        )
+
+    def kill(self, name):
+        """The node stays dead until `restarts` is set again."""
+        self.restarts = False
+        self.supervisor.processes[name].kill()
+        self.supervisor.processes[name].wait()
+
+    def counter(self, name, key):
+        status = self.diagnostics.get(name)
+        return next((int(value.value) for value in status.values if value.key == key), 0) if status else 0
+
+    def moving(self):
+        joints = self.heard[JointReading]
+        return len(self.heard[Command]) > 10 and len(joints) > 10 and spread(joints[-10:]) > 0.05
+
+    def quiet(self, *kinds):
+        """A condition: nothing of these kinds has come for a second."""
+        last = {"count": -1, "since": 0.0}
+
+        def condition():
+            if (count := sum(len(self.heard[kind]) for kind in kinds)) != last["count"]:
+                last.update(count=count, since=time.monotonic())
+            return time.monotonic() - last["since"] > 1.0
+
+        return condition
+
+    def _listener(self, channel):
+        return lambda message: self.heard[channel.kind].append(channel.from_ros(message))
+
+    def _diagnose(self, report):
+        self.diagnostics = {status.name.removeprefix("predimem: "): status for status in report.status}
+
+
+def spread(readings):
+    """How far any joint moved."""
+    return np.ptp([reading.positions for reading in readings], axis=0).max()
+
+
+def story(result):
+    """All of a result but its random id."""
+    return result.model_dump(exclude={"episode"})
+
+
+@contextlib.contextmanager
+def live_graph(folder, *, clock, planner="oracle", policy="skills"):
+    plan = simulation.prepare(planner=planner, policy=policy, memory="keyframes", clock=clock, profile=profiles.DEFAULT)
+    simulation.claim_folder(folder)
+    options = plan.recorded_in(folder)
+    with (
+        private_domain() as domain,
+        Supervisor(graph.simulation(options), options, folder / simulation.LOGS, domain) as supervisor,
+        join_graph(domain, "probe") as node,
+        contextlib.closing(TaskClient(node)) as client,
+    ):
+        yield LiveGraph(plan, supervisor, node, client)

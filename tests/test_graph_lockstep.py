@@ -1,0 +1,127 @@
+"""The graph in lockstep, with the oracle. One graph serves every test, so its goals are consecutive too."""
+
+import signal
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.action import ActionClient
+
+from live_graph import TASK, live_graph, story
+from predimem.errors import InputError
+from predimem.messages import Command, JointReading
+from predimem.runtime import schedule
+from predimem_interfaces.action import RunTask
+from predimem_ros import names
+
+SECONDS = 7.0  # past the first stage, the second keyframe and the second subtask
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    with live_graph(tmp_path_factory.mktemp("lockstep"), clock="lockstep") as graph:
+        yield graph
+
+
+@pytest.fixture(scope="module")
+def reference(live):
+    result = live.without_ros(time_limit=SECONDS)
+    assert min(result.finished + 1, len(result.keyframes), len(result.subtasks)) >= 2
+    return story(result)
+
+
+def test_a_whole_episode_equals_the_one_without_ros(live):
+    result = live.run(task="arena/01")
+    assert result.success
+    assert story(result) == story(live.without_ros(task="arena/01"))
+
+
+def test_frozen_nodes_change_nothing(live, reference):
+    def steps(script):
+        yield live.moving
+        for name in ("observation", "motion", "predimem_s2"):
+            process = live.supervisor.processes[name]
+            process.send_signal(signal.SIGSTOP)
+            yield live.quiet(JointReading)
+            process.send_signal(signal.SIGCONT)
+            yield lambda count=len(live.heard[JointReading]): len(live.heard[JointReading]) > count + 5
+
+    assert story(live.run(steps, time_limit=SECONDS)) == reference
+
+
+@pytest.mark.parametrize("name", ["memory_bank", "observation"])
+def test_a_killed_node_resumes_and_changes_nothing(live, reference, name):
+    def steps(script):
+        yield lambda: script.count("keyframe") == 2
+        live.kill(name)
+        yield live.quiet(JointReading, Command)
+        live.restarts = True
+
+    assert story(live.run(steps, time_limit=SECONDS)) == reference
+
+
+def test_a_killed_policy_resumes_its_subtask(live):
+    def steps(script):
+        yield live.moving
+        live.kill("predimem_s1")
+        yield live.quiet(JointReading, Command)
+        live.restarts = True
+        yield lambda: script.count("stage")
+        script.cancel = True
+
+    assert live.run(steps).outcome == "cancelled"
+
+
+@pytest.mark.parametrize("name", ["motion", "mujoco_bridge", "task_monitor", "predimem_s2"])
+def test_a_killed_node_that_cannot_resume_fails_the_episode_by_name(live, name):
+    def steps(script):
+        yield live.moving
+        live.kill(name)
+        yield live.quiet(JointReading, Command)
+        live.restarts = True
+
+    result = live.run(steps)
+    assert (result.outcome, result.success) == ("fault", False)
+    assert result.reason.startswith(name)
+    assert result.subtasks
+
+
+def test_a_second_goal_is_rejected_and_the_first_can_be_cancelled(live, reference):
+    other = ActionClient(live.node, RunTask, names.RUN_TASK)
+
+    def steps(script):
+        yield lambda: script.count("subtask") and other.server_is_ready()
+        answer = other.send_goal_async(RunTask.Goal(task=TASK))
+        yield answer.done
+        assert not answer.result().accepted
+        yield live.moving
+        script.cancel = True
+
+    assert live.run(steps).outcome == "cancelled"
+    other.destroy()
+    # The arm was moving when it was cancelled, and none of that reaches the next episode.
+    assert story(live.run(time_limit=SECONDS)) == reference
+
+
+@pytest.mark.parametrize(
+    ("goal", "reason"),
+    [
+        ({"task": "arena/99"}, "unknown task 'arena/99'"),
+        ({"task": ""}, "unknown task ''"),
+        ({"seed": -1}, "the seed must be"),
+        ({"time_limit": float("nan")}, "the time limit must be"),
+    ],
+)
+def test_a_goal_that_cannot_run_is_refused_with_the_reason(live, goal, reason):
+    with pytest.raises(InputError, match=reason):
+        live.run(**goal)
+
+
+def test_diagnostics_cover_every_node(live):
+    def steps(script):
+        live.diagnostics = {}
+        yield lambda: live.counter("motion", "chunks") and live.counter("memory_bank", "frames")
+        yield lambda: all(status.level == DiagnosticStatus.OK for status in live.diagnostics.values())
+        script.cancel = True
+
+    live.run(steps)
+    assert set(live.diagnostics) == {schedule.SIMULATOR, *schedule.ORDER}

@@ -1,0 +1,34 @@
+"""The launch file under the `ros2` command."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from live_graph import PATIENCE
+from predimem.evaluation.report import load_report
+from predimem_cli.graph_run.domain import private_domain
+
+pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="`ros2` comes with a ROS 2 installation")
+
+
+def launch(*arguments):
+    command = ["ros2", "launch", "predimem_sim.launch.py", "planner:=oracle", *arguments]
+    folder = Path(__file__).parents[1] / "launch"
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE, check=False)
+
+
+def test_given_a_task_it_runs_it_and_ends(tmp_path):
+    with private_domain() as domain:
+        done = launch("task:=arena/01", "seed:=3", "time_limit:=2", f"domain:={domain}", f"out:={tmp_path}")
+    assert done.returncode == 0, done.stdout
+    (episode,) = load_report(tmp_path).episodes
+    assert (episode.task, episode.seed, episode.seconds) == ("arena/01", 3, 2)
+
+
+def test_an_unknown_task_starts_nothing(tmp_path):
+    done = launch("task:=arena/99", f"out:={tmp_path}")
+    assert done.returncode
+    assert "unknown task 'arena/99'" in done.stdout
+    assert "process started" not in done.stdout
