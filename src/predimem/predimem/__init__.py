@@ -1,1 +1,6 @@
-"""Long-horizon memory for robots."""
+"""Long-horizon memory for robots. The names in `__all__` are the public Python interface; all else is internal."""
+
+from predimem.errors import InputError, PrediMemError
+from predimem.evaluation.report import load_report
+
+__all__ = ["InputError", "PrediMemError", "load_report"]

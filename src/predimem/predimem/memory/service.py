@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from predimem.errors import InputError, PrediMemError
-from predimem.memory.bank import MAX_KEYFRAMES, MemoryBank
+from predimem.memory.bank import MAX_BACKLOG, MAX_KEYFRAMES, MemoryBank
 from predimem.memory.journal import Commit, JournalWriter, Record, journal_path, read_journal
 from predimem.messages import Bank, Episode, Frame, Message
 from predimem.protocols import Nomination
@@ -127,6 +127,9 @@ class MemoryService(Component):
             self.counters["frames"] += 1
             self.counters["frames_missed"] += frame.number - previous - 1
             self._write(frame)
+        elif frame.number > previous:
+            self.counters["frames_refused"] += 1
+            self.warning = f"the planner is {MAX_BACKLOG} frames behind, and new frames are refused"
 
     def _write(self, record: Record) -> None:
         if self._journal:
