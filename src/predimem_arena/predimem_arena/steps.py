@@ -103,8 +103,12 @@ class Put(Step):
         return now.settled(self.item) and self._stands(now)
 
     def shown(self, now: Snapshot, pours: Pours) -> bool:
-        item = now.position(self.item)
-        return self.achieved(now, pours) and all(math.dist(now.hand(arm)[0], item) > HAND_CLEAR for arm in (0, 1))
+        return (
+            self.achieved(now, pours)
+            and all(math.dist(now.hand(arm)[0], now.position(self.item)) > HAND_CLEAR for arm in (0, 1))
+            # An earlier item that this one has jostled would otherwise seem to need putting again.
+            and all(now.settled(other) for other in now.scene.items if now.inside(other, self.place))
+        )
 
     def missing(self, now: Snapshot) -> Step | None:
         if self.place in now.scene.drawers and not now.is_open(self.place):

@@ -41,6 +41,11 @@ def test_the_oracle_succeeds_with_time_to_spare_and_never_flickers(rollouts, nam
     assert tuple(text for text, _ in switches(rollouts[name])) == task.subtasks(draw_fact(task, SEED))
 
 
+def test_the_oracle_waits_for_a_jostled_item_to_settle():
+    task, seed = get_task("arena/01"), 233  # the sauce lands on the cookies
+    assert tuple(text for text, _ in switches(play(task.name, seed))) == task.subtasks(draw_fact(task, seed))
+
+
 @pytest.mark.parametrize("name", TASKS)
 def test_the_bank_has_the_frame_at_each_switch(rollouts, name):
     expected = tuple(-(-state.stamp // FRAME) for _, state in switches(rollouts[name]))
