@@ -1,4 +1,4 @@
-"""A graph of real processes for tests to drive, listen to and break. Tests wait for conditions, never for a duration."""
+"""A graph of real processes for tests to drive, listen to and break. Tests wait for conditions, not for the time."""
 
 import contextlib
 import time
@@ -18,6 +18,7 @@ from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
+from predimem_ros.convert import MalformedError
 from task_monitor.client import TaskClient, Watcher
 
 PATIENCE = 180.0  # seconds; only a failing test waits this long
@@ -122,7 +123,11 @@ class LiveGraph:
         return condition
 
     def _listener(self, channel):
-        return lambda message: self.heard[channel.kind].append(channel.from_ros(message))
+        def listen(message):
+            with contextlib.suppress(MalformedError):  # a test's own
+                self.heard[channel.kind].append(channel.from_ros(message))
+
+        return listen
 
     def _diagnose(self, report):
         self.diagnostics = {status.name.removeprefix("predimem: "): status for status in report.status}

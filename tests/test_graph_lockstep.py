@@ -43,7 +43,8 @@ def test_frozen_nodes_change_nothing(live, reference):
             process.send_signal(signal.SIGSTOP)
             yield live.quiet(JointReading)
             process.send_signal(signal.SIGCONT)
-            yield lambda count=len(live.heard[JointReading]): len(live.heard[JointReading]) > count + 5
+            live.heard.clear()
+            yield lambda: len(live.heard[JointReading]) > 5
 
     assert story(live.run(steps, time_limit=SECONDS)) == reference
 

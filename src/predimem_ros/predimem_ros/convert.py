@@ -18,6 +18,8 @@ from predimem_interfaces import msg as ros
 
 ImageDecoder = Callable[[sensor.Image], Image]
 
+MAX_AXIS = 10_000  # NumPy refuses a huge shape even when it is empty
+
 
 class MalformedError(PrediMemError):
     """A ROS message whose fields contradict each other or the profile."""
@@ -167,7 +169,7 @@ def chunk_to_ros(chunk: own.ActionChunk) -> ros.ActionChunk:
 def chunk_from_ros(chunk: ros.ActionChunk) -> own.ActionChunk:
     """A wrong shape that fits its values is passed on, for `motion` to refuse by name."""
     shape = tuple(chunk.shape)
-    if len(shape) > 4 or math.prod(shape) != len(chunk.actions):
+    if len(shape) > 4 or max(shape, default=0) > MAX_AXIS or math.prod(shape) != len(chunk.actions):
         raise MalformedError(f"a chunk of shape {shape!r:.80} has {len(chunk.actions)} values")
     stamp, period = time_from_ros(chunk.stamp), time_from_ros(chunk.period)
     return own.ActionChunk(chunk.episode, stamp, period, np.array(chunk.actions).reshape(shape), chunk.subtask)

@@ -12,7 +12,6 @@ from predimem_interfaces.action import RunTask
 REFUSED = "refused"  # the outcome of a goal that cannot be run
 
 _COPIED = ("outcome", "reason", "success", "goal_reached", "episode", "instruction", "seconds", "finished")
-_LISTS = ("stages", "subtasks", "keyframes")
 
 
 def _events_to_ros(events: Iterable[Event]) -> list[ros.Event]:
@@ -40,7 +39,9 @@ def feedback_to_ros(run: Run, now: int, first_event: int) -> RunTask.Feedback:
 def result_to_ros(result: EpisodeResult) -> RunTask.Result:
     return RunTask.Result(
         **{key: getattr(result, key) for key in _COPIED},
-        **{key: list(getattr(result, key)) for key in _LISTS},
+        stages=list(result.stages),
+        subtasks=list(result.subtasks),
+        keyframes=result.keyframes,
         decisions=[ros.Decision(**decision.model_dump()) for decision in result.decisions],
         events=_events_to_ros(result.events),
     )
@@ -54,7 +55,9 @@ def result_from_ros(goal: RunTask.Goal, result: RunTask.Result) -> EpisodeResult
         task=goal.task,
         seed=goal.seed,
         **{key: getattr(result, key) for key in _COPIED},
-        **{key: tuple(getattr(result, key)) for key in _LISTS},
+        stages=tuple(result.stages),
+        subtasks=tuple(result.subtasks),
+        keyframes=tuple(result.keyframes),
         decisions=tuple(Decision(frame=decision.frame, subtask=decision.subtask) for decision in result.decisions),
         events=events_from_ros(result.events),
     )

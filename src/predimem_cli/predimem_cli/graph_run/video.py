@@ -6,6 +6,7 @@ from itertools import chain, repeat
 from pathlib import Path
 
 import av
+import numpy as np
 from PIL import Image
 
 from predimem.errors import PrediMemError
@@ -57,5 +58,5 @@ def _encode(path: Path, pictures: Iterator[Image.Image], rate: Fraction) -> None
         assert isinstance(stream, av.VideoStream)  # noqa: S101 - for the type checker
         stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for picture in pictures:
-            file.mux(stream.encode(av.VideoFrame.from_image(picture)))
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")))
         file.mux(stream.encode())
