@@ -11,9 +11,9 @@ from predimem.units import to_ns
 class MemorySpec(Config):
     """What a planner was trained to read. A checkpoint names it."""
 
-    period: float = Field(0.2, ge=0.01, le=10)  # seconds between frames
-    window: int = Field(5, ge=1, le=9)  # frames in Mrec
-    merge: float = Field(0.4, ge=0, le=60)  # a nomination this many seconds after a keyframe is the same event
+    period: float = Field(default=0.2, ge=0.01, le=10)  # seconds between frames
+    window: int = Field(default=5, ge=1, le=9)  # frames in Mrec
+    merge: float = Field(default=0.4, ge=0, le=60)  # a nomination this many seconds after a keyframe is the same event
 
     @property
     def merge_frames(self) -> int:
@@ -24,5 +24,5 @@ class Settings(Config):
     memory: Literal["keyframes", "recent"] = "keyframes"
     spec: MemorySpec = MemorySpec()
     # Lockstep charges each call this many seconds; in real time it is the least time between calls.
-    planner_latency: float = Field(0.94, ge=0.01, le=60)
-    policy_latency: float = Field(0.29, ge=0.01, le=60)
+    planner_latency: float = Field(default=0.94, ge=0.01, le=60)
+    policy_latency: float = Field(default=0.29, ge=0.01, le=60)

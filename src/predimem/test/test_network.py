@@ -70,7 +70,9 @@ def plain_logits(network, bank, recent, answer_ids=()):
     )
     pixels = network.processor([view for number in (*bank, *recent) for view in IMAGES[number]], return_tensors="pt")
     kinds = (ids == network.model.config.image_token_id).int()
-    return network.model(input_ids=ids, mm_token_type_ids=kinds, **pixels).logits[0]
+    plain = transformers.Qwen3VLForConditionalGeneration(network.model.config).eval().requires_grad_(False)
+    plain.load_state_dict(network.model.state_dict())
+    return plain(input_ids=ids, mm_token_type_ids=kinds, **pixels).logits[0]
 
 
 def test_the_cache_gives_a_plain_passes_logits_while_the_bank_grows_and_changes(network, features):

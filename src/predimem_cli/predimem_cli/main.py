@@ -40,9 +40,18 @@ def _options(
 
 def main() -> None:
     try:
-        app(prog_name="predimem")
+        sys.exit(app(prog_name="predimem", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+        # A command without arguments raises its help text.
+        typer.echo(message if message.startswith("Usage:") else _one_line(message), err=True)
+        sys.exit(error.exit_code)
     except (PrediMemError, OSError) as error:
         if os.environ.get("PREDIMEM_DEBUG"):
             raise
-        typer.echo(f"error: {' '.join(str(error).split())}", err=True)
+        typer.echo(_one_line(str(error)), err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _one_line(message: str) -> str:
+    return f"error: {' '.join(message.split())}"

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor
+from torch.nn import functional
 
 from predimem.errors import InputError
 from predimem.planner.checkpoint import MANIFEST, Manifest, read_manifest
@@ -27,6 +28,9 @@ class Network:
             raise InputError(f"the planner's image size, {size.width}x{size.height}, must be a multiple of {side}")
         self.grid = (size.height // side, size.width // side)
         self.layout = Layout(self._encode, manifest.prompt, self.grid)
+        # A convolution whose kernel covers its whole input is a matrix product, and several times faster as one.
+        embed = model.model.visual.patch_embed
+        embed.forward = lambda patches: functional.linear(patches, embed.proj.weight.flatten(1), embed.proj.bias)
 
     @property
     def width(self) -> int:
@@ -60,7 +64,8 @@ class Network:
         shapes = torch.tensor([[1, rows * self._merge, columns * self._merge]] * len(patches), device=patches.device)
         tower = self.model.model.visual
         seen = tower(patches.flatten(0, 1).to(tower.dtype), grid_thw=shapes, return_dict=True)
-        return torch.stack([seen.pooler_output, *seen.deepstack_features], 1).unflatten(0, (len(patches), -1))
+        levels = torch.stack([seen.pooler_output, *seen.deepstack_features], 1)
+        return torch.unflatten(levels, 0, (len(patches), -1))
 
     def read(
         self, ids: Tensor, positions: Tensor, features: Tensor, *, mask: Tensor | None = None, cache: Any = None
@@ -99,9 +104,10 @@ class Network:
 
 def load_network(folder: Path) -> Network:
     manifest = read_manifest(folder)
+    qwen: Any = transformers.Qwen3VLForConditionalGeneration
     try:
         with _quiet():
-            model, report = transformers.Qwen3VLForConditionalGeneration.from_pretrained(
+            model, report = qwen.from_pretrained(
                 folder, use_safetensors=True, local_files_only=True, output_loading_info=True
             )
             tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder, local_files_only=True)

@@ -74,7 +74,9 @@ def _pace(step: int, steps: int) -> float:
 
 def _optimizers(module: nn.Module, stage: Stage) -> list[torch.optim.Optimizer]:
     """Muon for the matrices inside transformer blocks, and AdamW for the rest."""
-    inner, matrices, vectors = [], [], []
+    inner: list[Tensor] = []
+    matrices: list[Tensor] = []
+    vectors: list[Tensor] = []
     for name, parameter in module.named_parameters():
         if parameter.ndim == 2 and (".layers." in name or ".blocks." in name):
             inner.append(parameter)

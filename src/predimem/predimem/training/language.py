@@ -89,7 +89,7 @@ def train_language(  # noqa: PLR0913
                 out = trainee(batch)
                 asked = batch.targets != IGNORE
                 targets, owners = batch.targets[asked], batch.branch[asked]
-                for owner in owners.unique():
+                for owner in torch.unique(owners):
                     right, own = (out["guesses"] == targets)[owners == owner], targets[owners == owner].tolist()
                     split = own.index(middle) + 1
                     rows.append(

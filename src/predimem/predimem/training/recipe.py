@@ -37,7 +37,7 @@ class Vision(Stage):
     learning_rate: PositiveFloat = 2e-3
     patch: PositiveInt = 16  # pixels
     merge: PositiveInt = 6  # patches along each side of a token
-    shift: int = Field(3, ge=0)  # pixels that an image is moved by, at most
+    shift: int = Field(default=3, ge=0)  # pixels that an image is moved by, at most
 
 
 class Language(Stage):
@@ -55,20 +55,20 @@ class Language(Stage):
 class BankNoise(Config):
     """How the banks shown in training differ from the labels, as a running planner's will. Each is a probability."""
 
-    jitter: float = Field(0.4, ge=0, le=1)  # a keyframe is one frame early or late
-    drop: float = Field(0.04, ge=0, le=1)  # a keyframe is missing
-    add: float = Field(0.01, ge=0, le=1)  # any other frame is kept
+    jitter: float = Field(default=0.4, ge=0, le=1)  # a keyframe is one frame early or late
+    drop: float = Field(default=0.04, ge=0, le=1)  # a keyframe is missing
+    add: float = Field(default=0.01, ge=0, le=1)  # any other frame is kept
 
 
 class Recipe(Config):
     version: Literal[1] = 1
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     memory: Literal["keyframes", "recent"] = "keyframes"
     spec: MemorySpec = MemorySpec()
-    cameras: tuple[str, ...] = Field(("cam_high",), min_length=1)
+    cameras: tuple[str, ...] = Field(default=("cam_high",), min_length=1)
     image: ImageSize = ImageSize(width=96, height=96)
     prompt: PromptText = PromptText()
-    held_out: float = Field(0.05, gt=0, lt=1)  # the share of each task's episodes that only validates
+    held_out: float = Field(default=0.05, gt=0, lt=1)  # the share of each task's episodes that only validates
     vision: Vision = Vision()
     language: Language = Language()
     noise: BankNoise = BankNoise()

@@ -100,8 +100,7 @@ def train_tower(
 
 def _features(network: Network, images: NDArray[np.uint8]) -> Tensor:
     batch = torch.tensor(images, device=network.model.device).flatten(0, 1)
-    features: Tensor = network.see(network.patches(batch)).unflatten(0, images.shape[:2])
-    return features
+    return torch.unflatten(network.see(network.patches(batch)), 0, images.shape[:2])
 
 
 def _standardise(network: Network, features: Tensor) -> None:
