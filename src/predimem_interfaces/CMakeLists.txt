@@ -9,8 +9,27 @@ find_package(builtin_interfaces REQUIRED)
 find_package(diagnostic_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 
-file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv action/*.action)
-rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_interfaces diagnostic_msgs sensor_msgs)
+# A type comes after those that it contains: their sources may be compiled as one file.
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Ack.msg
+  msg/ActionChunk.msg
+  msg/Bank.msg
+  msg/Decision.msg
+  msg/Episode.msg
+  msg/Event.msg
+  msg/Frame.msg
+  msg/Heartbeat.msg
+  msg/MotionState.msg
+  msg/Observation.msg
+  msg/SimState.msg
+  msg/Subtask.msg
+  msg/Tick.msg
+  srv/CommitMemory.srv
+  srv/ReadMemory.srv
+  srv/ResetWorld.srv
+  action/RunTask.action
+  DEPENDENCIES builtin_interfaces diagnostic_msgs sensor_msgs
+)
 
 if(SKBUILD)
   include(cmake/pip_workspace.cmake)
