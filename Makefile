@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+PIP := $(BIN)/pip install --quiet --constraint requirements.lock
 
-# The Python packages are installed in editable mode. Only what is compiled or copied calls for a new setup.
-SETUP_INPUTS := pyproject.toml requirements.lock $(wildcard launch/*.py src/*/package.xml src/*/setup.py) \
+# The Python packages are installed in editable mode. Only what is compiled or copied calls for a new build.
+LOCK_INPUTS := pyproject.toml requirements.lock
+BUILD_INPUTS := pyproject.toml $(wildcard launch/*.py src/*/package.xml src/*/setup.py) \
 	$(shell find src/predimem_interfaces -type f)
+
+# pip is told not to compile every module of torch and transformers, so Python must keep those that it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint format setup clean
 
@@ -26,11 +31,23 @@ format: $(READY)
 
 setup: $(READY)
 
-$(READY): $(SETUP_INPUTS)
+$(READY): $(LOCK_INPUTS) $(BUILD_INPUTS)
 	@scripts/system-packages $(PYTHON)
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing the dependencies and compiling the ROS interfaces; this takes a few minutes."
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev]"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(MAKE) --no-print-directory --jobs 2 .venv/.dependencies .venv/.project
+	@touch $@
+
+.venv/.dependencies: $(LOCK_INPUTS)
+	@$(BIN)/python -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+		print(*p["dependencies"], *p["optional-dependencies"]["dev"], sep="\n")' > $@.txt
+	$(PIP) --no-compile --requirement $@.txt
+	@$(BIN)/python -c 'import av, mujoco, PIL.Image, pydantic.main, rclpy.action, rclpy.node, rich.table, typer, yaml; \
+		from transformers import Qwen3VLForConditionalGeneration'
+	@touch $@
+
+.venv/.project: $(BUILD_INPUTS)
+	$(PIP) --no-deps --editable .
 	-@$(BIN)/python -m compileall -q src
 	@touch $@
 
