@@ -40,7 +40,7 @@ def fit(  # noqa: PLR0913
         module.train()
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = stage.learning_rate * _pace(step, stage.steps)
+                group["lr"] = stage.learning_rate * _pace(step, stage)
         value = loss(np.random.default_rng([seed, step]))
         if not math.isfinite(value.item()):
             raise PrediMemError(f"the {name} loss is not finite at step {step}; lower its learning_rate")
@@ -67,9 +67,9 @@ def _validate(module: nn.Module, validate: Callable[[], Scores]) -> Scores:
         return validate()
 
 
-def _pace(step: int, steps: int) -> float:
+def _pace(step: int, stage: Stage) -> float:
     """A short warm-up, a plateau, and a straight fall over the last 60 %."""
-    return min((step + 1) / (0.03 * steps + 1), 1.0, (steps - step) / (0.6 * steps))
+    return min((step + 1) / stage.warmup, 1.0, (stage.steps - step) / (0.6 * stage.steps))
 
 
 def _optimizers(module: nn.Module, stage: Stage) -> list[torch.optim.Optimizer]:

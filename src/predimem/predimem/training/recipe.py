@@ -19,6 +19,7 @@ class Stage(Config):
     steps: PositiveInt
     batch: PositiveInt
     learning_rate: PositiveFloat
+    warmup: PositiveInt  # the step at which the learning rate is reached
     weight_decay: NonNegativeFloat = 0.05
 
     @model_validator(mode="after")
@@ -35,6 +36,7 @@ class Vision(Stage):
     steps: PositiveInt = 4000
     batch: PositiveInt = 64  # images
     learning_rate: PositiveFloat = 2e-3
+    warmup: PositiveInt = 121
     patch: PositiveInt = 16  # pixels
     merge: PositiveInt = 6  # patches along each side of a token
     shift: int = Field(default=3, ge=0)  # pixels that an image is moved by, at most
@@ -44,9 +46,10 @@ class Language(Stage):
     width: PositiveInt = 128
     depth: PositiveInt = 4
     heads: PositiveInt = 4
-    steps: PositiveInt = 2000
+    steps: PositiveInt = 1400
     batch: PositiveInt = 4  # sequences
     learning_rate: PositiveFloat = 2e-3
+    warmup: PositiveInt = 61
     tokens: PositiveInt = 320  # a sequence takes calls from one episode until it is this long
     predictive_weight: NonNegativeFloat = 0.1
     frame_weight: NonNegativeFloat = 0.3  # of the loss on each frame's own labels
