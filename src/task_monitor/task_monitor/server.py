@@ -26,6 +26,8 @@ WATCH_PERIOD = 0.1
 ASK_AGAIN = 2.0
 FEEDBACK_PERIOD = 0.5
 
+BUSY = "an episode is running; wait for it or cancel it"
+
 
 @dataclass
 class _Job:
@@ -46,7 +48,6 @@ class TaskServer:
         self._new_referee = new_referee
         self._health = Health(member)
         self._recovery = member.profile.timeouts.recovery
-        self._taken = False
         self._job: _Job | None = None
         node = member.node
         self._log = node.get_logger()
@@ -58,10 +59,9 @@ class TaskServer:
         host.after_step = self._report
 
     def _admit(self, goal: RunTask.Goal) -> GoalResponse:
-        if self._taken:
-            self._log.warning("rejected a goal: an episode is running; wait for it or cancel it")
+        if self._job:
+            self._log.warning(f"rejected a goal: {BUSY}")
             return GoalResponse.REJECT
-        self._taken = True
         return GoalResponse.ACCEPT
 
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
@@ -72,7 +72,8 @@ class TaskServer:
 
     async def _execute(self, handle: ServerGoalHandle) -> RunTask.Result:
         # A rejection cannot carry a reason, so a goal that makes no sense is accepted and then aborted.
-        if problem := _find_problem(handle.request):
+        # So is the second of two that came together, before either had begun.
+        if problem := BUSY if self._job else _find_problem(handle.request):
             result = RunTask.Result(outcome=results.REFUSED, reason=problem)
         else:
             self._job = job = _Job(handle, time.monotonic() + STARTUP)
@@ -84,7 +85,6 @@ class TaskServer:
             handle.abort()
         else:
             handle.succeed()
-        self._taken = False
         return result
 
     def _now(self) -> int:
