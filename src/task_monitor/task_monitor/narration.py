@@ -4,12 +4,13 @@ from predimem.messages import DONE, WATCH
 from predimem.monitor.result import EpisodeResult, Event
 from predimem.motion.controller import NO_CHUNK
 
+SETTLING = 0.1  # seconds; in real time an episode may begin before its first joint state
 _ROUTINE_HOLDS = (NO_CHUNK, f"the subtask is {WATCH}", f"the subtask is {DONE}", "the episode is paused")
 
 
 def describe_event(event: Event) -> str:
     """Empty for the stops and starts that every episode has."""
-    if event.kind == "move" or (event.kind == "hold" and event.text in _ROUTINE_HOLDS):
+    if event.kind == "move" or (event.kind == "hold" and (event.text in _ROUTINE_HOLDS or event.seconds < SETTLING)):
         return ""
     text = f"frame {event.frame}" if event.kind == "keyframe" else event.text
     return f"{event.seconds:6.1f} s  {event.kind:<8}  {text}".rstrip()
