@@ -59,7 +59,8 @@ class Cameras:
         self._model.vis.global_.offwidth, self._model.vis.global_.offheight = width, height
         self._data = mujoco.MjData(self._model)
         self._buffers = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        weakref.finalize(self, _free, self._buffers)
+        # At exit the context may be gone already, and the buffers with it.
+        weakref.finalize(self, _free, self._buffers).atexit = False
         self._view = mujoco.MjvScene(self._model, self._model.ngeom)
         for effect in ("SHADOW", "REFLECTION", "SKYBOX", "HAZE"):
             self._view.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{effect}")] = False
