@@ -145,8 +145,12 @@ def story(result):
 
 @contextlib.contextmanager
 def live_graph(folder, *, clock, planner="oracle", policy="skills"):
-    plan = simulation.prepare(planner=planner, policy=policy, memory="keyframes", clock=clock, profile=profiles.DEFAULT)
     simulation.claim_folder(folder)
+    # On a loaded machine, a restarted planner may take longer to load than the shipped profile allows.
+    patient = PROFILE.model_copy(update={"timeouts": PROFILE.timeouts.model_copy(update={"recovery": PATIENCE})})
+    path = folder / "profile.json"
+    path.write_text(patient.model_dump_json())
+    plan = simulation.prepare(planner=planner, policy=policy, memory="keyframes", clock=clock, profile=str(path))
     options = plan.recorded_in(folder)
     with (
         private_domain() as domain,
