@@ -17,6 +17,7 @@
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>predimem_s1_node</exec_depend>
   <exec_depend>predimem_s2_node</exec_depend>
+  <exec_depend>python3-can</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>task_monitor</exec_depend>

@@ -1,0 +1,147 @@
+"""One follower arm on its bus: what it last said, how long ago, and what is wrong with it."""
+
+import re
+from collections.abc import Iterable
+
+import can
+import numpy as np
+
+from aloha_bringup.piper import codec
+from predimem.units import NEVER, Array, to_ns
+
+# From the first V2 protocol up to the release that changed the mode and status frames.
+OLDEST_FIRMWARE, FIRST_UNKNOWN_FIRMWARE = (1, 5, 2), (1, 8, 8)
+FEEDBACK_AGE = to_ns(0.1)  # joints, gripper and status come at 200 Hz
+MOTOR_AGE = to_ns(0.5)
+LEADER_MEMORY = to_ns(2.0)  # a leader arm is silent while it is still
+FIRMWARE_WAIT = to_ns(0.5)  # for the whole answer, and for a second arm's
+MAX_FRAMES = 4096  # read in one poll, so that a flooded bus cannot starve the watchdog
+
+_POSITION_IDS = (*range(codec.JOINT_ID, codec.JOINT_ID + codec.PAIRS), codec.GRIPPER_ID)
+_MAX_AGES = {
+    **dict.fromkeys((*_POSITION_IDS, codec.STATUS_ID), FEEDBACK_AGE),
+    **dict.fromkeys(range(codec.MOTOR_ID, codec.MOTOR_ID + codec.JOINTS), MOTOR_AGE),
+}
+
+
+class Arm:
+    """The bus must not echo our own frames, or they would look like a leader's."""
+
+    def __init__(self, name: str, bus: can.BusABC) -> None:
+        self.name = name
+        self.positions: Array = np.zeros(codec.JOINTS + 1)
+        self.bus_fault = ""  # stays until the driver's fault is cleared
+        self._bus = bus
+        self._heard = dict.fromkeys(_MAX_AGES, -NEVER)
+        self._leader_heard = -NEVER
+        self._status = codec.Status(codec.STANDBY, 0)
+        self._flags = [0] * codec.JOINTS
+        self._gripper_flags = 0
+        self._firmware_text = b""
+        self._asked = -NEVER
+
+    @property
+    def stamp(self) -> int:
+        """When the oldest part of `positions` came, so that one live frame cannot make the rest look fresh."""
+        return min(self._heard[identifier] for identifier in _POSITION_IDS)
+
+    @property
+    def enabled(self) -> bool:
+        return all(flags & codec.ENABLED for flags in self._flags)
+
+    @property
+    def obeys(self) -> bool:
+        return self.enabled and self._status.control == codec.CAN_CONTROL
+
+    def has_leader(self, now: int) -> bool:
+        return now - self._leader_heard <= LEADER_MEMORY
+
+    def send(self, frames: Iterable[codec.Request]) -> None:
+        # Encoded first: half a target must not go out.
+        messages = [codec.encode(frame) for frame in frames]
+        try:
+            for message in messages:
+                self._bus.send(message, timeout=0.005)
+        except (can.CanError, OSError) as error:
+            self.bus_fault = f"sending on its bus failed ({error})"
+
+    def poll(self, now: int) -> None:
+        try:
+            for _ in range(MAX_FRAMES):
+                if (message := self._bus.recv(0)) is None:
+                    break
+                self._take(message, now)
+        except (can.CanError, OSError, codec.FrameError) as error:
+            self.bus_fault = f"reading its bus failed ({error})"
+        if not self._versions() and now - self._asked > 2 * FIRMWARE_WAIT:
+            self.ask_firmware(now)
+
+    def ask_firmware(self, now: int) -> None:
+        self._firmware_text, self._asked = b"", now
+        self.send([codec.FirmwareQuery()])
+
+    def fault(self, now: int) -> str:
+        """Why this arm must not be driven now, or an empty string."""
+        silent = [identifier for identifier, heard in self._heard.items() if now - heard > _MAX_AGES[identifier]]
+        if self.bus_fault:
+            return self.bus_fault
+        if self.has_leader(now):
+            return "a leader arm's commands are on its bus; unplug the leader"
+        if len(silent) == len(self._heard):
+            return "it sends no feedback; check its power and its CAN cable"
+        if silent:
+            return f"its feedback frame {silent[0]:#x} has stopped"
+        return next(iter(self._reported_faults()), "")
+
+    def firmware_fault(self, now: int) -> str:
+        versions = self._versions()
+        if not versions or now - self._asked < FIRMWARE_WAIT:
+            return "it has not told its firmware version yet"
+        if len(versions) > 1:
+            return "two arms answer on its bus; unplug the leader"
+        if not OLDEST_FIRMWARE <= versions[0] < FIRST_UNKNOWN_FIRMWARE:
+            found, oldest, limit = (
+                "S-V{}.{}-{}".format(*v) for v in (*versions, OLDEST_FIRMWARE, FIRST_UNKNOWN_FIRMWARE)
+            )
+            return f"its firmware is {found}, and this driver knows those from {oldest} and before {limit}"
+        return ""
+
+    def _versions(self) -> list[tuple[int, ...]]:
+        # Eight characters, as AgileX's SDK reads it.
+        return [tuple(map(int, found)) for found in re.findall(rb"S-V(\d)\.(\d)-(\d)", self._firmware_text)]
+
+    def _reported_faults(self) -> Iterable[str]:
+        status = self._status
+        if status.code:
+            yield f"it reports {codec.STATUS_FAULTS.get(status.code, f'the unknown status {status.code}')}"
+        if status.control not in (codec.STANDBY, codec.CAN_CONTROL):
+            yield f"it is in control mode {status.control}, as when it teaches or leads"
+        for joint, flags in enumerate(self._flags):
+            if status.link_lost >> joint & 1:
+                yield f"joint {joint + 1} has lost its link"
+            if status.over_limit >> joint & 1:
+                yield f"joint {joint + 1} is beyond its limit"
+            yield from (f"joint {joint + 1} reports {text}" for bit, text in codec.MOTOR_FAULTS.items() if flags & bit)
+        yield from (
+            f"its gripper reports {text}" for bit, text in codec.GRIPPER_FAULTS.items() if self._gripper_flags & bit
+        )
+
+    def _take(self, message: can.Message, now: int) -> None:
+        if message.is_error_frame:
+            self.bus_fault = "its bus reports errors; check the cable and the termination"
+        frame = codec.decode(message)
+        if frame is not None and message.arbitration_id in self._heard:
+            self._heard[message.arbitration_id] = now
+        match frame:
+            case codec.JointAngles(pair, angles):
+                self.positions[2 * pair : 2 * pair + 2] = angles
+            case codec.Gripper(opening, _, flags):
+                self.positions[codec.JOINTS], self._gripper_flags = opening, flags
+            case codec.Status():
+                self._status = frame
+            case codec.Motor():
+                self._flags[frame.joint] = frame.flags
+            case codec.FirmwareText(part):
+                self._firmware_text = (self._firmware_text + part)[-512:]
+            case codec.Mode() | codec.JointTargets() | codec.GripperTarget():
+                self._leader_heard = now
