@@ -2,5 +2,6 @@
 
 from predimem.errors import InputError, PrediMemError
 from predimem.evaluation.report import load_report
+from predimem.memory.journal import read_journal
 
-__all__ = ["InputError", "PrediMemError", "load_report"]
+__all__ = ["InputError", "PrediMemError", "load_report", "read_journal"]

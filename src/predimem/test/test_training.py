@@ -35,9 +35,18 @@ def recipe(steps, **changes):
             "depth": 1,
             "steps": min(steps, 40),
             "batch": 16,
-            "learning_rate": 0.01, "warmup": 5,
+            "learning_rate": 0.01,
+            "warmup": 5,
         },
-        language={"width": 32, "depth": 2, "heads": 2, "steps": steps, "tokens": 100, "learning_rate": 0.01, "warmup": 5},
+        language={
+            "width": 32,
+            "depth": 2,
+            "heads": 2,
+            "steps": steps,
+            "tokens": 100,
+            "learning_rate": 0.01,
+            "warmup": 5,
+        },
         **changes,
     )
 

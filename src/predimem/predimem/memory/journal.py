@@ -63,8 +63,9 @@ class JournalWriter:
         self._file.close()
 
 
-def read_journal(path: Path) -> Iterator[Record]:
+def read_journal(path: Path | str) -> Iterator[Record]:
     """Every whole record, in order."""
+    path = Path(path)
     with path.open("rb") as file:
         for payload, _ in _scan(file, path):
             yield _decode(msgpack.unpackb(payload), path.stem)

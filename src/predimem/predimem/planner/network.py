@@ -104,10 +104,9 @@ class Network:
 
 def load_network(folder: Path) -> Network:
     manifest = read_manifest(folder)
-    qwen: Any = transformers.Qwen3VLForConditionalGeneration
     try:
         with _quiet():
-            model, report = qwen.from_pretrained(
+            model, report = transformers.Qwen3VLForConditionalGeneration.from_pretrained(
                 folder, use_safetensors=True, local_files_only=True, output_loading_info=True
             )
             tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder, local_files_only=True)

@@ -54,7 +54,7 @@ def fit_tokenizer(texts: Iterable[str], wording: prompt.PromptText) -> Any:
         show_progress=False,
     )
     core.train_from_iterator([*sorted(set(texts)), answer.COMMA.join("0123456789")], trainer)
-    return transformers.PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
+    return transformers.PreTrainedTokenizerFast(
         tokenizer_object=core, pad_token=_PAD, eos_token=prompt.TURN_END, chat_template=_CHAT_TEMPLATE
     )
 
