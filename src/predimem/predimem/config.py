@@ -81,6 +81,8 @@ def read_config(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYT
 def validate(model: type[C], content: object, where: str) -> C:
     if not isinstance(content, dict):
         raise InputError(f"{where} must hold keys and values, such as {', '.join(list(model.model_fields)[:3])}")
+    if isinstance(version := content.get("version"), str) and version.strip().isdecimal():
+        content = content | {"version": int(version)}
     known = model.model_fields["version"].default if "version" in model.model_fields else None
     if isinstance(known, int) and isinstance(content.get("version"), int) and content["version"] > known:
         raise InputError(f"{where} has version {content['version']}, and this release reads {known}; upgrade PrediMem")

@@ -67,7 +67,7 @@ class Timeouts(Config):
 
 class Profile(Config):
     version: Literal[1] = 1
-    name: Name
+    name: str = Field(min_length=1, max_length=200)
     topics: Topics
     cameras: tuple[Camera, ...] = Field(min_length=1, max_length=8)
     image: ImageSize

@@ -12,12 +12,13 @@ TEXT = (SAMPLES / "profile-v1.yaml").read_text()
     [
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
+        TEXT.replace("version: 1", 'version: "1"').replace("speed: 1.0", 'speed: "1.0"').encode(),
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("  - ", "\t- ").encode(),
         TEXT.replace(": ", ":\u00a0").encode(),
         ("# 30 \u00b0/s\n" + TEXT).encode("cp1252"),
     ],
-    ids=["bom", "utf-16", "crlf", "tabs", "no-break-spaces", "cp1252"],
+    ids=["bom", "utf-16", "quoted-numbers", "crlf", "tabs", "no-break-spaces", "cp1252"],
 )
 def test_a_profile_reads_the_same_however_it_was_saved(tmp_path, data):
     (tmp_path / "p.yaml").write_bytes(data)

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from predimem.messages import Frame
 from predimem.monitor.result import EpisodeResult, Event
 
-WIDTH, HEIGHT = 832, 608  # the twin's three cameras fit unscaled, which keeps them sharp and the encoding quick
+WIDTH, HEIGHT = 832, 768  # the twin's three cameras fit unscaled, which keeps them sharp and the encoding quick
 MARGIN, GAP = 20, 12
 INNER = WIDTH - 2 * MARGIN
 CAMERAS_TOP, CAMERAS_HEIGHT = 100, 192
@@ -108,7 +108,9 @@ def _draw_bank(panel: Image.Image, keyframes: Mapping[int, Image.Image], final: 
         if index == len(keyframes) - 1:
             pen.rectangle((x - 1, y - 1, x + width, y + height), outline=YELLOW, width=2)
         if height >= 32:
-            pen.text((x + 4, y + 2), str(number), YELLOW, _font(12), stroke_width=2, stroke_fill=FILM)
+            label = pen.textbbox((x + 2, y + height - 1), str(number), _font(11), "ld")
+            pen.rectangle((x, label[1] - 2, label[2] + 2, y + height), FILM)
+            pen.text((x + 2, y + height - 1), str(number), YELLOW, _font(11), anchor="ld")
 
 
 def _fit(width: int, height: int, most_width: int, most_height: int) -> tuple[int, int]:
