@@ -17,7 +17,7 @@ demo: $(READY)
 	$(BIN)/predimem sim --task arena/04 --clock lockstep --planner builtin --policy skills $(ARGS)
 
 test: lint
-	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

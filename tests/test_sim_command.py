@@ -39,8 +39,12 @@ def nodes_once_it_runs(process):
 
 
 def shared_segments(nodes):
-    mapped = {area.path for node in nodes.values() for area in node.memory_maps()}
-    return {path for path in mapped if path.startswith(f"{shared_memory.FOLDER}/fastrtps_") and "port" not in path}
+    """Those whose lock file a node holds. A node also maps the segments of whoever writes to it."""
+    locks = {file.path for node in nodes.values() for file in node.open_files()}
+    pattern = re.compile(rf"({shared_memory.FOLDER}/fastrtps_[0-9a-f]+)_el")
+    segments = {found[1] for found in map(pattern.fullmatch, locks) if found}
+    assert len(segments) >= len(nodes)
+    return segments
 
 
 def alive(nodes):

@@ -1,0 +1,12 @@
+from pathlib import Path
+
+import pytest
+
+GRAPH_TESTS = Path(__file__).parent / "tests"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whole graphs share /dev/shm and need both cores at times, so they take turns in one worker."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("graph" if GRAPH_TESTS in item.path.parents else "packages"))
