@@ -95,6 +95,7 @@ class LockstepHost(Host):
         self._acknowledge = acknowledge
         self._inbox: list[Message] = []
         self._arrived: set[tuple[str, int]] = set()
+        self._early: set[tuple[str, int]] = set()  # what had arrived before the last turn, yet is later than it
         self._tick: Tick | None = None
         self._ack = Ack()
         self._draining = False
@@ -116,11 +117,17 @@ class LockstepHost(Host):
         if tick is None or not self.admits(tick.episode):
             return
         marks = zip(tick.topics, tick.stamps, strict=False)
-        self._ports.gate.open = any(self._ports.reads(mark[0]) and mark not in self._arrived for mark in marks)
+        known = self._arrived | self._early
+        self._ports.gate.open = any(self._ports.reads(mark[0]) and mark not in known for mark in marks)
         if self._ports.gate.open:
             return
         self._tick = None
+        # A reset does not wait for an open turn, so the next episode's messages may overtake this one's last tick.
+        ahead = [m for m in self._inbox if stamp_of(m) > tick.time] if tick.episode == self._ack.episode else []
+        self._inbox = [message for message in self._inbox if message not in ahead]
         self._hand_over(tick.time)
+        self._inbox = ahead
+        self._early = {mark for mark in self._arrived if mark[1] > tick.time}
         self._arrived.clear()
         sent: Marks = self._ports.publish(self._component.step(tick.time))
         self._ack = Ack(
