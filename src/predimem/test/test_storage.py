@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import BLUE, SAMPLES, Script, play, write_lamp_episode
 
+from predimem.config import read_config
 from predimem.episodes.store import StoredEpisode, open_dataset
 from predimem.errors import InputError, PrediMemError
 from predimem.evaluation.intervals import wilson
@@ -15,6 +16,7 @@ from predimem.files import replacing, resumable
 from predimem.identity import ModelInfo
 from predimem.pool import run_jobs
 from predimem.settings import Settings
+from predimem.training.recipe import Recipe
 
 
 def test_a_version_1_episode_opens():
@@ -29,6 +31,12 @@ def test_a_version_1_result_opens():
     report = load_report(SAMPLES / "result-v1.json")
     assert (report.tsr, report.tasks["toy"].trials, report.method.planner.name) == (100, 1, "script")
     assert report.episodes[0].subtasks == ("to 0.8", "done")
+
+
+def test_a_version_1_recipe_opens():
+    recipe = read_config(Recipe, SAMPLES / "recipe-v1.yaml", "the recipe")
+    assert (recipe.cameras, recipe.spec.window) == (("cam_high", "cam_left_wrist"), 3)
+    assert (recipe.language.steps, recipe.language.predictive_weight) == (4000, 0.5)
 
 
 def test_a_truncated_episode_is_named_and_litter_is_ignored(tmp_path):
