@@ -1,6 +1,9 @@
 """What a result needs to say about a model, known without loading it."""
 
+from pydantic import Field
+
 from predimem.config import Config
+from predimem.seeds import TrainingSeeds
 from predimem.settings import MemorySpec
 
 
@@ -10,6 +13,7 @@ class ModelInfo(Config):
     reads_state: bool = False  # a reference or a teacher, not a method
     cameras: tuple[str, ...] = ()
     spec: MemorySpec = MemorySpec()
+    seeds: TrainingSeeds = Field(default_factory=dict)  # those of its training data, if it says
 
     def __str__(self) -> str:
         note = "reads simulator state" if self.reads_state else self.sha256[:12]

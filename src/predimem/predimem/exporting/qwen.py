@@ -178,7 +178,8 @@ def _sample(
 ) -> dict[str, Any]:
     words, cameras = manifest.prompt, range(len(manifest.cameras))
     bank, window = ([f"{folder}/{_file(place, camera)}" for place in part for camera in cameras] for part in frames)
-    asked = words.task + instruction + words.before_bank(len(frames[0]), len(cameras)) + PLACEHOLDER * len(bank)
+    asked = words.task + words.brief(instruction) + words.before_bank(len(frames[0]), len(cameras))
+    asked += PLACEHOLDER * len(bank)
     asked += words.before_window(len(frames[1]), len(cameras)) + PLACEHOLDER * len(window) + words.closing
     turns = [{"from": "human", "value": asked}, {"from": "gpt", "value": answer}]
     return {"image": bank + window, "conversations": turns}

@@ -5,6 +5,9 @@ Our headings state no count, since that would change the text before the bank wh
 """
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from predimem.config import Config
 
@@ -32,6 +35,11 @@ class PromptText(Config, str_strip_whitespace=False):
     recent: str = "\nNewest frames:"
     no_keyframes: str | None = None  # stands in for `keyframes` while the bank is empty
     closing: str = ""  # after the last image
+    # What stands in place of an instruction, for a model that was trained on a longer account of each task.
+    briefs: dict[str, Annotated[str, Field(max_length=MAX_INSTRUCTION_LENGTH)]] = Field(default_factory=dict)
+
+    def brief(self, instruction: str) -> str:
+        return self.briefs.get(instruction, instruction)
 
     @property
     def steady(self) -> bool:

@@ -13,6 +13,7 @@ from predimem.observation.images import resize
 from predimem.policy.address import Address, Gripper, Layout
 from predimem.policy.wire import Fields
 from predimem.profile import Profile
+from predimem.seeds import TrainingSeeds
 from predimem.units import Array, Image
 
 METADATA_KEY = "predimem"
@@ -37,6 +38,7 @@ class Declaration(Config):
     cameras: tuple[str, ...] = Field(default=(), max_length=8)
     joints: tuple[str, ...] = Field(default=(), max_length=64)
     rtc: bool = False
+    seeds: TrainingSeeds = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

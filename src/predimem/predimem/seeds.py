@@ -1,0 +1,19 @@
+"""The seeds that a model was trained on. They go with its data and its weights, so that a score can name an overlap."""
+
+from collections.abc import Iterable
+
+# For each task, the first and the last seed of each unbroken run.
+TrainingSeeds = dict[str, tuple[tuple[int, int], ...]]
+
+
+def gather_seeds(episodes: Iterable[tuple[str, int | None]]) -> TrainingSeeds:
+    """From each episode's task and seed. A real robot's episodes have none."""
+    runs: dict[str, list[tuple[int, int]]] = {}
+    for task, seed in sorted({(task, seed) for task, seed in episodes if seed is not None}):
+        own = runs.setdefault(task, [])
+        own.append((own.pop()[0] if own and own[-1][1] == seed - 1 else seed, seed))
+    return {task: tuple(own) for task, own in runs.items()}
+
+
+def trained_on(trained: TrainingSeeds, task: str, seed: int) -> bool:
+    return any(first <= seed <= last for first, last in trained.get(task, ()))
