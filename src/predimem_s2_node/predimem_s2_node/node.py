@@ -1,10 +1,12 @@
 """The `predimem_s2` node."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from predimem.errors import InputError
 from predimem.messages import Subtask
 from predimem.planner.loop import PlannerLoop
+from predimem.reporting.trace import PLANNER, TraceWriter
 from predimem.runtime.warm_up import warm_up_planner
 from predimem.urls import is_address
 from predimem_arena.models import describe_planner, load_planner
@@ -26,8 +28,9 @@ def build(member: Member) -> Callable[[], Status]:
     # A server may be starting, or be the wrong one.
     if not options.lockstep or is_address(options.planner):
         warm_up_planner(planner, member.profile, info.spec)
+    log = TraceWriter(Path(options.journals), PLANNER) if options.journals else None
     return host_model(
-        member, lambda caller: PlannerLoop(planner, memory, caller), Subtask, options.planner_latency
+        member, lambda caller: PlannerLoop(planner, memory, caller, log), Subtask, options.planner_latency
     ).status
 
 

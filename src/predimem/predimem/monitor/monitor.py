@@ -70,6 +70,7 @@ class Monitor(Component):
     def __init__(self, *, teleoperated: bool = False) -> None:
         super().__init__()
         self.mark: Callable[[Mark], None] = lambda mark: None  # for a recorder
+        self.witness: Callable[[SimState, float], None] = lambda state, seconds: None  # for a report
         self._teleoperated = teleoperated
         self.run: Run | None = None
         self.result: EpisodeResult | None = None
@@ -175,6 +176,7 @@ class Monitor(Component):
         if run.referee is None:
             return
         progress = run.referee.update(state)
+        self.witness(state, to_seconds(state.stamp - run.started))
         for stage in progress.stages[run.progress.finished : progress.finished]:
             run.note(now, "stage", stage)
         run.progress = progress

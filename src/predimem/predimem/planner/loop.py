@@ -1,28 +1,41 @@
 """The `predimem_s2` node's component."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from predimem.errors import PrediMemError
 from predimem.memory.service import Memory, MemoryView
 from predimem.messages import Episode, Frame, Message, SimState, Subtask
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.lookahead import Lookahead
-from predimem.protocols import Planner, Preparer, Query
+from predimem.protocols import Answer, Planner, Preparer, Query
+from predimem.reporting.trace import Call, printable
 from predimem.runtime.calls import Caller, ChargedCaller
 from predimem.runtime.model_loop import ModelLoop
-from predimem.units import NEVER
+from predimem.units import NEVER, to_seconds
 
 
 class PlannerLoop(ModelLoop[Subtask]):
     """Reads the memory, asks the planner, and tells the memory what to keep.
 
     In real time it also looks between calls, and gives a planner that can use them the coming window's frames.
+
+    Args:
+        log: Is given each call with its episode's id, whatever became of it.
     """
 
     inputs = (Episode, SimState)
 
-    def __init__(self, planner: Planner, memory: Memory, caller: Caller[Subtask | None]) -> None:
+    def __init__(
+        self,
+        planner: Planner,
+        memory: Memory,
+        caller: Caller[Subtask | None],
+        log: Callable[[str, Call], None] | None = None,
+    ) -> None:
         super().__init__(planner, caller)
+        self._log = log
         self._planner = planner
         self._memory = memory
         self._frames: dict[int, Frame] = {}
@@ -101,14 +114,37 @@ class PlannerLoop(ModelLoop[Subtask]):
 
     def _plan(self, episode: Episode, view: MemoryView) -> Subtask:
         query = self._query(episode, view.keyframes, view.recent)
-        newest = query.recent[-1]
+        newest, answer, text = query.recent[-1], None, ""
         try:
-            answer = self._planner.plan(query)
-            text = clean_subtask(answer.subtask)
-        except AnswerError:
-            # Move on, or a model that fails on one window would fail on it for ever.
-            self._memory.commit(episode.episode, newest.number, ())
+            try:
+                answer = self._planner.plan(query)
+                text = clean_subtask(answer.subtask)
+            except AnswerError:
+                # Move on, or a model that fails on one window would fail on it for ever.
+                self._memory.commit(episode.episode, newest.number, ())
+                raise
+            # If this fails the window stays unseen, and the next call reads it again.
+            self._memory.commit(episode.episode, newest.number, answer.nominations)
+        except PrediMemError as error:
+            self._note(episode, view, text, answer, error)
             raise
-        # If this fails the window stays unseen, and the next call reads it again.
-        self._memory.commit(episode.episode, newest.number, answer.nominations)
+        self._note(episode, view, text, answer, None)
         return Subtask(episode.episode, newest.stamp, newest.number, text)
+
+    def _note(
+        self, episode: Episode, view: MemoryView, text: str, answer: Answer | None, error: PrediMemError | None
+    ) -> None:
+        if self._log is None:
+            return
+        kept = answer.nominations if answer and text else ()
+        call = Call(
+            seconds=to_seconds(self._began - episode.started),
+            seen=to_seconds(self._frames[view.recent[-1]].stamp - episode.started),
+            keyframes=view.keyframes,
+            recent=view.recent,
+            subtask=text,
+            nominations=tuple((n.frame, round(n.confidence, 3) if math.isfinite(n.confidence) else 0) for n in kept),
+            problem=printable(error or ""),
+            output="" if text else printable(answer.subtask if answer else getattr(error, "output", "")),
+        )
+        self._log(episode.episode, call)
