@@ -1,14 +1,19 @@
 """The jobs that `generate`, `eval` and `swap` hand to worker processes. Each process keeps its world and models."""
 
-from dataclasses import dataclass
+import hashlib
+import os
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from predimem.config import read_text
 from predimem.errors import InputError, PrediMemError
 from predimem.evaluation.done_guard import DoneGuard
-from predimem.evaluation.report import Method
+from predimem.evaluation.report import Method, TaskInfo
+from predimem.evaluation.suite import Played, Suite
 from predimem.evaluation.swap import SwapTrial, try_swap
-from predimem.monitor.result import EpisodeResult
+from predimem.identity import ModelInfo
+from predimem.jobs.shards import Trial
 from predimem.planner.chat import address as chat_address
 from predimem.planner.chat.client import ChatServerError
 from predimem.planner.chat.planner import ChatPlanner
@@ -16,20 +21,20 @@ from predimem.policy.address import parse_address
 from predimem.policy.remote import RemotePolicy
 from predimem.profile import Profile
 from predimem.protocols import Answer, Planner, Policy, PolicyRequest, Query
-from predimem.runtime.lockstep import run_episode
+from predimem.reporting.tracing import run_traced
 from predimem.settings import MemorySpec
 from predimem.units import Array
 from predimem.urls import is_address
-from predimem_arena import certificate, models
+from predimem_arena import certificate, graphics, models
 from predimem_arena.annotations import Annotator
+from predimem_arena.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.demonstrations import Demonstrator
 from predimem_arena.referee import ArenaReferee
+from predimem_arena.witness import OracleWitness
 from predimem_arena.world import ArenaWorld
 
 _world = cache(ArenaWorld)
 _annotator = cache(Annotator)
-
-Trial = tuple[str, int]  # task, seed
 
 SERVER_TIMEOUT = 120.0  # seconds: the world waits, and every worker queues for one server
 
@@ -72,33 +77,84 @@ def _policy(spec: str, profile: Profile) -> Policy:
     return models.load_policy(spec, profile)
 
 
+@cache
+def _require_planner(spec: str, identity: str) -> None:
+    """A node may lack the folder or have another under its name, and a training may have overwritten it."""
+    info = ModelInfo.model_validate_json(identity)
+    if not info.sha256:
+        return
+    remedy = "every worker needs the same folder at that path: copy it there, or serve it and give its URL"
+    try:
+        found = models.describe_planner(spec)
+    except InputError as error:
+        raise InputError(f"{str(error).partition(';')[0]}; {remedy}") from None
+    if found.model_copy(update={"name": info.name}) != info:
+        raise InputError(f"the planner {spec} is not the one that this run began with; {remedy}")
+
+
+def portable(planner: str) -> str:
+    """A folder's name for a worker, which may have another home and working directory."""
+    if is_address(planner) or planner.strip().lower() in ("builtin", "oracle", "none"):
+        return planner
+    folder = Path(planner).expanduser()
+    return str(folder.absolute()) if folder.exists() else planner
+
+
 @dataclass(frozen=True)
-class Evaluate:
-    planner: str
-    policy: str
-    method: Method
-    profile: Profile
+class ArenaSuite:
+    """A `Suite` of the shipped tasks and of users' own."""
 
-    def __call__(self, trial: Trial) -> EpisodeResult:
-        try:
-            return self._run(trial)
-        except _ServerFailedError as failure:
-            raise failure.args[0] from None
+    def facts(self) -> dict[str, str]:
+        return {}
 
-    def _run(self, trial: Trial) -> EpisodeResult:
-        planner, method = _planner(self.planner), self.method
-        return run_episode(
-            _world(self.profile.image.width, self.profile.image.height),
+    def describe(self, task: str) -> TaskInfo:
+        files = map(Path, filter(None, os.environ.get(FILES_VARIABLE, "").split(os.pathsep)))
+        own = next((path for path in files if get_task(str(path)).name == task), None)
+        digest = hashlib.sha256("\n".join(read_text(own, "the task").splitlines()).encode()).hexdigest() if own else ""
+        return TaskInfo(category=get_task(task).category, sha256=digest)
+
+    def check(self, method: Method) -> None:
+        if method.planner.cameras or method.policy.cameras:
+            graphics.check_opengl()
+
+    def play(self, trial: Trial, planner: Planner, policy: Policy, method: Method, profile: Profile) -> Played:
+        self.check(method)
+        size = profile.image.width, profile.image.height
+        result, trace = run_traced(
+            _world(*size, perturb=True) if method.perturb else _world(*size),
             planner if method.early_done else DoneGuard(planner, ArenaReferee),
-            _policy(self.policy, self.profile),
+            policy,
             ArenaReferee(),
-            profile=self.profile,
+            witness=OracleWitness(),
+            replayable=method.policy.reads_state,
+            profile=profile,
             task=trial[0],
             seed=trial[1],
             settings=method.settings,
             planner_cameras=method.planner.cameras,
             policy_cameras=method.policy.cameras,
         )
+        return Played(result, trace.pack())
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    planner: str
+    policy: str
+    method: Method
+    profile: Profile
+    suite: Suite = field(default_factory=ArenaSuite)
+
+    def load(self) -> tuple[Planner, Policy]:
+        """Once in a process."""
+        _require_planner(self.planner, self.method.planner.model_dump_json())
+        return _planner(self.planner), _policy(self.policy, self.profile)
+
+    def __call__(self, trial: Trial) -> Played:
+        try:
+            return self.suite.play(trial, *self.load(), self.method, self.profile)
+        except _ServerFailedError as failure:
+            raise failure.args[0] from None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,10 @@
 """What commands show on the terminal. Names and model text are printed as text, never as markup."""
 
+import time
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import TypeVar
+
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
@@ -7,13 +12,17 @@ from rich.table import Table
 
 from predimem.evaluation.report import Report, Score
 
+LOG_PERIOD = 60.0  # seconds
+
+Row = TypeVar("Row")
+
 
 def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 class Meter:
-    """A progress bar on a terminal, and a line for each twentieth of the work in a log. It writes to stderr."""
+    """On stderr: a bar on a terminal, and in a log a line for each twentieth of the work, and one each minute."""
 
     def __init__(self) -> None:
         self._console = console(stderr=True)
@@ -27,7 +36,8 @@ class Meter:
             console=self._console,
             disable=not self._console.is_terminal,
         )
-        self._logged: dict[str, int] = {}
+        self._logged: dict[str, tuple[int, float]] = {}  # the last line's twentieth and time
+        self._began: dict[str, tuple[int, float]] = {}
 
     def __enter__(self) -> "Meter":
         self._bar.start()
@@ -42,10 +52,15 @@ class Meter:
         if task is None:
             task = self._bar.add_task(phase, note="")
         self._bar.update(task, completed=done, total=total, note=note)
-        mark = 20 * done // max(total, 1)
-        if not self._console.is_terminal and self._logged.get(phase) != mark:
-            self._logged[phase] = mark
-            self.say(f"{phase} {done}/{total} {note}".rstrip())
+        mark, now = 20 * done // max(total, 1), time.monotonic()
+        first, began = self._began.setdefault(phase, (done, now))
+        last_mark, logged = self._logged.get(phase, (-1, now))
+        if not self._console.is_terminal and (mark != last_mark or now - logged >= LOG_PERIOD):
+            self._logged[phase] = mark, now
+            line = f"{phase} {done}/{total} {note}".rstrip()
+            if first < done < total:
+                line += f" ({timedelta(seconds=round((now - began) * (total - done) / (done - first)))} left)"
+            self.say(line)
 
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
@@ -56,16 +71,41 @@ def plain_table(*headings: str) -> Table:
 
 
 def print_report(report: Report) -> None:
-    table = plain_table("task", "trials", "TSR", "95 %", "CSR", "95 %")
+    out, method = console(), report.method
+    if not report.episodes:
+        out.print("no episodes")
+        return
+    table = plain_table("task", "trials", "TSR", "95 %", "CSR", "95 %", *["errors"] * bool(report.errors))
     for column in table.columns[1:]:
         column.justify = "right"
-    rows: dict[str, Score] = report.tasks | ({"all": report} if len(report.tasks) > 1 else {})
-    for name, score in rows.items():
-        tsr, csr = ("{:.0f}-{:.0f}".format(*bounds) for bounds in (score.tsr_interval, score.csr_interval))
-        table.add_row(name, str(score.trials), f"{score.tsr:.1f}", tsr, f"{score.csr:.1f}", csr)
-    out, method = console(), report.method
+    notes = {name: info.note for name, info in report.task_info.items() if info.note}
+    for group in groups_of(report.tasks, report.categories, report):
+        for name, score in group.items():
+            table.add_row(f"{name} *" if name in notes else name, *_cells(score)[: len(table.columns) - 1])
+        table.add_section()
     out.print(table)
-    out.print(f"planner {method.planner}, policy {method.policy}, memory {method.settings.memory}", soft_wrap=True)
+    for name, note in notes.items():
+        out.print(f"* {name}: {note}", soft_wrap=True)
+    out.print(describe_method(report), soft_wrap=True)
     out.print(f"seeds {report.seeds[0]} to {report.seeds[-1]}" + ("" if method.early_done else ", no early done"))
     if report.errors:
         out.print(f"{report.errors} episodes ended in a fault or were cancelled, and are not scored")
+
+
+def groups_of(tasks: Mapping[str, Row], categories: Mapping[str, Row], whole: Row) -> list[Mapping[str, Row]]:
+    """A table's sections, without those that would only repeat another."""
+    if len(tasks) <= 1:
+        return [tasks]
+    return [tasks, *[categories] * (len(categories) > 1), {"all": whole}]
+
+
+def describe_method(report: Report) -> str:
+    method = report.method
+    models = [f"planner {method.planner}", f"policy {method.policy}", f"memory {method.settings.memory}"]
+    return ", ".join([*models, *["perturbed"] * method.perturb, *map(" ".join, report.suite.items())])
+
+
+def _cells(score: Score) -> list[str]:
+    tsr, csr = ("{:.0f}-{:.0f}".format(*bounds) for bounds in (score.tsr_interval, score.csr_interval))
+    figures = [f"{score.tsr:.1f}", tsr, f"{score.csr:.1f}", csr] if score.trials else ["-"] * 4
+    return [str(score.trials), *figures, str(score.errors)]

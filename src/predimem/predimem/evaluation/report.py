@@ -1,10 +1,12 @@
 """The result of `predimem sim` and `predimem eval`: scores, and all that is needed to repeat them."""
 
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
+
+from pydantic import Field
 
 from predimem.config import Config, read_config
 from predimem.evaluation.intervals import percent, wilson
@@ -55,6 +57,13 @@ class Method(Config):
     profile: str
     clock: Literal["lockstep", "realtime"] = "lockstep"
     early_done: bool = True  # False: the planner was kept from saying `done` until the goal held
+    perturb: bool = False  # light, textures, camera poses and distractors vary with the seed
+
+
+class TaskInfo(Config):
+    category: str = ""
+    sha256: str = ""  # of a user's task file
+    note: str = ""  # what a reader of its score must know
 
 
 class Report(Score):
@@ -63,18 +72,34 @@ class Report(Score):
     versions: dict[str, str]
     seeds: tuple[int, ...]
     tasks: dict[str, Score]
+    categories: dict[str, Score] = Field(default_factory=dict)
+    task_info: dict[str, TaskInfo] = Field(default_factory=dict)
+    suite: dict[str, str] = Field(default_factory=dict)  # a benchmark's own facts, such as its protocol
     episodes: tuple[EpisodeResult, ...]
 
     @staticmethod
-    def build(episodes: Iterable[EpisodeResult], method: Method) -> "Report":
+    def build(
+        episodes: Iterable[EpisodeResult],
+        method: Method,
+        task_info: Mapping[str, TaskInfo] | None = None,
+        suite: Mapping[str, str] | None = None,
+    ) -> "Report":
         ordered = sorted(episodes, key=lambda episode: (episode.task, episode.seed))
         names = dict.fromkeys(episode.task for episode in ordered)
+        infos = {name: task_info[name] for name in names if task_info and name in task_info}
+        kinds = {name: info.category for name, info in infos.items() if info.category}
         return Report(
             **Score.of(ordered).model_dump(),
             method=method,
             versions=versions(),
             seeds=tuple(sorted({episode.seed for episode in ordered})),
             tasks={name: Score.of([episode for episode in ordered if episode.task == name]) for name in names},
+            categories={
+                kind: Score.of([episode for episode in ordered if kinds.get(episode.task) == kind])
+                for kind in dict.fromkeys(kinds.values())
+            },
+            task_info=infos,
+            suite=dict(suite or {}),
             episodes=tuple(ordered),
         )
 

@@ -52,6 +52,10 @@ class Plan(Config):
     seed: int
     trials: int
 
+    def jobs(self) -> list[Trial]:
+        """Seed by seed, so that a run that is cut short has some of every task."""
+        return [(task, seed) for seed in range(self.seed, self.seed + self.trials) for task in self.tasks]
+
 
 class ShardRecord(Config):
     version: Literal[1] = 1

@@ -1,29 +1,14 @@
 """`predimem eval`."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from aloha_bringup import profiles
-from predimem.config import Config, read_config
-from predimem.evaluation.report import FIRST_EVALUATION_SEED, MAX_REPORT_BYTES, Method, Report
-from predimem.files import resumable, write_atomically
-from predimem.monitor.result import EpisodeResult
-from predimem.pool import run_jobs
-from predimem.profile import Profile
-from predimem.settings import MAX_KEYFRAMES, Settings
-from predimem_arena import models
-from predimem_cli import options
-from predimem_cli.tables import Meter, console, print_report
-
-
-class EvaluationJob(Config):
-    """`evaluation.json`. Tasks and seeds are not part of it, so that a folder can be extended."""
-
-    version: Literal[1] = 1
-    method: Method
-    profile: Profile
+from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.jobs.shards import Plan
+from predimem.settings import MAX_KEYFRAMES
+from predimem_cli import evaluating, options, running
 
 
 def evaluate(  # noqa: PLR0913
@@ -37,47 +22,22 @@ def evaluate(  # noqa: PLR0913
     seed: options.Seed = FIRST_EVALUATION_SEED,
     trials: options.Trials = 25,
     workers: options.Workers = None,
+    ray: running.Ray = None,
+    shard: running.Shard = None,
     early_done: Annotated[bool, typer.Option(help="Whether the planner may say done before the goal holds.")] = True,
+    perturb: evaluating.Perturb = False,
     profile: options.Profile = profiles.DEFAULT,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Score many episodes, in lockstep and without ROS. Run again with the same --out, it resumes."""
-    wanted = [(name, s) for s in range(seed, seed + trials) for name in options.chosen_tasks(task, suite)]
-    robot, planner_info = profiles.find_profile(profile), models.describe_planner(planner)
-    method = Method(
-        planner=planner_info,
-        policy=models.describe_policy(policy, robot),
-        settings=Settings(memory=memory.value, spec=planner_info.spec.capped(memory_capacity)),
-        profile=robot.name,
-        early_done=early_done,
-    )
-    robot.require_cameras(planner_info.cameras, f"the planner {planner_info.name}")
+    plan = Plan(tasks=options.chosen_tasks(task, suite), seed=seed, trials=trials)
+    part, robot = running.parse(shard, ray), profiles.find_profile(profile)
+    method = evaluating.describe(planner, policy, robot, memory, memory_capacity)
+    method = method.model_copy(update={"early_done": early_done, "perturb": perturb})
 
-    from predimem_arena import graphics
-    from predimem_arena.workers import Evaluate
+    from predimem_arena.workers import ArenaSuite, Evaluate, portable
 
-    if planner_info.cameras or method.policy.cameras:
-        graphics.check_opengl()
-    folder = out or options.new_run_folder("eval")
-    with resumable(folder, "evaluation.json", EvaluationJob(method=method, profile=robot)), Meter() as meter:
-        (folder / "episodes").mkdir(exist_ok=True)
-        paths = {trial: _episode_path(folder, *trial) for trial in wanted}
-        left = [trial for trial in wanted if not paths[trial].exists()]
-        results = [read_config(EpisodeResult, p, "the result", MAX_REPORT_BYTES) for p in paths.values() if p.exists()]
-        meter.update("episodes", len(results), len(wanted))
-        for result in run_jobs(Evaluate(planner, policy, method, robot), left, workers):
-            write_atomically(paths[result.task, result.seed], result.model_dump_json().encode())
-            results.append(result)
-            meter.update("episodes", len(results), len(wanted), f"{sum(r.success for r in results)} succeeded")
-        report = Report.build(results, method)
-        path = report.save(folder)
-    if as_json:
-        typer.echo(report.model_dump_json())
-    else:
-        print_report(report)
-        console().print(f"result: {path}", soft_wrap=True)
-
-
-def _episode_path(folder: Path, task: str, seed: int) -> Path:
-    return folder / "episodes" / f"{options.trial_name(task, seed)}.json"
+    work = Evaluate(portable(planner), policy, method, robot, ArenaSuite())
+    report, folder = evaluating.run(work, plan, part, out, workers=workers, ray=ray)
+    evaluating.announce(report, folder, as_json=as_json)

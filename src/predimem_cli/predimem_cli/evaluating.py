@@ -1,0 +1,98 @@
+"""Runs an evaluation of any suite into a folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from predimem.errors import InputError, PrediMemError
+from predimem.evaluation.folder import JOB_FILE, Conditions, EvaluationFolder, EvaluationJob, crashed, read_episode
+from predimem.evaluation.report import RESULT_FILE, Method, Report, versions
+from predimem.evaluation.suite import Played
+from predimem.files import resumable
+from predimem.jobs.runner import Lost
+from predimem.jobs.shards import Plan, Shard, Trial, sharded
+from predimem.monitor.result import EpisodeResult
+from predimem.profile import Profile
+from predimem.settings import MAX_KEYFRAMES, Settings
+from predimem_arena import models
+from predimem_cli import options, running
+from predimem_cli.tables import Meter, console, print_report
+
+if TYPE_CHECKING:
+    from predimem_arena.workers import Evaluate
+
+Perturb = Annotated[bool, typer.Option("--perturb", help="Vary light, textures, camera poses and distractors.")]
+
+
+def describe(
+    planner: str,
+    policy: str,
+    robot: Profile,
+    memory: options.MemoryKind = options.MemoryKind.keyframes,
+    capacity: int = MAX_KEYFRAMES,
+) -> Method:
+    info = models.describe_planner(planner)
+    robot.require_cameras(info.cameras, f"the planner {info.name}")
+    return Method(
+        planner=info,
+        policy=models.describe_policy(policy, robot),
+        settings=Settings(memory=memory.value, spec=info.spec.capped(capacity)),
+        profile=robot.name,
+    )
+
+
+def run(  # noqa: PLR0913
+    work: "Evaluate", plan: Plan, shard: Shard, out: Path | None, *, workers: int | None, ray: str | None
+) -> tuple[Report, Path]:
+    """Plays what the folder lacks, and its errors again."""
+    if ray is None:
+        work.suite.check(work.method)
+    wanted = shard.take(plan.jobs())
+    job = EvaluationJob(method=work.method, profile=work.profile, suite=work.suite.facts())
+    conditions = Conditions(versions=versions(), tasks={name: work.suite.describe(name) for name in plan.tasks})
+    path = out or options.new_run_folder("eval")
+    with resumable(path, JOB_FILE, job), Meter() as meter:
+        folder = EvaluationFolder(path, job, conditions)
+        with sharded(path, shard, plan) as state:
+            results = {trial: result for trial in wanted if (result := _scored_before(folder, trial, meter))}
+            successes = sum(result.success for result in results.values())
+            meter.update("episodes", len(results), len(wanted))
+            with running.runner(work, workers, ray, meter) as runner:
+                for trial, outcome in runner.run([trial for trial in wanted if trial not in results]):
+                    played = Played(crashed(trial, outcome.reason)) if isinstance(outcome, Lost) else outcome
+                    folder.keep(played)
+                    results[trial] = played.result
+                    successes += played.result.success
+                    state.errors += not played.result.scored
+                    note = f"{successes} succeeded" + (f", {state.errors} errors" if state.errors else "")
+                    meter.update("episodes", len(results), len(wanted), note)
+            return folder.conclude(results.values()), path
+
+
+def announce(report: Report, folder: Path, *, as_json: bool) -> None:
+    """Raises if there are errors, so that the exit status tells."""
+    if as_json:
+        typer.echo(report.model_dump_json())
+    else:
+        print_report(report)
+        console().print(f"result: {folder / RESULT_FILE}", soft_wrap=True)
+        if any(episode.scored and not episode.success for episode in report.episodes):
+            console().print(f"see why with: predimem report {folder}", soft_wrap=True)
+    if first := next((episode for episode in report.episodes if not episode.scored), None):
+        raise PrediMemError(
+            f"{report.errors} of {len(report.episodes)} episodes are errors, such as {first.task} seed {first.seed} "
+            f"({first.reason}); to try them again, run the same eval with --out {folder}"
+        )
+
+
+def _scored_before(folder: EvaluationFolder, trial: Trial, meter: Meter) -> EpisodeResult | None:
+    path = folder.file(trial)
+    if not path.exists():
+        return None
+    try:
+        result = read_episode(path)
+    except InputError as error:  # as after a power cut
+        meter.say(f"{error}; that episode is played again")
+        return None
+    return result if result.scored and (result.task, result.seed) == trial else None
