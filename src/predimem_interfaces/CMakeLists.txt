@@ -28,10 +28,13 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/SimState.msg
   msg/Subtask.msg
   msg/Tick.msg
+  srv/AnswerTrial.srv
   srv/CommitMemory.srv
+  srv/EditMemory.srv
   srv/ReadMemory.srv
   srv/ResetWorld.srv
   srv/SetSubtask.srv
+  srv/ShowMemory.srv
   action/RunTask.action
   DEPENDENCIES builtin_interfaces diagnostic_msgs sensor_msgs
 )

@@ -3,3 +3,5 @@
 builtin_interfaces/Time stamp  # of the newest keyframe
 string episode
 uint32[] keyframes             # frame numbers, oldest first
+uint32[] pinned                # those that the operator has put in
+uint32[] dropped               # those that the operator has taken out

@@ -1,0 +1,1 @@
+"""The operator's web page, and the node that serves it."""

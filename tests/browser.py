@@ -1,0 +1,35 @@
+"""A real browser for every test: the fixtures `page` and `browser`. They skip, with the reason, where there is none."""
+
+import os
+import shutil
+
+import pytest
+
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+LAPTOP, TABLET, PHONE = ({"width": w, "height": h} for w, h in ((1440, 900), (820, 1180), (390, 844)))
+PATIENCE = 120_000  # milliseconds; only a failing test waits this long
+# No name resolves but this machine's, so a page that needs the internet fails here as it would on a robot.
+FLAGS = ("--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One for each file: Playwright's event loop must not outlast the tests that expect it."""
+    playwright = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`")
+    path = os.environ.get("PREDIMEM_BROWSER") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    if path is None:
+        pytest.skip("there is no browser; run `apt install chromium-headless-shell`, or set PREDIMEM_BROWSER")
+    playwright.expect.set_options(timeout=PATIENCE)
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=path, args=FLAGS) as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    """At a laptop's width. An error in one of its scripts fails the test."""
+    errors = []
+    with browser.new_context(viewport=LAPTOP, reduced_motion="reduce") as context:
+        context.set_default_timeout(PATIENCE)
+        context.on("weberror", lambda error: errors.append(str(error.error)))
+        yield context.new_page()
+    assert not errors
