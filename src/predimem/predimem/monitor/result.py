@@ -9,7 +9,19 @@ from predimem.config import Config
 # said `done` on a real robot, and nobody has marked the stages.
 Outcome = Literal["success", "incomplete", "violation", "timeout", "cancelled", "fault", "unjudged"]
 EventKind = Literal[
-    "subtask", "keyframe", "stage", "hold", "move", "pause", "resume", "correction", "release", "takeover", "handback"
+    "subtask",
+    "keyframe",
+    "stage",
+    "hold",
+    "move",
+    "pause",
+    "resume",
+    "correction",
+    "release",
+    "takeover",
+    "handback",
+    "pin",
+    "drop",
 ]
 
 
@@ -21,7 +33,7 @@ class Event(Config):
 
 
 def is_help(event: Event) -> bool:
-    return event.kind in ("correction", "takeover")
+    return event.kind in ("correction", "takeover", "pin", "drop")
 
 
 class Decision(Config):
@@ -47,7 +59,7 @@ class EpisodeResult(Config):
     keyframes: tuple[int, ...]
     decisions: tuple[Decision, ...]
     events: tuple[Event, ...]
-    assisted: bool = False  # the operator corrected the subtask or took the arms over
+    assisted: bool = False  # the operator corrected the subtask or the bank, or took the arms over
 
     @property
     def scored(self) -> bool:

@@ -145,6 +145,7 @@ class PlannerLoop(ModelLoop[Subtask]):
             subtask=text,
             nominations=tuple((n.frame, round(n.confidence, 3) if math.isfinite(n.confidence) else 0) for n in kept),
             problem=printable(error or ""),
+            malformed=isinstance(error, AnswerError),
             output="" if text else printable(answer.subtask if answer else getattr(error, "output", "")),
         )
         self._log(episode.episode, call)

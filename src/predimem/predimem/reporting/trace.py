@@ -39,7 +39,8 @@ class Call(Config):
     subtask: str = ""  # empty if no answer came, or a malformed one
     nominations: tuple[tuple[int, float], ...] = ()  # frame, confidence
     problem: str = ""  # why there is no subtask, or why it was not sent
-    output: str = ""  # the model's own text, where that was malformed
+    malformed: bool = False  # the model spoke, and it was no answer
+    output: str = ""  # what it said then
 
 
 class Script(Config):
