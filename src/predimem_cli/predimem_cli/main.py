@@ -10,10 +10,12 @@ import typer
 from predimem.errors import InputError, PrediMemError
 from predimem_cli.commands import (
     bench,
+    compare,
     dataset,
     doctor,
     evaluate,
     generate,
+    merge,
     record,
     robot,
     serve,
@@ -38,6 +40,8 @@ app.command("doctor")(doctor.doctor)
 app.command("trials")(trials.trials)
 app.command("serve")(serve.serve)
 app.command("eval")(evaluate.evaluate)
+app.command("compare")(compare.compare)
+app.command("merge")(merge.merge)
 app.command("swap")(swap.swap)
 app.command("tasks")(tasks.tasks)
 app.command("generate")(generate.generate)

@@ -50,7 +50,7 @@ class Conditions(Config):
         for name in tasks:
             if (first := stems.setdefault(trial_name(name, 0), name)) != name:
                 raise InputError(f"the episodes of {first} and {name} would have the same file names; rename one")
-        return Conditions(versions=self.versions, tasks=tasks)
+        return Conditions(versions=other.versions | self.versions, tasks=tasks)
 
 
 def trial_name(task: str, seed: int) -> str:

@@ -62,7 +62,8 @@ class ShardRecord(Config):
     number: int = Field(ge=1, le=MAX_SHARDS)
     count: int = Field(ge=1, le=MAX_SHARDS)
     plan: Plan
-    finished: bool = False  # every job has run, and none was an error
+    finished: bool = False  # every job has run
+    errors: int = 0
 
 
 @dataclass
@@ -87,26 +88,28 @@ def sharded(folder: Path, shard: Shard, plan: Plan) -> Iterator[ShardState]:
         raise InputError(f"{folder} holds shard {held}; give each shard an --out of its own")
 
     def record(*, finished: bool) -> None:
-        content = ShardRecord(number=shard.number, count=shard.count, plan=plan, finished=finished)
+        content = ShardRecord(number=shard.number, count=shard.count, plan=plan, finished=finished, errors=state.errors)
         write_atomically(path, content.model_dump_json(indent=2).encode())
 
     record(finished=False)
     yield state
-    record(finished=not state.errors)
+    record(finished=True)
 
 
-def missing_shards(folders: Sequence[Path]) -> list[str]:
-    """What keeps these folders from being whole runs, in words."""
-    runs: dict[tuple[Plan, int], dict[int, bool]] = {}
+def missing_shards(folders: Sequence[Path], *, errors: bool) -> list[str]:
+    """What keeps these folders from being whole runs, in words. `errors` says whether a job that was an error does."""
+    runs: dict[tuple[Plan, int], dict[int, str]] = {}
     for record in filter(None, map(read_shard, folders)):
         seen = runs.setdefault((record.plan, record.count), {})
-        seen[record.number] = record.finished or seen.get(record.number, False)
+        if seen.get(record.number) != "":
+            flaw = "has errors" if errors and record.errors else ""
+            seen[record.number] = flaw if record.finished else "is unfinished"
     gaps = []
     for (plan, count), seen in runs.items():
         run = f" of the run with --seed {plan.seed} --trials {plan.trials} and {len(plan.tasks)} tasks"
         gaps += [
-            f"shard {number}/{count}{run * (len(runs) > 1)} is {'unfinished' if number in seen else 'missing'}"
+            f"shard {number}/{count}{run * (len(runs) > 1)} {flaw}"
             for number in range(1, count + 1)
-            if not seen.get(number)
+            if (flaw := seen.get(number, "is missing"))
         ]
     return gaps

@@ -2,12 +2,21 @@
 
 import typer
 
-from predimem_cli.commands import bench_chunks, bench_data, bench_graph, bench_labels, bench_planner, bench_safety
+from predimem_cli.commands import (
+    bench_chunks,
+    bench_data,
+    bench_eval,
+    bench_graph,
+    bench_labels,
+    bench_planner,
+    bench_safety,
+)
 
 app = typer.Typer(help="Measure speed and safety. Run these on a quiet machine.", no_args_is_help=True)
 app.command("safety")(bench_safety.safety)
 app.command("graph")(bench_graph.graph)
 app.command("planner")(bench_planner.planner)
+app.command("eval")(bench_eval.evaluation)
 app.command("chunks")(bench_chunks.chunks)
 app.command("labels")(bench_labels.labels)
 app.command("data")(bench_data.data)
