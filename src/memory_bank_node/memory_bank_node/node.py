@@ -1,22 +1,31 @@
 """The `memory_bank` node."""
 
+import array
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from sensor_msgs.msg import CompressedImage
+
+from predimem.errors import RefusedError
+from predimem.memory import status
+from predimem.memory.bank import RECALL
 from predimem.memory.service import MemoryService, MemoryUnavailableError
 from predimem.messages import Bank
+from predimem.observation.preview import encode_preview
 from predimem.protocols import Nomination
-from predimem_interfaces.srv import CommitMemory, ReadMemory
+from predimem_interfaces.srv import CommitMemory, EditMemory, ReadMemory, ShowMemory
 from predimem_ros import convert, names
 from predimem_ros.heart import Status
 from predimem_ros.host import host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
+from predimem_ros.telling import tell
 
 
 def build(member: Member) -> Callable[[], Status]:
     journals = member.options.journals
-    memory = MemoryService(member.settings, Path(journals) if journals else None)
+    memory = MemoryService(member.settings, Path(journals) if journals else None, RECALL)
     hosted = host(member, memory, Ports(member, memory.inputs, [Bank]))
 
     # Both services catch up first: after a restart in lockstep, the planner's turn comes before this node's next.
@@ -43,9 +52,30 @@ def build(member: Member) -> Callable[[], Status]:
         hosted.poke()
         return response
 
+    def edit(pin: bool, request: EditMemory.Request, _: EditMemory.Response) -> EditMemory.Response:
+        try:
+            memory.edit(request.episode, request.frame, pin=pin)
+        except RefusedError as error:
+            return EditMemory.Response(success=False, message=str(error))
+        hosted.poke()
+        return EditMemory.Response(success=True)
+
+    member.node.create_service(EditMemory, names.PIN, partial(edit, True))
+    member.node.create_service(EditMemory, names.DROP, partial(edit, False))
+    member.node.create_service(ShowMemory, names.SHOW_MEMORY, partial(_show, memory))
+    tell(member.node, status.TOPIC, memory.status)
     member.node.create_service(ReadMemory, names.READ_MEMORY, read)
     member.node.create_service(CommitMemory, names.COMMIT_MEMORY, commit)
     return hosted.status
+
+
+def _show(memory: MemoryService, request: ShowMemory.Request, _: ShowMemory.Response) -> ShowMemory.Response:
+    """It does not catch up: in lockstep, looking must not change when the memory takes its inputs."""
+    if not len(request.frames) == len(request.cameras) <= status.MAX_PICTURES:
+        return ShowMemory.Response(error=f"ask for at most {status.MAX_PICTURES} frames, each with one camera")
+    images = map(partial(memory.picture, request.episode), request.frames, request.cameras)
+    jpegs = (b"" if image is None else encode_preview(image) for image in images)
+    return ShowMemory.Response(pictures=[CompressedImage(format="jpeg", data=array.array("B", jpeg)) for jpeg in jpegs])
 
 
 def main() -> None:

@@ -89,6 +89,8 @@ class Bank:
     episode: str
     stamp: int
     keyframes: tuple[int, ...]
+    pinned: tuple[int, ...] = ()  # those that the operator has put in
+    dropped: tuple[int, ...] = ()  # those that the operator has taken out
 
 
 @dataclass(frozen=True)

@@ -153,11 +153,12 @@ def frame_from_ros(frame: ros.Frame) -> own.Frame:
 
 
 def bank_to_ros(bank: own.Bank) -> ros.Bank:
-    return ros.Bank(stamp=time_to_ros(bank.stamp), episode=bank.episode, keyframes=bank.keyframes)
+    edits = {"pinned": bank.pinned, "dropped": bank.dropped}
+    return ros.Bank(stamp=time_to_ros(bank.stamp), episode=bank.episode, keyframes=bank.keyframes, **edits)
 
 
 def bank_from_ros(bank: ros.Bank) -> own.Bank:
-    return own.Bank(bank.episode, time_from_ros(bank.stamp), tuple(bank.keyframes))
+    return own.Bank(bank.episode, time_from_ros(bank.stamp), *map(tuple, (bank.keyframes, bank.pinned, bank.dropped)))
 
 
 def subtask_to_ros(subtask: own.Subtask) -> ros.Subtask:

@@ -2,9 +2,10 @@
 
 import abc
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
-from predimem.messages import Message, SimState
+from predimem.messages import ActionChunk, Frame, Message, Observation, SimState, Subtask
 from predimem.runtime import schedule
 from predimem.runtime.calls import Caller, ChargedCaller, ThreadedCaller
 from predimem.runtime.component import Component
@@ -20,6 +21,7 @@ from predimem_ros.process import Member
 M = TypeVar("M", bound=Message)
 
 MAX_INBOX = 1024
+_PICTURED = (Observation, Frame, Subtask, ActionChunk)  # each has the stamp of the cameras' pictures behind it
 
 
 class Host(abc.ABC):
@@ -27,10 +29,27 @@ class Host(abc.ABC):
         self.after_step: Callable[[], None] = lambda: None
         self._component = component
         self._ports = ports
+        # In milliseconds: the age of the pictures behind its newest output; or, if it makes none, its input.
+        self._latency: int | None = None
+        self._produces = False
         ports.deliver = self._receive
 
     def status(self) -> Status:
-        return self._ports.status(self._component)
+        status, latency = self._ports.status(self._component), self._latency
+        return status if latency is None else replace(status, counters={**status.counters, "latency_ms": latency})
+
+    def _take(self, message: Message, now: int) -> None:
+        if not self._produces and isinstance(message, _PICTURED):
+            self._latency = max(0, now - message.stamp) // 1_000_000
+        self._component.receive(message, now)
+
+    def _give(self, now: int) -> Marks:
+        sent = self._component.step(now)
+        marks = self._ports.publish(sent)
+        for message in sent:
+            if isinstance(message, _PICTURED):
+                self._produces, self._latency = True, max(0, max(now, self.now()) - message.stamp) // 1_000_000
+        return marks
 
     @abc.abstractmethod
     def now(self) -> int: ...
@@ -69,14 +88,14 @@ class RealtimeHost(Host):
         self._ports.drain()
 
     def _receive(self, topic: str, message: Message) -> None:
-        self._component.receive(message, self.now())
+        self._take(message, self.now())
         self.poke()
 
     def _step(self) -> None:
         if self._periodic:
             self._ports.collect()
         now = self.now()
-        self._ports.publish(self._component.step(now))
+        self._give(now)
         self.after_step()
         wake = self._component.wake
         if not self._periodic and wake != self._armed:
@@ -132,7 +151,7 @@ class LockstepHost(Host):
         self._inbox = ahead
         self._early = {mark for mark in self._arrived if mark[1] > tick.time}
         self._arrived.clear()
-        sent: Marks = self._ports.publish(self._component.step(tick.time))
+        sent = self._give(tick.time)
         self._ack = Ack(
             node=self._name,
             episode=tick.episode,
@@ -155,7 +174,7 @@ class LockstepHost(Host):
 
     def _hand_over(self, now: int) -> None:
         for message in schedule.delivery_order(self._component, self._inbox):
-            self._component.receive(message, now)
+            self._take(message, now)
         self._inbox.clear()
 
     def _receive(self, topic: str, message: Message) -> None:

@@ -3,6 +3,9 @@
 RUN_TASK = "/predimem/run_task"
 READ_MEMORY = "/predimem/memory/read"
 COMMIT_MEMORY = "/predimem/memory/commit"
+SHOW_MEMORY = "/predimem/memory/show"
+PIN = "/predimem/memory/pin"
+DROP = "/predimem/memory/drop"
 RESET_WORLD = "/predimem/reset_world"
 SET_SUBTASK = "/predimem/set_subtask"
 TAKE_OVER = "/predimem/take_over"  # std_srvs/SetBool

@@ -9,11 +9,15 @@ SETTLING = 0.1  # seconds; in real time an episode may begin before its first jo
 _ROUTINE_HOLDS = (NO_CHUNK, f"the subtask is {WATCH}", f"the subtask is {DONE}", "the episode is paused", STILL_LEADERS)
 
 
+def is_routine(hold: str) -> bool:
+    return hold in _ROUTINE_HOLDS
+
+
 def describe_event(event: Event) -> str:
     """Empty for the stops and starts that every episode has."""
-    if event.kind == "move" or (event.kind == "hold" and (event.text in _ROUTINE_HOLDS or event.seconds < SETTLING)):
+    if event.kind == "move" or (event.kind == "hold" and (is_routine(event.text) or event.seconds < SETTLING)):
         return ""
-    text = f"frame {event.frame}" if event.kind == "keyframe" else event.text
+    text = f"frame {event.frame}" if event.kind in ("keyframe", "pin", "drop") else event.text
     return f"{event.seconds:6.1f} s  {event.kind:<8}  {text}".rstrip()
 
 

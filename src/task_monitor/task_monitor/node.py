@@ -1,6 +1,7 @@
 """The `task_monitor` node."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from predimem.messages import Bank, Episode, SimState, Subtask
 from predimem.monitor.monitor import Monitor
@@ -26,7 +27,10 @@ def build(member: Member) -> Callable[[], Status]:
         TaskServer(member, monitor, hosted, None)
     else:
         from predimem_arena.referee import ArenaReferee
+        from predimem_arena.witness import witness_into
 
+        if options.journals and not options.teleoperate:
+            monitor.witness = witness_into(Path(options.journals))
         TaskServer(member, monitor, hosted, ArenaReferee)
     return hosted.status
 

@@ -10,6 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
 
 from predimem.evaluation.report import MAX_SEED
+from predimem.monitor import status
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.protocols import Referee
 from predimem_interfaces.action import RunTask
@@ -25,7 +26,9 @@ from predimem_ros.graph import (
 )
 from predimem_ros.host import Host
 from predimem_ros.process import Member
+from predimem_ros.telling import tell
 from task_monitor.health import Health
+from task_monitor.status import Chronicle
 
 # In seconds.
 WATCH_PERIOD = 0.1
@@ -66,6 +69,15 @@ class TaskServer:
         )
         node.create_timer(WATCH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
         host.after_step = self._report
+        chronicle = Chronicle(monitor, member.options, member.profile)
+        tell(node, status.TOPIC, lambda: chronicle.status(self._now(), self._waiting()))
+
+    def _waiting(self) -> str:
+        if self._job is None or self._job.started:
+            return ""
+        if missing := self._health.missing():
+            return f"waiting for {', '.join(missing)}"
+        return "waiting for the robot to be armed" if self._health.disarmed else "laying the table"
 
     def _admit(self, goal: RunTask.Goal) -> GoalResponse:
         if self._job:

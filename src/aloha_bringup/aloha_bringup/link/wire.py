@@ -61,7 +61,7 @@ KINDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "state": (SimState, ("episode", "stamp", "task", "values")),
     "subtask": (Subtask, ("episode", "stamp", "frame", "text")),
     "chunk": (ActionChunk, ("episode", "stamp", "period", "actions", "subtask")),
-    "bank": (Bank, ("episode", "stamp", "keyframes")),
+    "bank": (Bank, ("episode", "stamp", "keyframes", "pinned", "dropped")),
     "beat": (Beat, ("node", "instance", "ready", "warning", "fault", "counters")),
 }
 _NAMES = {kind: name for name, (kind, _) in KINDS.items()}
@@ -177,7 +177,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("joints", "values"), lambda value: _array(value, [1])),
     "actions": lambda value: _array(value, range(5)),
     "phase": lambda value: Phase(_whole(value)),
-    "keyframes": lambda value: tuple(map(_whole, _exactly(list, value))),
+    **dict.fromkeys(("keyframes", "pinned", "dropped"), lambda value: tuple(map(_whole, _exactly(list, value)))),
     "node": _node,
     "counters": lambda value: {_text(key): _text(count) for key, count in _exactly(dict, value).items()},
 }

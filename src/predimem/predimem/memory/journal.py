@@ -3,6 +3,7 @@
 After the header line, each record is its length and CRC-32 (two little-endian uint32) and one msgpack map.
 """
 
+import contextlib
 import os
 import struct
 import zlib
@@ -14,7 +15,8 @@ from typing import Any, BinaryIO
 import msgpack
 import numpy as np
 
-from predimem.errors import InputError
+from predimem.errors import InputError, RefusedError
+from predimem.memory.bank import MemoryBank
 from predimem.messages import Frame
 from predimem.protocols import Nomination
 
@@ -29,7 +31,26 @@ class Commit:
     nominations: tuple[Nomination, ...]
 
 
-Record = Frame | Commit
+@dataclass(frozen=True)
+class Edit:
+    """The operator pinned a frame, or dropped it."""
+
+    frame: int
+    pin: bool
+
+
+Record = Frame | Commit | Edit
+
+
+def replay(bank: MemoryBank, record: Record) -> None:
+    """A bank with the run's settings and `RECALL` ends as the run's did. Another may refuse an edit, and goes on."""
+    if isinstance(record, Commit):
+        bank.commit(record.seen, record.nominations)
+    elif isinstance(record, Edit):
+        with contextlib.suppress(RefusedError):
+            bank.edit(record.frame, pin=record.pin)
+    else:
+        bank.add(record)
 
 
 def journal_path(folder: Path, episode: str) -> Path:
@@ -88,6 +109,8 @@ def _scan(file: BinaryIO, path: Path) -> Iterator[tuple[bytes, int]]:
 def _encode(record: Record) -> dict[str, Any]:
     if isinstance(record, Commit):
         return {"seen": record.seen, "nominations": [(n.frame, n.confidence) for n in record.nominations]}
+    if isinstance(record, Edit):
+        return {"frame": record.frame, "pin": record.pin}
     # Lossless, so that a resumed planner reads the very pixels that it chose.
     images = {name: (*image.shape[:2], _compress(image.tobytes())) for name, image in record.images.items()}
     return {"number": record.number, "stamp": record.stamp, "images": images}
@@ -96,6 +119,8 @@ def _encode(record: Record) -> dict[str, Any]:
 def _decode(fields: dict[str, Any], episode: str) -> Record:
     if "seen" in fields:
         return Commit(fields["seen"], tuple(Nomination(*pair) for pair in fields["nominations"]))
+    if "pin" in fields:
+        return Edit(fields["frame"], fields["pin"])
     images = {
         name: np.frombuffer(zlib.decompress(data), np.uint8).reshape(height, width, 3)
         for name, (height, width, data) in fields["images"].items()

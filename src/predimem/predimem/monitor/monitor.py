@@ -43,6 +43,7 @@ class Run:
     paused_for: int = 0
     progress: Progress = field(default_factory=lambda: Progress((), 0))
     keyframes: tuple[int, ...] = ()
+    edits: dict[int, EventKind] = field(default_factory=dict)  # the operator's, to the bank
     decisions: list[Decision] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     planned: str = ""  # the planner's newest subtask; in teleoperation, the operator's
@@ -152,10 +153,7 @@ class Monitor(Component):
         elif isinstance(message, Subtask):
             self._hear(run, message, now)
         elif isinstance(message, Bank):
-            for number in message.keyframes:
-                if number not in run.keyframes:
-                    run.note(now, "keyframe", frame=number)
-            run.keyframes = message.keyframes
+            self._remember(run, message, now)
         else:
             self._watch(run, message, now)
 
@@ -182,6 +180,16 @@ class Monitor(Component):
         run.progress = progress
         if progress.violation:
             self.end("violation", progress.violation, now)
+
+    def _remember(self, run: Run, bank: Bank, now: int) -> None:
+        edits: dict[int, EventKind] = {**dict.fromkeys(bank.pinned, "pin"), **dict.fromkeys(bank.dropped, "drop")}
+        for number, kind in edits.items():
+            if run.edits.get(number) != kind:
+                run.note(now, kind, frame=number)
+        for number in bank.keyframes:
+            if number not in run.keyframes and number not in edits:
+                run.note(now, "keyframe", frame=number)
+        run.keyframes, run.edits = bank.keyframes, edits
 
     def _hear(self, run: Run, subtask: Subtask, now: int) -> None:
         if run.decisions and subtask.frame <= run.decisions[-1].frame:

@@ -1,0 +1,71 @@
+"""Tells whoever listens how the episode stands. Unlike the action's feedback, each message is whole."""
+
+from collections import deque
+
+from predimem.messages import Phase
+from predimem.monitor.monitor import Monitor, Run
+from predimem.monitor.result import Event, is_help
+from predimem.monitor.status import MAX_HISTORY, EpisodeStatus, GraphStatus, Setup
+from predimem.profile import Profile
+from predimem.units import to_seconds
+from predimem_ros.leading import leads_directly
+from predimem_ros.options import GraphOptions
+from task_monitor.narration import describe_event, is_routine
+
+
+class Chronicle:
+    """Reads each event once, so that a long episode costs no more than a short one."""
+
+    def __init__(self, monitor: Monitor, options: GraphOptions, profile: Profile) -> None:
+        self._monitor = monitor
+        self._setup = Setup(
+            **options.model_dump(include={"world", "clock", "planner", "policy", "memory", "teleoperate"}),
+            profile=profile.name,
+            direct=leads_directly(options, profile),
+            cameras={camera.name: camera.topic for camera in profile.cameras},
+        )
+        self._begin(None)
+
+    def status(self, now: int, waiting: str) -> GraphStatus:
+        run, result = self._monitor.run, self._monitor.result
+        if run is None:
+            return GraphStatus(setup=self._setup, waiting=waiting)
+        self._read(run)
+        hold = {Phase.RUNNING: self._hold, Phase.PAUSED: self._pause, Phase.ENDED: ""}[run.phase]
+        episode = EpisodeStatus(
+            episode=run.goal.episode,
+            task=run.goal.task,
+            seed=run.goal.seed,
+            instruction=run.goal.instruction,
+            phase=run.phase.name.lower(),
+            seconds=round(result.seconds if result else to_seconds(now - run.started), 1),
+            planned=run.planned,
+            correction=run.correction,
+            hold=hold,
+            routine=is_routine(hold),
+            stages=run.progress.stages,
+            finished=run.progress.finished,
+            assisted=self._assisted,
+            outcome=result.outcome if result else "",
+            reason=result.reason if result else "",
+        )
+        return GraphStatus(setup=self._setup, waiting=waiting, episode=episode, history=tuple(self._history))
+
+    def _begin(self, run: Run | None) -> None:
+        self._run, self._count = run, 0
+        self._history: deque[Event] = deque(maxlen=MAX_HISTORY)
+        self._hold = self._pause = ""
+        self._assisted = False
+
+    def _read(self, run: Run) -> None:
+        if run is not self._run:
+            self._begin(run)
+        for event in run.events[self._count :]:
+            if event.kind in ("hold", "move"):
+                self._hold = event.text
+            elif event.kind == "pause":
+                self._pause = event.text
+            self._assisted = self._assisted or is_help(event)
+            if event.kind != "keyframe" and describe_event(event):
+                self._history.append(event)
+        self._count = len(run.events)
