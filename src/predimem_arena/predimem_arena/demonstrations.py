@@ -1,45 +1,55 @@
 """Makes one labelled demonstration."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from predimem.episodes.keyframes import HandTrack, find_keyframes
-from predimem.episodes.store import EpisodeInfo, Signals, spans_of, write_episode
+from predimem.episodes.store import EpisodeInfo, Grasp, Loss, Signals, Span, episode_bytes, spans_of
 from predimem.messages import WATCH, ActionChunk, Command, Frame, JointReading, Message, SimState
-from predimem.monitor.result import EpisodeResult
 from predimem.observation.images import encode_jpeg
 from predimem.profile import Profile
 from predimem.runtime.lockstep import run_episode
 from predimem.settings import MemorySpec, Settings
-from predimem.units import Array, to_seconds
+from predimem.units import Array, Image, to_seconds
+from predimem_arena import kinematics, robot
 from predimem_arena.annotations import Annotator
 from predimem_arena.catalogue import get_task
+from predimem_arena.generation.drawing import scene_digest, world_of
+from predimem_arena.generation.execution import Executor, GivenUpError
+from predimem_arena.grasping.choice import Choice, Chooser
 from predimem_arena.oracle import OraclePlanner
 from predimem_arena.referee import ArenaReferee
-from predimem_arena.skills.policy import SkillsPolicy
+from predimem_arena.snapshot import FACT, QPOS, layout_of
 from predimem_arena.teacher import Teacher
 from predimem_arena.world import ArenaWorld
 
-# The chance of a wrong command in each call, for each attempt. A slip may ruin the episode, so they get rarer.
+# The chance of a wrong command in each call, for each rollout of a seed. A slip may ruin it, so they get rarer.
 SLIPS = (0.03, 0.01, 0.0)
 PLANNER_LATENCIES = (0.3, 0.98)  # seconds: from a quick planner in real time to the paper's
 SPARE_TIME = 1.5  # times the task's limit, since the teacher dawdles
+_UNSEEN = 1e-4  # m and rad: a change of state that no picture shows
+
+_annotator = cache(Annotator)
 
 
-class _Recorder:
-    """Listens to a rollout. Each frame's label is what a prompt oracle would say, not what the teacher said."""
+class Rollout:
+    """Listens to one. Each frame's label is what a prompt oracle would say, not what the teacher said."""
 
-    def __init__(self) -> None:
-        self._oracle = OraclePlanner()
+    def __init__(self, executor: Executor) -> None:
+        self.executor = executor
+        self.failure = ""
         self.readings: list[JointReading] = []
         self.commands: list[Array] = []
         self.states: list[SimState] = []
         self.frame_states: list[SimState] = []
         self.subtasks: list[str] = []
         self.executed: list[str] = []
+        self._oracle = OraclePlanner()
         self._executing = WATCH
 
     def __call__(self, message: Message) -> None:
@@ -58,27 +68,62 @@ class _Recorder:
             self.frame_states.append(self.states[-1])
             self.subtasks.append(self._oracle.subtask)
 
+    def frame_at(self, stamp: int) -> int:
+        return sum(state.stamp < stamp for state in self.frame_states[:-1])
+
+
+class _Pictures(Sequence[Image]):
+    """Draws a frame when it is asked for, unless it looks like the one that was drawn last."""
+
+    def __init__(self, world: ArenaWorld, task: str, states: Array) -> None:
+        self._world, self._task, self._states = world, task, states
+        self._last: tuple[Array, Image] | None = None
+        self._shown = np.arange(states.shape[1]) >= QPOS
+        self._shown[list(layout_of(get_task(task).scene).speeds.values())] = False
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __getitem__(self, frame: Any) -> Any:
+        state = self._states[frame]
+        if self._last is None or np.abs(state - self._last[0])[self._shown].max() > _UNSEEN:
+            self._world.restore(self._task, state)
+            self._last = state, self._world.render(robot.CAMERAS[0])
+        return self._last[1]
+
 
 @dataclass(frozen=True)
 class Demonstrator:
-    world: ArenaWorld
-    annotator: Annotator
     profile: Profile
     cameras: tuple[str, ...]
     spec: MemorySpec
+    chooser: Chooser | None  # without one, the skills grip in their own way
+    images: bool = False  # store them
 
-    def make(self, task: str, seed: int, path: Path) -> str:
-        """Writes a successful episode to `path` and returns "", or returns why the last attempt failed."""
+    def make(self, task: str, seeds: Sequence[int]) -> tuple[bytes | None, list[Loss]]:
+        """The file of the first rollout that succeeds, if any does, and the rollouts before it."""
+        lost: list[Loss] = []
+        for seed in seeds:
+            failed: list[Choice] = []
+            for attempt in range(len(SLIPS)):
+                rollout = self.roll(task, seed, attempt, failed)
+                if not rollout.failure:
+                    return self._file(task, seed, rollout, lost), lost
+                lost.append(Loss(seed=seed, reason=rollout.failure))
+                failed += [choice for _, choice in rollout.executor.grasps[-1:]]
+        return None, lost
+
+    def roll(self, task: str, seed: int, attempt: int, failed: list[Choice]) -> Rollout:
+        """Nothing is drawn. `failed` are grasps to keep away from."""
         found = get_task(task)
         subtasks = sorted({text for fact in range(len(found.facts)) for text in found.subtasks(fact)})
-        for attempt, slips in enumerate(SLIPS):
-            rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt])
-            recorder = _Recorder()
-            # Nothing is drawn until the rollout is known to be worth keeping.
+        rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
+        rollout = Rollout(Executor(self.chooser, failed, grasp_rng))
+        try:
             result = run_episode(
-                self.world,
-                Teacher(subtasks, slips, rng),
-                SkillsPolicy(),
+                self._world,
+                Teacher(subtasks, SLIPS[attempt], rng),
+                rollout.executor,
                 ArenaReferee(),
                 profile=self.profile,
                 task=task,
@@ -87,51 +132,60 @@ class Demonstrator:
                 planner_cameras=(),
                 policy_cameras=(),
                 time_limit=SPARE_TIME * found.time_limit,
-                tap=recorder,
+                tap=rollout,
             )
-            if result.success:
-                self._write(path, result, recorder, attempt + 1)
-                return ""
-        return result.reason
+            rollout.failure = "" if result.success else result.reason or result.outcome
+        except GivenUpError as error:
+            rollout.failure = str(error)
+        return rollout
 
-    def _write(self, path: Path, result: EpisodeResult, recorder: _Recorder, attempts: int) -> None:
-        images: dict[str, list[np.ndarray]] = {camera: [] for camera in self.cameras}
-        for state in recorder.frame_states:
-            self.world.restore(result.task, state.values)
-            for camera, rendered in images.items():
-                rendered.append(self.world.render(camera))
-        facts = [self.annotator.facts(result.task, state.values) for state in recorder.frame_states]
+    @property
+    def _world(self) -> ArenaWorld:
+        return world_of(self.profile.image.width, self.profile.image.height)
+
+    def _file(self, task: str, seed: int, rollout: Rollout, lost: list[Loss]) -> bytes:
+        found, states = get_task(task), np.array([state.values for state in rollout.frame_states])
+        facts = [_annotator().facts(task, values) for values in states]
         signals = Signals(
-            times=np.array([to_seconds(reading.stamp) for reading in recorder.readings]),
-            joints=np.array([reading.positions for reading in recorder.readings]),
-            commands=np.array(recorder.commands),
-            frame_times=np.array([to_seconds(state.stamp) for state in recorder.frame_states]),
+            times=np.array([to_seconds(reading.stamp) for reading in rollout.readings]),
+            joints=np.array([reading.positions for reading in rollout.readings]),
+            commands=np.array(rollout.commands),
+            frame_times=np.array([to_seconds(state.stamp) for state in rollout.frame_states]),
             facts=np.array([list(row.values()) for row in facts]),
-            states=np.array([state.values for state in recorder.frame_states]),
+            states=states,
         )
-        hands = self._hands(result.task, recorder.states, signals)
+        hands = self._hands(task, rollout.states, signals)
+        keyframes = find_keyframes(hands, signals.frame_times, _Pictures(self._world, task, states))
         info = EpisodeInfo(
-            task=result.task,
-            seed=result.seed,
-            instruction=result.instruction,
+            task=task,
+            seed=seed,
+            instruction=found.instruction(int(states[0, FACT])),
             labelled_by="simulator state",
             period=self.spec.period,
             frames=len(facts),
             cameras=self.cameras,
             joints=self.profile.joint_names,
             facts=tuple(facts[0]),
-            subtasks=spans_of(recorder.subtasks),
-            executed=spans_of(recorder.executed),
-            keyframes=tuple(find_keyframes(hands, signals.frame_times, images[self.cameras[0]])),
-            attempts=attempts,
+            subtasks=spans_of(rollout.subtasks),
+            executed=spans_of(rollout.executed),
+            keyframes=tuple(keyframes),
+            attempts=len(lost) + 1,
+            lost=tuple(lost),
+            retries=tuple(Span(start=rollout.frame_at(at), subtask=text) for at, text in rollout.executor.retries),
+            grasps=tuple(_grasp(rollout.frame_at(at), choice) for at, choice in rollout.executor.grasps),
+            scene=scene_digest(found.scene),
+            drawn=None if self.images else self.profile.image,
         )
-        write_episode(
-            path, info, signals, {camera: list(map(encode_jpeg, frames)) for camera, frames in images.items()}
-        )
+        cameras = self.cameras if self.images else ()
+        return episode_bytes(info, signals, {name: [self._jpeg(task, row, name) for row in states] for name in cameras})
+
+    def _jpeg(self, task: str, values: Array, camera: str) -> bytes:
+        self._world.restore(task, values)
+        return encode_jpeg(self._world.render(camera))
 
     def _hands(self, task: str, states: list[SimState], signals: Signals) -> list[HandTrack]:
         times = np.array([to_seconds(state.stamp) for state in states])
-        poses = [self.annotator.hands(task, state.values) for state in states]
+        poses = [_annotator().hands(task, state.values) for state in states]
         positions, rotations = np.array([pose[0] for pose in poses]), np.array([pose[1] for pose in poses])
         grippers = [index for index, joint in enumerate(self.profile.joints) if joint.gripper]
         return [
@@ -140,3 +194,17 @@ class Demonstrator:
             )
             for arm, joint in enumerate(grippers)
         ]
+
+
+def _grasp(frame: int, choice: Choice) -> Grasp:
+    position, closing, approach = np.round([choice.position, *choice.rotation.T[1:]], 5).tolist()
+    return Grasp(
+        frame=frame,
+        item=choice.item,
+        arm=kinematics.ARMS[choice.arm],
+        position=position,
+        approach=approach,
+        closing=closing,
+        width=round(choice.width, 5),
+        proposed=choice.proposed,
+    )

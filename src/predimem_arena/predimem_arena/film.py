@@ -1,7 +1,6 @@
 """Plays a generated episode's commands again, to see it between its frames and through any camera."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 
@@ -10,26 +9,23 @@ from predimem.errors import InputError
 from predimem.exporting.rows import Shape, nearest
 from predimem.units import Array, Image
 from predimem_arena.catalogue import get_task
+from predimem_arena.generation.drawing import has_changed, world_of
+from predimem_arena.generation.task_copies import is_known
 from predimem_arena.snapshot import layout_of
-from predimem_arena.world import ArenaWorld
 
 SAME = 1e-3  # m and rad, between the stored state and the one played again
-
-_world = cache(ArenaWorld)
 
 
 class ArenaFilm:
     """A `predimem.exporting.plan.Simulation`. States are too sparse to interpolate: an item would leave its hand."""
 
     def made(self, info: EpisodeInfo) -> bool:
-        try:
-            get_task(info.task)
-        except InputError:
-            return False
-        return info.origin is None and info.seed is not None
+        return is_known(info.task) and info.origin is None and info.seed is not None
 
     def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: Shape) -> Iterator[list[Image]]:
-        world, poses = _world(shape.width, shape.height), layout_of(get_task(info.task).scene).qpos
+        if has_changed(info):
+            raise InputError(f"the scene of {info.task} has changed since it was generated; generate it again")
+        world, poses = world_of(shape.width, shape.height), layout_of(get_task(info.task).scene).qpos
         world.reset(info.task, info.seed or 0)
         stored = dict(zip(nearest(signals.times, signals.frame_times).tolist(), signals.states, strict=True))
         for tick, rows in enumerate(np.bincount(nearest(signals.times, times))):

@@ -91,7 +91,10 @@ def _check(episode: StoredEpisode, name: str, findings: list[Finding], census: C
     findings += check_signals(info, signals)
     grid, motion = pick_grid(times, info.period, MemorySpec().period), motion_of(info, signals)
     for camera in info.cameras:
-        findings += check_camera(episode, camera, times, grid, motion)
+        if info.drawn:  # such a camera cannot freeze, and one picture shows that the scene is still there
+            next(episode.images(camera))
+        else:
+            findings += check_camera(episode, camera, times, grid, motion)
     findings += _labels(info, times)
     sheet = sheets and (sheets / name).with_suffix(".jpg")
     if sheet:

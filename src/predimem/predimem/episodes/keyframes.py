@@ -129,19 +129,17 @@ def _reversals(hand: HandTrack, rules: KeyframeRules) -> Iterator[int]:
 def _scene_changes(
     hands: Sequence[HandTrack], frame_times: Array, images: Sequence[Image], rules: KeyframeRules
 ) -> list[float]:
-    def still(start: float, end: float) -> bool:
-        for hand in hands:
-            during = (hand.times > start) & (hand.times <= end)
-            if (
-                np.linalg.norm(hand.velocity()[during], axis=1).max(initial=0) > rules.stop_speed / 4
-                or np.linalg.norm(hand.spin()[during], axis=1).sum() > 0.005
-                or np.abs(hand.grip_speed()[during]).max(initial=0) > rules.grip_speed
-            ):
-                return False
-        return True
-
+    """Only the pictures from while the hands are still are read."""
+    still = np.ones(len(frame_times) - 1, bool)
+    for hand in hands:
+        fast = np.linalg.norm(hand.velocity(), axis=1) > rules.stop_speed / 4
+        fast |= np.abs(hand.grip_speed()) > rules.grip_speed
+        sums = np.cumsum([[0, *fast], [0, *np.linalg.norm(hand.spin(), axis=1)]], axis=1)
+        moved, turned = np.diff(sums[:, np.searchsorted(hand.times, frame_times, side="right")], axis=1)
+        still &= (moved == 0) & (turned <= 0.005)
+    pairs = ((i, images[i - 1], images[i]) for i in map(int, np.flatnonzero(still) + 1) if i < len(images))
     return [
         float(frame_times[i])
-        for i in range(1, len(images))
-        if still(frame_times[i - 1], frame_times[i]) and changed_share(images[i - 1], images[i]) > rules.scene_share
+        for i, before, after in pairs
+        if before is not after and changed_share(before, after) > rules.scene_share
     ]

@@ -1,6 +1,11 @@
-"""A demonstration on disk: one zip file with `episode.json`, `arrays.safetensors` and a picture for each image."""
+"""A demonstration on disk: one zip file with `episode.json`, `arrays.safetensors` and a picture for each image.
+
+A generated episode may hold no pictures. They are then drawn from its states whenever they are read.
+"""
 
 import contextlib
+import importlib
+import io
 import json
 import zipfile
 import zlib
@@ -14,14 +19,16 @@ import safetensors.numpy
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from predimem.config import Config, validate
-from predimem.errors import InputError
-from predimem.files import replacing
-from predimem.observation.images import ImageError, decode_compressed
+from predimem.errors import InputError, unknown
+from predimem.files import replacing, write_atomically
+from predimem.observation.images import ImageError, decode_compressed, encode_jpeg
 from predimem.profile import ImageSize
 from predimem.units import Array, Image
 
 SUFFIX = ".episode"
 MAX_MEMBER_BYTES = 1 << 30
+# The simulator is a layer above this one, so it is loaded by name, and only for an episode without pictures.
+_DRAWING = "predimem_arena.generation.drawing"
 
 
 class Span(Config):
@@ -56,8 +63,28 @@ class Origin(Config):
     assumed: tuple[str, ...] = ()  # what it had to take for granted
 
 
+class Grasp(Config):
+    """One that a generated episode's arm closed on, in the world's frame."""
+
+    frame: int = Field(ge=0)
+    item: str
+    arm: str
+    position: tuple[float, float, float]  # between the fingers
+    approach: tuple[float, float, float]
+    closing: tuple[float, float, float]  # the line along which the fingers move
+    width: float
+    proposed: int  # how many there were to choose from
+
+
+class Loss(Config):
+    """A rollout that was thrown away on the way to a generated episode."""
+
+    seed: int
+    reason: str
+
+
 class EpisodeInfo(Config):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     task: str
     seed: int | None = None
     instruction: str
@@ -73,6 +100,11 @@ class EpisodeInfo(Config):
     executed: tuple[Span, ...] = ()  # what a generated episode's policy was told, which lags and sometimes errs
     keyframes: tuple[int, ...] = ()
     attempts: PositiveInt = 1  # rollouts that it took to get this one
+    lost: tuple[Loss, ...] = ()  # the others of those
+    retries: tuple[Span, ...] = ()  # where a subtask whose effect was lacking ran again
+    grasps: tuple[Grasp, ...] = ()
+    scene: str = ""  # a digest of what gives `Signals.states` their meaning
+    drawn: ImageSize | None = None  # the size of its pictures, if it holds none
     stretches: tuple[Stretch, ...] = ()
     origin: Origin | None = None
 
@@ -150,11 +182,17 @@ def writing_episode(path: Path) -> Iterator[EpisodeWriter]:
             raise RuntimeError(f"{path} was not finished")
 
 
-def write_episode(path: Path, info: EpisodeInfo, signals: Signals, jpegs: Mapping[str, Sequence[bytes]]) -> None:
-    with writing_episode(path) as writer:
-        for pictures in zip(*(jpegs[camera] for camera in info.cameras), strict=True):
+def write_episode(path: Path, info: EpisodeInfo, signals: Signals, jpegs: Mapping[str, Iterable[bytes]]) -> None:
+    write_atomically(path, episode_bytes(info, signals, jpegs))
+
+
+def episode_bytes(info: EpisodeInfo, signals: Signals, jpegs: Mapping[str, Iterable[bytes]]) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as file:
+        writer = EpisodeWriter(file)
+        for pictures in () if info.drawn else zip(*(jpegs[camera] for camera in info.cameras), strict=True):
             writer.add_frame(dict(zip(info.cameras, pictures, strict=True)))
         writer.finish(info, signals)
+    return buffer.getvalue()
 
 
 class StoredEpisode:
@@ -181,11 +219,20 @@ class StoredEpisode:
             return signals
 
     def pictures(self, camera: str, frames: Iterable[int] | None = None) -> Iterator[bytes]:
-        """As they are stored: JPEG or PNG."""
+        """As they are stored, or would have been: JPEG or PNG."""
+        if self.info.drawn:
+            yield from map(encode_jpeg, self.images(camera, frames))
+            return
         with self._open() as file:
             yield from self._pictures(file, camera, frames)
 
     def images(self, camera: str, frames: Iterable[int] | None = None) -> Iterator[Image]:
+        if size := self.info.drawn:
+            if camera not in self.info.cameras:
+                raise unknown(f"camera of {self.path}", camera, self.info.cameras)
+            frames = range(self.info.frames) if frames is None else frames
+            yield from importlib.import_module(_DRAWING).draw(self, camera, frames, size)
+            return
         with self._open() as file:
             yield from map(decode_compressed, self._pictures(file, camera, frames))
 

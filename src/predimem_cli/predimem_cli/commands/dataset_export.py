@@ -110,7 +110,10 @@ def _simulation(
         return None
     from predimem_arena import graphics
     from predimem_arena.film import ArenaFilm
+    from predimem_arena.generation import task_copies
 
+    for name, folder in sorted({(each.info.task, each.path.parent) for each in episodes.values()}):
+        task_copies.find(name, folder)
     film = ArenaFilm()
     foreign = [name for name, info in generated.items() if not film.made(info)]
     account.warnings += [f"give the file of {name} with --task, to draw a picture for each row" for name in foreign]

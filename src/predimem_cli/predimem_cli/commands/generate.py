@@ -1,21 +1,32 @@
 """`predimem generate`."""
 
+import hashlib
 import json
-from typing import Annotated, Literal
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from aloha_bringup import profiles
-from predimem.config import Config
-from predimem.episodes.store import SUFFIX, StoredEpisode
-from predimem.errors import InputError
+from predimem.config import Config, read_text
+from predimem.episodes.store import SUFFIX, Loss
+from predimem.errors import InputError, PrediMemError, unknown
 from predimem.evaluation.report import FIRST_EVALUATION_SEED
-from predimem.files import resumable
-from predimem.pool import run_jobs
+from predimem.files import resumable, write_atomically
+from predimem.jobs.runner import Lost, Runner
+from predimem.jobs.shards import Plan, Trial, sharded
+from predimem.planner.chat.address import parse_address
 from predimem.profile import Profile
 from predimem.settings import MemorySpec
-from predimem_cli import options
+from predimem_cli import options, running
 from predimem_cli.tables import Meter, console, plain_table
+
+if TYPE_CHECKING:
+    from predimem_arena.generation.job import Made
+
+SAMPLERS = ("antipodal", "skills")
+_COLUMNS = ("episodes", "rollouts", "yield", "failed", "retries", "clips", "keyframes")
 
 
 class GenerationJob(Config):
@@ -25,57 +36,146 @@ class GenerationJob(Config):
     cameras: tuple[str, ...]
     spec: MemorySpec
     profile: Profile
+    # The defaults describe a folder whose file lacks these keys.
+    grasps: str = "skills"  # or `antipodal`, or the digest of a user's sampler
+    images: bool = True
 
 
 def generate(  # noqa: PLR0913
     *,
     task: options.Tasks = None,
     suite: options.Suite = None,
+    instruction: Annotated[
+        str | None, typer.Option(help="A new instruction in the scene of one --task, for --planner to split up.")
+    ] = None,
+    planner: Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-compatible server with a VLM.")] = None,
+    plan_only: Annotated[
+        bool, typer.Option("--plan-only", help="Stop once that plan is written, to review it.")
+    ] = False,
+    grasps: Annotated[str, typer.Option(help="antipodal, skills, or a Python file with propose(cloud).")] = "antipodal",
     seed: options.Seed = 0,
-    trials: options.Trials = 100,
+    trials: Annotated[int, typer.Option(min=1, max=options.MAX_TRIALS, help="Successes for each task.")] = 100,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to keep; all by default. May be repeated.")] = None,
+    images: Annotated[
+        bool, typer.Option("--images", help="Store pictures. By default they are drawn when read.")
+    ] = False,
+    videos: Annotated[int, typer.Option(min=0, help="Episodes of each task whose subtask clips become videos.")] = 0,
     workers: options.Workers = None,
+    ray: running.Ray = None,
+    shard: running.Shard = None,
     profile: options.Profile = profiles.DEFAULT,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Make demonstrations with subtask labels and keyframes. Run again with the same --out, it resumes."""
-    names, robot = options.chosen_tasks(task, suite), profiles.find_profile(profile)
+    """Make demonstrations with subtask labels, clips and keyframes. Run again with the same --out, it resumes."""
+    names, robot, part = options.chosen_tasks(task, suite), profiles.find_profile(profile), running.parse(shard, ray)
     if seed + trials > FIRST_EVALUATION_SEED:
         raise InputError(f"seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation; lower --seed or --trials")
+    if instruction is not None or planner is not None or plan_only:
+        _check_planning(names, instruction, planner, shard)
     robot.require_cameras(camera or (), "--camera")
     cameras = tuple(name for name in robot.camera_names if not camera or name in camera)
-    job = GenerationJob(cameras=cameras, spec=MemorySpec(), profile=robot)
+    sampler, identity = _sampler(grasps)
+    job = GenerationJob(cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images)
 
     from predimem_arena import graphics
-    from predimem_arena.workers import Generate
+    from predimem_arena.generation import planning, summary, task_copies
+    from predimem_arena.generation.job import Generate
 
-    graphics.check_opengl()
-    folder = out or options.new_run_folder("data")
-    paths = {(n, s): folder / f"{options.trial_name(n, s)}{SUFFIX}" for s in range(seed, seed + trials) for n in names}
-    with resumable(folder, "dataset.json", job), Meter() as meter:
-        left = [(trial, path) for trial, path in paths.items() if not path.exists()]
-        finished = run_jobs(Generate(robot, cameras, job.spec), left, workers)
-        for done, ((name, number), failure) in enumerate(finished, len(paths) - len(left) + 1):
-            if failure:
-                meter.say(f"{name} seed {number} is left out: {failure}")
+    work = Generate(robot, cameras, job.spec, sampler, images)
+    if ray is None or planner or videos:
+        graphics.check_opengl()
+    folder, notes = out or options.new_run_folder("data"), {}
+    with resumable(folder, "dataset.json", job):
+        if instruction and planner:
+            say = console(stderr=True).print
+            asked = planning.Request(names[0], seed, instruction, parse_address(planner))
+            path = planning.plan(asked, folder, work, lambda line: say(line, soft_wrap=True))
+            names, notes = options.chosen_tasks([str(path)], None), {"plan": str(path)}
+            if plan_only:
+                typer.echo(json.dumps({"out": str(folder), **notes}) if as_json else f"plan: {path}")
+                return
+        plan = Plan(tasks=names, seed=seed, trials=trials)
+        paths = {trial: folder / f"{options.trial_name(*trial)}{SUFFIX}" for trial in part.take(plan.jobs())}
+        task_copies.keep(names, folder)
+        with (
+            sharded(folder, part, plan) as state,
+            Meter() as meter,
+            running.runner(work, workers, ray, meter) as runner,
+        ):
+            barren = _fill(paths, runner, meter)
+            state.errors = sum(not path.exists() for path in paths.values())
+        for (_, number), path in paths.items():
+            if number < seed + videos and path.exists():
+                summary.film_clips(path)
+        _report({"out": str(folder), **notes, **summary.summarise(folder, barren), "missing": state.errors}, as_json)
+    if state.errors:
+        raise PrediMemError(f"{state.errors} of the {len(paths)} episodes could not be made, for the reasons above")
+
+
+def summarise(folder: Path, *, as_json: bool) -> None:
+    """Writes and prints the yield of a folder that was merged."""
+    from predimem_arena.generation import summary
+
+    _report({"out": str(folder), **summary.summarise(folder)}, as_json)
+
+
+def _check_planning(names: Sequence[str], instruction: str | None, planner: str | None, shard: str | None) -> None:
+    if not (instruction and instruction.strip() and planner) or len(names) != 1:
+        raise InputError("a plan needs an --instruction, one --task whose scene it is for, and a --planner's URL")
+    if shard:
+        raise InputError("each shard would get another plan; make one with --plan-only, and give its file as --task")
+    parse_address(planner)
+
+
+def _sampler(grasps: str) -> tuple[str, str]:
+    """Its name for a worker, and for `dataset.json`."""
+    if (name := grasps.strip().lower()) in SAMPLERS:
+        return name, name
+    if not name.endswith(".py"):
+        raise unknown("--grasps", grasps, (*SAMPLERS, "a Python file"))
+    path = Path(grasps.strip()).expanduser().absolute()
+    return str(path), hashlib.sha256(read_text(path, "the grasp sampler").encode()).hexdigest()[:16]
+
+
+def _fill(paths: Mapping[Trial, Path], runner: "Runner[Trial, Made]", meter: Meter) -> dict[str, list[Loss]]:
+    """Makes the episodes that are missing. Returns, by task, the rollouts of the jobs that gave none."""
+    left = [trial for trial, path in paths.items() if not path.exists()]
+    done, proven = len(paths) - len(left), {task for (task, _), path in paths.items() if path.exists()}
+    barren: dict[str, list[Loss]] = {}
+
+    def run(jobs: Sequence[Trial]) -> None:
+        nonlocal done
+        for trial, result in runner.run(jobs):
+            if isinstance(result, Lost):
+                meter.say(f"{trial[0]} seed {trial[1]} is left out: it {result.reason}")
+            elif result.file is None:
+                barren.setdefault(trial[0], []).extend(result.lost)
+                cause = f"{len(result.lost)} rollouts failed, the last with: {result.lost[-1].reason}"
+                meter.say(f"{trial[0]} seed {trial[1]} is left out: {cause}")
+            else:
+                write_atomically(paths[trial], result.file)
+                proven.add(trial[0])
+                done += 1
             meter.update("demonstrations", done, len(paths))
 
-    made = [StoredEpisode(path).info for path in paths.values() if path.exists()]
-    counts = {}
-    for name in names:
-        own = [info for info in made if info.task == name]
-        counts[name] = {
-            "episodes": len(own),
-            "failed": trials - len(own),
-            "frames": sum(info.frames for info in own),
-            "keyframes": sum(len(info.keyframes) for info in own),
-        }
+    # One of each task first, so that a task that never succeeds is found out once, and not for each episode.
+    pilots = sorted({task: (task, seed) for task, seed in reversed(left) if task not in proven}.values())
+    run(pilots)
+    run([trial for trial in left if trial not in pilots and (trial[0] in proven or trial[0] not in barren)])
+    return barren
+
+
+def _report(made: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        typer.echo(json.dumps({"out": str(folder), "tasks": counts}))
+        typer.echo(json.dumps(made))
         return
-    table = plain_table("task", *counts[names[0]])
-    for name, row in counts.items():
-        table.add_row(name, *map(str, row.values()))
+    table = plain_table("task", *("yield %" if key == "yield" else key for key in _COLUMNS))
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for name, row in (made["tasks"] | ({"all": made["all"]} if len(made["tasks"]) > 1 else {})).items():
+        table.add_row(name, *(str(row[key]) for key in _COLUMNS))
     console().print(table)
-    console().print(f"dataset: {folder}", soft_wrap=True)
+    if "plan" in made:
+        console().print(f"plan: {made['plan']}", soft_wrap=True)
+    console().print(f"dataset: {made['out']}", soft_wrap=True)

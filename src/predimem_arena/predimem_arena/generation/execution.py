@@ -1,0 +1,93 @@
+"""Runs the subtasks with sampled grasps, checks each one's effect, and counts the retries."""
+
+from collections import Counter
+
+import numpy as np
+
+from predimem.messages import DONE, WATCH, SimState
+from predimem.units import to_ns, to_seconds
+from predimem_arena.catalogue import get_task
+from predimem_arena.grasping.choice import Choice, Chooser, NoGraspError
+from predimem_arena.oracle import OraclePlanner
+from predimem_arena.skills.parsing import Skill
+from predimem_arena.skills.policy import SkillsPolicy
+from predimem_arena.skills.trajectory import Move
+from predimem_arena.snapshot import FACT, Snapshot
+from predimem_arena.steps import Pick
+
+TRIES = 3  # of one subtask in one rollout
+IDLE = to_ns(12)  # with a subtask due and no skill under way; the teacher's worst delay is far shorter
+
+
+class GivenUpError(Exception):
+    """Ends a rollout that cannot succeed. It passes the policy's loop, which would count a `PrediMemError`."""
+
+
+class Executor(SkillsPolicy):
+    """`skills`, with the sampler's grasps. A subtask runs again while its effect is lacking, as there.
+
+    Args:
+        failed: Grasps to keep away from. Those that fail here are added.
+    """
+
+    def __init__(self, chooser: Chooser | None, failed: list[Choice], rng: np.random.Generator) -> None:
+        self._chooser, self._failed, self._rng = chooser, failed, rng
+        super().__init__()
+
+    def reset(self) -> None:
+        super().reset()
+        self._checker = OraclePlanner()  # its subtask is the first whose post-condition does not hold
+        self._state: SimState | None = None
+        self._runs: Counter[tuple[int, str]] = Counter()  # by the story's step and the subtask
+        self._begun: tuple[str, Choice | None] | None = None  # a run that may still be called off
+        self._noted: tuple[int, str, int] | None = None
+        self._busy = 0
+        self.grasps: list[tuple[int, Choice]] = []  # each with its stamp
+        self.retries: list[tuple[int, str]] = []
+
+    def observe(self, state: SimState) -> None:
+        super().observe(state)
+        self._checker.observe(state)
+        self._state = state
+        if self._begun and self._working and self._working.committed(to_seconds(state.stamp - self._origin)):
+            (text, choice), self._begun = self._begun, None
+            self._runs[self._checker.index, text] += 1
+            self.grasps += [(state.stamp, choice)] if choice else []
+        if self._working or self._checker.subtask in (WATCH, DONE):
+            self._busy = state.stamp
+        elif state.stamp - self._busy > IDLE:
+            raise GivenUpError(f"no skill can {self._checker.subtask}")
+
+    def _moves(self, skill: Skill, now: Snapshot, arm: int) -> list[Move]:
+        moves, state = super()._moves(skill, now, arm), self._state
+        if not moves or state is None:
+            return moves
+        item = next((name for name in now.scene.items if Pick(name).text == skill.text), None)
+        due = skill.text == self._checker.subtask
+        if due:
+            self._count(state, skill.text, item)
+        choice = None
+        if item and self._chooser:
+            try:
+                choice, moves = self._chooser.choose(
+                    now.scene, state.values, arm=arm, item=item, moves=moves, failed=self._failed, rng=self._rng
+                )
+            except NoGraspError as error:
+                if due:
+                    raise GivenUpError(str(error)) from None
+                return []  # the teacher's slip, which is better ignored
+        self._begun = skill.text, choice
+        return moves
+
+    def _count(self, state: SimState, text: str, item: str | None) -> None:
+        """Notes a retry: of the subtask that has just run without effect, or of an earlier one that came undone."""
+        index = self._checker.index
+        runs = self._runs[index, text]
+        undone = text != get_task(state.task).subtasks(int(state.values[FACT]))[index]
+        if runs + undone >= TRIES:
+            raise GivenUpError(f"{TRIES} tries to {text} failed")
+        # A run that a slip calls off starts again, and is still one retry.
+        if (runs or undone) and self._noted != (index, text, runs):
+            self._noted = index, text, runs
+            self.retries.append((state.stamp, text))
+            self._failed += [choice for _, choice in self.grasps if choice.item == item][-1:]

@@ -1,0 +1,53 @@
+"""The job that `generate` hands to a worker: one success of one task."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from predimem.episodes.store import Loss
+from predimem.profile import Profile
+from predimem.settings import MemorySpec
+from predimem_arena.demonstrations import Demonstrator
+from predimem_arena.grasping import antipodal
+from predimem_arena.grasping.choice import Chooser
+from predimem_arena.grasping.proposals import load_sampler
+
+# A seed that fails is replaced by the one this much higher. That depends on no other job and not on their number, so
+# shards, clusters and a dataset that is extended later all agree.
+STRIDE = 100_000
+SEEDS = 8  # for one episode, at most
+_WRAP = 900_000  # seeds from here up to the evaluation's are left for choosing models
+
+
+def seeds_from(first: int) -> list[int]:
+    return [first, *((first + step * STRIDE) % _WRAP for step in range(1, SEEDS))]
+
+
+@cache
+def chooser_of(grasps: str) -> Chooser | None:
+    """`antipodal`, `skills`, or the path of a user's sampler."""
+    if grasps in ("antipodal", "skills"):
+        return Chooser(antipodal.propose) if grasps == "antipodal" else None
+    # A learned sampler expects a depth camera's density, and the item's surroundings.
+    return Chooser(load_sampler(Path(grasps)), field=0.3, pixels=200)
+
+
+class Made(NamedTuple):
+    file: bytes | None
+    lost: list[Loss]
+
+
+@dataclass(frozen=True)
+class Generate:
+    profile: Profile
+    cameras: tuple[str, ...]
+    spec: MemorySpec
+    grasps: str
+    images: bool
+
+    def demonstrator(self) -> Demonstrator:
+        return Demonstrator(self.profile, self.cameras, self.spec, chooser_of(self.grasps), self.images)
+
+    def __call__(self, trial: tuple[str, int]) -> Made:
+        return Made(*self.demonstrator().make(trial[0], seeds_from(trial[1])))

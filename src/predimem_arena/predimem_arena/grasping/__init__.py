@@ -1,0 +1,1 @@
+"""Grasps for generated demonstrations: a point cloud, a sampler, and filters for reach and collision."""
