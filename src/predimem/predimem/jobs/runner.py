@@ -155,10 +155,10 @@ class Runner(Generic[Job, Result]):
         try:
             _answer(worker)
         except CrashError as crash:
-            worker.close(gently=False)
             self._false_starts += 1
             if self._false_starts >= ATTEMPTS * len(self._starting):
                 raise PrediMemError(f"workers cannot start: {crash}; check the installation and the memory") from None
+            worker.close(gently=False)
         else:
             self._false_starts = 0
             self._idle.append(worker)

@@ -1,0 +1,130 @@
+"""A Ray cluster of two nodes, each with its own network, processes and /dev/shm. Neither sees the driver's files.
+
+Ray listens on every interface, so the nodes have none but the cable between them.
+"""
+
+import contextlib
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from predimem.planner.checkpoint import BUILTIN
+from short_task import write_short_task
+
+HEAD, SECOND = "192.0.2.1", "192.0.2.2"
+ADDRESS = f"{HEAD}:6379"
+UNSHARE = ["unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
+PREDIMEM = [sys.executable, "-m", "predimem_cli"]
+
+
+def obstacle():
+    if not importlib.util.find_spec("ray"):
+        return "Ray is not installed: run `pip install '.[ray]'`"
+    if os.geteuid() or not all(map(shutil.which, ("ip", "unshare", "nsenter"))):
+        return "network namespaces need root, ip, unshare and nsenter"
+    trial = subprocess.run([*UNSHARE, "ip", "link", "add", "type", "veth"], capture_output=True, text=True, check=False)
+    return f"no namespace with a veth device can be made: {trial.stderr.strip()}" if trial.returncode else ""
+
+
+pytestmark = pytest.mark.skipif(bool(reason := obstacle()), reason=reason)
+
+
+class Node:
+    """Its first process ends with its standard input, and every other with that one."""
+
+    def __init__(self, stack):
+        setup = "mount -t tmpfs shm /dev/shm && ip link set lo up && echo && read -r _"
+        command = [*UNSHARE, "sh", "-c", setup]
+        self.holder = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        self.holder.stdout.readline()
+        (self.first,) = psutil.Process(self.holder.pid).children()
+
+    def command(self, *words):
+        return ["nsenter", f"--target={self.first.pid}", "--net", "--mount", "--pid", "--wd", *map(str, words)]
+
+    def start_ray(self, address, hidden, *options):
+        plug = f"ip address add {address}/24 dev cable && ip link set cable up"
+        hide = f'{plug} && mount -t tmpfs none "$0" && exec "$@"'
+        ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--disable-usage-stats", "--num-cpus=1"]
+        ray += [f"--node-ip-address={address}", "--object-store-memory=100000000", *options]
+        environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "TMPDIR": "/dev/shm"}  # noqa: S108
+        command = self.command("unshare", "--mount", "sh", "-c", hide, hidden, *ray)
+        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=300)
+
+    def workers(self):
+        found = []
+        for process in self.first.children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                found += [process] * ("predimem.jobs.worker" in " ".join(process.cmdline()))
+        return found
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with contextlib.ExitStack() as stack:
+        head, second = Node(stack), Node(stack)
+        ends = [["name", "cable", "netns", str(node.first.pid)] for node in (head, second)]
+        subprocess.run(
+            ["unshare", "--net", "ip", "link", "add", *ends[0], "type", "veth", "peer", *ends[1]], check=True
+        )
+        head.start_ray(HEAD, tmp_path, "--head", "--include-dashboard=false")
+        second.start_ray(SECOND, tmp_path, f"--address={ADDRESS}")
+        yield head, second
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def run(command):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, check=False)
+
+
+def without_ids(output):
+    report = json.loads(output)
+    return report | {"episodes": [episode | {"episode": ""} for episode in report["episodes"]]}
+
+
+def test_a_cluster_gives_the_local_results_though_a_node_dies(cluster, tmp_path):
+    head, second = cluster
+    task, ray = write_short_task(tmp_path, 20), ["--ray", ADDRESS]
+
+    generate = [*PREDIMEM, "generate", *task, "--trials", 4, "--out"]
+    for done in run([*generate, tmp_path / "data"]), run(head.command(*generate, tmp_path / "ray-data", *ray)):
+        assert done.returncode == 0, done.stderr
+    here, there = (
+        {p.name: p.read_bytes() for p in tmp_path.glob(f"{name}/*.episode")} for name in ("data", "ray-data")
+    )
+    assert (len(here), here) == (4, there)
+
+    planner = shutil.copytree(BUILTIN, tmp_path / "planner")
+    refused = run(head.command(*PREDIMEM, "eval", *task, "--planner", planner, "--out", tmp_path / "refused", *ray))
+    assert refused.returncode == 2, refused.stderr
+    assert all(words in refused.stderr for words in ("on node 192.0.2.", "needs the same folder"))
+    wait_for(lambda: not head.workers() + second.workers())
+
+    evaluate = [*PREDIMEM, "eval", *task, "--planner", "oracle", "--seed", 0, "--trials", 12, "--json", "--out"]
+    command = head.command(*evaluate, tmp_path / "ray", *ray)
+    driver = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    # With the head's worker stopped, the first episodes are the second node's.
+    (stopped,) = wait_for(head.workers)
+    stopped.suspend()
+    wait_for(lambda: len(list(tmp_path.glob("ray/episodes/*.json"))) >= 3)
+    second.first.kill()
+    stopped.resume()
+    output, log = driver.communicate(timeout=600)
+    assert driver.returncode == 0, log
+    assert f"crashed: on node {SECOND}" in log
+    local = without_ids(run([*evaluate, tmp_path / "local"]).stdout)
+    assert (local["trials"], local["tsr"], local) == (12, 100, without_ids(output))
