@@ -21,7 +21,7 @@ from predimem_arena.grasping.proposals import (
 CONE = math.radians(12)  # between a normal and that line: far inside the friction cone
 WIDTHS = (0.004, 0.066)
 MAX_POINTS = 900
-MAX_PAIRS = 96
+MAX_PAIRS = 128
 SKEWS = np.radians(np.arange(-12, 13, 4))  # of the closing line about the vertical, which closing takes out
 APPROACHES = np.radians(np.arange(-85, 86, 5))  # about the closing line, from straight down
 _FINGER_HEIGHT = 0.022
@@ -34,7 +34,8 @@ def propose(cloud: Cloud) -> Array:
     if len(usable) < 2:
         return np.zeros((0, COLUMNS))
     usable = usable[:: math.ceil(len(usable) / MAX_POINTS)]
-    middle = cloud.points[usable].mean(axis=0)
+    middle, heights = cloud.points[usable].mean(axis=0), cloud.points[cloud.on_item] @ cloud.up
+    middle += ((heights.min() + heights.max()) / 2 - middle @ cloud.up) * cloud.up  # no camera sees the underside
     points, normals = cloud.points[usable] - middle, cloud.normals[usable]
     first, second, straightness = _pairs(points, normals)
     centres = (points[first] + points[second]) / 2

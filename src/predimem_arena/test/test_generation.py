@@ -1,0 +1,141 @@
+import json
+import math
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aloha_bringup import profiles
+from predimem.episodes.clips import clips_of
+from predimem.episodes.store import StoredEpisode
+from predimem.errors import InputError
+from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.observation.images import changed_share
+from predimem.profile import ImageSize
+from predimem.settings import MemorySpec
+from predimem_arena import kinematics
+from predimem_arena.catalogue import FILES_VARIABLE, get_task
+from predimem_arena.demonstrations import Demonstrator
+from predimem_arena.generation import task_copies
+from predimem_arena.generation.job import seeds_from
+from predimem_arena.generation.summary import summarise
+from predimem_arena.grasping import antipodal
+from predimem_arena.grasping.choice import Chooser
+from predimem_arena.grasping.proposals import COLUMNS
+from predimem_arena.snapshot import Snapshot
+
+SAMPLE = Path(__file__).parent / "samples" / "generated-v2"
+NAME = "lab/tidy"
+PROFILE = profiles.find_profile(profiles.DEFAULT).model_copy(update={"image": ImageSize(width=96, height=72)})
+CAMERAS = ("cam_high", "cam_right_wrist")
+
+
+@pytest.fixture(autouse=True)
+def _no_tasks_of_our_own(monkeypatch):
+    monkeypatch.setenv(FILES_VARIABLE, "")
+
+
+def make(path, chooser, seeds=(0,), images=False):
+    assert task_copies.find(NAME, SAMPLE)
+    file, lost = Demonstrator(PROFILE, CAMERAS, MemorySpec(), chooser, images).make(NAME, seeds)
+    if file is None:
+        return lost
+    path.write_bytes(file)
+    return StoredEpisode(path)
+
+
+class Butterfingers:
+    """Its first so many grasps never close."""
+
+    def __init__(self, misses):
+        self.misses = misses
+
+    def choose(self, *arguments, **options):
+        choice, moves = Chooser(antipodal.propose).choose(*arguments, **options)
+        misses = len(options["failed"]) < self.misses
+        return choice, [replace(move, grip=kinematics.OPEN) for move in moves] if misses else moves
+
+
+def test_drawn_pictures_are_those_that_would_have_been_stored(tmp_path):
+    drawn, stored = (make(tmp_path / f"{how}.episode", Chooser(antipodal.propose), images=how) for how in (False, True))
+    assert drawn.info == stored.info.model_copy(update={"drawn": PROFILE.image})
+    assert drawn.path.stat().st_size < stored.path.stat().st_size / 3
+    frames = drawn.info.keyframes
+    for camera in CAMERAS:
+        assert list(drawn.pictures(camera, frames)) == list(stored.pictures(camera, frames))
+    assert changed_share(*drawn.images("cam_high", frames[:2])) > 0.01
+    with pytest.raises(InputError, match="cam_left_wrist"):
+        next(drawn.images("cam_left_wrist"))
+
+
+def test_a_missed_grasp_is_retried_with_another_and_the_arm_grips_there(tmp_path):
+    episode = make(tmp_path / "a.episode", Butterfingers(1))
+    info, states = episode.info, episode.signals().states
+    assert (info.attempts, [retry.subtask for retry in info.retries]) == (1, ["pick up the sauce"])
+    assert [(clip.subtask, clip.retries) for clip in clips_of(info)] == [
+        ("pick up the sauce", 1),
+        ("put the sauce on the tray", 0),
+    ]
+    first, second = info.grasps
+    assert math.dist(first.position, second.position) > 0.004 or np.dot(first.approach, second.approach) < 0.995
+    for grasp in info.grasps:
+        position, rotation = Snapshot(get_task(NAME).scene, states[grasp.frame + 1]).hand(kinematics.RIGHT)
+        np.testing.assert_allclose(position, grasp.position, atol=0.002)
+        np.testing.assert_allclose(rotation.T[1:], [grasp.closing, grasp.approach], atol=0.02)
+
+
+def test_a_rollout_is_given_up_after_three_tries():
+    task_copies.find(NAME, SAMPLE)
+    rollout = Demonstrator(PROFILE, CAMERAS, MemorySpec(), Butterfingers(9)).roll(NAME, 0, 2, [])
+    assert rollout.failure == "3 tries to pick up the sauce failed"
+    assert (len(rollout.executor.grasps), len(rollout.executor.retries)) == (3, 2)
+
+
+def test_a_seed_that_fails_is_replaced_and_counts_against_the_yield(tmp_path):
+    blind = iter([np.zeros((0, COLUMNS))] * 4)
+    chooser = Chooser(lambda cloud: next(blind, antipodal.propose(cloud)))
+    info = make(tmp_path / "a.episode", chooser, seeds_from(7)).info
+    assert (info.seed, [loss.seed for loss in info.lost]) == (100_007, [7, 7, 7, 100_007])
+    counts = summarise(tmp_path)["tasks"][NAME]
+    assert [counts[key] for key in ("episodes", "rollouts", "yield", "failed", "clips")] == [1, 5, 20, 1, 2]
+    assert counts["reasons"] == {"no grasp for the sauce: 0 proposed": 4}
+
+
+def test_replacement_seeds_are_no_other_jobs_and_never_an_evaluations():
+    for first in (0, 345_678, 900_000):
+        seeds = [seed for job in range(first, first + 100_000, 997) for seed in seeds_from(job)]
+        assert len(set(seeds)) == len(seeds)
+        assert max(seeds) < FIRST_EVALUATION_SEED
+
+
+def test_a_version_2_episode_opens_and_is_drawn():
+    """It fails if the tray, the sauce or the layout of a state changes, as would users' datasets."""
+    (episode,) = map(StoredEpisode, SAMPLE.glob("*.episode"))
+    assert (episode.info.version, episode.info.subtasks[-1].subtask, len(episode.info.grasps)) == (2, "done", 1)
+    (image,) = episode.images("cam_high", [0])
+    assert image.shape == (192, 256, 3)
+    assert ((image[..., 0] > 120) & (image[..., 1] < 40)).sum() > 100  # the red can
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda task: task["items"]["sauce"].update(kind="cheese"), "the scene of lab/tidy has changed"),
+        (lambda task: task["furniture"].update(mug={"x": 0.5, "y": 0.3}), "the scene of lab/tidy has changed"),
+        (lambda task: task.update(name="lab/other"), "without the file of its task"),
+        (lambda task: task["items"]["sauce"].update(x=0.21), ""),
+    ],
+)
+def test_an_episode_is_drawn_only_in_its_own_scene(tmp_path, change, words):
+    shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
+    (copy,) = tmp_path.glob("tasks/*")
+    change(task := json.loads(copy.read_text()))
+    copy.write_text(json.dumps(task))
+    images = StoredEpisode(next(tmp_path.glob("*.episode"))).images("cam_high")
+    if words:
+        with pytest.raises(InputError, match=words):
+            next(images)
+    else:
+        assert next(images).any()
