@@ -38,6 +38,8 @@ class Progress:
     finished: int  # stages finished in order; never falls
     violation: str = ""  # the first forbidden thing that happened; it stays
     goal_holds: bool = False  # the final goal is true now, with everything released
+    own_rules: bool = False  # a benchmark's referee, which ends the episode itself: `done` is nothing to it
+    over: bool = False  # it has ended the episode, and `goal_holds` is its verdict whatever the stages
 
 
 class Referee(Protocol):

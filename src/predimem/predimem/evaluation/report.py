@@ -64,6 +64,8 @@ class TaskInfo(Config):
     category: str = ""
     sha256: str = ""  # of a user's task file
     note: str = ""  # what a reader of its score must know
+    flawed: bool = False  # its scorer is known to be wrong
+    trained_on: tuple[int, ...] = ()  # those of the evaluation's seeds that a model says it was trained on
 
 
 class Report(Score):

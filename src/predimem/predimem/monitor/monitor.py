@@ -180,6 +180,8 @@ class Monitor(Component):
         run.progress = progress
         if progress.violation:
             self.end("violation", progress.violation, now)
+        elif progress.over:
+            self.end(*(("success", "") if progress.goal_holds else ("timeout", "the benchmark's steps ran out")), now)
 
     def _remember(self, run: Run, bank: Bank, now: int) -> None:
         edits: dict[int, EventKind] = {**dict.fromkeys(bank.pinned, "pin"), **dict.fromkeys(bank.dropped, "drop")}
@@ -197,7 +199,7 @@ class Monitor(Component):
             return
         run.decisions.append(Decision(frame=subtask.frame, subtask=subtask.text))
         self._plan(run, subtask.text, subtask.frame, min(now, subtask.stamp) if self._teleoperated else now)
-        if subtask.text == DONE and not (self._teleoperated or run.correction or run.led):
+        if subtask.text == DONE and not (self._teleoperated or run.correction or run.led or run.progress.own_rules):
             self._judge(run, "the planner", now)
 
     def _plan(self, run: Run, text: str, frame: int, now: int) -> None:
@@ -238,6 +240,6 @@ def _shortfall(progress: Progress) -> str:
     """What keeps this from being a success, or an empty string."""
     if progress.violation:
         return f"after a violation: {progress.violation}"
-    if progress.finished < len(progress.stages):
+    if progress.finished < len(progress.stages) and not progress.over:
         return f"before the stage: {progress.stages[progress.finished]}"
     return "" if progress.goal_holds else "while the goal did not hold"
