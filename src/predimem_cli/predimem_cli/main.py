@@ -16,6 +16,7 @@ from predimem_cli.commands import (
     evaluate,
     generate,
     merge,
+    official,
     record,
     robot,
     serve,
@@ -47,6 +48,7 @@ app.command("tasks")(tasks.tasks)
 app.command("generate")(generate.generate)
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(train.app, name="train")
+app.add_typer(official.app, name="official")
 app.add_typer(bench.app, name="bench")
 
 

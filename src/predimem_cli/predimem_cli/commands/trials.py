@@ -1,5 +1,6 @@
 """`predimem trials`."""
 
+import contextlib
 import io
 import signal
 import sys
@@ -9,7 +10,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles, robot
-from aloha_bringup.simulation import MAX_DOMAIN
+from aloha_bringup.simulation import LOGS, MAX_DOMAIN
 from predimem.config import MAX_FILE_BYTES, validate
 from predimem.errors import InputError
 from predimem.evaluation.report import FIRST_EVALUATION_SEED, RESULT_FILE
@@ -19,12 +20,16 @@ from predimem.trials.scoring import METHODS
 from predimem.trials.study import STUDY_FILE, Contender, Study, interleave
 from predimem.trials.task import TrialTask, find_task, shipped
 from predimem_cli import options
+from predimem_cli.commands.console import Host, Port, Token, announce
 from predimem_cli.graph_run.outcome import importing_ros
 from predimem_cli.tables import console
 from predimem_cli.trials import views
 from predimem_cli.trials.dialogue import Dialogue
 from predimem_cli.trials.methods import MethodOptions, parse_methods
 from predimem_cli.trials.session import Session
+from predimem_console.access import LOOPBACK, Access, choose_port
+from predimem_console.spec import ConsoleSpec
+from predimem_ros.domain import private_domain
 
 MAX_TRIALS = 1000
 
@@ -55,12 +60,18 @@ def trials(  # noqa: PLR0913
     list_tasks: Annotated[bool, typer.Option("--list", help="Only list the tasks.")] = False,
     plan: Annotated[bool, typer.Option("--plan", help="Only show the trials' order and set-ups.")] = False,
     scores: Annotated[bool, typer.Option("--scores", help="Only print the scores so far in --out.")] = False,
+    on_console: Annotated[bool, typer.Option("--console", help="Brief and mark on the console's page.")] = False,
+    host: Host = LOOPBACK,
+    port: Port = None,
+    token: Token = "",
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare methods on the real robot, with you as the referee. Run again with the same --out, it resumes."""
     if list_tasks + plan + scores > 1:
         raise InputError("give only one of --list, --plan and --scores")
+    if not on_console and (host != LOOPBACK or port is not None):
+        raise InputError("--host and --port are the console's; add --console")
     if scores:
         if out is None:
             raise InputError("--scores needs --out, the folder of the trials")
@@ -76,7 +87,21 @@ def trials(  # noqa: PLR0913
     elif plan:
         views.show_plan(interleave(list(methods), [task.name for task in tasks], trials, seed), tasks, as_json=as_json)
     else:
-        _run(methods, tasks, trials, seed, profile=profile, domain=domain, emulate=emulate, out=out, as_json=as_json)
+        page = (
+            ConsoleSpec(access=(access := Access(host, token)), port=choose_port(access, port)) if on_console else None
+        )
+        _run(
+            methods,
+            tasks,
+            trials,
+            seed,
+            page,
+            profile=profile,
+            domain=domain,
+            emulate=emulate,
+            out=out,
+            as_json=as_json,
+        )
 
 
 def _chosen_tasks(names: list[str] | None, time_limit: float | None) -> tuple[TrialTask, ...]:
@@ -94,6 +119,7 @@ def _run(  # noqa: PLR0913
     tasks: tuple[TrialTask, ...],
     trials: int,
     seed: int,
+    page: ConsoleSpec | None,
     *,
     profile: str | None,
     domain: int | None,
@@ -114,15 +140,24 @@ def _run(  # noqa: PLR0913
     if len(study.model_dump_json(indent=2).encode()) > MAX_FILE_BYTES:
         raise InputError(f"together the tasks are over the limit of {MAX_FILE_BYTES:,} bytes; run fewer at a time")
     with importing_ros():
+        from predimem_cli.graph_run.rollout import usual_domain
+        from predimem_cli.trials.page import PageDialogue
+        from predimem_cli.trials.page_link import on_page
         from predimem_cli.trials.rollouts import GraphRobot
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     folder, screen = out or options.new_run_folder("trials"), console(stderr=as_json)
-    with resumable(folder, STUDY_FILE, study):
+    with resumable(folder, STUDY_FILE, study), contextlib.ExitStack() as stack:
         log = Log(folder)
         screen.print(f"To resume, repeat this command with --out {folder}", style="dim", soft_wrap=True)
+        dialogue = Dialogue(screen, sys.stdin)
+        if page:
+            if domain is None:  # one for all the trials, so that the console hears each
+                domain = stack.enter_context(private_domain()) if emulate else usual_domain()
+            stack.enter_context(on_page(dialogue := PageDialogue(screen), page, folder / LOGS, domain))
+            announce(page.access.url(page.port), browser=not page.access.token, stderr=as_json)
         try:
-            ended_by = Session(log, GraphRobot(study, plans, domain, screen), Dialogue(screen, sys.stdin)).run()
+            ended_by = Session(log, GraphRobot(study, plans, domain, screen), dialogue).run()
         except KeyboardInterrupt:
             ended_by = signal.SIGINT
     screen.print()

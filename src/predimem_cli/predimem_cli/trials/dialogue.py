@@ -17,6 +17,17 @@ T = TypeVar("T")
 _YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}
 
 
+def briefing(task: TrialTask, setup: SetUp) -> dict[str, tuple[str, ...]]:
+    return {
+        "Props": (task.props,) if task.props else (),
+        "Set up": setup.before,
+        "During": setup.during,
+        "Robot hears": (task.instruction,),
+        "Watch for": tuple(f"{number}. {stage}" for number, stage in enumerate(setup.stages, 1)),
+        "Forbidden": setup.forbidden,
+    }
+
+
 class Dialogue:
     """Every question raises `EOFError` when the input has ended."""
 
@@ -47,31 +58,27 @@ class Dialogue:
         return text[:MAX_LINE]
 
     def tell(self, task: TrialTask, setup: SetUp) -> None:
-        parts = {
-            "Props": (task.props,) if task.props else (),
-            "Set up": setup.before,
-            "During": setup.during,
-            "Robot hears": (task.instruction,),
-            "Watch for": tuple(f"{number}. {stage}" for number, stage in enumerate(setup.stages, 1)),
-            "Forbidden": setup.forbidden,
-        }
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold", no_wrap=True)
         table.add_column(overflow="fold")
-        for heading, lines in parts.items():
+        for heading, lines in briefing(task, setup).items():
             for index, line in enumerate(lines):
                 table.add_row("" if index else heading, line)
         self._screen.print(Padding.indent(table, 2))
 
     def marks(self, setup: SetUp) -> Marks:
         self.say("A stage counts if it was finished in order, and before anything forbidden.")
-        finished, count = 0, len(setup.stages)
+        finished, count = self._marked(setup), len(setup.stages)
         while finished < count and self.confirm(f"Stage {finished + 1} of {count}: {setup.stages[finished]}?"):
             finished += 1
         violation = self._violation(setup)
         # Otherwise the goal cannot change the score.
         holds = finished == count and not violation and self.confirm(f"At the end: {setup.goal}?")
         return Marks(finished=finished, violation=violation, goal_holds=holds)
+
+    def _marked(self, setup: SetUp) -> int:
+        """The stages that were marked while the robot worked. On a terminal the keys are the robot's then."""
+        return 0
 
     def _violation(self, setup: SetUp) -> str:
         if not setup.forbidden or not self.confirm("Did anything forbidden happen?"):

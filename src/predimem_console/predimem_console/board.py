@@ -1,0 +1,212 @@
+"""All that the console has heard, and what it makes of that: the headline, and which controls are open."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Generic
+
+import pydantic
+
+from predimem.config import C, Config
+from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.memory.status import MemoryStatus
+from predimem.messages import Safety
+from predimem.monitor.status import EpisodeStatus, GraphStatus, Setup
+from predimem.recording.job import Status as RecorderStatus
+from predimem.recording.words import describe_status, describe_summary
+from predimem_console.health import Health, NodeReport
+from predimem_console.trial import TrialStatus
+
+SILENCE = 2.5  # seconds after which what a node said no longer counts
+MONITOR_SILENT = "task_monitor is silent"
+NO_EPISODE = "no episode is running"
+
+_SAFETY_LEVELS = {Safety.ARMED: "live", Safety.HOMING: "live", Safety.DISARMED: "idle", Safety.FAULT: "bad"}
+
+
+class SafetyWord(Config):
+    state: Safety
+    reason: str
+    blocker: str
+
+
+class Latest(Generic[C]):
+    """One thread tells it, and any may read."""
+
+    def __init__(self, kind: type[C]) -> None:
+        self.last: C | None = None
+        self.plain: dict[str, Any] = {}  # as JSON has it
+        self._kind = kind
+        self._text = ""
+        self._heard = 0.0
+
+    def hear(self, text: str, now: float) -> None:
+        """What is malformed counts as silence."""
+        with contextlib.suppress(pydantic.ValidationError):
+            if text != self._text:
+                word = self._kind.model_validate_json(text)
+                self.plain, self.last, self._text = word.model_dump(mode="json"), word, text
+            self._heard = now
+
+    def fresh(self, now: float) -> C | None:
+        return self.last if now - self._heard < SILENCE else None
+
+
+@dataclass(frozen=True)
+class Headline:
+    level: str  # idle, live, warn or bad
+    title: str
+    detail: str = ""
+
+
+class Board:
+    """Every `now` is seconds on a steady clock.
+
+    Args:
+        absent: The headline until a graph is heard.
+        tasks: Gives each simulated task's summary by its name, the first being the one on offer.
+    """
+
+    def __init__(self, absent: Headline, tasks: Callable[[], Mapping[str, str]]) -> None:
+        self.graph = Latest(GraphStatus)
+        self.memory = Latest(MemoryStatus)
+        self.safety = Latest(SafetyWord)
+        self.recorder = Latest(RecorderStatus)
+        self.trial = Latest(TrialStatus)
+        self.notice = ""  # what went wrong with the last goal that this console sent
+        self._absent = absent
+        self._tasks = tasks
+        self._health = Health()
+        self._nodes: tuple[float, list[dict[str, Any]]] = (0.0, [])
+
+    @property
+    def setup(self) -> Setup | None:
+        return graph.setup if (graph := self.graph.last) else None
+
+    def hear_nodes(self, reports: Sequence[NodeReport], now: float) -> None:
+        self._nodes = now, [asdict(row) for row in self._health.rows(reports, now)]
+
+    def tasks(self) -> dict[str, str]:
+        """Empty on a real robot, where a task is any instruction."""
+        graph = self.graph.last
+        if graph is None or graph.setup.world == "robot":
+            return {}
+        known = dict(self._tasks())
+        return known | {graph.episode.task: known.get(graph.episode.task, "")} if graph.episode else known
+
+    def hides_seed(self, now: float) -> bool:
+        """Whether a bag would not name its seed, so that training could not refuse one of evaluation."""
+        recorder = self.recorder.fresh(now)
+        return bool(recorder and recorder.seed is None and self.tasks())
+
+    def state(self, now: float) -> dict[str, object]:
+        """The page, in parts that are sent when they change."""
+        graph, heard, recorder = self.graph.plain, self.graph.fresh(now), self.recorder.fresh(now)
+        episode, memory = graph.get("episode"), self.memory.plain
+        current = memory and not (heard and episode and episode["episode"] != memory["episode"])
+        return {
+            "headline": asdict(self.headline(now)),
+            "setup": graph.get("setup"),
+            "offer": {"tasks": self.tasks(), "seed": 0 if self.hides_seed(now) else FIRST_EVALUATION_SEED},
+            "controls": self.controls(now),
+            "notice": self.notice,
+            "silent": {"episode": bool(graph and not heard), "memory": bool(memory and not self.memory.fresh(now))},
+            "episode": episode,
+            "history": graph.get("history", []),
+            "memory": memory if current else None,
+            "nodes": self._node_rows(now),
+            "recorder": recorder and _recorder(recorder),
+            "trial": self.trial.plain if self.trial.fresh(now) else None,
+        }
+
+    def headline(self, now: float) -> Headline:
+        graph, safety, setup = self.graph.fresh(now), self.safety.fresh(now), self.setup
+        running = _running(graph)
+        if graph and graph.setup.direct:
+            return Headline("warn", "Led directly", "the leaders command the arms themselves; nothing here stops them")
+        if safety:
+            held = running and running.hold and safety.state == Safety.ARMED
+            detail = f"holding: {running.hold}" if running and held else safety.reason
+            return Headline(_SAFETY_LEVELS.get(safety.state, "warn"), safety.state.value.capitalize(), detail)
+        if graph is None:
+            if self.trial.fresh(now):
+                return Headline("idle", "No graph", "each trial starts its own")
+            return Headline("bad", "Graph lost", MONITOR_SILENT) if setup else self._absent
+        if graph.setup.world != "simulation":
+            return Headline("bad" if self.safety.last else "warn", "State unknown", "motion is silent")
+        return _simulated(graph, [row["name"] for row in self._node_rows(now) if row["level"] == "stale"])
+
+    def controls(self, now: float) -> dict[str, str]:
+        """Those that this graph has, each with the reason why it is shut, if it is. The stop is always open."""
+        graph, setup, controls = self.graph.fresh(now), self.setup, {}
+        running, silent = _running(graph), "" if graph else MONITOR_SILENT
+        busy = bool(running or (graph and graph.waiting))
+        if setup and not setup.teleoperate:
+            if not self.trial.fresh(now):
+                controls["start"] = silent or ("an episode is under way" if busy else "")
+            controls["cancel"] = silent or ("" if busy else NO_EPISODE)
+            controls["correct"] = silent or ("" if running else NO_EPISODE)
+        safety = self.safety.fresh(now)
+        if (safety or (setup and setup.world != "simulation")) and not (setup and setup.direct):
+            controls |= _safety_controls(safety)
+        if self.memory.last:
+            memory = self.memory.fresh(now)
+            shut = "" if memory and memory.editable else NO_EPISODE if memory and memory.capacity else "it has no bank"
+            controls["pin"] = controls["drop"] = shut if memory else "memory_bank is silent"
+        if recorder := self.recorder.fresh(now):
+            controls |= _recorder_controls(recorder, teaching=bool(setup and setup.teleoperate))
+        if self.trial.fresh(now):
+            controls["answer"] = ""
+        return controls
+
+    def _node_rows(self, now: float) -> list[dict[str, Any]]:
+        heard, rows = self._nodes
+        if now - heard < 2 * SILENCE:
+            return rows
+        return [row | {"level": "stale", "message": "no report", "rate": None, "latency_ms": None} for row in rows]
+
+
+def _running(graph: GraphStatus | None) -> EpisodeStatus | None:
+    return graph.episode if graph and graph.episode and graph.episode.phase != "ended" else None
+
+
+def _simulated(graph: GraphStatus, missing: list[str]) -> Headline:
+    if (episode := _running(graph)) is None:
+        if graph.waiting or missing:
+            return Headline("warn", "Starting", graph.waiting or f"waiting for {', '.join(missing)}")
+        return Headline("idle", "Ready", NO_EPISODE)
+    if episode.phase == "paused":
+        return Headline("warn", "Paused", episode.hold)
+    if episode.hold and not episode.routine:
+        return Headline("warn", "Holding", episode.hold)
+    return Headline("live", "Running", episode.hold and f"holding: {episode.hold}")
+
+
+def _safety_controls(safety: SafetyWord | None) -> dict[str, str]:
+    if safety is None:
+        return dict.fromkeys(("arm", "home", "clear"), "motion is silent")
+    return {
+        "arm": safety.blocker,
+        "home": "" if safety.state == Safety.DISARMED else safety.blocker,  # it needs no models, so `motion` decides
+        "clear": "" if safety.state == Safety.FAULT else "there is no fault",
+    }
+
+
+def _recorder_controls(status: RecorderStatus, *, teaching: bool) -> dict[str, str]:
+    last, idle = status.last, "" if status.recording else "nothing is being recorded"
+    controls = {
+        "record_discard": "" if status.recording or (last and not last.discarded) else "there is nothing to discard",
+        "record_restore": "" if last and last.discarded else "nothing was discarded",
+    }
+    if teaching:
+        controls["record_start"] = "it is recording" if status.recording else status.blocker
+        controls["record_next"] = idle or ("" if status.upcoming else "no subtask is left to mark")
+        controls["record_stop"] = idle
+    return controls
+
+
+def _recorder(status: RecorderStatus) -> dict[str, object]:
+    last = describe_summary(status.last) if status.last and not status.recording else []
+    if last and status.last:
+        last[0] = f"{'discarded' if status.last.discarded else 'saved'} {last[0]}"
+    return {"recording": status.recording, "lines": [*describe_status(status), *last], "briefing": status.briefing}

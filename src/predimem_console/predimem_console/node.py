@@ -1,0 +1,167 @@
+"""The `console` node. It needs no parameters of the graph: it learns the cameras and the rest from `task_monitor`."""
+
+import contextlib
+import functools
+import gc
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from pydantic import Field
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+
+from predimem.config import Config, validate
+from predimem.errors import InputError, PrediMemError
+from predimem.memory import status as memory
+from predimem.monitor import status as monitor
+from predimem.recording import job
+from predimem_console import spec, trial
+from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Access
+from predimem_console.board import Board, Headline
+from predimem_console.calls import Calls
+from predimem_console.desk import Desk
+from predimem_console.feeds import CameraFeed, StandardTopics, StillFeed
+from predimem_console.health import LEVELS, NodeReport
+from predimem_console.pictures import Cameras
+from predimem_console.results import add_result
+from predimem_console.viewer import Live
+from predimem_console.web import serving
+from predimem_interfaces.action import RunTask
+from predimem_interfaces.msg import SafetyState
+from predimem_ros import graph, names, results
+from predimem_ros.channels import SENSOR
+from predimem_ros.process import end_with_launcher
+from predimem_ros.spin import Spinner
+from predimem_ros.urgency import Farewell
+
+STEP = 0.1  # seconds
+_PREFIX = "predimem: "  # of the graph's nodes on /diagnostics
+
+
+class Parameters(Config):
+    host: str = LOOPBACK
+    port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)
+    run: str = ""
+    task: str = ""
+
+
+class ConsoleNode:
+    def __init__(self, node: Node, given: Parameters) -> None:
+        self._run = given.run
+        self._saving = threading.Lock()
+        searching = f"nothing is heard in ROS domain {node.context.get_domain_id()}; start one, or give its --domain"
+        absent = Headline("warn", "Starting", "the nodes are loading") if given.run else None
+        board = Board(absent or Headline("warn", "No graph", searching), functools.partial(_tasks, given.task))
+        self._feed = CameraFeed(node)
+        self.live = Live(board, Desk(board, Calls(node, self._ended)), Cameras(self._feed.take))
+        self._stills = StillFeed(node, self.live.album)
+        self._standard = StandardTopics(node, self.live.album)
+        # All best effort: no node ever keeps a message for the console, or waits for it.
+        words = {monitor.TOPIC: board.graph, memory.TOPIC: board.memory, job.STATUS_TOPIC: board.recorder}
+        for topic, latest in (words | {trial.TOPIC: board.trial}).items():
+            node.create_subscription(String, topic, functools.partial(_hear, latest.hear), SENSOR)  # type: ignore[attr-defined]
+        node.create_subscription(SafetyState, names.SAFETY_STATE, self._hear_safety, SENSOR)
+        node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._hear_nodes, SENSOR)
+        node.create_timer(STEP, self._step, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _step(self) -> None:
+        live, now = self.live, time.monotonic()
+        cameras = setup.cameras if (setup := live.board.setup) else {}
+        self._feed.tune({name: topic for name, topic in cameras.items() if live.cameras.is_watched(name, now)})
+        self._standard.step(live.board.graph.fresh(now), live.board.memory.fresh(now))
+        self._stills.step(now)
+
+    def _hear_safety(self, word: SafetyState) -> None:
+        text = json.dumps({"state": word.state, "reason": word.reason, "blocker": word.blocker})
+        self.live.board.safety.hear(text, time.monotonic())
+
+    def _hear_nodes(self, report: DiagnosticArray) -> None:
+        if ours := [_node_report(status) for status in report.status if status.name.startswith(_PREFIX)]:
+            self.live.board.hear_nodes(ours, time.monotonic())
+
+    def _ended(self, goal: RunTask.Goal, result: RunTask.Result) -> None:
+        self.live.board.notice = "" if result.episode or result.outcome == "cancelled" else result.reason
+        if self._run and result.episode:
+            threading.Thread(target=self._save, args=(goal, result)).start()
+
+    def _save(self, goal: RunTask.Goal, result: RunTask.Result) -> None:
+        try:
+            with self._saving:
+                add_result(Path(self._run), results.result_from_ros(goal, result))
+        except (OSError, PrediMemError) as error:
+            self.live.board.notice = f"the result was not saved: {error}"
+
+
+def _hear(hear: Callable[[str, float], None], message: String) -> None:
+    hear(message.data, time.monotonic())
+
+
+def _node_report(status: DiagnosticStatus) -> NodeReport:
+    counters = {pair.key: int(pair.value) for pair in status.values if pair.value.isdecimal() and len(pair.value) < 20}
+    level = LEVELS[min(ord(status.level), len(LEVELS) - 1)]
+    return NodeReport(status.name.removeprefix(_PREFIX), level, status.message, counters)
+
+
+@functools.cache
+def _tasks(first: str) -> dict[str, str]:
+    from predimem_arena.catalogue import all_tasks, own_tasks
+
+    tasks = {task.name: task.summary for task in (*own_tasks().values(), *all_tasks())}
+    return {first: tasks[first]} | tasks if first in tasks else tasks
+
+
+def run(given: Parameters | None, token: str, domain: int | None, ready: Callable[[str], None]) -> None:
+    """Until a signal. Its end stops nothing.
+
+    Args:
+        given: None takes them from the command line's ROS arguments.
+        ready: Is given the page's address.
+    """
+    farewell = Farewell()
+    farewell.catch_signals()
+    os.environ.update(graph.local_network(domain) | spec.transport())
+    arguments = ["--ros-args", "--disable-external-lib-logs"] if given else None
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    with contextlib.ExitStack() as stack:
+        stack.callback(rclpy.try_shutdown)
+        node = rclpy.create_node(spec.NAME, start_parameter_services=False, enable_rosout=False)
+        stack.callback(node.destroy_node)
+        if given is None:
+            end_with_launcher()
+            given = _read_parameters(node)
+        access, console = Access(given.host, token), ConsoleNode(node, given)
+        spinner = Spinner(node)
+        ready(access.url(stack.enter_context(serving(console.live.site, access, given.port))))
+        gc.freeze()
+        spinner.spin(farewell.over)
+
+
+def _read_parameters(node: Node) -> Parameters:
+    descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)
+    values = {key: node.declare_parameter(key, default, descriptor).value for key, default in Parameters()}
+    return validate(Parameters, values, "the parameters of the console")
+
+
+def main() -> None:
+    def tell(url: str) -> None:
+        print(f"the console is at {url.partition('#')[0]}", flush=True)  # a log must not hold the token
+
+    try:
+        run(None, os.environ.get(TOKEN_VARIABLE, ""), None, tell)
+    except PrediMemError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(graph.BAD_INPUT if isinstance(error, InputError) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""The console as a launcher starts it. It is no member of the graph: nothing waits for it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from predimem_console.access import TOKEN_VARIABLE, Access
+from predimem_ros import graph, shared_memory
+from predimem_ros.options import GraphOptions
+
+NAME = "console"
+
+
+def transport() -> dict[str, str]:
+    """A user's own profile stands."""
+    variable = shared_memory.PROFILE_VARIABLE
+    return {} if os.environ.get(variable) else {variable: str(Path(__file__).with_name("fastdds.xml"))}
+
+
+@dataclass(frozen=True)
+class ConsoleSpec(graph.NodeSpec):
+    name: str = NAME
+    module: str = "predimem_console.node"
+    access: Access = Access()  # noqa: RUF009 - it is frozen
+    port: int = 0
+    run: str = ""  # the folder for its episodes' result
+    task: str = ""  # the one on offer
+
+    def parameters(self, options: GraphOptions) -> dict[str, str | int | float | bool]:
+        return {"host": self.access.host, "port": self.port, "run": self.run, "task": self.task}
+
+    def environment(self) -> dict[str, str]:
+        """The token is no parameter, since anyone in the domain can read those."""
+        return super().environment() | {TOKEN_VARIABLE: self.access.token}

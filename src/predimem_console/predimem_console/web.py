@@ -1,0 +1,148 @@
+"""The console's web server. Each connection has a thread of its own, so a stop never waits behind anything."""
+
+import contextlib
+import json
+import socket
+import socketserver
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+from predimem.errors import InputError, PrediMemError
+from predimem_console.access import Access, ForbiddenError, TokenError, cannot_listen
+from predimem_console.line import Line
+
+MAX_BODY = 1 << 20  # bytes
+PATIENCE = 10.0  # seconds that a browser may keep a read or a write waiting
+STATIC = Path(__file__).with_name("static")
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    # No script but the page's own files runs, and no other site can show the page under a decoy.
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """A page, and what stands behind it under /api. A route answers with a picture's bytes, or with what JSON holds."""
+
+    page: str
+    reads: Mapping[str, Callable[[Mapping[str, str]], object]] = field(default_factory=dict)  # given the query
+    acts: Mapping[str, Callable[[object], object]] = field(default_factory=dict)  # given the body
+    stream: Callable[[Line], None] | None = None
+
+
+@contextlib.contextmanager
+def serving(site: Site, access: Access, port: int) -> Iterator[int]:
+    """Gives the port, which for 0 is any that is free."""
+    try:
+        server = _Server(site, access, port)
+    except OSError as error:
+        raise cannot_listen(access, port, error.strerror) from error
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
+        try:
+            yield server.socket.getsockname()[1]
+        finally:
+            server.shutdown()
+            for connection in server.streams.copy():
+                with contextlib.suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, site: Site, access: Access, port: int) -> None:
+        self.site, self.access, self.address_family = site, access, access.family
+        self.streams: set[socket.socket] = set()
+        self.files = {f"/{path.name}": path for path in STATIC.iterdir() if path.suffix in (".css", ".js", ".svg")}
+        self.files["/"] = STATIC / site.page
+        super().__init__((access.host, port), _Handler)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = PATIENCE
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with contextlib.suppress(OSError):  # the browser has gone
+            super().handle()
+
+    def log_message(self, *_: object) -> None:
+        """A socket's address has the token in it."""
+
+    def do_GET(self) -> None:
+        self._answer(self._get)
+
+    def do_POST(self) -> None:
+        self._answer(self._post)
+
+    def _answer(self, serve: Callable[[str, dict[str, str]], None]) -> None:
+        path, _, query = self.path.partition("?")
+        try:
+            serve(path, dict(parse_qsl(query)))
+        except PrediMemError as error:
+            kinds = {TokenError: 401, ForbiddenError: 403, InputError: 400}
+            self._send_json({"error": str(error)}, next((n for k, n in kinds.items() if isinstance(error, k)), 409))
+
+    def _get(self, path: str, query: dict[str, str]) -> None:
+        site = self.server.site
+        if file := self.server.files.get(path):
+            self.server.access.check_host(self.headers.get("Host", ""))
+            self._send(file.read_bytes(), f"{_TYPES[file.suffix]}; charset=utf-8")
+        elif path == "/api/stream" and site.stream:
+            self._admit(query.get("token"), acts=True)  # a browser lets no header be set on a socket
+            self.server.streams.add(self.connection)
+            try:
+                site.stream(Line(self.connection, path, self.headers.items()))
+            finally:
+                self.server.streams.discard(self.connection)
+        elif read := site.reads.get(path.removeprefix("/api/")):
+            self._admit(acts=False)
+            if isinstance(found := read(query), bytes):
+                self._send(found, "image/png" if found.startswith(b"\x89PNG") else "image/jpeg")
+            else:
+                self._send_json(found)
+        else:
+            self._send_json({"error": "there is no such page"}, HTTPStatus.NOT_FOUND)
+
+    def _post(self, path: str, query: dict[str, str]) -> None:
+        length = self.headers.get("Content-Length", "0")
+        if not (length.isdecimal() and len(length) < 10 and int(length) <= MAX_BODY):
+            raise InputError(f"a request may have at most {MAX_BODY:,} bytes")
+        data = self.rfile.read(int(length))
+        self._admit(acts=True)
+        if (act := self.server.site.acts.get(path.removeprefix("/api/"))) is None:
+            self._send_json({"error": "there is no such request"}, HTTPStatus.NOT_FOUND)
+            return
+        try:
+            body = json.loads(data or b"{}")
+        except (ValueError, RecursionError):
+            body = None  # which a route refuses, unless it is the stop
+        self._send_json(act(body))
+
+    def _admit(self, token: str | None = None, *, acts: bool) -> None:
+        token = token or self.headers.get("Authorization", "").removeprefix("Bearer ")
+        self.server.access.check(self.headers.get("Host", ""), self.headers.get("Origin"), token, acts=acts)
+
+    def _send_json(self, content: object, status: int = HTTPStatus.OK) -> None:
+        self._send(json.dumps(content).encode(), "application/json", status)
+
+    def _send(self, data: bytes, kind: str, status: int = HTTPStatus.OK) -> None:
+        self.send_response(status)
+        for name, value in (_HEADERS | {"Content-Type": kind, "Content-Length": str(len(data))}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
