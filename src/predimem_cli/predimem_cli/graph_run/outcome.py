@@ -1,6 +1,7 @@
 """What `predimem sim` and `predimem robot` say and write when their episode is over."""
 
 import contextlib
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from aloha_bringup import simulation
 from predimem.errors import InputError, PrediMemError
 from predimem.evaluation.report import Report
 from predimem.memory.journal import journal_path
+from predimem.reporting.causes import is_failure
 from task_monitor.narration import describe_result
 
 VIDEO_FILE = "video.mp4"
@@ -43,6 +45,8 @@ def conclude(report: Report, folder: Path, screen: Console, *, signal: int, vide
             paths["video"] = folder / VIDEO_FILE
     for name, path in paths.items():
         screen.print(f"{name + ':':<8}{path}", soft_wrap=True)
+    if is_failure(result):
+        screen.print(f"see why with: predimem report {shlex.quote(str(folder))}", soft_wrap=True)
     if signal:
         raise typer.Exit(128 + signal)
     if result.outcome == "fault":

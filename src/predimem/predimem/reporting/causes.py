@@ -1,0 +1,256 @@
+"""The first cause of a failure: the earliest slip, by planner or policy, that the episode did not get over."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Literal
+
+from predimem.config import Config
+from predimem.evaluation.report import Method
+from predimem.messages import DONE, WATCH
+from predimem.monitor.result import EpisodeResult, is_help
+from predimem.motion.follower import STALE_JOINTS
+from predimem.reporting.reference import Reference, same_words
+from predimem.reporting.trace import Call, Trace
+
+Cause = Literal[
+    "keyframe_missed", "memory_misread", "switched_early", "switched_late", "policy_failed", "fault", "unknown"
+]
+Fate = Literal["sent", "dropped", "malformed", "failed"]
+
+BRIEF = 2  # calls; so much lateness, or so many calls without an answer, is no slip
+STALL = 15.0  # seconds in which a policy that is told the right subtask should finish a stage
+COSTLY = 0.2  # of an episode that ran out of time
+_SYSTEM_HOLDS = ("the subtask has expired", "the episode is paused", "task_monitor is silent", STALE_JOINTS)
+
+
+class Finding(Config):
+    cause: Cause
+    explanation: str
+    seconds: float | None = None
+    call: int | None = None  # counted from 1
+    answered: str = ""
+    expected: str = ""
+    missing: tuple[int, ...] = ()  # the oracle's keyframes that the call lacked
+
+
+@dataclass(frozen=True)
+class _Slip:
+    finding: Finding
+    known: float  # when it had become a slip
+    stands: bool
+    cost: float = 0.0  # seconds
+
+
+def is_failure(result: EpisodeResult) -> bool:
+    return result.outcome == "fault" or result.assisted or (result.scored and not result.success)
+
+
+def fates(calls: Sequence[Call], result: EpisodeResult) -> list[Fate]:
+    """An answer was sent if the monitor heard it."""
+    heard = {(decision.frame, decision.subtask) for decision in result.decisions}
+
+    def fate(call: Call) -> Fate:
+        if not call.subtask:
+            return "malformed" if call.malformed else "failed"
+        return "sent" if not call.problem and (call.recent[-1], call.subtask) in heard else "dropped"
+
+    return list(map(fate, calls))
+
+
+def diagnose(result: EpisodeResult, trace: Trace, method: Method, lack: str = "") -> list[Finding]:
+    """The first cause, then the first slip of each other kind that also stood at the end. Empty unless it failed.
+
+    Args:
+        lack: Why the trace has no oracle, or cannot be trusted.
+    """
+    if not is_failure(result):
+        return []
+    if result.outcome == "fault":
+        return [Finding(cause="fault", explanation=_sentence(result.reason), seconds=result.seconds)]
+    if not result.decisions and trace.calls and all(call.problem for call in trace.calls):
+        return [_outage(1, trace.calls)]
+    reference = Reference.of(trace, result, method.settings.spec)
+    if lack or reference is None:
+        return [Finding(cause="unknown", explanation=lack or "There is no oracle to compare the planner with.")]
+    telling = [text for text in reference.script.subtasks if text not in (WATCH, DONE)]
+    said = [text for text in result.subtasks if text not in (WATCH, DONE)]
+    if method.planner.name == "none":
+        return [Finding(cause="unknown", explanation="The run had no planner, so there are no answers to compare.")]
+    # `skills` takes a subtask literally. Another policy may understand other words for the same step.
+    if said and not method.policy.reads_state and not any(same_words(a, b) for a in said for b in telling):
+        return [
+            Finding(cause="unknown", explanation="The planner's words are not the oracle's, so none can be judged.")
+        ]
+    return _Inquest(result, trace, reference, method).findings()
+
+
+class _Inquest:
+    """Looks at an episode up to its end, or up to the operator's first help."""
+
+    def __init__(self, result: EpisodeResult, trace: Trace, reference: Reference, method: Method) -> None:
+        self._result, self._reference, self._settings = result, reference, method.settings
+        self._end = next((event.seconds for event in result.events if is_help(event)), result.seconds)
+        self._timed_out = result.outcome == "timeout" and not result.assisted
+        self._progress = max(
+            (e.seconds for e in result.events if e.kind == "stage" and e.seconds <= self._end), default=0
+        )
+        numbered = enumerate(zip(trace.calls, fates(trace.calls, result), strict=True), 1)
+        self._calls = [
+            (n, call) for n, (call, fate) in numbered if call.seconds < self._end and (call.problem or fate == "sent")
+        ]
+        self._answers = [(number, call) for number, call in self._calls if not call.problem]
+        self._right = [call.seconds for _, call in self._answers if reference.agrees(call)]
+
+    def findings(self) -> list[Finding]:
+        stalls = list(self._stalls())
+        planner = [*self._wrong_answers(stalls), *self._outages(stalls)]
+        undone = list(self._undone())
+        standing = sorted((s for s in (*planner, *undone, *stalls, *self._holds()) if s.stands), key=lambda s: s.known)
+        firsts: dict[Cause, Finding] = {}
+        for slip in standing:
+            firsts.setdefault(slip.finding.cause, slip.finding)
+        return list(firsts.values()) or [self._last_resort(planner, undone)]
+
+    def _got_over(self, seconds: float) -> bool:
+        """The planner was right again, and a stage was finished after that."""
+        return any(seconds < right < self._progress for right in self._right)
+
+    def _runs(self) -> Iterator[tuple[int, int, bool]]:
+        """Each run of one answer that is all right or all wrong: its start and end among the answers, and which."""
+        start = 0
+        for (_, right), run in groupby((call.subtask, self._reference.agrees(call)) for _, call in self._answers):
+            end = start + len(list(run))
+            yield start, end, right
+            start = end
+
+    def _in_force(self, index: int) -> float:
+        """When that answer reached the policy, at the soonest."""
+        if index >= len(self._answers):
+            return self._end
+        return min(self._end, self._answers[index][1].seconds + self._settings.planner_latency)
+
+    def _wrong_answers(self, stalls: Sequence[_Slip]) -> Iterator[_Slip]:
+        for start, end, right in self._runs():
+            (number, call), until = self._answers[start], self._in_force(end)
+            # An answer that the oracle came to give while it was still in force did no harm.
+            if right or self._reference.says(call.subtask, call.seconds, until):
+                continue
+            finding = self._classify(number, call, self._answers[start - 1][1] if start else None)
+            late, last = finding.cause == "switched_late", self._answers[end - 1][1].seconds
+            if (late and end - start <= BRIEF) or (self._timed_out and len(self._answers) - start <= BRIEF):
+                continue
+            over = self._got_over(last) or (late and any(stall.known > last for stall in stalls))
+            yield _Slip(finding, call.seconds, not over, until - self._in_force(start))
+
+    def _classify(self, number: int, call: Call, before: Call | None) -> Finding:
+        reference = self._reference
+        due = reference.at(call.seen)
+        missing = reference.missing(call.keyframes, call.recent[0])
+        said = f"At call {number} the planner answered “{call.subtask}”"
+        cause: Cause
+        if before and before.subtask == call.subtask:  # so it was right then
+            cause, why = "switched_late", f"{said} again, though “{due.subtask}” was due since {due.seconds:.1f} s."
+        elif before and same_words(before.subtask, due.subtask) and same_words(call.subtask, reference.after(due)):
+            cause, why = "switched_early", f"{said}, the next step, before “{due.subtask}” was finished."
+        elif missing:
+            cause, why = "keyframe_missed", f"{said} where “{due.subtask}” was due. {self._why_missing(missing, call)}"
+        else:
+            cause = "memory_misread"
+            why = f"{said} where “{due.subtask}” was due, though it was shown every frame that the oracle keeps."
+        return Finding(
+            cause=cause,
+            explanation=why,
+            seconds=call.seconds,
+            call=number,
+            answered=call.subtask,
+            expected=due.subtask,
+            missing=tuple(missing),
+        )
+
+    def _why_missing(self, missing: Sequence[int], call: Call) -> str:
+        if self._settings.memory == "recent":
+            return f"The run has no bank, and the oracle keeps {_frames(missing)}."
+        nominated = {
+            n for _, earlier in self._answers if earlier.seconds < call.seconds for n, _ in earlier.nominations
+        }
+        lost = [frame for frame in missing if self._reference.is_near(frame, nominated - set(call.keyframes))]
+        never = [frame for frame in missing if frame not in lost]
+        parts = [f"It never nominated {_frames(never)}, which the oracle keeps."] if never else []
+        return " ".join(parts + ([f"It nominated {_frames(lost)}, which the bank did not hold."] if lost else []))
+
+    def _outages(self, stalls: Sequence[_Slip]) -> Iterator[_Slip]:
+        for failed, group in groupby(self._calls, lambda numbered: bool(numbered[1].problem)):
+            numbers, calls = zip(*group, strict=True)
+            if failed and len(calls) > BRIEF:
+                first, last = calls[0].seconds, calls[-1].seconds
+                over = self._got_over(last) or any(stall.known - STALL > last for stall in stalls)
+                yield _Slip(_outage(numbers[0], calls), first, not over, last - first)
+
+    def _undone(self) -> Iterator[_Slip]:
+        reference = self._reference
+        seen = [due for due in reference.due if due.seconds <= self._end]
+        for index, (before, due) in enumerate(pairwise(seen), 2):
+            if reference.is_repair(due) and not reference.is_repair(before):
+                what = "the item left the hand" if due.subtask.startswith("pick up") else "a finished step came undone"
+                why = f"During “{before.subtask}” {what}: the oracle asks for “{due.subtask}” again."
+                finding = Finding(cause="policy_failed", explanation=why, seconds=due.seconds, expected=due.subtask)
+                yield _Slip(finding, due.seconds, all(map(reference.is_repair, seen[index:])))
+
+    def _stalls(self) -> Iterator[_Slip]:
+        for start, end, right in self._runs():
+            subtask = self._answers[start][1].subtask
+            since, until = max(self._in_force(start), self._progress), self._in_force(end)
+            if right and subtask not in (WATCH, DONE) and until - since >= STALL:
+                why = f"The policy was told “{subtask}”, as the oracle would, and finished no stage in {until - since:.0f} s."
+                held = [text for text, first, last in self._held() if min(last, until) - max(first, since) >= STALL / 2]
+                why += f" The robot held: {held[0]}." if held else ""
+                yield _Slip(
+                    Finding(cause="policy_failed", explanation=why, seconds=since, expected=subtask),
+                    since + STALL,
+                    True,
+                )
+
+    def _held(self) -> Iterator[tuple[str, float, float]]:
+        events = [event for event in self._result.events if event.kind in ("hold", "move")]
+        for event, until in zip(events, [*(event.seconds for event in events[1:]), self._end], strict=False):
+            if event.kind == "hold":
+                yield event.text, event.seconds, min(until, self._end)
+
+    def _holds(self) -> Iterator[_Slip]:
+        holds = [hold for hold in self._held() if hold[0] in _SYSTEM_HOLDS and hold[2] > max(hold[1], self._progress)]
+        if (seconds := sum(last - first for _, first, last in holds)) >= STALL / 2:
+            reason, first, _ = holds[0]
+            why = f"The robot held for {seconds:.0f} s after its last stage: {reason}."
+            yield _Slip(Finding(cause="fault", explanation=why, seconds=first), first, True)
+
+    def _last_resort(self, planner: Sequence[_Slip], undone: Sequence[_Slip]) -> Finding:
+        result = self._result
+        if result.assisted:
+            why = "The operator stepped in before anything had gone wrong by these rules."
+            return Finding(cause="unknown", explanation=why, seconds=self._end)
+        if not self._answers:
+            return Finding(cause="fault", explanation="No answer came from the planner.", seconds=self._end)
+        if self._timed_out and (cost := sum(slip.cost for slip in planner)) >= COSTLY * self._end > 0:
+            worst = max(planner, key=lambda slip: slip.cost).finding
+            why = f"{worst.explanation} It got over its slips, but they cost {cost:.0f} s and the time ran out."
+            return worst.model_copy(update={"explanation": why})
+        if self._timed_out and undone:
+            first = undone[0].finding
+            return first.model_copy(update={"explanation": f"{first.explanation} It was redone, and the time ran out."})
+        why = f"No slip of the planner's stood. Its last answer was “{self._answers[-1][1].subtask}”; then: {result.reason}."
+        return Finding(cause="policy_failed", explanation=why, seconds=self._end)
+
+
+def _outage(number: int, calls: Sequence[Call]) -> Finding:
+    why = f"From call {number} on, {len(calls)} in a row gave no answer: {calls[0].problem:.300}"
+    return Finding(cause="fault", explanation=_sentence(why), seconds=calls[0].seconds, call=number)
+
+
+def _frames(numbers: Sequence[int], most: int = 6) -> str:
+    more = f" and {len(numbers) - most} more" if len(numbers) > most else ""
+    return f"frame{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:most]))}{more}"
+
+
+def _sentence(text: str) -> str:
+    return text.rstrip(".") + "."

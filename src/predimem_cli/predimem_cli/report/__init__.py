@@ -1,0 +1,1 @@
+"""`predimem report`: reads a run, and writes its page."""

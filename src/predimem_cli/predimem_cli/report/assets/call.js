@@ -1,0 +1,82 @@
+// One planner call: what it was shown, and what it answered.
+
+function still(film, frame, kind, ...captions) {
+  const data = film?.stills[frame];
+  const name = `frame ${frame}`;
+  const picture = (type) => el(type, { src: `data:${film.still_type};base64,${data}`, alt: name });
+  const enlarge = () => {
+    const caption = `${name}, at ${seconds(frame * PERIOD)}; shown ${film.quality}`;
+    const dialog = el("dialog", { onclick: () => dialog.close(), onclose: () => dialog.remove() });
+    document.body.append(fill(dialog, picture("img"), el("p", caption)));
+    dialog.showModal();
+  };
+  return el(
+    `figure.${kind}`,
+    data ? el("button", { onclick: enlarge, title: "Enlarge" }, picture("img")) : el("div.blank", name),
+    el("figcaption", el("span", el("b", frame), ` ${seconds(frame * PERIOD)}`), captions),
+  );
+}
+
+function answerRows(call) {
+  const row = (name, ...content) => [el("dt", name), el("dd", content)];
+  const fate = {
+    sent: call.agrees === false && el("span.tag.differs", "not as the oracle"),
+    dropped: el("span.tag.dropped", "never reached the policy"),
+    malformed: el("span.tag.broken", "malformed, and not passed on"),
+    failed: el("span.tag.broken", "no answer"),
+  }[call.fate];
+  return el(
+    "dl.answer",
+    row("Answered", call.subtask && el("strong", call.subtask), fate),
+    call.output && row("Its text", el("pre", call.output)),
+    call.problem && row("Problem", call.problem),
+    call.expected && row("Oracle", call.expected),
+  );
+}
+
+function rerunNote(ablation) {
+  const quoted = (text) => el("b", `“${text}”`);
+  const frames = ablation.rests_on;
+  return el(
+    "div.rerun",
+    ablation.again !== ablation.answered &&
+      el("p", "Asked again with the same frames it answers ", quoted(ablation.again), ", so read this with care."),
+    el(
+      "p",
+      frames.length
+        ? ["This answer rests on ", el("b", `keyframe${frames.length > 1 ? "s" : ""} ${frames.join(", ")}`), ". "]
+        : "No single keyframe changes this answer. ",
+      ["With no bank: ", quoted(ablation.without_bank), ". "],
+      ablation.with_missing && ["With the missing frames added: ", quoted(ablation.with_missing), "."],
+    ),
+  );
+}
+
+function callView(detail, film, index) {
+  const call = detail.calls[index];
+  const ablation = detail.ablations.find((one) => one.call === index + 1);
+  const missing = call.missing ?? [];
+  const nominated = new Map(call.nominations);
+  const keyframe = (frame) => {
+    if (missing.includes(frame)) return still(film, frame, "missed", el("em", "not shown"));
+    if (!ablation?.rests_on.includes(frame)) return still(film, frame, "");
+    return still(film, frame, "needed", el("em", `without it: ${ablation.without[frame]}`));
+  };
+  const recent = (frame) =>
+    nominated.has(frame)
+      ? still(film, frame, "nominated", el("em", `keep, ${nominated.get(frame).toFixed(2)}`))
+      : still(film, frame, "");
+  const bank = [...call.keyframes, ...missing].sort((a, b) => a - b);
+  const stray = [...nominated.keys()].filter((frame) => !call.recent.includes(frame));
+  const lacking = missing.length ? `; the oracle keeps ${missing.length} more, drawn dashed` : "";
+  const strip = `div.strip.${RUN.method.planner.cameras.length > 1 ? "wide" : ""}`;
+  return [
+    answerRows(call),
+    ablation && rerunNote(ablation),
+    el("h3", "Bank ", el("small", counted(call.keyframes.length, "keyframe") + lacking)),
+    bank.length > 0 && el(strip, bank.map(keyframe)),
+    el("h3", "Recent window ", el("small", nominated.size ? `${nominated.size} nominated` : "none nominated")),
+    el(strip, call.recent.map(recent)),
+    stray.length > 0 && el("p.muted", `It also nominated frames outside the window: ${stray.join(", ")}.`),
+  ];
+}

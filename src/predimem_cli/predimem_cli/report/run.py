@@ -1,0 +1,98 @@
+"""A run's folder, whichever command made it."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from aloha_bringup import profiles, simulation
+from predimem.config import read_config
+from predimem.errors import InputError, unknown
+from predimem.evaluation import folder as evaluation
+from predimem.evaluation.report import RESULT_FILE, Report, load_report
+from predimem.memory.journal import journal_path
+from predimem.monitor.result import EpisodeResult
+from predimem.profile import Profile
+from predimem.reporting import trace
+from predimem_arena.catalogue import get_task
+
+
+def name_of(result: EpisodeResult) -> str:
+    return evaluation.trial_name(result.task, result.seed)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    report: Report
+    job: evaluation.EvaluationJob | None  # of an evaluation
+    unfinished: bool = False
+
+    @cached_property
+    def profile(self) -> Profile | None:
+        """A graph's run keeps only the profile's name."""
+        if self.job:
+            return self.job.profile
+        name = self.report.method.profile
+        return profiles.find_profile(name) if name in profiles.shipped() else None
+
+    def find(self, name: str) -> EpisodeResult:
+        """By its name, or as TASK:SEED."""
+        task, _, seed = name.strip().rpartition(":")
+        wanted = (
+            evaluation.trial_name(task, int(seed)) if task and seed.isdecimal() and len(seed) < 20 else name.strip()
+        )
+        episodes = {name_of(result): result for result in self.report.episodes}
+        if wanted not in episodes:
+            raise unknown("episode", name, [*list(episodes)[:5], *["…"] * (len(episodes) > 5)])
+        return episodes[wanted]
+
+    def category(self, task: str) -> str:
+        if task in self.report.task_info:
+            return self.report.task_info[task].category
+        with contextlib.suppress(InputError):
+            if task.startswith("arena/"):  # results used to name no category
+                return get_task(task).category
+        return ""
+
+    def journal(self, result: EpisodeResult) -> Path | None:
+        return next(iter(self._beside_journal(result, ".journal")), None)
+
+    def traces(self, result: EpisodeResult) -> list[Path]:
+        if self.job:
+            path = self.folder / evaluation.EPISODES / f"{name_of(result)}{trace.SUFFIX}"
+            return [path] if path.is_file() else []
+        return [*self._beside_journal(result, trace.PLANNER), *self._beside_journal(result, trace.ORACLE)]
+
+    def _beside_journal(self, result: EpisodeResult, suffix: str) -> list[Path]:
+        try:
+            name = journal_path(self.folder, result.episode).with_suffix(suffix).name
+        except InputError:  # the episode never began
+            return []
+        return [self._journals[name]] if name in self._journals else []
+
+    @cached_property
+    def _journals(self) -> dict[str, Path]:
+        found = list(self.folder.glob(f"{simulation.JOURNALS}/*"))
+        if (folder := self.folder.resolve()).parent.name == "methods":  # of `predimem trials`
+            found += folder.parent.parent.glob(f"rollouts/*/{simulation.JOURNALS}/*")
+        return {path.name: path for path in found}
+
+
+def open_run(path: Path) -> Run:
+    """A folder or its result file. An evaluation that has not ended counts with the episodes that it has."""
+    path = path.expanduser() if str(path).startswith("~/") else path
+    folder = path.parent if path.is_file() else path
+    if not folder.is_dir():
+        raise InputError(f"there is no run at {path}; give the folder that sim, robot or eval wrote")
+    job_file = folder / evaluation.JOB_FILE
+    job = read_config(evaluation.EvaluationJob, job_file, "the job file") if job_file.exists() else None
+    if path.is_file() or (folder / RESULT_FILE).exists():
+        return Run(folder, load_report(path), job)
+    if job:
+        results = map(evaluation.read_episode, folder.glob(f"{evaluation.EPISODES}/*.json"))
+        report = Report.build(results, job.method, evaluation.read_conditions(folder).tasks, job.suite)
+        return Run(folder, report, job, unfinished=True)
+    inside = sorted([*folder.glob(f"*/{RESULT_FILE}"), *folder.glob(f"methods/*/{RESULT_FILE}")])
+    remedy = f"give one run's folder, such as {inside[-1].parent}" if inside else "give a folder of sim, robot or eval"
+    raise InputError(f"{folder} has no {RESULT_FILE}; {remedy}")
