@@ -71,7 +71,7 @@ def describe_checkpoint(folder: Path, name: str) -> ModelInfo:
                 digest.update(block)
     manifest = checkpoint.manifest
     spec = manifest.spec.capped(checkpoint.shape.capacity(manifest))
-    return ModelInfo(name=name, sha256=digest.hexdigest(), cameras=manifest.cameras, spec=spec)
+    return ModelInfo(name=name, sha256=digest.hexdigest(), cameras=manifest.cameras, spec=spec, seeds=manifest.seeds)
 
 
 def _read_manifest(*folders: Path) -> Manifest:

@@ -9,6 +9,7 @@ from predimem.config import Config
 from predimem.errors import unknown
 from predimem.planner.prompt import PromptText
 from predimem.profile import ImageSize
+from predimem.seeds import TrainingSeeds
 from predimem.settings import MemoryKind, MemorySpec
 
 
@@ -23,6 +24,7 @@ class Manifest(Config):
     subtasks: tuple[str, ...] = ()  # all that it may answer; with none, it answers in its own words
     trained_with: MemoryKind = "keyframes"
     tasks: tuple[str, ...] = ()  # those of its training data
+    seeds: TrainingSeeds = Field(default_factory=dict)  # those of that data
     follow: tuple[str, ...] = ()  # the arms' follow modes in that data, where it says
 
     def limited_to(self, subtasks: Sequence[str]) -> "Manifest":

@@ -67,7 +67,7 @@ class Layout:
     def _head(self, instruction: str, heading: str) -> list[Token]:
         if len(instruction) > prompt.MAX_INSTRUCTION_LENGTH:
             raise InputError(f"the instruction is longer than the limit of {prompt.MAX_INSTRUCTION_LENGTH} characters")
-        dialect, text = self._dialect, self._text
+        dialect, text, instruction = self._dialect, self._text, self._text.brief(instruction)
         # A tokenizer that our training made has one token for each fixed piece. Any other has only seen whole texts.
         if len(opening := self.fixed(dialect.opening(text))) == 1:
             return _text(opening + self.plain(instruction) + self.fixed(heading), 0)

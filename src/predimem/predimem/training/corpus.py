@@ -17,6 +17,7 @@ from predimem.evaluation.report import FIRST_EVALUATION_SEED
 from predimem.files import replacing
 from predimem.observation.images import resize
 from predimem.planner.answer import AnswerError, clean_subtask
+from predimem.seeds import gather_seeds
 from predimem.training.recipe import Recipe
 
 Meter = Callable[[str, int, int, str], None]  # phase, done, total, note
@@ -60,6 +61,7 @@ class Corpus:
         self._recipe = recipe
         self.fingerprint = digest([episode.fingerprint for episode in episodes], recipe.spec.period)
         self.tasks = tuple(sorted({episode.info.task for episode in episodes}))
+        self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
         self.follow = tuple(sorted({e.info.origin.follow for e in episodes if e.info.origin} - {""}))
         due = [
             [text if known else "" for text, known in zip(grid.subtasks(e.info), grid.taught(e.info), strict=True)]

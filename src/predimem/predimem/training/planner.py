@@ -93,6 +93,7 @@ def _train(  # noqa: PLR0913, PLR0917
         subtasks=corpus.subtasks,
         trained_with=recipe.memory,
         tasks=corpus.tasks,
+        seeds=corpus.seeds,
         follow=corpus.follow,
     )
     torch.manual_seed(recipe.seed)

@@ -23,9 +23,8 @@ Part = dict[str, Any]
 
 def describe_chat(address: Address) -> ModelInfo:
     manifest, model = address.manifest(), address.options.model
-    return ModelInfo(
-        name=f"{model} at {address.url}" if model else address.url, cameras=manifest.cameras, spec=manifest.spec
-    )
+    name = f"{model} at {address.url}" if model else address.url
+    return ModelInfo(name=name, cameras=manifest.cameras, spec=manifest.spec, seeds=manifest.seeds)
 
 
 class ChatPlanner:
@@ -62,9 +61,9 @@ class ChatPlanner:
     def _messages(self, query: Query) -> list[Part]:
         words, frames = self._manifest.prompt, [*query.keyframes, *query.recent]
         self._pictures = {frame.number: self._pictures.get(frame.number) or self._encode(frame) for frame in frames}
-        cameras = len(self._manifest.cameras)
+        cameras, instruction = len(self._manifest.cameras), words.brief(query.instruction)
         content = [
-            {"type": "text", "text": words.task + query.instruction + words.before_bank(len(query.keyframes), cameras)},
+            {"type": "text", "text": words.task + instruction + words.before_bank(len(query.keyframes), cameras)},
             *(part for frame in query.keyframes for part in self._pictures[frame.number]),
             {"type": "text", "text": words.before_window(len(query.recent), cameras)},
             *(part for frame in query.recent for part in self._pictures[frame.number]),
