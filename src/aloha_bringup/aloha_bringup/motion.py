@@ -27,6 +27,12 @@ from predimem_ros.process import Member, run_node
 
 
 def build(member: Member) -> Callable[[], Status]:
+    if member.options.protocol:
+        from predimem_official.motion import DeltaMotion
+        from predimem_official.protocols import get_protocol
+
+        deltas = DeltaMotion(get_protocol(member.options.protocol).chunk)
+        return host(member, deltas, Ports(member, deltas.inputs, [Command, MotionState])).status
     period, leaders = member.profile.command_period, leading(member.options, member.profile)
     # A node is ready only when each of its inputs has a publisher.
     unheard = [ActionChunk] * leaders.always + [LeaderReading] * bool(leaders.refusal)

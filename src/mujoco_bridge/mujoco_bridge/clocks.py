@@ -7,7 +7,7 @@ from rclpy.clock import Clock, ClockType
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from mujoco_bridge.conductor import Conductor
-from mujoco_bridge.twin import Twin
+from mujoco_bridge.twin import Simulation
 from predimem.runtime import schedule
 from predimem.units import to_ns, to_seconds
 from predimem_interfaces.msg import Ack, Heartbeat, Tick
@@ -36,7 +36,7 @@ class WallClock:
 
     fault = ""
 
-    def __init__(self, member: Member, twin: Twin, ports: Ports) -> None:
+    def __init__(self, member: Member, twin: Simulation, ports: Ports) -> None:
         self._twin = twin
         self._ports = ports
         self._period = member.profile.command_period
@@ -68,7 +68,7 @@ class WallClock:
 class TickClock:
     """Lockstep. The twin takes its turn as any other node does, but by a call."""
 
-    def __init__(self, member: Member, twin: Twin, ports: Ports) -> None:
+    def __init__(self, member: Member, twin: Simulation, ports: Ports) -> None:
         node, profile = member.node, member.profile
         order, deadline = graph.turns(member.options), TURN_DEADLINE * profile.timeouts.recovery
         self._conductor = Conductor(twin, profile.command_period, self._send, deadline, order)

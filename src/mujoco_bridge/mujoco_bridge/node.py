@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mujoco_bridge.clocks import TickClock, WallClock, WorldClock
-from mujoco_bridge.twin import Twin
+from mujoco_bridge.twin import Simulation, Twin
 from predimem.errors import PrediMemError
 from predimem.runtime import schedule
 from predimem_interfaces.srv import ResetWorld
@@ -15,7 +15,7 @@ from predimem_ros.process import Member, run_node
 
 
 class Bridge:
-    def __init__(self, member: Member, twin: Twin) -> None:
+    def __init__(self, member: Member, twin: Simulation) -> None:
         self._twin = twin
         self._ports = Ports(member, twin.inputs, twin.outputs)
         self._clock: WorldClock = (TickClock if member.options.lockstep else WallClock)(member, twin, self._ports)
@@ -24,7 +24,7 @@ class Bridge:
         member.node.create_service(ResetWorld, names.RESET_WORLD, self._reset)
 
     def status(self) -> Status:
-        return replace(self._ports.status(self._twin), fault=self._clock.fault)
+        return replace(self._ports.status(self._twin), fault=self._twin.fault or self._clock.fault)
 
     def _reset(self, request: ResetWorld.Request, response: ResetWorld.Response) -> ResetWorld.Response:
         if request.episode != self._episode:
@@ -42,6 +42,10 @@ class Bridge:
 
 
 def build(member: Member) -> Callable[[], Status]:
+    if member.options.protocol:
+        from mujoco_bridge.official import official_world
+
+        return Bridge(member, official_world(member)).status
     from predimem_arena.graphics import check_opengl
     from predimem_arena.world import ArenaWorld
 

@@ -3,6 +3,7 @@
 from predimem.messages import CameraImage, Command, Episode, JointReading, Message, MotionState, SimState
 from predimem.protocols import Briefing
 from predimem.runtime.simulator import Simulator
+from predimem_official.world import GuardedStepper
 
 
 class Twin(Simulator):
@@ -11,6 +12,7 @@ class Twin(Simulator):
     inputs = (Episode, MotionState, Command)  # type: ignore[assignment]
     outputs = (JointReading, SimState, CameraImage)
 
+    fault = ""
     _obeys = False
 
     def reset(self, episode: str, task: str, seed: int) -> Briefing:
@@ -25,3 +27,6 @@ class Twin(Simulator):
             self.counters["foreign_commands"] += 1
         else:
             super().receive(message, now)
+
+
+Simulation = Twin | GuardedStepper

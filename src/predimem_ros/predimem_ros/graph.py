@@ -102,7 +102,8 @@ def _shared(options: GraphOptions) -> tuple[NodeSpec, ...]:
     return (
         # The oracle follows the simulator's history, and a new process has missed it.
         NodeSpec("predimem_s2", "predimem_s2_node.node", resumable=not options.planner_reads_state, machine="gpu"),
-        NodeSpec("predimem_s1", "predimem_s1_node.node", resumable=True, machine="gpu"),
+        # On the official suite a lost chunk would cost the episode steps, and change its score.
+        NodeSpec("predimem_s1", "predimem_s1_node.node", resumable=not options.protocol, machine="gpu"),
         monitor,
         NodeSpec("memory_bank", "memory_bank_node.node", resumable=journalled, sends_images=True, machine="gpu"),
         NodeSpec("observation", "aloha_bringup.observation", resumable=True, sends_images=True),

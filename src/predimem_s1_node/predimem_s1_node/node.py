@@ -17,6 +17,8 @@ from predimem_ros.urgency import IMAGE_PRIORITY, raise_priority
 
 def build(member: Member) -> Callable[[], Status]:
     spec = member.options.policy
+    if member.options.protocol:
+        return _host_official(member)
     return host_policy(member, load_policy(spec, member.profile), light=is_address(spec))
 
 
@@ -27,6 +29,19 @@ def host_policy(member: Member, policy: Policy, *, light: bool) -> Callable[[], 
     if light and options.world == "robot" and member.steady:
         raise_priority(IMAGE_PRIORITY)
     loop = partial(PolicyLoop, policy, profile, prompt=options.hardware)
+    return host_model(member, loop, ActionChunk, options.policy_latency).status
+
+
+def _host_official(member: Member) -> Callable[[], Status]:
+    from predimem_official import models
+    from predimem_official.loops import WaitedPolicyLoop
+    from predimem_official.protocols import get_protocol
+
+    options = member.options
+    models.check_policy(options.policy)
+    policy = models.load_policy(options.policy, get_protocol(options.protocol).chunk)
+    models.warm_up(policy)
+    loop = partial(WaitedPolicyLoop, policy, member.profile)
     return host_model(member, loop, ActionChunk, options.policy_latency).status
 
 

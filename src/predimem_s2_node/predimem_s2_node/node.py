@@ -10,6 +10,8 @@ from predimem.reporting.trace import PLANNER, TraceWriter
 from predimem.runtime.warm_up import warm_up_planner
 from predimem.urls import is_address
 from predimem_arena.models import describe_planner, load_planner
+from predimem_official.loops import WaitedPlannerLoop
+from predimem_official.models import cameras_for, fit_planner
 from predimem_ros.heart import Status
 from predimem_ros.host import host_model
 from predimem_ros.process import Member, run_node
@@ -19,18 +21,21 @@ from predimem_s2_node.memory_client import MemoryClient
 def build(member: Member) -> Callable[[], Status]:
     options, timeouts = member.options, member.profile.timeouts
     info = describe_planner(options.planner)
-    member.profile.require_cameras(info.cameras, f"the planner {info.name}")
+    cameras = cameras_for(info) if options.protocol else info.cameras
+    member.profile.require_cameras(cameras, f"the planner {info.name}")
     if info.spec.capped(options.memory_capacity) != member.settings.spec:
         raise InputError(f"the planner {info.name} reads a memory of {info.spec}; set the memory_* parameters to match")
     # In lockstep a failed call would change the episode, so it outlasts a restart of memory_bank.
     memory = MemoryClient(member.node, timeouts.recovery if options.lockstep else timeouts.subtask / 2)
-    planner = load_planner(options.planner)
+    planner, loop = load_planner(options.planner), PlannerLoop
+    if options.protocol:
+        planner, loop = fit_planner(planner, info), WaitedPlannerLoop
     # A server may be starting, or be the wrong one.
     if not options.lockstep or is_address(options.planner):
         warm_up_planner(planner, member.profile, info.spec)
     log = TraceWriter(Path(options.journals), PLANNER) if options.journals else None
     return host_model(
-        member, lambda caller: PlannerLoop(planner, memory, caller, log), Subtask, options.planner_latency
+        member, lambda caller: loop(planner, memory, caller, log), Subtask, options.planner_latency
     ).status
 
 

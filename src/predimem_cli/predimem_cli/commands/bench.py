@@ -8,6 +8,7 @@ from predimem_cli.commands import (
     bench_eval,
     bench_graph,
     bench_labels,
+    bench_official,
     bench_planner,
     bench_safety,
 )
@@ -17,6 +18,7 @@ app.command("safety")(bench_safety.safety)
 app.command("graph")(bench_graph.graph)
 app.command("planner")(bench_planner.planner)
 app.command("eval")(bench_eval.evaluation)
+app.command("official")(bench_official.official_loop)
 app.command("chunks")(bench_chunks.chunks)
 app.command("labels")(bench_labels.labels)
 app.command("data")(bench_data.data)

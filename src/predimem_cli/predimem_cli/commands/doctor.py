@@ -10,16 +10,22 @@ import typer
 
 from aloha_bringup import profiles, robot
 from aloha_bringup.simulation import MAX_DOMAIN
-from predimem.errors import InputError
+from predimem.errors import InputError, unknown
 from predimem.profile import load_profile
 from predimem.settings import MAX_KEYFRAMES
 from predimem_arena import models
 from predimem_cli import options
 from predimem_cli.commands.robot import Role
-from predimem_cli.doctor.check import Rig
+from predimem_cli.doctor.check import Official, Rig
 from predimem_cli.doctor.runner import examine
 from predimem_cli.doctor.view import print_finding, print_summary
+from predimem_cli.official import options as official
 from predimem_cli.tables import console
+from predimem_official.benchmark import PROFILE as PANDA
+from predimem_official.benchmark import check_profile
+from predimem_official.checkout import ROOT_VARIABLE
+from predimem_official.protocols import get_protocol
+from predimem_official.tasks import SUITE
 from predimem_ros.domain import private_domain
 
 Profile = Annotated[
@@ -46,12 +52,24 @@ def doctor(  # noqa: PLR0913
         bool, typer.Option("--emulate", help="Start emulated arms and cameras, and check those.")
     ] = False,
     seconds: Annotated[float, typer.Option(help="For how long each rate is measured.")] = 2.0,
+    suite: Annotated[str | None, typer.Option(help="official checks a checkout of RoboMemArena, and no robot.")] = None,
+    protocol: official.Protocol = None,
+    root: official.Root = None,
+    python: official.Python = None,
     as_json: options.Json = False,
 ) -> None:
     """Check the robot, this machine and the models before a run. It never moves the robot."""
     if not 0.5 <= seconds <= 10:
         raise InputError(f"--seconds must be from 0.5 to 10, and is {seconds:g}")
-    if profile is None:
+    if suite is not None and suite.strip().lower() != SUITE:
+        raise unknown("suite to check", suite, [SUITE])
+    if protocol:
+        get_protocol(protocol)
+    panda = bool(suite or protocol or root or python) or profile == PANDA
+    checks_checkout = panda or (profile is None and not emulate and bool(os.environ.get(ROOT_VARIABLE)))
+    if profile is None and panda:
+        profile = PANDA
+    elif profile is None:
         profile = robot.EMULATED_PROFILE if emulate else robot.DEFAULT_PROFILE
     path = profiles.profile_path(profile)
     rig = Rig(
@@ -63,9 +81,11 @@ def doctor(  # noqa: PLR0913
         emulated=emulate,
         seconds=seconds,
         capacity=memory_capacity,
+        official=Official(root, python, protocol) if checks_checkout else None,
+        panda=panda,
     )
     _refuse_bad_input(rig, profile)
-    if not rig.real:  # as `predimem sim` and `predimem robot --emulate` do
+    if not (rig.real or panda):  # as `predimem sim` and `predimem robot --emulate` do
         rig = replace(rig, planner=planner or "builtin", policy=policy or "skills")
 
     screen, findings = console(stderr=as_json), []
@@ -94,6 +114,8 @@ def _refuse_bad_input(rig: Rig, profile: str) -> None:
         raise InputError(f"the profile {rig.profile.name} has no driver, which --emulate and --role need")
     if rig.emulated and rig.has_robot and not rig.has_buses:
         raise InputError(f"emulated arms speak CAN, and {rig.profile.name} does not; use {robot.EMULATED_PROFILE}")
+    if rig.panda:
+        check_profile(rig.profile)
     if rig.real:
         robot.prepare(planner="none", policy="idle", memory="keyframes", profile=profile, emulate=False)
     for spec, describe in ((rig.planner, models.describe_planner), (rig.policy, models.describe_policy)):

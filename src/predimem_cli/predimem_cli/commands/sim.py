@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from aloha_bringup import profiles, simulation
-from predimem.evaluation.report import FIRST_EVALUATION_SEED, Report
+from aloha_bringup import simulation
+from predimem.evaluation.report import Report
 from predimem.settings import MAX_KEYFRAMES
 from predimem_arena.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.graph_run.outcome import conclude, importing_ros
 from predimem_cli.graph_run.supervisor import Supervisor
-from predimem_cli.tables import console
+from predimem_cli.official import options as official
+from predimem_cli.tables import console, describe_method
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 
@@ -41,33 +42,57 @@ TimeLimit = Annotated[float | None, typer.Option(help="Simulated seconds, in pla
 def sim(  # noqa: PLR0913
     *,
     task: Annotated[str, typer.Option(help="A task; `predimem tasks` lists them. Or a file.")] = "arena/04",
-    seed: options.Seed = FIRST_EVALUATION_SEED,
-    planner: options.Planner = "builtin",
-    policy: options.Policy = "skills",
+    seed: official.Seed = None,
+    planner: official.Planner = None,
+    policy: official.Policy = None,
     memory: options.Memory = options.MemoryKind.keyframes,
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     clock: Clock = ClockKind.lockstep,
     leader: Leader = LeaderKind.arms,
     time_limit: TimeLimit = None,
-    profile: options.Profile = profiles.DEFAULT,
+    profile: official.Profile = None,
     domain: Domain = None,
     video: Annotated[bool, typer.Option(help="Whether to make the run's video.")] = True,
     record: options.Record = None,
     lossless: options.Lossless = False,
+    protocol: official.Protocol = None,
+    root: official.Root = None,
+    python: official.Python = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one episode on the ROS 2 graph, with MuJoCo as the robot."""
-    task = get_task(task).name
     simulation.check_time_limit(time_limit)
-    plan = simulation.prepare(
-        planner=planner,
-        policy=policy,
-        memory=memory.value,
-        clock=clock.value,
-        profile=profile,
-        capacity=memory_capacity,
-    )
+    setting = None
+    if names := official.official_tasks([task], None):
+        from predimem_cli.official.setting import prepare
+        from predimem_official.benchmark import Benchmark
+
+        keys, wall = leader == LeaderKind.keyboard, clock == ClockKind.realtime
+        official.refuse("is not for the official suite", clock=wall, leader=keys, record=record, lossless=lossless)
+        setting = prepare(
+            Benchmark.find(root, python, protocol, time_limit),
+            planner=planner,
+            policy=policy,
+            seed=seed,
+            trials=1,
+            memory=memory.value,
+            capacity=memory_capacity,
+            profile=profile,
+        )
+        task, seed, plan, time_limit = names[0], setting.suite.seeds[0], setting.graph(), None
+    else:
+        official.refuse_official(protocol=protocol, official_root=root, official_python=python)
+        task = get_task(task).name
+        planner, policy, profile, seed = official.arena_defaults(planner, policy, profile, seed)
+        plan = simulation.prepare(
+            planner=planner,
+            policy=policy,
+            memory=memory.value,
+            clock=clock.value,
+            profile=profile,
+            capacity=memory_capacity,
+        )
     with importing_ros():
         from aloha_bringup.recorder.spec import rollout_job
         from predimem_cli.graph_run.episode import Terminal, join_graph
@@ -101,5 +126,8 @@ def sim(  # noqa: PLR0913
         node = stack.enter_context(join_graph(domain))
         with recording(job, node, screen, terminal), contextlib.closing(TaskClient(node)) as client:
             result = client.run(task, seed, time_limit, terminal)
-    report = Report.build([result], plan.method)
+    report = setting.report(result) if setting else Report.build([result], plan.method)
+    if setting:
+        for line in filter(None, (describe_method(report), report.task_info[task].note)):
+            screen.print(line, soft_wrap=True)
     conclude(report, folder, screen, signal=terminal.signal, video=video, as_json=as_json)

@@ -14,6 +14,15 @@ Status = Literal["ok", "warning", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
+class Official:
+    """The options that name the official suite's checkout. What is missing has its default."""
+
+    root: Path | None = None
+    python: Path | None = None
+    protocol: str | None = None
+
+
+@dataclass(frozen=True)
 class Rig:
     """The machine's part in a run, as the options describe it."""
 
@@ -26,6 +35,8 @@ class Rig:
     emulated: bool = False
     seconds: float = 2.0  # for how long rates are measured
     capacity: int = MAX_KEYFRAMES  # the user's cap on the bank
+    official: Official | None = None  # a checkout to check
+    panda: bool = False  # the models are to play the official suite
 
     @property
     def simulated(self) -> bool:

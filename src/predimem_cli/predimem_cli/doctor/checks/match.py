@@ -65,4 +65,4 @@ def _follow(recorded: tuple[str, ...], driver: DriverSpec) -> Finding:
     return about.warning(f"{detail}, so the arms will lag differently", remedy)
 
 
-CHECK = Check("match", 90, _run, lambda rig: rig.has_models and rig.planner is not None)
+CHECK = Check("match", 90, _run, lambda rig: rig.has_models and rig.planner is not None and not rig.panda)

@@ -16,4 +16,4 @@ def _run(rig: Rig) -> Iterator[Finding]:
     yield About("opengl").ok(f"MuJoCo renders {', '.join(rig.profile.camera_names)} at {width}x{height}")
 
 
-CHECK = Check("opengl", 20, _run, lambda rig: not rig.real and rig.role != "gpu", deadline=120)
+CHECK = Check("opengl", 20, _run, lambda rig: not rig.real and rig.role != "gpu" and not rig.panda, deadline=120)

@@ -7,6 +7,7 @@ from predimem.runtime.warm_up import warm_up_planner
 from predimem_arena import models
 from predimem_cli.doctor.check import About, Check, Finding, Rig
 from predimem_cli.doctor.models import refuse_as_a_run_would, time_second_call
+from predimem_official.models import cameras_for, fit_planner
 
 
 def _run(rig: Rig) -> Iterator[Finding]:
@@ -16,11 +17,12 @@ def _run(rig: Rig) -> Iterator[Finding]:
         return
     try:
         info = models.describe_planner(rig.planner)
-        if not set(info.cameras) <= set(rig.profile.camera_names):
+        if not set(cameras_for(info) if rig.panda else info.cameras) <= set(rig.profile.camera_names):
             yield about.skipped(f"{info} is not called, since the profile lacks a camera that it reads")
             return
         refuse_as_a_run_would(rig, planner=rig.planner)
         planner = models.load_planner(rig.planner)
+        planner = fit_planner(planner, info) if rig.panda else planner
         seconds = time_second_call(lambda: warm_up_planner(planner, rig.profile, info.spec))
     except PrediMemError as error:
         yield about.error(error, "correct --planner")

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from predimem.errors import PrediMemError
+from predimem.identity import ModelInfo
 from predimem.policy.address import parse_address
 from predimem.policy.link import Link
 from predimem.runtime.warm_up import warm_up_policy
 from predimem.urls import is_address
 from predimem_arena import models
-from predimem_cli.doctor.check import About, Check, Finding, Rig
+from predimem_cli.doctor.check import About, Check, Finding, Official, Rig
 from predimem_cli.doctor.models import refuse_as_a_run_would, time_second_call
+from predimem_official import models as official
+from predimem_official.checkout import Checkout
 
 REACH = 3.0  # seconds; a run waits minutes for a server that is starting
 
@@ -22,12 +25,7 @@ def _run(rig: Rig) -> Iterator[Finding]:
         yield about.skipped("name it with --policy to have it checked")
         return
     try:
-        info = models.describe_policy(rig.policy, profile)
-        refuse_as_a_run_would(rig, policy=rig.policy)
-        if is_address(rig.policy):
-            _reach(rig.policy)
-        policy = models.load_policy(rig.policy, profile)
-        seconds = time_second_call(lambda: warm_up_policy(policy, profile, info.cameras))
+        info, seconds = (_try_official if rig.panda else _try)(rig, rig.policy)
     except PrediMemError as error:
         yield about.error(error, "correct --policy")
         return
@@ -40,6 +38,23 @@ def _run(rig: Rig) -> Iterator[Finding]:
         yield about.warning(detail, "give it a faster GPU or network, or raise timeouts.chunk in the profile")
     else:
         yield about.ok(detail)
+
+
+def _try(rig: Rig, spec: str) -> tuple[ModelInfo, float]:
+    info = models.describe_policy(spec, rig.profile)
+    refuse_as_a_run_would(rig, policy=spec)
+    if is_address(spec):
+        _reach(spec)
+    policy = models.load_policy(spec, rig.profile)
+    return info, time_second_call(lambda: warm_up_policy(policy, rig.profile, info.cameras))
+
+
+def _try_official(rig: Rig, spec: str) -> tuple[ModelInfo, float]:
+    if is_address(spec):
+        _reach(spec)
+    info, asked = official.describe_policy(spec), rig.official or Official()
+    policy = official.load_policy(spec, Checkout.find(asked.root).protocol(asked.protocol).chunk)
+    return info, time_second_call(lambda: official.warm_up(policy))
 
 
 def _reach(spec: str) -> None:

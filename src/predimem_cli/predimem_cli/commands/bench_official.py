@@ -1,0 +1,55 @@
+"""`predimem bench official`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from predimem.errors import PrediMemError
+from predimem_cli import options
+from predimem_cli.official import options as official
+from predimem_cli.tables import console, plain_table
+from predimem_official.protocols import RATE
+from predimem_official.tasks import name_of
+
+
+def official_loop(  # noqa: PLR0913
+    *,
+    task: Annotated[str, typer.Option(help="A task of the official suite.")] = "official/01",
+    steps: Annotated[int, typer.Option(min=10, max=2500, help="For each loop.")] = 100,
+    seed: official.Seed = None,
+    protocol: official.Protocol = None,
+    root: official.Root = None,
+    python: official.Python = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run one policy on the official suite under our evaluation, and under upstream's own loop."""
+    from predimem_cli.bench.official import Jittery, compare
+    from predimem_cli.official.setting import prepare
+    from predimem_official.benchmark import Benchmark
+
+    task, benchmark = name_of(task), Benchmark.find(root, python, protocol, steps / RATE)
+    setting = prepare(benchmark, planner=None, policy="idle", seed=seed, trials=1)
+    ours, theirs = compare(setting, task, Jittery())
+    if (ours.shown, ours.steps, ours.finished) != (theirs.shown, theirs.steps, theirs.finished):
+        raise PrediMemError(
+            "the two loops showed the policy different pixels or gave different scores, so their speeds say nothing; "
+            "if this graphics driver does not draw a scene twice alike, set MUJOCO_GL=osmesa"
+        )
+    sides = {
+        name: {"steps_per_second": side.steps / side.seconds, "seconds": side.seconds, "cpu_seconds": side.cpu_seconds}
+        for name, side in (("predimem", ours), ("upstream", theirs))
+    }
+    ratios = {"speed_ratio": theirs.seconds / ours.seconds, "cpu_ratio": theirs.cpu_seconds / ours.cpu_seconds}
+    facts = {"protocol": benchmark.protocol_name, **setting.suite.origin}
+    if as_json:
+        setup = {"version": 1, "task": task, "seed": setting.suite.seeds[0], "steps": ours.steps, **facts}
+        typer.echo(json.dumps(setup | ratios | {"same_pixels": True, "policy_calls": len(ours.shown)} | sides))
+        return
+    table = plain_table("loop", "steps/s", "seconds", "CPU seconds")
+    for name, figures in sides.items():
+        table.add_row(name, *(f"{value:.1f}" for value in figures.values()))
+    screen = console()
+    screen.print(table)
+    screen.print(f"{ratios['speed_ratio']:.1f} times as fast, with the same pixels in all {len(ours.shown)} calls")
+    screen.print(", ".join([task, f"{ours.steps} steps", *map(" ".join, facts.items())]), soft_wrap=True)

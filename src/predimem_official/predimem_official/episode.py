@@ -1,0 +1,75 @@
+"""One episode of the benchmark without ROS: the graph's components, under the graph's schedule."""
+
+from collections.abc import Callable
+from itertools import count
+
+from predimem.evaluation.report import Method
+from predimem.jobs.shards import Trial
+from predimem.memory.service import MemoryService
+from predimem.messages import Message
+from predimem.monitor.monitor import Goal, Monitor, new_episode_id
+from predimem.monitor.result import EpisodeResult
+from predimem.observation.observer import Observer
+from predimem.profile import Profile
+from predimem.protocols import Planner, Policy
+from predimem.reporting.trace import Call
+from predimem.runtime import schedule
+from predimem.runtime.calls import ChargedCaller
+from predimem.runtime.component import Component
+from predimem_official.benchmark import Benchmark
+from predimem_official.environment import Environment
+from predimem_official.loops import WaitedPlannerLoop, WaitedPolicyLoop
+from predimem_official.models import cameras_for, fit_planner
+from predimem_official.motion import DeltaMotion
+from predimem_official.protocols import STEP
+from predimem_official.world import OfficialReferee, Stepper
+
+
+def play(  # noqa: PLR0913
+    benchmark: Benchmark,
+    environment: Environment,
+    trial: Trial,
+    planner: Planner,
+    policy: Policy,
+    *,
+    method: Method,
+    profile: Profile,
+    log: Callable[[str, Call], None] | None = None,
+    ready: Callable[[], object] = lambda: None,
+) -> EpisodeResult:
+    """Raises if the environment or the policy fails. `ready` is called once the scene has settled."""
+    settings, cameras = method.settings, cameras_for(method.planner)
+    stepper = Stepper(benchmark, lambda: environment, settings.spec.period if cameras else None)
+    monitor, memory = Monitor(), MemoryService(settings)
+    nodes: dict[str, Component] = {
+        schedule.SIMULATOR: stepper,
+        "task_monitor": monitor,
+        "observation": Observer(profile, settings.spec, cameras, method.policy.cameras),
+        "memory_bank": memory,
+        "predimem_s2": WaitedPlannerLoop(
+            fit_planner(planner, method.planner), memory, ChargedCaller(settings.planner_latency), log
+        ),
+        "predimem_s1": WaitedPolicyLoop(policy, profile, ChargedCaller(settings.policy_latency)),
+        "motion": DeltaMotion(benchmark.protocol.chunk),
+    }
+    inboxes: dict[str, list[Message]] = {name: [] for name in nodes}
+
+    def turn(name: str, now: int) -> None:
+        node, inbox, inboxes[name] = nodes[name], inboxes[name], []
+        for message in schedule.delivery_order(node, inbox):
+            node.receive(message, now)
+        for message in node.step(now):
+            for reader, other in nodes.items():
+                if type(message) in other.inputs:
+                    inboxes[reader].append(message)
+
+    episode = new_episode_id()
+    briefing = stepper.reset(episode, *trial)
+    monitor.start(Goal(episode, *trial, briefing.instruction, briefing.time_limit), OfficialReferee(), 0)
+    ready()
+    ticks = count(0, STEP)
+    while monitor.result is None:
+        now = next(ticks)
+        for name in (schedule.SIMULATOR, *schedule.ORDER):
+            turn(name, now)
+    return monitor.result

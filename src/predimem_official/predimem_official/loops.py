@@ -1,0 +1,30 @@
+"""The models' loops on the benchmark's schedule: the world waits, so an answer acts in the step that asked for it."""
+
+from predimem.errors import PrediMemError
+from predimem.messages import ActionChunk, Message, Subtask
+from predimem.planner.loop import PlannerLoop
+from predimem.policy.loop import PolicyLoop
+from predimem.runtime.model_loop import M, ModelLoop
+
+
+class _OnTheBeat(ModelLoop[M]):
+    """Takes a `ChargedCaller`, whose time is then the time between calls."""
+
+    def step(self, now: int) -> list[Message]:
+        episode, beat = self._episode.open, self._caller.period
+        if episode is None or (now - episode.started) % beat:
+            return []
+        return super().step(now) + self._collect(now + beat)
+
+
+class WaitedPlannerLoop(_OnTheBeat[Subtask], PlannerLoop):
+    pass
+
+
+class WaitedPolicyLoop(_OnTheBeat[ActionChunk], PolicyLoop):
+    def step(self, now: int) -> list[Message]:
+        """Raises when a call fails. To hold instead would use up the episode's steps, and score a server's trouble."""
+        sent = super().step(now)
+        if self.counters["failed_calls"]:
+            raise PrediMemError(self.warning)
+        return sent

@@ -1,0 +1,147 @@
+"""The benchmark as the graph's simulator, and its verdicts as the monitor's referee."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from predimem.errors import PrediMemError
+from predimem.jobs.worker import CrashError
+from predimem.messages import CameraImage, Command, Episode, JointReading, Message, Phase, SimState
+from predimem.protocols import Briefing, Progress
+from predimem.runtime.component import Component
+from predimem.units import NEVER, Array, Image, to_ns
+from predimem_official.benchmark import Benchmark
+from predimem_official.environment import ACTION_VALUES, CAMERAS, Environment, Standing
+from predimem_official.protocols import RATE, STEP
+from predimem_official.tasks import name_of, number_of, read_tasks
+
+
+class Stepper(Component):
+    """Each command is one step of the environment. Cameras fire only when the policy or the memory is due.
+
+    Args:
+        start: Gives a process. It is called again after a crash.
+        grid: Seconds between the memory's frames; None if there is no planner.
+    """
+
+    inputs = (Episode, Command)
+    outputs = (JointReading, SimState, CameraImage)
+    camera_tick = True  # every node has a turn in every step
+
+    def __init__(self, benchmark: Benchmark, start: Callable[[], Environment], grid: float | None) -> None:
+        super().__init__()
+        self._benchmark, self._start = benchmark, start
+        self._grid = to_ns(grid) if grid else None
+        self._environment = start()
+        self._time_limit = (benchmark.steps + 1) / RATE  # never reached: upstream's loop ends the episode
+        self._episode = self._task = ""
+        self._commands: list[Array] = []
+        self._standing = Standing(np.empty(0), 0)
+        self._steps = -1
+        self._until = -NEVER
+
+    def reset(self, episode: str, task: str, seed: int) -> Briefing:
+        number, self._until = number_of(task), -NEVER
+        if self._environment.closed:
+            self._environment = self._start()
+        self._standing = self._environment.reset(number, seed, self._benchmark.steps)
+        self._episode, self._task, self._steps, self._until = episode, task, -1, NEVER
+        # A planner gets the words that it was trained on, under either protocol.
+        described = read_tasks(self._benchmark.checkout.root)[name_of(task)].instruction
+        return Briefing(described if self._grid else self._environment.prompt or described, self._time_limit)
+
+    def close(self) -> None:
+        self._environment.close()
+
+    def active(self, now: int) -> bool:
+        return now <= self._until
+
+    def receive(self, message: Message, now: int) -> None:
+        if isinstance(message, Command):
+            self._commands.append(message.targets)
+        elif isinstance(message, Episode) and message.episode == self._episode and message.phase == Phase.ENDED:
+            self._until = min(self._until, now)
+
+    def step(self, now: int) -> list[Message]:
+        commands, self._commands = self._commands, []
+        if self._until != NEVER or self._standing.over:
+            return []
+        if self._steps >= 0:  # what came before the first observation was meant for another episode
+            self._standing = self._environment.step(_only(commands))
+            self.counters["steps"] += 1
+        self._steps += 1
+        sent: list[Message] = [
+            JointReading(now, self._standing.state),
+            SimState(self._episode, now, self._task, _pack(self._standing, self._environment.stages)),
+        ]
+        if not self._standing.over and self._is_watched(self._steps):
+            sent += [CameraImage(name, now, partial(self._render, name)) for name in CAMERAS]
+        return sent
+
+    def _is_watched(self, step: int) -> bool:
+        if step % self._benchmark.protocol.chunk == 0:
+            return True
+        # The step that is nearest to a point of the grid, as `observation` finds it.
+        middle = step * STEP + STEP // 2
+        return self._grid is not None and middle // self._grid > (middle - STEP) // self._grid
+
+    def _render(self, camera: str) -> Image:
+        self.counters["renders"] += 1
+        return self._environment.render(camera)
+
+
+class GuardedStepper(Stepper):
+    """For the graph: a failure stops the clock and is told as a fault, so that no time limit can score it."""
+
+    fault = ""
+
+    def reset(self, episode: str, task: str, seed: int) -> Briefing:
+        self.fault = ""
+        try:
+            return super().reset(episode, task, seed)
+        except CrashError as crash:
+            self.fault = str(crash)
+            return Briefing("", self._time_limit)
+
+    def active(self, now: int) -> bool:
+        return not self.fault and super().active(now)
+
+    def step(self, now: int) -> list[Message]:
+        try:
+            return [_loaded(message) for message in super().step(now)]
+        except PrediMemError as error:
+            self.fault = str(error)
+            return []
+
+
+class OfficialReferee:
+    """Upstream's code has judged the step already, beside the simulator."""
+
+    def update(self, state: SimState) -> Progress:
+        finished, over, success, *letters = map(int, state.values)
+        violation, *stages = "".join(map(chr, letters)).split("\n")
+        return Progress(tuple(stages), finished, violation, bool(success), own_rules=True, over=bool(over))
+
+
+def _pack(standing: Standing, stages: tuple[str, ...]) -> Array:
+    """A state has only numbers, so the words go as code points."""
+    words = "\n".join((standing.violation, *stages))
+    return np.array([standing.finished, standing.over, standing.success, *map(ord, words)], np.float64)
+
+
+def _only(commands: list[Array]) -> Array:
+    """A delta that is repeated or left out moves the hand elsewhere, and the episode is no longer the policy's."""
+    if len(commands) != 1 or commands[0].shape != (ACTION_VALUES,) or not np.isfinite(commands[0]).all():
+        got = str([command.tolist() for command in commands])
+        raise PrediMemError(
+            f"a step needs one command of {ACTION_VALUES} finite values, and got {got:.200}; "
+            "see that only `motion` publishes commands"
+        )
+    return commands[0]
+
+
+def _loaded(message: Message) -> Message:
+    if isinstance(message, CameraImage):
+        return CameraImage(message.camera, message.stamp, message.load().view)
+    return message

@@ -1,0 +1,12 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="predimem_official",
+    version="0.1.0",
+    packages=find_packages(exclude=["test"]),
+    package_data={"predimem_official": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/predimem_official"]),
+        ("share/predimem_official", ["package.xml"]),
+    ],
+)
