@@ -195,7 +195,7 @@ def test_a_lossless_rollout_gives_the_planner_the_frames_that_it_had_live(tmp_pa
     (episode,), (result,) = open_dataset(tmp_path / "data"), load_report(tmp_path / "run").episodes
     assert (episode.info.task, episode.info.seed, episode.info.origin.rollout) == ("arena/25", 3, True)
     assert [span.subtask for span in episode.info.subtasks] == list(result.subtasks) != []
-    (journal,) = (tmp_path / "run" / "journal").iterdir()
+    (journal,) = (tmp_path / "run" / "journal").glob("*.journal")
     live = [record for record in read_journal(journal) if isinstance(record, Frame)]
     assert len(live) == 8
     for camera in episode.info.cameras:

@@ -20,6 +20,10 @@ CLOSE = "]}"
 class AnswerError(PrediMemError):
     """The model's output is not an answer. None of it may reach the policy."""
 
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output  # the model's own text, for a report
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -46,16 +50,16 @@ def format_reply(subtask: str, positions: Sequence[int]) -> str:
 def parse_reply(text: str, window: int) -> Reply:
     """Reads a model's output, past a thinking block and a code fence. Positions outside the window are ignored."""
     if len(text) > MAX_ANSWER_LENGTH:
-        raise AnswerError(f"the planner's output is longer than the limit of {MAX_ANSWER_LENGTH:,} characters")
+        raise AnswerError(f"the planner's output is longer than the limit of {MAX_ANSWER_LENGTH:,} characters", text)
     body = re.sub(r"^```\w*|```$", "", text.rpartition("</think>")[2].strip())
     try:
         fields = json.loads(body)
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
-        raise AnswerError(f"the planner's output is not a JSON object: {text!r:.80}")
+        raise AnswerError(f"the planner's output is not a JSON object: {text!r:.80}", text)
     subtask = clean_subtask(fields.get("current_primitive", fields.get("current_subtask")))
     positions = fields.get("keyframe_positions", [])
     if not isinstance(positions, list) or any(type(position) is not int for position in positions):
-        raise AnswerError(f"keyframe_positions must be a list of integers, and is {positions!r:.80}")
+        raise AnswerError(f"keyframe_positions must be a list of integers, and is {positions!r:.80}", text)
     return Reply(subtask, tuple(sorted({position for position in positions if 1 <= position <= window})))

@@ -71,18 +71,20 @@ def diagnose(result: EpisodeResult, trace: Trace, method: Method, lack: str = ""
     if not result.decisions and trace.calls and all(call.problem for call in trace.calls):
         return [_outage(1, trace.calls)]
     reference = Reference.of(trace, result, method.settings.spec)
-    if lack or reference is None:
+    if reference is None or (lack := lack or _incomparable(result, reference, method)):
         return [Finding(cause="unknown", explanation=lack or "There is no oracle to compare the planner with.")]
-    telling = [text for text in reference.script.subtasks if text not in (WATCH, DONE)]
-    said = [text for text in result.subtasks if text not in (WATCH, DONE)]
-    if method.planner.name == "none":
-        return [Finding(cause="unknown", explanation="The run had no planner, so there are no answers to compare.")]
-    # `skills` takes a subtask literally. Another policy may understand other words for the same step.
-    if said and not method.policy.reads_state and not any(same_words(a, b) for a in said for b in telling):
-        return [
-            Finding(cause="unknown", explanation="The planner's words are not the oracle's, so none can be judged.")
-        ]
     return _Inquest(result, trace, reference, method).findings()
+
+
+def _incomparable(result: EpisodeResult, reference: Reference, method: Method) -> str:
+    if method.planner.name == "none":
+        return "The run had no planner, so there are no answers to compare."
+    said = [text for text in result.subtasks if text not in (WATCH, DONE)]
+    # `skills` takes a subtask literally. Another policy may understand other words for the same step.
+    if said and not method.policy.reads_state:
+        known = any(same_words(text, subtask) for text in said for subtask in reference.script.subtasks)
+        return "" if known else "The planner's words are not the oracle's, so its answers cannot be judged."
+    return ""
 
 
 class _Inquest:
@@ -202,7 +204,7 @@ class _Inquest:
             subtask = self._answers[start][1].subtask
             since, until = max(self._in_force(start), self._progress), self._in_force(end)
             if right and subtask not in (WATCH, DONE) and until - since >= STALL:
-                why = f"The policy was told “{subtask}”, as the oracle would, and finished no stage in {until - since:.0f} s."
+                why = f"Rightly told “{subtask}”, the policy finished no stage in {until - since:.0f} s."
                 held = [text for text, first, last in self._held() if min(last, until) - max(first, since) >= STALL / 2]
                 why += f" The robot held: {held[0]}." if held else ""
                 yield _Slip(
@@ -238,7 +240,8 @@ class _Inquest:
         if self._timed_out and undone:
             first = undone[0].finding
             return first.model_copy(update={"explanation": f"{first.explanation} It was redone, and the time ran out."})
-        why = f"No slip of the planner's stood. Its last answer was “{self._answers[-1][1].subtask}”; then: {result.reason}."
+        last = self._answers[-1][1].subtask
+        why = f"The planner kept to the oracle, and last said “{last}”. Then: {result.reason}."
         return Finding(cause="policy_failed", explanation=why, seconds=self._end)
 
 

@@ -13,6 +13,7 @@ from predimem.planner.loop import PlannerLoop
 from predimem.policy.loop import PolicyLoop
 from predimem.profile import Profile
 from predimem.protocols import Planner, Policy, Referee, World
+from predimem.reporting.trace import Call
 from predimem.runtime import schedule
 from predimem.runtime.calls import ChargedCaller
 from predimem.runtime.component import Component
@@ -34,6 +35,7 @@ def run_episode(  # noqa: PLR0913
     policy_cameras: Collection[str] | None = None,
     time_limit: float | None = None,
     tap: Callable[[Message], None] | None = None,
+    log: Callable[[str, Call], None] | None = None,
 ) -> EpisodeResult:
     """Runs the graph's components under the graph's lockstep schedule, so it makes the graph's decisions.
 
@@ -42,6 +44,7 @@ def run_episode(  # noqa: PLR0913
         policy_cameras: The cameras to render for observations; all by default.
         time_limit: Seconds, in place of the task's own limit.
         tap: Sees every message as it is sent.
+        log: Is given each planner call, with the episode's id.
     """
     settings = settings or Settings()
     simulator = Simulator(world, profile)
@@ -52,7 +55,7 @@ def run_episode(  # noqa: PLR0913
         "task_monitor": monitor,
         "observation": Observer(profile, settings.spec, planner_cameras, policy_cameras),
         "memory_bank": memory,
-        "predimem_s2": PlannerLoop(planner, memory, ChargedCaller(settings.planner_latency)),
+        "predimem_s2": PlannerLoop(planner, memory, ChargedCaller(settings.planner_latency), log),
         "predimem_s1": PolicyLoop(policy, profile, ChargedCaller(settings.policy_latency)),
         "motion": MotionController(profile),
     }

@@ -48,10 +48,13 @@ class Client:
                 time.sleep(wait)
                 pause = min(2 * pause, LONGEST_PAUSE)
 
+    def hide_key(self, text: object) -> str:
+        """Some servers repeat the key that they refuse."""
+        return str(text).replace(self._key, "[key]") if self._key else str(text)
+
     def quote(self, text: object) -> str:
-        """A server's words as one short line. Some repeat the key that they refuse."""
-        line = " ".join(str(text).split())
-        return repr((line.replace(self._key, "[key]") if self._key else line)[:300])
+        """A server's words as one short line."""
+        return repr(self.hide_key(" ".join(str(text).split()))[:300])
 
     def _try(self, route: str, data: bytes | None, deadline: float) -> Any:
         name = f"the planner's server at {self._address.url}"

@@ -49,13 +49,14 @@ class ChatPlanner:
         if self._manifest.subtasks and not allowed:
             raise AnswerError("every subtask that the planner knows is excluded")
         text = self._complete({"messages": self._messages(query), **self._format(allowed, len(query.recent))})
+        said = self._client.hide_key(text)
         try:
             reply = parse_reply(text, len(query.recent))
         except AnswerError:
-            raise AnswerError(f"the planner's output is not an answer: {self._client.quote(text)}") from None
+            raise AnswerError(f"the planner's output is not an answer: {self._client.quote(text)}", said) from None
         # Not every server enforces a schema.
         if reply.subtask in query.excluded or (allowed and reply.subtask not in allowed):
-            raise AnswerError(f"the planner may not answer {self._client.quote(reply.subtask)}")
+            raise AnswerError(f"the planner may not answer {self._client.quote(reply.subtask)}", said)
         return Answer(reply.subtask, tuple(Nomination(query.recent[at - 1].number) for at in reply.positions))
 
     def _messages(self, query: Query) -> list[Part]:
@@ -110,7 +111,8 @@ class ChatPlanner:
         except (LookupError, TypeError, AttributeError):
             raise ChatServerError(f"the planner's server sent {self._client.quote(reply)}, and no completion") from None
         if cut:
-            raise AnswerError(f"the planner's answer does not end within {self._options.tokens} tokens; raise tokens=")
+            problem = f"the planner's answer does not end within {self._options.tokens} tokens; raise tokens="
+            raise AnswerError(problem, self._client.hide_key(text))
         return str(text)
 
     def _only_model(self, deadline: float) -> str:
