@@ -9,7 +9,6 @@ import typer
 
 from predimem.errors import InputError
 from predimem.files import write_atomically
-from predimem_cli import options
 from predimem_cli.tables import Meter, console
 
 if TYPE_CHECKING:
