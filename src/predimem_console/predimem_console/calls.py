@@ -1,4 +1,4 @@
-"""The operator's requests as calls of the graph's services. Any thread may ask, and the node's own takes the answers."""
+"""The operator's requests as calls of the graph's services. Any thread may ask; the node's own takes the answers."""
 
 import contextlib
 import uuid

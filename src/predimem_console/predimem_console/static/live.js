@@ -1,0 +1,155 @@
+// The live page. The console decides what is allowed, and this only shows it and sends the operator's requests.
+
+import { post } from "./api.js";
+import { drawCamera, judgeCameras, setCameras, setResting, wantedCameras } from "./cameras.js";
+import { $, sentence, toast, write } from "./dom.js";
+import { advanceWindow, keepStills, setEditing, setMemory, wantedStills, wireFilm } from "./film.js";
+import * as panels from "./panels.js";
+import { Stream } from "./stream.js";
+
+const CONFIRM_WITHIN = 4000; // milliseconds
+const DOUBLE_CLICK = 300;
+const MAX_PENDING = 2; // a browser has six connections to a server, and one must be free for the stop
+
+const state = { controls: {} };
+let ticket = 0;
+let delay = null;
+let connected = false;
+let pending = 0;
+
+async function request(what, fields = {}) {
+  if (!connected || pending >= MAX_PENDING) {
+    toast(connected ? "the last request has not been answered yet" : "there is no connection", true);
+    return false;
+  }
+  pending += 1;
+  try {
+    await post("request", { do: what, ticket, ...fields }, 5000);
+    $("toast").hidden = true;
+    return true;
+  } catch (error) {
+    toast(`cannot ${what.replace("record_", "")}: ${error.message}`, true);
+    return false;
+  } finally {
+    pending -= 1;
+  }
+}
+
+const answer = (given) => request("answer", { answer: given });
+
+function showControls() {
+  const { controls } = state;
+  const reason = (name) => (connected ? (controls[name] ?? "this graph has no such control") : "there is no connection");
+  for (const part of document.querySelectorAll("[data-needs]")) part.hidden = !(part.dataset.needs in controls);
+  for (const button of document.querySelectorAll("[data-control]")) {
+    button.title = sentence(reason(button.dataset.control));
+    button.disabled = Boolean(button.title);
+  }
+  write($("blocker"), controls.arm && !controls.home ? `Not ready to arm: ${controls.arm}.` : "");
+  setEditing({ pin: reason("pin"), drop: reason("drop") });
+}
+
+// Each with the parts of the state that it shows.
+const VIEWS = [
+  [["setup"], () => setCameras(Object.keys(state.setup?.cameras ?? {}))],
+  [["setup"], panels.showSetup],
+  [["offer"], panels.showOffer],
+  [["episode", "controls"], panels.showEpisode],
+  [["episode", "trial"], () => panels.showStages(state, answer)],
+  [["history"], panels.showHistory],
+  [["memory"], () => setMemory(state.memory)],
+  [["nodes"], () => panels.showNodes(state, delay)],
+  [["recorder"], panels.showRecorder],
+  [["trial"], () => panels.showTrial(state, answer)],
+  [["controls"], showControls],
+  [["notice"], () => write($("notice"), sentence(state.notice))],
+  [["silent"], () => {
+    for (const id of ["now", "past"]) $(id).classList.toggle("silent", state.silent.episode);
+    $("memory").classList.toggle("silent", state.silent.memory);
+  }],
+];
+
+const page = {
+  async show(header, pictures) {
+    Object.assign(state, header.state);
+    [ticket, delay] = [header.ticket, header.delay];
+    for (const [parts, view] of VIEWS) {
+      if (parts.some((part) => part in header.state)) view(state);
+    }
+    const running = state.episode && state.episode.phase !== "ended";
+    const between = state.trial && state.silent.episode ? "The next trial has not begun" : "";
+    setResting(between || (state.setup?.world === "simulation" && !running ? "The simulator rests between episodes" : ""));
+    keepStills(pictures.filter((picture) => picture.still));
+    advanceWindow();
+    await Promise.all(pictures.filter((picture) => "camera" in picture).map(drawCamera));
+  },
+
+  wish: () => ({ cameras: wantedCameras(), stills: wantedStills() }),
+
+  lost(text) {
+    if (connected !== (text === null)) {
+      connected = text === null;
+      document.body.classList.toggle("lost", !connected);
+      showControls();
+    }
+    $("lost").hidden = !text || !$("login").hidden;
+    write($("lost"), text ?? "");
+    if (connected) panels.showHeadline(state.headline);
+    else if (text) panels.showHeadline({ level: "bad", title: "No connection", detail: "the robot's state is unknown" });
+    judgeCameras();
+  },
+};
+
+// Whatever sets a robot moving takes two presses, so that a slip of one finger cannot.
+function confirmed(button, act) {
+  const label = button.textContent;
+  let [asked, timer] = [0, 0];
+  const withdraw = () => {
+    clearTimeout(timer);
+    asked = 0;
+    button.classList.remove("asking");
+    write(button, label);
+  };
+  addEventListener("stop", withdraw);
+  button.onkeydown = (event) => event.repeat && event.preventDefault();
+  button.onclick = () => {
+    if (!asked) {
+      [asked, timer] = [performance.now(), setTimeout(withdraw, CONFIRM_WITHIN)];
+      button.classList.add("asking");
+      write(button, "Press again");
+    } else if (performance.now() - asked > DOUBLE_CLICK) {
+      withdraw();
+      act();
+    }
+  };
+}
+
+confirmed($("arm"), () => request("arm"));
+confirmed($("home"), () => request("home"));
+for (const button of document.querySelectorAll("#clear, #cancel, #recorder button")) {
+  button.onclick = () => request(button.dataset.control);
+}
+$("start-form").onsubmit = (event) => {
+  event.preventDefault();
+  document.activeElement.blur(); // out of a text field, space stops
+  const simulated = !$("task-field").hidden;
+  const goal = simulated ? { text: $("task").value, seed: Number($("seed").value) } : { text: $("goal-text").value };
+  request("start", { ...goal, time_limit: Number($("limit").value) });
+};
+$("correct-form").onsubmit = async (event) => {
+  event.preventDefault();
+  document.activeElement.blur();
+  if (await request("correct", { text: $("correction").value })) $("correction").value = "";
+};
+$("wait").onclick = () => request("correct", { text: "watch" });
+$("release").onclick = () => request("correct", { text: "" });
+for (const kind of ["focusin", "focusout"]) {
+  addEventListener(kind, (event) => {
+    const typing = kind === "focusin" && event.target.matches?.("textarea, input[type=text]");
+    write($("stop").lastChild, typing ? "Esc, while you type" : "Space or Esc");
+  });
+}
+wireFilm(request);
+showControls();
+setInterval(judgeCameras, 500);
+new Stream(page);

@@ -1,0 +1,127 @@
+// The parts of the page that are words. Each is drawn again only when its part of the state has changed.
+
+import { $, make, seconds, sentence, write } from "./dom.js";
+
+const WORLDS = { simulation: "Simulation", emulated: "Emulated arms", robot: "Real robot" };
+const OUTCOMES = { unjudged: "Done", incomplete: "Done too soon", timeout: "Out of time" };
+const EVENTS = {
+  subtask: (event) => event.text,
+  stage: (event) => `✓ ${event.text}`,
+  hold: (event) => `held: ${event.text}`,
+  pause: (event) => `paused: ${event.text}`,
+  resume: () => "resumed",
+  correction: (event) => `you: ${event.text}`,
+  release: () => "back to the planner",
+  pin: (event) => `you pinned frame ${event.frame}`,
+  drop: (event) => `you dropped frame ${event.frame}`,
+  takeover: () => "you took the arms over",
+  handback: () => "you handed the arms back",
+};
+
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
+const paragraphs = (lines) => lines.map((line) => make("p", {}, line));
+
+export function showHeadline({ level, title, detail }) {
+  $("headline").dataset.level = level;
+  write($("title"), title);
+  write($("detail"), sentence(detail));
+}
+
+export function showSetup({ setup }) {
+  const models = setup?.teleoperate ? ["teleoperation"] : [`planner ${setup?.planner}`, `policy ${setup?.policy}`];
+  $("setup").title = $("setup").textContent = setup ? joined(WORLDS[setup.world], ...models, setup.clock === "lockstep" && "lockstep") : "";
+}
+
+export function showOffer({ offer }) {
+  const [tasks, before] = [Object.entries(offer.tasks), $("task").value];
+  $("task").replaceChildren(...tasks.map(([name, summary]) => make("option", { value: name }, joined(name, summary))));
+  if (Object.hasOwn(offer.tasks, before)) $("task").value = before;
+  $("task-field").hidden = $("seed-field").hidden = !tasks.length;
+  $("goal-field").hidden = Boolean(tasks.length);
+  $("seed").defaultValue = offer.seed;
+}
+
+export function showEpisode({ episode, offer, setup, controls }) {
+  const ended = episode?.phase === "ended";
+  const corrected = Boolean(episode?.correction) && !ended;
+  let [subtask, standing] = ["No episode yet", ""];
+  if (!episode && "start" in controls) {
+    standing = setup.world === "simulation" ? "Choose a task, and press Start." : "Arm the robot, and press Start.";
+  } else if (episode) {
+    const name = Object.keys(offer.tasks).length && `${episode.task}, seed ${episode.seed}`;
+    const aside = ended ? episode.reason : corrected && `your correction; the planner says “${episode.planned}”`;
+    subtask = ended ? (OUTCOMES[episode.outcome] ?? sentence(episode.outcome)) : episode.correction || episode.planned || "…";
+    standing = joined(seconds(episode.seconds), name, episode.assisted && "assisted", aside);
+  }
+  write($("instruction"), episode?.instruction ?? "");
+  write($("subtask"), subtask);
+  write($("standing"), standing);
+  $("subtask").classList.toggle("corrected", corrected);
+  $("subtask").dataset.outcome = episode?.outcome ?? "";
+}
+
+let drawnStages = "";
+
+// In a trial the operator is the referee, and marks them while the robot works.
+export function showStages({ episode, trial }, answer) {
+  const { stages = [], finished = 0 } = trial ?? episode ?? {};
+  const marking = Boolean(trial && !trial.question);
+  const content = JSON.stringify([stages, finished, marking && trial.turn]);
+  if (content === drawnStages) return;
+  drawnStages = content;
+  $("progress").hidden = !stages.length;
+  write($("stages-note"), joined(`${finished} of ${stages.length}`, marking && "press each as it is finished"));
+  $("stages").replaceChildren(...stages.map((stage, place) => {
+    const mark = () => answer({ turn: trial.turn, finished: place < finished ? place : place + 1 });
+    const label = marking ? make("button", { onclick: mark, disabled: place > finished }, stage) : make("span", {}, stage);
+    return make("li", { className: place < finished ? "done" : place === finished ? "next" : "" }, label);
+  }));
+}
+
+export function showHistory({ history }) {
+  $("history").replaceChildren(...[...history].reverse().map((event) => {
+    const words = make("span", { className: event.kind }, EVENTS[event.kind]?.(event) ?? event.kind);
+    return make("li", {}, make("time", {}, seconds(event.seconds)), words);
+  }));
+}
+
+export function showNodes({ nodes }, delay) {
+  const tile = ({ name, level, message, figures, troubles }) => make("div", { className: `node ${level}` },
+    make("b", {}, name),
+    ...paragraphs([figures || (level === "ok" ? "ok" : ""), troubles].filter(Boolean)),
+    ...(level === "ok" ? [] : [make("p", { className: "message" }, message)]));
+  const rows = nodes.map((node) => {
+    const rate = node.rate !== null && `${node.rate.toFixed(node.rate < 10 ? 1 : 0)} ${node.unit}/s`;
+    return { ...node, figures: joined(rate, node.latency_ms !== null && `${node.latency_ms} ms`).replaceAll(" ms", "\u00a0ms") };
+  });
+  const page = { name: "this page", level: "ok", figures: delay === null ? "" : `pictures ${delay} ms` };
+  $("nodes").replaceChildren(...(rows.length ? [...rows, page] : []).map(tile));
+}
+
+export function showRecorder({ recorder }) {
+  $("recorder").hidden = !recorder;
+  $("recorder").classList.toggle("on", Boolean(recorder?.recording));
+  $("recorder-lines").replaceChildren(...paragraphs(recorder ? [sentence(recorder.lines[0]), ...recorder.briefing, ...recorder.lines.slice(1)] : []));
+}
+
+let askedTurn = null;
+
+export function showTrial({ trial }, answer) {
+  $("trial").hidden = !trial;
+  if (!trial) return;
+  $("trial-lines").replaceChildren(...paragraphs(trial.lines));
+  // During the rollout the table has been laid, and the stages need the room.
+  const parts = Object.entries(trial.briefing).filter(([heading]) => trial.question || ["During", "Forbidden"].includes(heading));
+  $("briefing").replaceChildren(...parts.flatMap(([heading, lines]) => [make("dt", {}, heading), ...lines.map((line) => make("dd", {}, line))]));
+  if (askedTurn === trial.turn) return;
+  const { turn, question } = trial;
+  askedTurn = turn;
+  const words = make("input", { type: "text", maxLength: 500, required: true, ariaLabel: question?.text });
+  const choice = (text) => make("button", { type: "button", onclick: () => answer({ turn, text }) }, text);
+  const fields = question?.choices.length ? question.choices.map(choice) : [words, make("button", {}, "Send")];
+  $("question").replaceChildren(...(question ? [make("p", {}, question.text), make("div", { className: "row" }, ...fields)] : []));
+  $("question").onsubmit = (event) => {
+    event.preventDefault();
+    answer({ turn, text: words.value });
+  };
+}
