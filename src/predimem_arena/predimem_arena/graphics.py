@@ -13,11 +13,12 @@ from predimem.errors import InputError, unknown
 from predimem.units import Array, Image
 from predimem_arena import model, robot
 from predimem_arena.engine import mujoco
+from predimem_arena.looks import Look
 from predimem_arena.scene import Scene
 from predimem_arena.snapshot import Snapshot
 
 _BACKENDS = ("egl", "osmesa", "glfw", "cgl")
-_LIT, _UNLIT = (0.2, 1.0, 0.2, 1.0), (0.16, 0.17, 0.18, 1.0)
+_UNLIT = (0.16, 0.17, 0.18, 1.0)
 
 
 def check_opengl() -> None:
@@ -69,12 +70,12 @@ class Cameras:
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._viewport = mujoco.MjrRect(0, 0, width, height)
 
-    def render(self, values: Array, camera: str) -> Image:
+    def render(self, values: Array, camera: str, look: Look | None = None) -> Image:
         if camera not in robot.CAMERAS:
             raise unknown("camera", camera, robot.CAMERAS)
         now = Snapshot(self._scene, values)
-        for lamp in self._scene.lamps:
-            self._model.geom(f"{lamp} lamp").rgba = _LIT if now.lit(lamp) else _UNLIT
+        for name, lamp in self._scene.lamps.items():
+            self._model.geom(f"{name} lamp").rgba = (*lamp.colour, 1.0) if now.lit(name) else _UNLIT
         model.pose(self._scene, self._data, values)
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_comPos(self._model, self._data)
