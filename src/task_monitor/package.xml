@@ -10,6 +10,7 @@
   <exec_depend>predimem</exec_depend>
   <exec_depend>predimem_arena</exec_depend>
   <exec_depend>predimem_interfaces</exec_depend>
+  <exec_depend>predimem_official</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_msgs</exec_depend>

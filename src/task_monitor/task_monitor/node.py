@@ -25,6 +25,10 @@ def build(member: Member) -> Callable[[], Status]:
         hosted.admits = lambda episode: monitor.run is not None and monitor.run.goal.episode == episode
     if real:
         TaskServer(member, monitor, hosted, None)
+    elif options.protocol:
+        from predimem_official.world import OfficialReferee
+
+        TaskServer(member, monitor, hosted, OfficialReferee)
     else:
         from predimem_arena.referee import ArenaReferee
         from predimem_arena.witness import witness_into

@@ -1,5 +1,6 @@
 """`predimem bench graph`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ Keep = Annotated[Path | None, typer.Option(help="A new folder in which to keep t
 def graph(
     *,
     seconds: Annotated[int, typer.Option(min=2, max=1800, help="How long to run.")] = 600,
+    console: Annotated[bool, typer.Option("--console", help="With the console open in a headless browser.")] = False,
     out: Keep = None,
     as_json: options.Json = False,
 ) -> None:
@@ -23,7 +25,14 @@ def graph(
         from predimem_cli.bench.robot import output, stream
         from predimem_cli.bench.robot.live import LiveRobot
         from predimem_cli.bench.robot.setting import bench_profile
+        from predimem_cli.bench.robot.watched import Watched, find_browser
 
+    browser = find_browser() if console else None
     with output.workplace(out) as folder, Meter() as meter, LiveRobot(folder, bench_profile()) as live:
-        figures = stream.measure(live, seconds, lambda elapsed: meter.update("seconds", int(elapsed), seconds))
+        measure = partial(stream.measure, live, seconds, lambda elapsed: meter.update("seconds", int(elapsed), seconds))
+        if browser:
+            with Watched(live, folder, browser) as watched:
+                figures: stream.StreamFigures = watched.figures(measure(watched.read))
+        else:
+            figures = measure()
     output.show(figures, as_json=as_json)

@@ -24,7 +24,7 @@ export function setCameras(names) {
 
 function tile(name) {
   const [canvas, notice] = [make("canvas", { width: 4, height: 3 }), make("p")];
-  const figure = make("figure", { className: "camera" }, canvas, notice, make("figcaption", {}, name));
+  const figure = make("figure", { className: "camera" }, canvas, notice, make("figcaption", {}, name, make("span")));
   figure.onclick = () => {
     for (const other of tiles.values()) other.figure.classList.toggle("large", other.figure === figure ? undefined : false);
   };
@@ -36,6 +36,11 @@ function tile(name) {
 
 export function setResting(text) {
   resting = text;
+}
+
+export function showDelay(delay) {
+  const [first] = tiles.values();
+  if (first) write(first.figure.lastChild.lastChild, delay === null ? "" : ` · ${delay} ms`);
 }
 
 export function wantedCameras() {

@@ -1,7 +1,7 @@
 // The live page. The console decides what is allowed, and this only shows it and sends the operator's requests.
 
 import { post } from "./api.js";
-import { drawCamera, judgeCameras, setCameras, setResting, wantedCameras } from "./cameras.js";
+import { drawCamera, judgeCameras, setCameras, setResting, showDelay, wantedCameras } from "./cameras.js";
 import { $, sentence, toast, write } from "./dom.js";
 import { advanceWindow, keepStills, setEditing, setMemory, wantedStills, wireFilm } from "./film.js";
 import * as panels from "./panels.js";
@@ -58,7 +58,8 @@ const VIEWS = [
   [["episode", "trial"], () => panels.showStages(state, answer)],
   [["history"], panels.showHistory],
   [["memory"], () => setMemory(state.memory)],
-  [["nodes"], () => panels.showNodes(state, delay)],
+  [["nodes"], panels.showNodes],
+  [["nodes"], () => showDelay(delay)], // once a second is enough
   [["recorder"], panels.showRecorder],
   [["trial"], () => panels.showTrial(state, answer)],
   [["controls"], showControls],

@@ -85,17 +85,13 @@ export function showHistory({ history }) {
   }));
 }
 
-export function showNodes({ nodes }, delay) {
-  const tile = ({ name, level, message, figures, troubles }) => make("div", { className: `node ${level}` },
-    make("b", {}, name),
-    ...paragraphs([figures || (level === "ok" ? "ok" : ""), troubles].filter(Boolean)),
-    ...(level === "ok" ? [] : [make("p", { className: "message" }, message)]));
-  const rows = nodes.map((node) => {
-    const rate = node.rate !== null && `${node.rate.toFixed(node.rate < 10 ? 1 : 0)} ${node.unit}/s`;
-    return { ...node, figures: joined(rate, node.latency_ms !== null && `${node.latency_ms} ms`).replaceAll(" ms", "\u00a0ms") };
-  });
-  const page = { name: "this page", level: "ok", figures: delay === null ? "" : `pictures ${delay} ms` };
-  $("nodes").replaceChildren(...(rows.length ? [...rows, page] : []).map(tile));
+export function showNodes({ nodes }) {
+  $("nodes").replaceChildren(...nodes.map(({ name, level, message, rate, unit, latency_ms: latency, troubles }) => {
+    const pace = rate === null ? "" : `${rate.toFixed(rate < 10 ? 1 : 0)} ${unit}/s`;
+    const lines = [pace, latency === null ? "" : `latency ${latency} ms`, troubles].filter(Boolean);
+    const words = level === "ok" ? (lines.length ? [] : paragraphs(["ok"])) : [make("p", { className: "message" }, message)];
+    return make("div", { className: `node ${level}` }, make("b", {}, name), ...words, ...paragraphs(lines));
+  }));
 }
 
 export function showRecorder({ recorder }) {

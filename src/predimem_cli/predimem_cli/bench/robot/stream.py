@@ -40,11 +40,15 @@ class StreamFigures(Config):
     violations: int
 
 
-def measure(live: LiveRobot, seconds: float, progress: Callable[[float], None]) -> StreamFigures:
+def measure(
+    live: LiveRobot, seconds: float, progress: Callable[[float], None], edge: Callable[[], None] = lambda: None
+) -> StreamFigures:
+    """`edge` is called just before the measured span, and just after."""
     live.until(lambda: live.operator.can_arm)
     sent, heard = _count_images(live)
     live.operate(ECHO)
     live.pause(WARM_UP)
+    edge()
     began, cpu, memory, faults = time.monotonic_ns(), _cpu_seconds(live), [], 0
     while (elapsed := (time.monotonic_ns() - began) / SECOND) < seconds:
         progress(elapsed)
@@ -55,6 +59,7 @@ def measure(live: LiveRobot, seconds: float, progress: Callable[[float], None]) 
             faults += 1
             live.operate(ECHO)
     ended, cpu = time.monotonic_ns(), _cpu_seconds(live) - cpu
+    edge()
     live.end_episode()
     now_sent, now_heard = _count_images(live)
 
