@@ -66,6 +66,9 @@ def test_drawn_pictures_are_those_that_would_have_been_stored(tmp_path):
     for camera in CAMERAS:
         assert list(drawn.pictures(camera, frames)) == list(stored.pictures(camera, frames))
     assert changed_share(*drawn.images("cam_high", frames[:2])) > 0.01
+    looks = zip(*(drawn.images("cam_high", frames, perturb=perturb) for perturb in (True, False)), strict=True)
+    for (perturbed, plain), kept in zip(looks, stored.images("cam_high", frames, perturb=True), strict=True):
+        assert changed_share(plain, kept) == 0 < changed_share(plain, perturbed)
     with pytest.raises(InputError, match="cam_left_wrist"):
         next(drawn.images("cam_left_wrist"))
 

@@ -65,8 +65,8 @@ def grid_of(episode: StoredEpisode, period: float) -> Grid:
     return pick_grid(times, info.period, period)
 
 
-def grid_images(episode: StoredEpisode, camera: str, grid: Grid) -> Iterator[Image]:
+def grid_images(episode: StoredEpisode, camera: str, grid: Grid, *, perturb: bool = False) -> Iterator[Image]:
     """One at a time, shrunk to the profile's size as they are live."""
     size = episode.info.image
-    for image in episode.images(camera, grid.frames.tolist()):
+    for image in episode.images(camera, grid.frames.tolist(), perturb=perturb):
         yield shrink(image, size.width, size.height) if size else image

@@ -226,12 +226,13 @@ class StoredEpisode:
         with self._open() as file:
             yield from self._pictures(file, camera, frames)
 
-    def images(self, camera: str, frames: Iterable[int] | None = None) -> Iterator[Image]:
+    def images(self, camera: str, frames: Iterable[int] | None = None, *, perturb: bool = False) -> Iterator[Image]:
+        """`perturb` varies the look of pictures that are drawn, and leaves stored ones as they are."""
         if size := self.info.drawn:
             if camera not in self.info.cameras:
                 raise unknown(f"camera of {self.path}", camera, self.info.cameras)
             frames = range(self.info.frames) if frames is None else frames
-            yield from importlib.import_module(_DRAWING).draw(self, camera, frames, size)
+            yield from importlib.import_module(_DRAWING).draw(self, camera, frames, size, perturb=perturb)
             return
         with self._open() as file:
             yield from map(decode_compressed, self._pictures(file, camera, frames))

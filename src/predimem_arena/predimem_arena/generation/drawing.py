@@ -13,6 +13,7 @@ from predimem.units import Image
 from predimem_arena import model
 from predimem_arena.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.generation import task_copies
+from predimem_arena.looks import draw_look
 from predimem_arena.scene import Scene
 from predimem_arena.snapshot import layout_of
 from predimem_arena.world import ArenaWorld
@@ -20,12 +21,17 @@ from predimem_arena.world import ArenaWorld
 world_of = cache(ArenaWorld)
 
 
-def draw(episode: StoredEpisode, camera: str, frames: Iterable[int], size: ImageSize) -> Iterator[Image]:
+def draw(
+    episode: StoredEpisode, camera: str, frames: Iterable[int], size: ImageSize, *, perturb: bool = False
+) -> Iterator[Image]:
+    """With `perturb`, in the look that `--perturb` gives the episode's seed."""
     task, states, world = task_of(episode), episode.signals().states, world_of(size.width, size.height)
     if states.shape != (episode.info.frames, layout_of(get_task(task).scene).size) or not np.isfinite(states).all():
         raise InputError(f"the episode {episode.path} is damaged (its frames have no states); generate it again")
+    look = draw_look(get_task(task), episode.info.seed or 0) if perturb else None
     for frame in frames:
         world.restore(task, states[frame])
+        world.look = look  # for each picture, since all readers in a process share the world
         yield world.render(camera)
 
 

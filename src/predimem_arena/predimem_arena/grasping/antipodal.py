@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from predimem.units import Array
 from predimem_arena.grasping.proposals import (
@@ -53,7 +54,7 @@ def propose(cloud: Cloud) -> Array:
     return rows[level].reshape(-1, COLUMNS)
 
 
-def _rotations(lines: Array, up: Array) -> tuple[Array, Array]:
+def _rotations(lines: Array, up: Array) -> tuple[Array, NDArray[np.bool_]]:
     """(lines, skews, approaches, 9), and which lines are level enough to be approached from above."""
     rise, skews, turns = (lines @ up)[:, None], SKEWS[:, None], APPROACHES[:, None]
     flat = (lines - rise * up)[:, None]
@@ -65,7 +66,7 @@ def _rotations(lines: Array, up: Array) -> tuple[Array, Array]:
     return rotations.reshape(*approach.shape[:3], 9), np.abs(rise[:, 0]) < 0.99
 
 
-def _pairs(points: Array, normals: Array) -> tuple[Array, Array, Array]:
+def _pairs(points: Array, normals: Array) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:
     """Each point with the one most squarely opposite, and the cosine of the worse of their two angles."""
     first, second = np.nonzero(normals @ normals.T < -math.cos(2 * CONE))
     lines = points[second] - points[first]
