@@ -12,6 +12,7 @@ import numpy as np
 from predimem.errors import InputError, unknown
 from predimem.units import Array, Image
 from predimem_arena import model, robot
+from predimem_arena.dressing import DressedModel
 from predimem_arena.engine import mujoco
 from predimem_arena.looks import Look
 from predimem_arena.scene import Scene
@@ -56,7 +57,8 @@ class Cameras:
     def __init__(self, scene: Scene, width: int, height: int) -> None:
         _context().make_current()
         self._scene = scene
-        self._model = model.build(scene)
+        self._dressed = DressedModel(scene)
+        self._model = self._dressed.model
         self._model.vis.global_.offwidth, self._model.vis.global_.offheight = width, height
         self._data = mujoco.MjData(self._model)
         self._buffers = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -73,6 +75,8 @@ class Cameras:
     def render(self, values: Array, camera: str, look: Look | None = None) -> Image:
         if camera not in robot.CAMERAS:
             raise unknown("camera", camera, robot.CAMERAS)
+        _context().make_current()
+        self._dressed.wear(look, self._buffers)
         now = Snapshot(self._scene, values)
         for name, lamp in self._scene.lamps.items():
             self._model.geom(f"{name} lamp").rgba = (*lamp.colour, 1.0) if now.lit(name) else _UNLIT
@@ -83,7 +87,6 @@ class Cameras:
         self._camera.fixedcamid = self._model.camera(camera).id
         geoms = mujoco.mjtCatBit.mjCAT_STATIC.value | mujoco.mjtCatBit.mjCAT_DYNAMIC.value
         mujoco.mjv_updateScene(self._model, self._data, self._options, None, self._camera, geoms, self._view)
-        _context().make_current()
         # Scenes share the OpenGL context, so another one's buffer may be bound.
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
         mujoco.mjr_render(self._viewport, self._view, self._buffers)
