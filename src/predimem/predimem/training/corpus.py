@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.episodes.grid import grid_images, grid_of
+from predimem.episodes.grid import grid_of
 from predimem.episodes.store import StoredEpisode
 from predimem.errors import InputError
 from predimem.evaluation.report import FIRST_EVALUATION_SEED
 from predimem.files import replacing
-from predimem.observation.images import resize
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.seeds import gather_seeds
+from predimem.training.pixels import cached_pixels
 from predimem.training.recipe import Recipe
 
 Meter = Callable[[str, int, int, str], None]  # phase, done, total, note
@@ -60,6 +60,7 @@ class Corpus:
         self._episodes, self._grids = episodes, grids
         self._recipe = recipe
         self.fingerprint = digest([episode.fingerprint for episode in episodes], recipe.spec.period)
+        self.pictures = digest(self.fingerprint, recipe.cameras, recipe.image, recipe.perturb)
         self.tasks = tuple(sorted({episode.info.task for episode in episodes}))
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
         self.follow = tuple(sorted({e.info.origin.follow for e in episodes if e.info.origin} - {""}))
@@ -88,18 +89,9 @@ class Corpus:
             self.held_out += clips[split:]
 
     def pixels(self, cache: Path, meter: Meter) -> NDArray[np.uint8]:
-        """(frames, cameras, height, width, 3), mapped from a file so that memory does not bound the dataset."""
-        cameras, size = self._recipe.cameras, self._recipe.image
-
-        def fill(pixels: NDArray[np.uint8]) -> None:
-            for done, (clip, episode, grid) in enumerate(zip(self.clips, self._episodes, self._grids, strict=True), 1):
-                for index, camera in enumerate(cameras):
-                    for frame, image in enumerate(grid_images(episode, camera, grid), clip.first):
-                        pixels[frame, index] = resize(image, size.width, size.height)
-                meter("reading images", done, len(self.clips), "")
-
-        shape = (self.frames, len(cameras), size.height, size.width, 3)
-        return cached_array(cache / f"pixels-{digest(self.fingerprint, cameras, size)}.npy", shape, np.uint8, fill)
+        jobs = list(zip((clip.first for clip in self.clips), self._episodes, self._grids, strict=True))
+        path = cache / f"pixels-{self.pictures}.npy"
+        return cached_pixels(path, jobs, self._recipe, lambda done: meter("reading images", done, len(jobs), ""))
 
     def measurements(self) -> NDArray[np.float32]:
         """(frames, labels): the joints, then every fact that any episode has. A fact that one lacks is zero there."""

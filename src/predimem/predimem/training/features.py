@@ -28,7 +28,7 @@ def stored(array: NDArray[np.float32]) -> Features:
 
 def frozen_features(network: Network, corpus: Corpus, name: str, cache: Path, meter: Meter) -> Features:
     """`name` tells this tower, in this precision, from any other."""
-    pixels, manifest = corpus.pixels(cache, meter), network.manifest
+    pixels = corpus.pixels(cache, meter)
     images = pixels.reshape(-1, *pixels.shape[2:])
     device = next(network.tower[0].parameters()).device
 
@@ -51,5 +51,5 @@ def frozen_features(network: Network, corpus: Corpus, name: str, cache: Path, me
     shape = (*pixels.shape[:2], math.prod(network.grid), network.levels, network.width)
     if 4 * math.prod(shape) > MAX_CACHE_BYTES:
         return compute
-    path = cache / f"features-{digest(corpus.fingerprint, manifest.cameras, manifest.image, name)}.npy"
+    path = cache / f"features-{digest(corpus.pictures, name)}.npy"
     return stored(cached_array(path, shape, np.float32, fill))

@@ -82,6 +82,7 @@ class Recipe(Config):
     spec: MemorySpec = MemorySpec()
     cameras: tuple[str, ...] = Field(default=("cam_high",), min_length=1)
     image: ImageSize = ImageSize(width=96, height=96)
+    perturb: float = Field(default=0, ge=0, le=1)  # the share of generated episodes drawn as under --perturb
     prompt: PromptText = PromptText()
     held_out: float = Field(default=0.05, gt=0, lt=1)  # the share of each task's episodes that only validates
     lead: int = Field(default=0, ge=0, le=100)  # the answer is the subtask that is due this many frames later

@@ -70,7 +70,7 @@ def train_tower(
 ) -> tuple[NDArray[np.float32], Scores]:
     """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
     pixels, stage = corpus.pixels(cache, meter), recipe.vision
-    name = digest(corpus.fingerprint, recipe.seed, recipe.cameras, recipe.image, recipe.held_out, stage, network.width)
+    name = digest(corpus.pictures, recipe.seed, recipe.held_out, stage, network.width)
     training, held_out = _frames(corpus.training), _spread(_frames(corpus.held_out))
     trainee = TowerTrainee(network, pixels, FrameLabels(corpus))
     placed = Placed(trainee, Team(network.model.device), Setup())  # small enough for one process
