@@ -14,7 +14,6 @@ from openpi.models import pi0
 from openpi.training import checkpoints, config
 
 from predimem_openpi import rtc
-from predimem_openpi.config import ASSET
 from predimem_openpi.run import Run
 
 
@@ -46,7 +45,7 @@ class ContinuingPolicy:
     def __init__(self, run: Run, train: config.TrainConfig, checkpoint: Path) -> None:
         model = train.model.load(models.restore_params(checkpoint / "params", dtype=jnp.bfloat16))
         data = train.data.create(train.assets_dirs, train.model)
-        stats = checkpoints.load_norm_stats(checkpoint / "assets", ASSET)
+        stats = checkpoints.load_norm_stats(checkpoint / "assets", run.robot)
         self._encode = transforms.compose(
             [
                 *data.data_transforms.inputs,

@@ -12,6 +12,7 @@ from predimem_openpi.transforms import relative_values
 
 # pi0.5 divides by each value's range. For an idle arm that is sensor noise, so a range is at least this.
 LEAST_JOINT, LEAST_GRIPPER, LEAST_BASE = 0.05, 0.01, 0.05  # rad; m; m/s and rad/s
+LEAST_PANDA = {"state": [0.01] * 3 + [0.05] * 3 + [0.01] * 2, "actions": [0.05] * 7}  # m, rad, m; shares of full scale
 GRIPPER_RANGE = (-0.02, 0.15)  # m; a value outside it is in other units
 
 
@@ -41,7 +42,7 @@ def _read(path: Path, run: Run) -> tuple[np.ndarray, np.ndarray]:
     if not (sized and np.isfinite(state).all() and np.isfinite(action).all()):
         raise InputError(f"{path} has NaN, or rows of another size than meta/info.json says; export it again")
     grippers = np.hstack([state[:, ARM - 1 :: ARM], action[:, ARM - 1 :: ARM]])
-    if grippers.min() < GRIPPER_RANGE[0] or grippers.max() > GRIPPER_RANGE[1]:
+    if run.robot == "piper" and (grippers.min() < GRIPPER_RANGE[0] or grippers.max() > GRIPPER_RANGE[1]):
         raise InputError(
             f"{path} has grippers from {grippers.min():.3g} to {grippers.max():.3g}; convert them to metres"
         )
@@ -49,7 +50,8 @@ def _read(path: Path, run: Run) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _widened(key: str, stats: NormStats, run: Run) -> NormStats:
-    least = np.array(([LEAST_JOINT] * (ARM - 1) + [LEAST_GRIPPER]) * run.arms + [LEAST_BASE] * 2)[: len(stats.mean)]
+    piper = ([LEAST_JOINT] * (ARM - 1) + [LEAST_GRIPPER]) * run.arms + [LEAST_BASE] * 2
+    least = np.array(LEAST_PANDA[key] if run.robot == "panda" else piper)[: len(stats.mean)]
     lack = np.maximum(least - (stats.q99 - stats.q01), 0)
     if lack.any():
         names = [*(run.joints or range(run.state_size)), "base forward", "base turning"]

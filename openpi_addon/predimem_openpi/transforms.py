@@ -48,6 +48,8 @@ class PiperOutputs:
 
 def relative_values(run: Run) -> tuple[bool, ...]:
     """Arm joints are learned relative to the state at the chunk's start. Grippers and the base are absolute."""
+    if run.robot == "panda":
+        return ()  # its actions are steps already
     return ((True,) * 6 + (False,)) * run.arms
 
 

@@ -18,11 +18,12 @@ from predimem.exporting.filming import Filming
 from predimem.exporting.metadata import ACTION, IMAGES, INFO, STATE, Entry, Metadata, Version2, Version3, write_table
 from predimem.exporting.plan import Planned, PolicyOptions, plan
 from predimem.exporting.rows import Piece, Shape
-from predimem.exporting.sources import JOB, Account, ExportJob, Progress
+from predimem.exporting.sources import JOB, SEEDS, Account, ExportedSeeds, ExportJob, Progress
 from predimem.exporting.statistics import Spread
 from predimem.exporting.values import remarks_on, still_dimensions
-from predimem.files import resumable
+from predimem.files import resumable, write_atomically
 from predimem.pool import run_jobs
+from predimem.seeds import gather_seeds
 
 ASIDE = ".videos"
 
@@ -62,6 +63,8 @@ def export_lerobot(  # noqa: PLR0913
                 tables.add(each, piece, signals, videos)
             progress("tables", done, len(planned))
         shutil.rmtree(filming.folder)
+        if seeds := gather_seeds((each.episode.info.task, each.episode.info.seed) for each in planned):
+            write_atomically(out / SEEDS, ExportedSeeds(seeds=seeds).model_dump_json().encode())
         meta.finish(list(tables.prompts), tables.spreads)
 
     account.warnings += [f"{each.name}: {note}" for each in planned for note in each.notes]

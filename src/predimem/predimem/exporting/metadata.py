@@ -183,7 +183,7 @@ def _features(shape: Shape) -> dict[str, Record]:
         "names": ["height", "width", "channels"],
         "info": {f"video.{key}": value for key, value in stream.items()} | {"has_audio": False},
     }
-    vectors = {STATE: shape.joints, ACTION: shape.joints + shape.base}
+    vectors = {STATE: shape.state_names, ACTION: shape.action_names}
     return {
         **{key: {"dtype": "float32", "shape": [len(names)], "names": names} for key, names in vectors.items()},
         **{IMAGES + name: camera for name in shape.cameras},

@@ -9,7 +9,7 @@ import numpy as np
 
 from predimem.episodes.store import EpisodeInfo, Signals, Span, StoredEpisode
 from predimem.errors import InputError
-from predimem.exporting import rows
+from predimem.exporting import panda, rows
 from predimem.exporting.rows import Piece, Shape
 from predimem.exporting.sources import Account, Prompt, commonest
 from predimem.importing.source import BASE_JOINTS
@@ -66,6 +66,8 @@ def plan(
             _check(info, shape, options)
             prompts, signals = rows.prompt_spans(info, options.prompt), episode.signals()
             rows.check_signals(info, signals)
+            if shape.benchmark:
+                panda.check_states(info, signals.states)
             pieces, notes = rows.cut(info, signals, shape)
         except InputError as error:
             account.skipped[name] = str(error)
@@ -94,7 +96,8 @@ def _shape(episodes: Sequence[StoredEpisode], options: PolicyOptions) -> Shape:
         size = profile.image
         return Shape(profile.name, int(profile.rates.action), cameras, size.width, size.height, joints, (), True)
     width, height = _stored_size([episode for episode in episodes if arm_joints(episode.info) == joints])
-    return Shape("", commonest(map(_rate, alike)), cameras, width, height, joints, (), False)
+    shape = Shape("", commonest(map(_rate, alike)), cameras, width, height, joints, (), False)
+    return replace(shape, robot=panda.ROBOT, benchmark=True) if commonest(map(panda.is_benchmarks, alike)) else shape
 
 
 def _rate(info: EpisodeInfo) -> int:

@@ -24,6 +24,7 @@ from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 from predimem.pool import run_jobs
+from predimem.seeds import gather_seeds
 from predimem.training.calls import draw_episode
 from predimem.training.corpus import UNTAUGHT, Clip
 from predimem.training.recipe import Recipe
@@ -132,7 +133,8 @@ def export_qwen(  # noqa: PLR0913
                     print(json.dumps(_sample(info.instruction, frames, answer, manifest, folder)), file=file)
                     count += 1
             tasks = tuple(sorted({episodes[name].info.task for name in folders}))
-            manifest = manifest.model_copy(update={"subtasks": tuple(sorted(subtasks)), "tasks": tasks})
+            seeds = gather_seeds((episodes[name].info.task, episodes[name].info.seed) for name in folders)
+            manifest = manifest.model_copy(update={"subtasks": tuple(sorted(subtasks)), "tasks": tasks, "seeds": seeds})
             write_atomically(out / MANIFEST, manifest.model_dump_json(indent=2).encode())
         for stale in set((out / PICTURES).glob("*/")) - {out / folder for folder in folders.values()}:
             shutil.rmtree(stale)

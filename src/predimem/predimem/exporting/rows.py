@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from predimem.episodes.store import EpisodeInfo, Signals, Span
 from predimem.errors import InputError
+from predimem.exporting import panda
 from predimem.exporting.sources import Prompt
 from predimem.planner.answer import MAX_SUBTASK_LENGTH, AnswerError, clean_subtask
 from predimem.units import Array
@@ -36,6 +37,15 @@ class Shape:
     base: tuple[str, ...]  # the names of the action's last two values, if it has them
     # With no profile an action may be a step and not a target, so it is never interpolated: a row is a frame.
     resampled: bool
+    benchmark: bool = False  # rows are RoboMemArena's own states and actions, and not `joints`
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return panda.STATE if self.benchmark else self.joints
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return panda.ACTION if self.benchmark else self.joints + self.base
 
 
 @dataclass(frozen=True)
@@ -144,6 +154,8 @@ def _within_limit(frames: range, frame_times: Array, shape: Shape) -> Iterator[P
 
 def values(piece: Piece, signals: Signals, shape: Shape) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """The state and the action of each row. The state never has the base, which no policy is told of."""
+    if shape.benchmark:
+        return panda.values(signals.states[piece.frames.start : piece.frames.stop])
     times, joints = piece.times(signals, shape), len(shape.joints)
 
     def at_rows(table: Array) -> NDArray[np.float32]:

@@ -11,8 +11,10 @@ from predimem.config import Config
 from predimem.episodes.store import StoredEpisode, episode_paths
 from predimem.errors import InputError
 from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.seeds import TrainingSeeds
 
 JOB = "export.json"
+SEEDS = "meta/seeds.json"
 
 Format = Literal["lerobot-v2.1", "lerobot-v3", "qwen-vl"]
 Prompt = Literal["subtask", "instruction", "executed"]
@@ -27,6 +29,13 @@ class ExportJob(Config):
     format: Format
     source: str
     prompt: Prompt = "subtask"
+
+
+class ExportedSeeds(Config):
+    """`meta/seeds.json`, which the openpi add-on hands on to the model."""
+
+    version: Literal[1] = 1
+    seeds: TrainingSeeds
 
 
 @dataclass

@@ -14,14 +14,13 @@ LEAST, LEAST_LENGTH = 0.05, 0.01  # rad, m/s and rad/s; m, or unknown units
 
 
 def still_dimensions(state: Spread, action: Spread, shape: Shape, profile: Profile | None) -> list[str]:
-    names = shape.joints + shape.base
-    lengths = {joint.name for joint in profile.joints if joint.unit == "m"} if profile else set(shape.joints)
+    lengths = {joint.name for joint in profile.joints if joint.unit == "m"} if profile else set(shape.state_names)
     still = set()
-    for spread in (state, action):
+    for spread, names in ((state, shape.state_names), (action, shape.action_names)):
         stats = spread.summary(quantiles=True)
-        ranges = zip(names, stats["q99"] - stats["q01"], strict=False)
+        ranges = zip(names, stats["q99"] - stats["q01"], strict=True)
         still |= {name for name, size in ranges if size < (LEAST_LENGTH if name in lengths else LEAST)}
-    return [name for name in names if name in still]
+    return [name for name in dict.fromkeys(shape.state_names + shape.action_names) if name in still]
 
 
 def remarks_on(action: Spread, still: list[str], profile: Profile | None) -> Iterator[str]:

@@ -12,6 +12,7 @@ class ImportOptions(Config):
     profile: Profile | None = None
     task: str = Field(default="", max_length=200)
     instruction: str = Field(default="", max_length=2000)
+    instructions: dict[str, str] = Field(default_factory=dict)  # of RoboMemArena's tasks, from its checkout
     cameras: tuple[str, ...] = ()  # those to keep; all if empty
     fps: float | None = Field(default=None, ge=1, le=240)  # of HDF5, which stores no times
     colours: Literal["auto", "keep", "swap"] = "auto"

@@ -21,6 +21,7 @@ from predimem.importing.source import Source, cause_of
 from predimem.profile import Profile
 
 JOB_FILE = "import.json"
+BENCHMARK = "robomemarena"
 
 
 class ImportJob(Config):
@@ -51,17 +52,24 @@ class Importer:
         if self._out == self._root or any(_encloses(found, self._out) for found in self.sources):
             raise InputError(f"{out} lies in the source, which is never changed; choose another --out")
 
+    @property
+    def has_benchmark(self) -> bool:
+        return any(source.format == BENCHMARK for source in self.sources)
+
+    def instruct(self, instructions: dict[str, str]) -> None:
+        """Gives each of RoboMemArena's tasks its instruction, which the files lack."""
+        self._options = self._options.model_copy(update={"instructions": instructions})
+
     def run(self) -> Iterator[Outcome]:
         # On the dataset's disk, since /tmp may be memory.
         scratch = self._out / ".unpacked"
-        settings = short_hash(self._options.model_dump_json(exclude_defaults=True))
         with resumable(self._out, JOB_FILE, ImportJob()):
             shelf, converter = Shelf(self._out, self._root), Converter(self._options, self._shipped, scratch)
             for source in self.sources:
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
                 try:
-                    outcome = _import(source, shelf, converter, settings)
+                    outcome = _import(source, shelf, converter, self._settings(source))
                 except Exception as error:  # each format's library has errors of its own
                     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                         raise PrediMemError(
@@ -73,6 +81,10 @@ class Importer:
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
                 yield outcome
+
+    def _settings(self, source: Source) -> str:
+        unused = set() if source.format == BENCHMARK else {"instructions"}
+        return short_hash(self._options.model_dump_json(exclude_defaults=True, exclude=unused))
 
 
 def _encloses(source: Source, out: Path) -> bool:

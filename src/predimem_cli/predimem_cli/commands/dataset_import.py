@@ -3,6 +3,7 @@
 import enum
 import functools
 import json
+import os
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +16,10 @@ from predimem.errors import InputError
 from predimem.importing.options import ImportOptions
 from predimem.profile import Profile, load_profile
 from predimem_cli import options
+from predimem_cli.official.options import Root
 from predimem_cli.tables import Meter, console
+from predimem_official.checkout import ROOT_VARIABLE, Checkout
+from predimem_official.tasks import read_tasks
 
 if TYPE_CHECKING:
     from predimem.importing.run import Outcome
@@ -47,6 +51,7 @@ def dataset_import(  # noqa: PLR0913
     degrees: Annotated[bool, typer.Option("--degrees", help="The source's angles are degrees.")] = False,
     base: Annotated[bool | None, typer.Option("--base/--no-base", help="Whether to keep the base's speeds.")] = None,
     lossless: Annotated[bool, typer.Option("--lossless", help="Store raw pictures as PNG, not as JPEG.")] = False,
+    official_root: Root = None,
     as_json: options.Json = False,
 ) -> None:
     """Bring in bags, HDF5 files and LeRobot datasets. Run again, it adds what is new and redoes what has changed."""
@@ -70,6 +75,9 @@ def dataset_import(  # noqa: PLR0913
         raise InputError(f"importing needs {error.name}; run pip install 'predimem[data]'") from error
 
     importer = Importer(source, out, chosen, _shipped())
+    if official_root or (importer.has_benchmark and os.environ.get(ROOT_VARIABLE, "").strip()):
+        tasks = read_tasks(Checkout.find(official_root).root)
+        importer.instruct({name: each.instruction for name, each in tasks.items()})
     rows, layouts = [], {}
     with Meter() as meter:
         for done, outcome in enumerate(importer.run(), 1):

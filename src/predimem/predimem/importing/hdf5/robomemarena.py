@@ -9,12 +9,13 @@ import h5py
 import numpy as np
 
 from predimem.importing.hdf5 import access
-from predimem.importing.source import Motion, Reading, SourceError, Take, check_length
+from predimem.importing.source import MAX_FRAMES, Motion, Reading, SourceError, Take, check_length
 from predimem.labelling.hands import POSE
 from predimem.units import Array
 
 FOLDER = "subtask_data"
 RATE = 20
+KEYFRAMES = "keyframe_indices"
 CAMERAS = {"agentview": "obs/agentview_rgb", "eye_in_hand": "obs/eye_in_hand_rgb"}
 COLUMNS = {"obs/ee_states": 6, "obs/gripper_states": 2, "actions": 7, "obs/joint_states": 7}
 SHIFT, TURN, STROKE = 0.05, 0.5, 0.08  # what an action of 1 asks of robosuite's controller, and the Panda's opening
@@ -43,7 +44,7 @@ def read_parts(parts: Sequence[Part], demo: int, usual: int, reading: Reading) -
             cause = (
                 f"no file for subtask {expected}" if part.order > expected else f"two files for subtask {part.order}"
             )
-            raise SourceError(f"it has {cause}, so the episode cannot be joined")
+            raise SourceError(f"it has {cause}, so the episode cannot be joined; download its task again")
     if len(parts) < usual:
         raise SourceError(f"it has no file for subtask {len(parts)}, which most seeds of its task have")
     rate, cameras = reading.options.fps or RATE, reading.cameras(CAMERAS)
@@ -54,7 +55,7 @@ def read_parts(parts: Sequence[Part], demo: int, usual: int, reading: Reading) -
             try:
                 group = demos_of(file)[demo]
                 tables.append(_read_demo(group, cameras, reading))
-                keyframes += [(count + frame) / rate for frame in _keyframes([group, file], len(tables[-1]))]
+                keyframes += [(count + frame) / rate for frame in _keyframes(group, len(tables[-1]), reading)]
             except IndexError:
                 raise SourceError(f"{part.file.name} has fewer demonstrations than {parts[0].file.name}") from None
             except SourceError as error:
@@ -63,18 +64,15 @@ def read_parts(parts: Sequence[Part], demo: int, usual: int, reading: Reading) -
         count += len(tables[-1])
         check_length(count, count / rate)
 
-    table, times, folder = np.vstack(tables), np.arange(count) / rate, parts[0].file.parent
-    # The files hold no instruction, and the list of subtasks would give the planner its answers.
-    title = re.fullmatch(r"[0-9]+_(.+)_dataset", (folder.parent if folder.name == FOLDER else folder).name)
-    instruction = title[1].replace("_", " ") if title else ""
-    if instruction and not reading.options.instruction:
-        reading.assume(f"its instruction is {instruction!r}, after its folder; give --instruction")
+    if not keyframes:
+        reading.assume(f"its files have no {KEYFRAMES}, so its keyframes come from our rules")
+    table, times, task = np.vstack(tables), np.arange(count) / rate, f"official/{parts[0].task:02d}"
     return Take(
         period=1 / rate,
         frame_times=times,
         motion=_motion(times, table),
-        task=f"official/{parts[0].task:02d}",
-        instruction=instruction,
+        task=task,
+        instruction=_instruction(task, parts[0].file.parent, reading),
         seed=parts[0].seed,
         subtasks=subtasks,
         labelled_by="RoboMemArena",
@@ -100,23 +98,35 @@ def _read_demo(group: h5py.Group, cameras: Sequence[str], reading: Reading) -> A
     return table
 
 
-def _keyframes(groups: Sequence[h5py.Group], count: int) -> list[int]:
-    """Upstream does not say where they are: any dataset or attribute named after them, as numbers or as a mask."""
-    for group in groups:
-        found = [(name, group.attrs[name]) for name in group.attrs if "keyframe" in name.lower()]
-        nodes = [(name, access.find(group, name)) for name in group if "keyframe" in name.lower()]
-        found += [(name, node[()]) for name, node in nodes if 0 < (getattr(node, "size", 0) or 0) <= count]
-        for name, value in found:
-            values = np.asarray(value)
-            if values.ndim == 0 or values.dtype.kind not in "biuf":  # such as their count
-                continue
-            values = values.ravel()
-            if len(values) == count and np.isin(values, (0, 1)).all():
-                values = np.flatnonzero(values)
-            if not np.isin(values, np.arange(count)).all():
-                raise SourceError(f"{name} must hold frame numbers from 0 to {count - 1}")
-            return [int(frame) for frame in values]
-    return []
+def _keyframes(group: h5py.Group, count: int, reading: Reading) -> list[int]:
+    """They count from the file's own first frame."""
+    node = access.find(group, KEYFRAMES)
+    if node is None:
+        return []
+    if not isinstance(node, h5py.Dataset) or node.dtype.kind not in "iuf" or (node.size or 0) > MAX_FRAMES:
+        raise SourceError(f"{KEYFRAMES} must hold frame numbers")
+    values = np.ravel(node[()]) if node.size else np.zeros(0)
+    inside = np.isin(values, np.arange(count))
+    if not inside.all():
+        reading.warn(f"some {KEYFRAMES} are not frames of their file, and are left out; see its contact sheet")
+    if node.size and node.dtype.kind != "f" and count - 1 > np.iinfo(node.dtype).max:
+        reading.warn(f"{KEYFRAMES} are {node.dtype}, too small for a file's later frames; see its contact sheet")
+    return [int(frame) for frame in values[inside]]
+
+
+def _instruction(task: str, folder: Path, reading: Reading) -> str:
+    """A file names only its own subtask, and the list of those would give the planner its answers."""
+    options = reading.options
+    if given := options.instruction or options.instructions.get(task):
+        return given
+    title = re.fullmatch(r"[0-9]+_(.+)_dataset", (folder.parent if folder.name == FOLDER else folder).name)
+    instruction = title[1].replace("_", " ") if title else ""
+    if instruction:
+        reading.assume(
+            f"its instruction is {instruction!r}, after its folder; for the one that `predimem eval` gives, "
+            "name the benchmark's checkout in PREDIMEM_OFFICIAL_ROOT"
+        )
+    return instruction
 
 
 def _motion(times: Array, table: Array) -> Motion:
