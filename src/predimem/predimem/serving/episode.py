@@ -73,7 +73,7 @@ class ServedEpisode:
         return self._problem or self._memory.warning
 
     def advance(self, request: Request) -> None:
-        self._remember(request)
+        self.remember(request)
         while True:
             if self._call and (self._call[0].done() or self._behind):
                 self._collect(*self._call)
@@ -86,7 +86,7 @@ class ServedEpisode:
     def _behind(self) -> bool:
         return self._seen < max(0, self.frame - self._lag)
 
-    def _remember(self, request: Request) -> None:
+    def remember(self, request: Request) -> None:
         start, self._time = self._first.time, request.time
         if (start is None) != (request.time is None):
             raise InputError("send `time` with every request of an episode, or with none")

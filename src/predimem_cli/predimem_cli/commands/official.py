@@ -1,0 +1,106 @@
+"""`predimem official`."""
+
+import contextlib
+import os
+import signal
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+import yaml
+
+from aloha_bringup import profiles
+from predimem.errors import InputError
+from predimem.settings import Settings
+from predimem_arena import models as arena
+from predimem_cli.official.options import Root
+from predimem_official.checkout import Checkout
+
+if TYPE_CHECKING:
+    from predimem_official.pilot import Crew, Options
+
+HEADER = "# Written by `predimem official wording`. The text is RoboMemArena's, and has no licence.\n"
+RELEASED_PLANNERS = ("vlm_tasks1to26_ckpt74500", "vlm_task1")
+
+app = typer.Typer(help="Work with the authors' evaluator and weights.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command()
+def adapter() -> None:
+    """Print the file to give RoboMemArena's evaluator as --adapter-spec."""
+    import predimem_official
+
+    typer.echo(Path(predimem_official.__file__).with_name("adapter.py"))
+
+
+@app.command()
+def wording(
+    *,
+    out: Annotated[Path, typer.Option(help="A YAML file, for --recipe or, with --model, for --planner.")],
+    model: Annotated[Path | None, typer.Option(help="The folder of a planner that was trained on it.")] = None,
+    processor: Annotated[str, typer.Option(help="A folder or a hub name, if that folder has no tokenizer.")] = "",
+    official_root: Root = None,
+) -> None:
+    """Take the authors' prompt, cameras and memory settings from their checkout."""
+    from predimem.config import read_text
+    from predimem.planner.checkpoint import open_checkpoint
+    from predimem_official.wording import SETTINGS, read_wording
+
+    if out.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{out} is not a YAML file's name; end --out with .yaml")
+    if out.exists() and not read_text(out, "the file").startswith(HEADER.rstrip()):
+        raise InputError(f"{out} exists, and this command did not write it; choose another --out")
+    if processor and not model:
+        raise InputError("--processor goes with --model; give that too, or leave it out")
+    content = {"version": 1, **_named(model, processor), **SETTINGS}
+    content["prompt"] = read_wording(Checkout.find(official_root).root).model_dump()
+    text = HEADER + yaml.safe_dump(content, sort_keys=False, width=120)
+    # A file that names a broken model must not take a good one's place.
+    draft = out.with_name(f".{os.getpid()}.{out.name}")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text)
+        if model:
+            open_checkpoint(draft)
+        draft.replace(out)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}; choose another --out") from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    typer.echo(f"use it with --planner {out} --memory votes" if model else f"use it with --recipe {out}")
+
+
+def _named(model: Path | None, processor: str) -> dict[str, str]:
+    if model is None:
+        return {}
+    folder = model.expanduser().resolve()
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {model}; download the weights, and give --model their folder")
+    # The release has a planner for all tasks, and one for the first.
+    folder = next((folder / name for name in RELEASED_PLANNERS if (folder / name).is_dir()), folder)
+    companions = str(Path(processor).resolve()) if processor and Path(processor).is_dir() else processor
+    return {"model": str(folder), **({"processor": companions} if companions else {})}
+
+
+@app.command(hidden=True)
+def pilot(descriptor: int) -> None:
+    """The adapter starts this, and hands it one end of a socket."""
+    from predimem_official.pilot import converse
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches both processes, and one traceback is enough
+    converse(socket.socket(fileno=descriptor), load_crew)
+
+
+def load_crew(root: Path, options: "Options") -> "Crew":
+    from predimem_official import models
+    from predimem_official.pilot import Crew
+    from predimem_official.tasks import read_tasks
+
+    tasks, info = read_tasks(Checkout.find(root).root), arena.describe_planner(options.planner)
+    models.cameras_for(info)
+    policy = models.describe_policy(options.policy)
+    settings = Settings(memory=options.memory, spec=info.spec.capped(options.memory_capacity))
+    lifetime = profiles.find_profile("panda").timeouts.subtask
+    return Crew(arena.load_planner(options.planner), info, policy, settings, lifetime, tasks)
