@@ -6,17 +6,16 @@ from functools import lru_cache
 from pathlib import Path
 
 from predimem.errors import InputError, unknown
+from predimem_arena import tasks
 from predimem_arena.task import Task
 from predimem_arena.task_file import read_task
-from predimem_arena.tasks import counted_pours, lit_basket, occupied_drawer, plate_transfer
 
 # Files, as in PATH. Nodes and workers are told only a task's name, and inherit this from the command that read it.
 FILES_VARIABLE = "PREDIMEM_TASKS"
 TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
-_CORE = (lit_basket.TASK, occupied_drawer.TASK, counted_pours.TASK, plate_transfer.TASK)
-_TASKS = {task.name: task for task in _CORE}
-_SUITES = {"core": _CORE, "arena": tuple(task for name, task in _TASKS.items() if name.startswith("arena/"))}
+_SUITES = {"core": tasks.CORE, "arena": tasks.ARENA}
+_TASKS = {task.name: task for task in tasks.ARENA}
 
 
 def all_tasks() -> tuple[Task, ...]:
@@ -42,6 +41,7 @@ def get_task(name: str) -> Task:
     if task := own.get(name.strip().lower()):
         return task
     if not is_task_file(name):
+        _refuse_official(name)
         raise unknown("task", name, [*_TASKS, *own, "a YAML file"])
     return _adopt(os.path.abspath(os.path.expanduser(name.strip())))  # noqa: PTH100, PTH111 - these never raise
 
@@ -49,8 +49,17 @@ def get_task(name: str) -> Task:
 def get_suite(name: str) -> tuple[Task, ...]:
     key = name.strip().lower()
     if key not in _SUITES:
-        raise unknown("suite", name, _SUITES)
+        _refuse_official(name)
+        raise unknown("suite", name, [*_SUITES, "official"])
     return _SUITES[key]
+
+
+def _refuse_official(name: str) -> None:
+    if name.strip().lower().startswith("official"):
+        raise InputError(
+            "the official suite has no demonstrator and no oracle here; "
+            "`predimem eval` and `predimem sim` play it (docs/official.md)"
+        )
 
 
 def _files() -> list[str]:

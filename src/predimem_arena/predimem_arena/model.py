@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from predimem.units import Array
 from predimem_arena import robot
 from predimem_arena.engine import mujoco
-from predimem_arena.scene import Drawer, Fixture, Item, Scene, Shape
+from predimem_arena.scene import Door, Drawer, Fixture, Item, Scene, Shape
 from predimem_arena.snapshot import layout_of
 
 TIMESTEP = 0.01
@@ -18,8 +18,12 @@ _ITEM_MASS = 0.1
 
 
 def build(scene: Scene) -> mujoco.MjModel:
+    return mujoco.MjModel.from_xml_string(mjcf(scene))
+
+
+def mjcf(scene: Scene) -> str:
     """Joints come in the order of `snapshot.Layout`: arms, drawers, items."""
-    return mujoco.MjModel.from_xml_string(f"""
+    return f"""
     <mujoco>
       <compiler angle="radian"/>
       <option timestep="{TIMESTEP}" jacobian="dense" cone="elliptic" impratio="500" tolerance="1e-6">
@@ -39,8 +43,8 @@ def build(scene: Scene) -> mujoco.MjModel:
       <worldbody>
         <light directional="true" dir="0.3 -0.35 -1" diffuse="0.45 0.45 0.45" specular="0 0 0" castshadow="false"/>
         <geom type="plane" size="0 0 1" conaffinity="3" group="{UNSEEN_GROUP}"/>
-        <geom type="box" size="0.9 2 0.01" pos="0.7 0 -0.01" rgba="0.6 0.61 0.6 1"/>
-        <geom type="box" size="0.01 2 0.5" pos="1.6 0 0.5" rgba="0.9 0.9 0.88 1"/>
+        <geom name="table" type="box" size="0.9 2 0.01" pos="0.7 0 -0.01" rgba="0.6 0.61 0.6 1"/>
+        <geom name="wall" type="box" size="0.01 2 0.5" pos="1.6 0 0.5" rgba="0.9 0.9 0.88 1"/>
         {robot.HIGH_CAMERA}
         {robot.arm_body(0)}
         {robot.arm_body(1)}
@@ -48,7 +52,7 @@ def build(scene: Scene) -> mujoco.MjModel:
         {"".join(_item(item) for item in scene.items.values())}
       </worldbody>
       <actuator>{robot.actuators(0)}{robot.actuators(1)}</actuator>
-    </mujoco>""")
+    </mujoco>"""
 
 
 def pose(scene: Scene, data: mujoco.MjData, values: Array) -> None:
@@ -84,10 +88,15 @@ def _fixture(fixture: Fixture) -> str:
 
 
 def _drawer(drawer: Drawer) -> str:
+    if isinstance(drawer, Door):
+        stop = (drawer.travel + 0.005) / drawer.lever
+        joint = f'pos="{_numbers(drawer.hinge)} 0" axis="0 0 -1" range="0 {stop}" damping="0.15" frictionloss="0.15"'
+    else:
+        joint = f'type="slide" axis="-1 0 0" range="0 {drawer.travel + 0.005}" damping="4" frictionloss="1"'
     return f"""
-    <body name="{drawer.name}">
+    <body name="{drawer.body}">
       <inertial pos="{_numbers(drawer.handle)}" mass="0.4" diaginertia="0.002 0.002 0.002"/>
-      <joint type="slide" axis="-1 0 0" range="0 {drawer.travel + 0.005}" damping="4" frictionloss="1"/>
+      <joint {joint}/>
       {"".join(_geom(shape) for shape in drawer.shapes)}
     </body>"""
 

@@ -5,7 +5,7 @@ from predimem.protocols import Answer, Nomination, Query
 from predimem_arena.catalogue import get_task
 from predimem_arena.pours import Pours
 from predimem_arena.snapshot import FACT, Snapshot
-from predimem_arena.steps import Pick, Step
+from predimem_arena.steps import Pick, Pour, Put, Step
 from predimem_arena.task import Story
 
 
@@ -20,7 +20,8 @@ class OraclePlanner:
         self._index = 0
         self._repair: Step | None = None  # a step that came undone; it stays the subtask until it shows again
         self._subtask = WATCH
-        self._switches: list[int] = []  # the stamps of the first state and of each change of subtask
+        self._switches: list[int] = []  # the stamps of the first state, each change of subtask and each flash
+        self._lit: set[str] = set()
 
     @property
     def subtask(self) -> str:
@@ -38,12 +39,13 @@ class OraclePlanner:
         self._pours.update(now)
         step = self._due(task.stories[int(state.values[FACT])], now)
         subtask = step.text if step else DONE
-        if subtask != self._subtask or not self._switches:
+        before, self._lit = self._lit, set(filter(now.lit, task.scene.lamps))
+        if subtask != self._subtask or self._lit - before or not self._switches:
             self._subtask = subtask
             self._switches.append(state.stamp)
 
     def plan(self, query: Query) -> Answer:
-        """Nominates frame 0, and the first frame at or after each switch."""
+        """Nominates frame 0, and the first frame at or after each switch, or a lamp's lighting up."""
         frames = query.recent
         numbers = [frame.number for frame in frames if frame.number == 0]
         for index, frame in enumerate(frames):
@@ -73,4 +75,5 @@ class OraclePlanner:
         if step.shown(now, self._pours):
             return True
         # A policy may carry an item straight on, without showing it at the neutral pose.
-        return isinstance(step, Pick) and steps[self._index + 1].achieved(now, self._pours)
+        following = steps[self._index + 1] if isinstance(step, Pick) else None
+        return isinstance(following, Put | Pour) and following.achieved(now, self._pours)

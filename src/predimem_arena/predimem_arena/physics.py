@@ -31,7 +31,8 @@ class Physics:
             for finger in robot.FINGERS
             for geom in self._geoms(f"{side}_finger_{finger}")
         }
-        self._touchable = {geom: name for name in self._layout.touches for geom in self._geoms(name)}
+        bodies = {name: drawer.body for name, drawer in scene.drawers.items()} | {name: name for name in scene.items}
+        self._touchable = {geom: name for name, body in bodies.items() for geom in self._geoms(body)}
         self._bodies = {name: self._model.body(name).id for name in scene.items}
         self._hands = [self._model.body(f"{side}_hand").id for side in kinematics.ARMS]
         self._rate = np.zeros((6, self._model.nv))

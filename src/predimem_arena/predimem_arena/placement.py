@@ -9,12 +9,14 @@ import numpy as np
 from predimem.errors import InputError, PrediMemError
 from predimem.units import Array
 from predimem_arena import kinematics
-from predimem_arena.scene import Area, Scene
+from predimem_arena.scene import Area, Fixture, Scene
 from predimem_arena.snapshot import ARM_QPOS, FACT, GRIPS, QPOS, Snapshot, layout_of
 from predimem_arena.task import Task
 
 _LAYOUT_STREAM, _FACT_STREAM = 0, 1
 _ITEM_FOOTPRINT = (-0.045, 0.045, 0.045)  # with room for the open fingers
+_DOOR_MARGIN = 0.05  # between a door's edge and an item's centre
+_OFFSTAGE = -1.0  # the x of absent items: behind the robot, where no camera looks
 _ATTEMPTS = 1000
 
 _Spot = tuple[float, float, float]  # x, y, yaw
@@ -41,12 +43,14 @@ def first_state(task: Task, seed: int, fact: int | None = None) -> Array:
         values[GRIPS + arm] = kinematics.OPEN
     for name, start in layout.fixtures.items():
         values[start : start + 3] = spots[name]
-    furnished = Snapshot(scene, values)
+    furnished, story = Snapshot(scene, values), task.stories[fact]
     for name, start in layout.items.items():
-        if name in spots:
-            floor, yaw = np.array([*spots[name][:2], 0.0]), spots[name][2]
+        if name in story.absent:
+            floor, yaw = np.array([_OFFSTAGE, 0.15 * story.absent.index(name), 0.0]), 0.0
+        elif name in story.starts:
+            floor, yaw = furnished.slot(*story.starts[name]), 0.0
         else:
-            floor, yaw = furnished.slot(*task.stories[fact].starts[name]), 0.0
+            floor, yaw = np.array([*spots[name][:2], 0.0]), spots[name][2]
         # Yaw counts from the arm's bearing, so an item that starts in a slot stands as if the arm had put it there.
         yaw += kinematics.bearing(scene.arms[name], floor)
         height = floor[2] + scene.items[name].half_height
@@ -61,19 +65,47 @@ def _stream(task: Task, seed: int, stream: int) -> np.random.Generator:
 
 
 def _draw_spots(scene: Scene, random: np.random.Generator) -> dict[str, _Spot]:
-    """A spot in its area for everything that has one, drawn again until no footprints overlap."""
+    """A spot in its area for everything that has one, drawn again until nothing is in another's way."""
     things = [(fixture.name, fixture.area, fixture.footprint) for fixture in scene.fixtures]
     things += [(prop.item.name, prop.area, _ITEM_FOOTPRINT) for prop in scene.props if prop.area]
     for _ in range(_ATTEMPTS):
         spots = {name: _draw_spot(area, random) for name, area, _ in things}
         bounds = [_bounds(spots[name], footprint) for name, _, footprint in things]
-        if not any(np.all(a[0] < b[1]) and np.all(b[0] < a[1]) for a, b in itertools.combinations(bounds, 2)):
+        if any(np.all(a[0] < b[1]) and np.all(b[0] < a[1]) for a, b in itertools.combinations(bounds, 2)):
+            continue
+        if all(_swings_freely(scene, name, spots) for name in scene.doors):
             return spots
     raise PrediMemError(f"found no room for {', '.join(name for name, _, _ in things)}; move their areas apart")
 
 
 def _draw_spot(area: Area, random: np.random.Generator) -> _Spot:
     return random.uniform(*area.x), random.uniform(*area.y), random.uniform(-area.yaw, area.yaw)
+
+
+def _swings_freely(scene: Scene, name: str, spots: dict[str, _Spot]) -> bool:
+    door, owner = scene.doors[name], scene.owners[name]
+    hinge, rotation = _placed(spots[owner.name], door.hinge), kinematics.turn_z(spots[owner.name][2])[:2, :2]
+    obstacles = [(np.array(spots[item][:2]), _DOOR_MARGIN) for item in scene.items if item in spots]
+    for other in scene.fixtures:
+        if other is owner:
+            continue
+        # A door passes over a plate, but not over what may stand on it.
+        slots = [(place.floor[0] + x, place.floor[1] + y) for place in other.places for x, y in place.slots]
+        obstacles += [(_placed(spots[other.name], slot), _DOOR_MARGIN) for slot in slots]
+        if not _is_flat(other):
+            obstacles.append((np.clip(hinge, *_bounds(spots[other.name], other.footprint)), 0.0))
+    return not any(
+        math.dist(hinge, point) < door.width + margin and ((point - hinge) @ rotation)[0] <= margin + 0.01
+        for point, margin in obstacles
+    )
+
+
+def _is_flat(fixture: Fixture) -> bool:
+    return all(shape.at[2] + shape.size[-1] < 0.005 for shape in fixture.shapes)
+
+
+def _placed(spot: _Spot, point: tuple[float, float]) -> Array:
+    return np.asarray(kinematics.turn_z(spot[2])[:2, :2] @ point + spot[:2])
 
 
 def _bounds(spot: _Spot, footprint: tuple[float, float, float]) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ class Pours:
 
     def __init__(self) -> None:
         self.begun: Counter[str] = Counter()  # by vessel
-        self.ended: Counter[str] = Counter()
+        self.ended: dict[str, list[set[str]]] = {}  # by vessel: what each pour has been over
         self.landed: Counter[tuple[str, str]] = Counter()  # ended pours, by vessel and target
         self._tipped: dict[str, set[str]] = {}  # what each tipped vessel has been over
 
@@ -29,7 +29,7 @@ class Pours:
                     self.begun[name] += 1
                 self._tipped.setdefault(name, set()).update(_under_spout(now, name))
             elif tilt < UPRIGHT and name in self._tipped:
-                self.ended[name] += 1
+                self.ended.setdefault(name, []).append(self._tipped[name])
                 self.landed.update((name, target) for target in self._tipped.pop(name))
 
 

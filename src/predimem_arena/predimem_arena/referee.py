@@ -70,9 +70,9 @@ class ArenaReferee:
             pours = [step for step in story.stages if isinstance(step, Pour) and step.item == vessel]
             if begun > len(pours):
                 return f"poured from the {vessel} once too often"
-            target = pours[begun - 1].target
-            if self._pours.ended[vessel] > self._pours.landed[vessel, target]:
-                return f"poured from the {vessel} and missed the {target}"
+            for pour, under in zip(pours, self._pours.ended.get(vessel, ()), strict=False):
+                if pour.target not in under:
+                    return f"poured from the {vessel} and missed the {pour.target}"
             if pours[begun - 1] not in story.stages[: self._finished + 1]:
                 return f"poured from the {vessel} too early"
         return ""

@@ -1,5 +1,6 @@
 """What a scene is made of. Lengths are metres, and sizes are half sizes as in MuJoCo."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -49,7 +50,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Prop:
-    """An item in a scene: the arm that handles it, and its area unless the task starts it in a place."""
+    """An item in a scene: the arm that handles it, and its area unless every story starts it in a place."""
 
     item: Item
     arm: int
@@ -58,7 +59,10 @@ class Prop:
 
 @dataclass(frozen=True)
 class Place:
-    """Somewhere to put items, in its fixture's frame. A place named like a drawer moves with that drawer."""
+    """Somewhere to put items, in its fixture's frame.
+
+    A place named like a drawer moves with that drawer, and one named like a door lies behind it.
+    """
 
     name: str
     preposition: Literal["in", "on"]
@@ -68,6 +72,8 @@ class Place:
     slots: tuple[tuple[float, float], ...]  # from the centre, in the order in which they are filled
     drop: float = 0.001  # items are let go this far above the floor
     deep: bool = False  # no hand can reach what lies in it
+    roofed: bool = False  # a hand enters from the front
+    standoff: tuple[float, float] | None = None  # in place of the item's own, where that would run into something
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,38 @@ class Drawer:
     name: str
     shapes: tuple[Shape, ...]
     handle: Vector
-    travel: float
+    travel: float  # of the handle
+
+    @property
+    def body(self) -> str:
+        """Its name in MuJoCo."""
+        return self.name
+
+    @property
+    def lever(self) -> float:
+        """How far the handle travels for one unit of the joint."""
+        return 1.0
+
+
+@dataclass(frozen=True)
+class Door(Drawer):
+    """Swings out to the left about an upright hinge. It is opened, closed and scored as a drawer is."""
+
+    hinge: tuple[float, float]
+    width: float  # from the hinge to the free edge
+
+    @property
+    def body(self) -> str:
+        return f"{self.name} door"  # it may be named after its fixture
+
+    @property
+    def lever(self) -> float:
+        return math.dist(self.hinge, self.handle[:2])
+
+    def handle_at(self, opening: float) -> Vector:
+        cos, sin = math.cos(opening / self.lever), math.sin(opening / self.lever)
+        x, y = self.handle[0] - self.hinge[0], self.handle[1] - self.hinge[1]
+        return self.hinge[0] + x * cos + y * sin, self.hinge[1] + y * cos - x * sin, self.handle[2]
 
 
 @dataclass(frozen=True)
@@ -85,6 +122,7 @@ class Lamp:
     name: str
     at: Vector
     radius: float
+    colour: Vector = (0.2, 1.0, 0.2)  # when lit
 
 
 @dataclass(frozen=True)
@@ -96,7 +134,7 @@ class Fixture:
     shapes: tuple[Shape, ...]
     footprint: tuple[float, float, float]  # kept free of other things: from x, to x, and half the width
     places: tuple[Place, ...] = ()
-    drawers: tuple[Drawer, ...] = ()  # from the top down
+    drawers: tuple[Drawer, ...] = ()  # from the top down; or its door
     lamps: tuple[Lamp, ...] = ()
     arm: int = 0  # works its drawers
 
@@ -117,6 +155,11 @@ class Scene:
     @cached_property
     def drawers(self) -> dict[str, Drawer]:
         return {drawer.name: drawer for fixture in self.fixtures for drawer in fixture.drawers}
+
+    @cached_property
+    def doors(self) -> dict[str, Door]:
+        """Those of `drawers` that swing."""
+        return {name: door for name, door in self.drawers.items() if isinstance(door, Door)}
 
     @cached_property
     def lamps(self) -> dict[str, Lamp]:

@@ -3,10 +3,19 @@
 from predimem_arena import furniture
 from predimem_arena.items import TIN
 from predimem_arena.kinematics import LEFT, RIGHT
-from predimem_arena.scene import Area, Item, Prop, Scene
+from predimem_arena.scene import Area, Fixture, Item, Prop, Scene
 
 SIDES = ("left", "right")
 DRAWERS = tuple(f"{level} drawer" for level in furniture.LEVELS)
+
+
+def signal(*colours: str) -> Fixture:
+    """At the back, where it shows above everything but a cabinet or a microwave."""
+    return furniture.signal("signal", Area((0.66, 0.76), (-0.05, 0.05), yaw=0.1), colours)
+
+
+def side_signal(*colours: str, left: bool = False) -> Fixture:
+    return furniture.signal("signal", Area((0.63, 0.73), (0.22, 0.32) if left else (-0.32, -0.22), yaw=0.1), colours)
 
 
 def two_baskets(first: Item, second: Item) -> Scene:

@@ -74,7 +74,8 @@ class Snapshot:
         return bool(self._values[self._at.lamps[lamp]])
 
     def opening(self, drawer: str) -> float:
-        return float(self._values[self._at.drawers[drawer]])
+        """How far its handle has travelled."""
+        return float(self._values[self._at.drawers[drawer]]) * self.scene.drawers[drawer].lever
 
     def is_shut(self, drawer: str) -> bool:
         return self.opening(drawer) <= SHUT
@@ -90,11 +91,13 @@ class Snapshot:
     def _spot(self, name: str) -> tuple[float, float, float]:
         start = self._at.fixtures[self.scene.owners[name].name]
         x, y, yaw = self._values[start : start + 3].tolist()
-        out = self.opening(name) if name in self.scene.drawers else 0.0
+        out = self.opening(name) if name in self.scene.drawers and name not in self.scene.doors else 0.0
         return x - out * math.cos(yaw), y - out * math.sin(yaw), yaw
 
     def handle(self, drawer: str) -> Array:
         origin, rotation = self.frame(drawer)
+        if door := self.scene.doors.get(drawer):
+            return origin + rotation @ door.handle_at(self.opening(drawer))
         return origin + rotation @ self.scene.drawers[drawer].handle
 
     def slot(self, place: str, index: int) -> Array:

@@ -9,7 +9,7 @@ from predimem_arena import kinematics
 from predimem_arena.pours import UPRIGHT, Pours
 from predimem_arena.snapshot import Snapshot
 
-ORDINALS = ("first", "second", "third")
+ORDINALS = ("first", "second", "third", "fourth")
 LIFTED = 0.05  # between an item's underside and the table
 NEAR_NEUTRAL = 0.05
 HAND_CLEAR = 0.05  # a hand nearer to an item than this looks as if it still held it
@@ -88,6 +88,10 @@ class Pick(Step):
         arm = now.holder(self.item)
         return arm is not None and math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) < NEAR_NEUTRAL
 
+    def missing(self, now: Snapshot) -> Step | None:
+        place = now.place_of(self.item)
+        return Open(place) if place and place in now.scene.drawers and not now.is_open(place) else None
+
 
 @dataclass(frozen=True)
 class Put(Step):
@@ -124,11 +128,12 @@ class Put(Step):
 class Pour(Step):
     item: str
     target: str
-    number: int  # from 1
+    number: int  # from 1, for each target
+    preposition: str = "into"  # a fixture, or "onto" an item
 
     @property
     def text(self) -> str:
-        return f"pour into the {self.target} for the {ORDINALS[self.number - 1]} time"
+        return f"pour {self.preposition} the {self.target} for the {ORDINALS[self.number - 1]} time"
 
     def achieved(self, now: Snapshot, pours: Pours) -> bool:
         return pours.landed[self.item, self.target] >= self.number

@@ -17,6 +17,14 @@ class Moment(NamedTuple):
     due: int
 
 
+class Flash(NamedTuple):
+    """A lamp is lit between two times, in seconds."""
+
+    lamp: str
+    start: float
+    end: float
+
+
 @dataclass(frozen=True)
 class Story:
     fact: str  # in words
@@ -24,6 +32,12 @@ class Story:
     steps: tuple[Step, ...]
     starts: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # item: the place and slot that it starts in
     lamps: Mapping[str, float] = field(default_factory=dict)  # lamp: for how many seconds it is lit at the start
+    flashes: tuple[Flash, ...] = ()
+    absent: tuple[str, ...] = ()  # items of the scene that this story leaves out
+
+    def lit(self, lamp: str, time: float) -> bool:
+        flashing = (flash.start <= time < flash.end for flash in self.flashes if flash.lamp == lamp)
+        return time < self.lamps.get(lamp, 0.0) or any(flashing)
 
     @cached_property
     def stages(self) -> tuple[Step, ...]:
@@ -58,3 +72,8 @@ class Task:
     def subtasks(self, fact: int) -> tuple[str, ...]:
         """The right answers in order, ending with `done`."""
         return (*(step.text for step in self.stories[fact].steps), DONE)
+
+    def needing_memory(self, fact: int) -> tuple[Step, ...]:
+        """A story's stages that are due at a moment of `decisions`: the recent frames cannot settle them."""
+        certified = {moment.due for pair in self.decisions for moment in pair if moment.fact == fact}
+        return tuple(step for due, step in enumerate(self.stories[fact].steps) if step.scored and due in certified)

@@ -7,6 +7,7 @@ from predimem.protocols import Briefing
 from predimem.units import Array, Image, to_ns, to_seconds
 from predimem_arena.catalogue import get_task
 from predimem_arena.graphics import Cameras
+from predimem_arena.looks import Look, draw_look
 from predimem_arena.model import TIMESTEP
 from predimem_arena.physics import Physics
 from predimem_arena.placement import first_state
@@ -22,10 +23,12 @@ _SETTLING_STEPS = 30
 class ArenaWorld:
     """Two Piper arms at a table. Joints are six angles and the gripper's total opening, left arm first."""
 
-    def __init__(self, width: int, height: int) -> None:
+    def __init__(self, width: int, height: int, *, perturb: bool = False) -> None:
         if width < 1 or height < 1:
             raise InputError(f"cannot render {width} by {height} pixels; give a positive width and height")
         self._size = (width, height)
+        self._perturb = perturb
+        self.look: Look | None = None  # None is the plain one
         self._physics: dict[Scene, Physics] = {}
         self._cameras: dict[Scene, Cameras] = {}
         self._loaded: Task | None = None
@@ -36,6 +39,7 @@ class ArenaWorld:
     def reset(self, task: str, seed: int, fact: int | None = None) -> Briefing:
         """`fact` replaces the hidden fact that the seed draws, and changes nothing else."""
         found = get_task(task)
+        self.look = draw_look(found, seed) if self._perturb else None
         self.restore(task, first_state(found, seed, fact))
         self._physics[found.scene].advance(_SETTLING_STEPS)
         self._stale = True
@@ -71,9 +75,9 @@ class ArenaWorld:
         if self._stale:
             self._physics[task.scene].store(self._values)
             self._values[TIME] = to_seconds(self._elapsed)
-            lit_until = task.stories[int(self._values[FACT])].lamps
+            story = task.stories[int(self._values[FACT])]
             for lamp, index in layout_of(task.scene).lamps.items():
-                self._values[index] = self._values[TIME] < lit_until.get(lamp, 0.0)
+                self._values[index] = story.lit(lamp, self._values[TIME])
             self._stale = False
         return self._values.copy()
 
@@ -81,7 +85,7 @@ class ArenaWorld:
         scene = self._task.scene
         if scene not in self._cameras:
             self._cameras[scene] = Cameras(scene, *self._size)
-        return self._cameras[scene].render(self.state(), camera)
+        return self._cameras[scene].render(self.state(), camera, self.look)
 
     @property
     def _task(self) -> Task:

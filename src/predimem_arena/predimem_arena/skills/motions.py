@@ -17,6 +17,8 @@ _GRIP_HEIGHT = 0.004  # above an item's centre
 _HANDLE_PITCH = math.radians(30)
 _HANDLE_OPENING = 0.05
 _HANDLE_STANDOFF = (0.045, 0.02)
+_DOOR_STANDOFF = (0.04, 0.09)  # over the top of an open door
+_DOOR_CHORDS = 6  # straight moves that stand for a door's whole arc
 _POUR_HEIGHT = 0.15
 _POUR_ROLL = 1.5
 _POUR_SECONDS = 1.2  # each way
@@ -52,6 +54,20 @@ def _covered(now: Snapshot, drawer: str) -> bool:
     return any(now.opening(other) > 0.02 for other in names[: names.index(drawer)])
 
 
+def _handle_standoff(now: Snapshot, drawer: str) -> tuple[float, float]:
+    return _DOOR_STANDOFF if drawer in now.scene.doors else _HANDLE_STANDOFF
+
+
+def _standoff(now: Snapshot, item: str, place: str | None) -> tuple[float, float]:
+    return (now.scene.places[place].standoff if place else None) or now.scene.items[item].standoff
+
+
+def _crossing(arm: int, pitch: float, above: Array) -> Array | None:
+    """The walls of a high drawer stand above the neutral pose, so the hand crosses at the height of its goal."""
+    home = kinematics.neutral(arm, pitch)
+    return np.array([*home[:2], above[2], *home[3:]]) if above[2] > home[2] + 0.025 else None
+
+
 def withdraw(now: Snapshot, arm: int, joints: Array) -> list[Move]:
     """Takes a hand that was interrupted clear of whatever it was reaching for."""
     pose, held = kinematics.pose_of(arm, joints), now.held_by(arm)
@@ -60,10 +76,11 @@ def withdraw(now: Snapshot, arm: int, joints: Array) -> list[Move]:
         for drawer in now.scene.drawers:
             if math.dist(pose[:3], now.handle(drawer)) < 0.04:
                 grip = max(grip, _HANDLE_OPENING)
-                return [Move(pose, grip), Move(_backed_off(arm, pose, *_HANDLE_STANDOFF), grip)]
-        for name, item in now.scene.items.items():
+                return [Move(pose, grip), Move(_backed_off(arm, pose, *_handle_standoff(now, drawer)), grip)]
+        for name in now.scene.items:
             if math.dist(pose[:3], now.position(name)) < 0.07:
-                return [Move(pose, OPEN), Move(_backed_off(arm, pose, *item.standoff), OPEN)]
+                standoff = _standoff(now, name, now.place_of(name))
+                return [Move(pose, OPEN), Move(_backed_off(arm, pose, *standoff), OPEN)]
     return [Move(_backed_off(arm, pose, 0.0, 0.06), grip)] if held and pose[2] < 0.1 else []
 
 
@@ -89,18 +106,27 @@ def slide(now: Snapshot, arm: int, drawer: str, *, out: bool) -> list[Move]:
     if not now.is_open(drawer) and _covered(now, drawer):
         return []
     goal = now.scene.drawers[drawer].travel if out else -0.001
-    handle = now.handle(drawer)
-    start = _pose(arm, handle, _HANDLE_PITCH)
-    end = _pose(arm, handle - (goal - now.opening(drawer)) * now.frame(drawer)[1][:, 0], _HANDLE_PITCH)
+    start = _pose(arm, now.handle(drawer), _HANDLE_PITCH)
+    path = [_pose(arm, point, _HANDLE_PITCH) for point in _handle_path(now, drawer, goal)]
+    standoff, seconds = _handle_standoff(now, drawer), 0.9 if len(path) == 1 else 0.45
     return [
-        Move(_backed_off(arm, start, *_HANDLE_STANDOFF), _HANDLE_OPENING, _APPROACH - 0.3),
+        Move(_backed_off(arm, start, *standoff), _HANDLE_OPENING, _APPROACH - 0.3),
         Move(start, _HANDLE_OPENING, 0.55, flows=True),
         Move(start, 0.004, commits=True),
-        Move(end, 0.004, 0.9),
-        Move(end, _HANDLE_OPENING),
-        Move(_backed_off(arm, end, *_HANDLE_STANDOFF), _HANDLE_OPENING, 0.4),
+        *(Move(pose, 0.004, seconds, flows=index > 0) for index, pose in enumerate(path)),
+        Move(path[-1], _HANDLE_OPENING),
+        Move(_backed_off(arm, path[-1], *standoff), _HANDLE_OPENING, 0.4),
         Move(kinematics.neutral(arm), OPEN, 0.7, flows=True),
     ]
+
+
+def _handle_path(now: Snapshot, drawer: str, goal: float) -> list[Array]:
+    """The points that a handle goes through on its way to an opening."""
+    (origin, rotation), opening = now.frame(drawer), now.opening(drawer)
+    if door := now.scene.doors.get(drawer):
+        chords = max(1, round(_DOOR_CHORDS * abs(goal - opening) / door.travel))
+        return [origin + rotation @ door.handle_at(at) for at in np.linspace(opening, goal, chords + 1)[1:]]
+    return [now.handle(drawer) - (goal - opening) * rotation[:, 0]]
 
 
 def pick(now: Snapshot, arm: int, name: str) -> list[Move]:
@@ -114,12 +140,19 @@ def pick(now: Snapshot, arm: int, name: str) -> list[Move]:
     if math.dist(reached, grasp[:3]) > 0.01 or 2 * item.half_width > OPEN:
         return []
     grip = 2 * item.half_width - _SQUEEZE
+    near, above = _backed_off(arm, grasp, *_standoff(now, name, place)), _backed_off(arm, grasp, 0.0, 0.1)
+    crossing = _crossing(arm, item.pitch, above) if place in now.scene.drawers else None
+    if place and now.scene.places[place].roofed:
+        leave = [Move(_backed_off(arm, grasp, 0.0, 0.012), grip, 0.3), Move(near, grip, 0.6, flows=True)]
+    else:
+        leave = [Move(above, grip, 0.6), *([] if crossing is None else [Move(crossing, grip, 0.7, flows=True)])]
     return [
-        Move(_backed_off(arm, grasp, *item.standoff), OPEN, _APPROACH - 0.3),
+        *([] if crossing is None else [Move(crossing, OPEN, 0.4)]),
+        Move(near, OPEN, _APPROACH - 0.3, flows=crossing is not None),
         Move(grasp, OPEN, 0.7, flows=True),
         Move(grasp, grip, 0.4, commits=True),
-        Move(_backed_off(arm, grasp, 0.0, 0.1), grip, 0.6),
-        Move(kinematics.neutral(arm, item.pitch), grip, 0.8, flows=True),
+        *leave,
+        Move(kinematics.neutral(arm, item.pitch), grip, 0.8 if crossing is None else 0.4, flows=True),
     ]
 
 
@@ -130,21 +163,32 @@ def put(now: Snapshot, arm: int, name: str, where: str) -> list[Move]:
     slot = _free_slot(now, name, where)
     offset = _in_hand(now, arm, now.position(name))
     release = _carrying(arm, slot + np.array([0, 0, item.half_height + place.drop]), item.pitch, offset)
-    rise = 0.02 if place.deep else 0.085
-    above = _backed_off(arm, release, 0.0, rise)
     grip = 2 * item.half_width - _SQUEEZE
-    # The walls of a high drawer stand above the neutral pose, so the hand crosses at the height of its goal.
-    home = kinematics.neutral(arm, item.pitch)
-    crossing = np.array([*home[:2], above[2], *home[3:]])
-    climbs = bool(above[2] > home[2] + 0.025)
+    clear = _backed_off(arm, release, *_standoff(now, name, where))
+    if place.roofed:
+        return _slip_in(arm, clear, release, grip)
+    above = _backed_off(arm, release, 0.0, 0.02 if place.deep else 0.085)
+    crossing = _crossing(arm, item.pitch, above)
     return [
-        *([Move(crossing, grip, 0.4)] if climbs else []),
-        Move(above, grip, _APPROACH, flows=climbs),
+        *([] if crossing is None else [Move(crossing, grip, 0.4)]),
+        Move(above, grip, _APPROACH, flows=crossing is not None),
         Move(release, grip, 0.3 if place.deep else 0.6, commits=True),
         Move(release, OPEN, 0.4),
-        Move(above if place.deep else _backed_off(arm, release, *item.standoff), OPEN, 0.5),
-        *([Move(crossing, OPEN, 0.7, flows=True)] if climbs else []),
-        Move(kinematics.neutral(arm), OPEN, 0.4 if climbs else 0.8, flows=True),
+        Move(above if place.deep else clear, OPEN, 0.5),
+        *([] if crossing is None else [Move(crossing, OPEN, 0.7, flows=True)]),
+        Move(kinematics.neutral(arm), OPEN, 0.8 if crossing is None else 0.4, flows=True),
+    ]
+
+
+def _slip_in(arm: int, front: Array, release: Array, grip: float) -> list[Move]:
+    """Under a roof, from the front."""
+    return [
+        Move(front, grip, _APPROACH),
+        Move(_backed_off(arm, release, 0.0, 0.012), grip, 0.6, commits=True),
+        Move(release, grip, 0.3, flows=True),
+        Move(release, OPEN, 0.4),
+        Move(front, OPEN, 0.6),
+        Move(kinematics.neutral(arm), OPEN, 0.8, flows=True),
     ]
 
 

@@ -12,11 +12,11 @@ from predimem_arena.snapshot import Snapshot
 from predimem_arena.steps import ORDINALS
 
 _FORMS = (
-    "open the DRAWER",
-    "close the DRAWER",
+    "open the DRAWER|DOOR",
+    "close the DRAWER|DOOR",
     "pick up the ITEM",
     "put the ITEM in|on the PLACE",
-    f"pour into the TARGET for the {'|'.join(ORDINALS)} time",
+    f"pour into|onto the TARGET for the {'|'.join(ORDINALS)} time",
 )
 
 
@@ -46,7 +46,7 @@ def parse(scene: Scene, subtask: str) -> Skill:
     if match := re.fullmatch(r"put the (.+?) (?:in|on) the (.+)", text):
         item, place = known(match[1], scene.items), known(match[2], scene.places)
         return Skill(text, lambda now, arm: motions.put(now, arm, item, place), (scene.arms[item],))
-    if match := re.fullmatch(rf"pour into the (.+) for the (?:{'|'.join(ORDINALS)}) time", text):
+    if match := re.fullmatch(rf"pour (?:in|on)to the (.+) for the (?:{'|'.join(ORDINALS)}) time", text):
         target = known(match[1], [*(fixture.name for fixture in scene.fixtures), *scene.items])
         return Skill(text, lambda now, arm: motions.pour(now, arm, target), (0, 1), once=True)
     raise PrediMemError(f"skills cannot read the subtask {subtask!r}; use one of: {', '.join(_FORMS)}")

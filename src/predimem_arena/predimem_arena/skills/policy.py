@@ -14,6 +14,7 @@ from predimem_arena.catalogue import get_task
 from predimem_arena.skills import motions
 from predimem_arena.skills.parsing import Skill, parse
 from predimem_arena.skills.track import REST, Track
+from predimem_arena.skills.trajectory import Move
 from predimem_arena.snapshot import Snapshot
 
 _HORIZON = 1.2  # seconds of a chunk that are left when it takes over
@@ -75,7 +76,7 @@ class SkillsPolicy:
         self._text, self._working, self._spent = skill.text, None, self._spent and not changed
         for track in self._tracks:
             able = track.arm in skill.arms and not self._working and not (skill.once and self._spent)
-            moves = skill.moves(now, track.arm) if able else []
+            moves = self._moves(skill, now, track.arm) if able else []
             if moves:
                 self._working = track
             else:
@@ -88,6 +89,10 @@ class SkillsPolicy:
             track.follow([*motions.withdraw(now, track.arm, track.last), *moves], start)
         if self._guard and self._working:
             self._make_way(now, self._guard, self._working, takeover)
+
+    def _moves(self, skill: Skill, now: Snapshot, arm: int) -> list[Move]:
+        """Generation overrides this, to grip where its sampler says."""
+        return skill.moves(now, arm)
 
     def _make_way(self, now: Snapshot, guard: Guard, working: Track, takeover: float) -> None:
         times = np.arange(takeover, working.end, _PROBE)

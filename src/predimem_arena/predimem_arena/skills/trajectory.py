@@ -29,6 +29,7 @@ class Move:
     seconds: float = 0.0  # at least
     flows: bool = False  # starts before the last move has ended, which rounds the corner
     commits: bool = False  # once this move has begun, the skill runs to its end
+    twist: Array | None = None  # (7,), added to the joints of `pose`, for a hand that turns aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +44,13 @@ def trace(arm: int, start: Array, moves: Sequence[Move]) -> Trajectory:
     points = np.array([[*kinematics.pose_of(arm, start), start[6]], *([*move.pose, move.grip] for move in moves)])
     # No pose describes a turned joint 4, so whatever the first one leaves over fades out during the first move.
     leftover = start - _joints(arm, points[:1])[0]
+    twists = np.array([leftover, *(np.zeros(7) if move.twist is None else move.twist for move in moves)])
     lengths = np.empty(len(moves))
     probe = _ease(np.linspace(0, 1, _PROBE + 1))[:, None]
     for index, move in enumerate(moves):
         before, after = points[index : index + 2]
-        path = _joints(arm, before + probe * (after - before)) + (index == 0) * (1 - probe) * leftover
+        path = _joints(arm, before + probe * (after - before))
+        path += (1 - probe) * twists[index] + probe * twists[index + 1]
         travel = math.dist(before[:3], after[:3]) / _HAND_SPEED
         lengths[index] = max(move.seconds, _SHORTEST, travel, 1.01 * _haste(path, 1 / _PROBE))
     starts = np.zeros(len(moves))
@@ -57,7 +60,8 @@ def trace(arm: int, start: Array, moves: Sequence[Move]) -> Trajectory:
     while True:
         times = np.arange(math.ceil((starts[-1] + lengths[-1]) / SAMPLE) + 1) * SAMPLE
         shares = _ease((times[:, None] - starts) / lengths)
-        joints = _joints(arm, points[0] + shares @ np.diff(points, axis=0)) + (1 - shares[:, :1]) * leftover
+        joints = _joints(arm, points[0] + shares @ np.diff(points, axis=0))
+        joints += (1 - shares[:, :1]) * leftover + shares @ np.diff(twists[1:], axis=0, prepend=0)
         haste = _haste(joints, SAMPLE)
         if haste <= 1:
             return Trajectory(joints, starts, starts + lengths)

@@ -26,7 +26,8 @@ TASK = Task(
     stories=tuple(_story(drawer) for drawer in scenes.DRAWERS),
     time_limit=80.0,
     decisions=(
-        *combinations([Moment(0, due) for due in (0, 2, 4)], 2),  # which drawer to search next
+        # Which drawer to search next.
+        *(pair for fact in range(3) for pair in combinations([Moment(fact, due) for due in (0, 2, 4)], 2)),
         *combinations([Moment(fact, 6) for fact in range(3)], 2),  # which one to go back to
         *((Moment(fact, 2 * fact + 1), Moment(fact, 7)) for fact in range(3)),  # searching it, or back at it
     ),
