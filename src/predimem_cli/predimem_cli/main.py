@@ -18,6 +18,7 @@ from predimem_cli.commands import (
     merge,
     official,
     record,
+    report,
     robot,
     serve,
     sim,
@@ -43,6 +44,7 @@ app.command("serve")(serve.serve)
 app.command("eval")(evaluate.evaluate)
 app.command("compare")(compare.compare)
 app.command("merge")(merge.merge)
+app.command("report")(report.report)
 app.command("swap")(swap.swap)
 app.command("tasks")(tasks.tasks)
 app.command("generate")(generate.generate)
