@@ -7,6 +7,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -50,7 +51,9 @@ class Node:
         return ["nsenter", f"--target={self.first.pid}", "--net", "--mount", "--pid", "--wd", *map(str, words)]
 
     def start_ray(self, address, hidden, *options):
-        plug = f"ip address add {address}/24 dev cable && ip link set cable up"
+        # The cable goes when either node does, and must not take the other's address with it.
+        plug = f"ip address add {address} dev lo && ip link set cable up"
+        plug += f" && ip route add 192.0.2.0/24 dev cable src {address}"
         hide = f'{plug} && mount -t tmpfs none "$0" && exec "$@"'
         ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--disable-usage-stats", "--num-cpus=1"]
         ray += [f"--node-ip-address={address}", "--object-store-memory=100000000", *options]
@@ -67,7 +70,8 @@ class Node:
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     with contextlib.ExitStack() as stack:
         head, second = Node(stack), Node(stack)
         ends = [["name", "cable", "netns", str(node.first.pid)] for node in (head, second)]
@@ -83,12 +87,16 @@ def wait_for(condition):
     deadline = time.monotonic() + 300
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(0.1)
     return found
 
 
 def run(command):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, check=False)
+
+
+def contents(folder, pattern):
+    return {path.name: path.read_bytes() for path in folder.rglob(pattern)}
 
 
 def without_ids(output):
@@ -103,10 +111,11 @@ def test_a_cluster_gives_the_local_results_though_a_node_dies(cluster, tmp_path)
     generate = [*PREDIMEM, "generate", *task, "--trials", 4, "--out"]
     for done in run([*generate, tmp_path / "data"]), run(head.command(*generate, tmp_path / "ray-data", *ray)):
         assert done.returncode == 0, done.stderr
-    here, there = (
-        {p.name: p.read_bytes() for p in tmp_path.glob(f"{name}/*.episode")} for name in ("data", "ray-data")
-    )
+    here, there = (contents(tmp_path / name, "*.episode") for name in ("data", "ray-data"))
     assert (len(here), here) == (4, there)
+
+    stranger = run(head.command("env", "RAY_AUTH_TOKEN=wrong", *generate, tmp_path / "stranger", *ray))
+    assert (stranger.returncode, "token" in stranger.stderr.splitlines()[-1]) == (2, True), stranger.stderr
 
     planner = shutil.copytree(BUILTIN, tmp_path / "planner")
     refused = run(head.command(*PREDIMEM, "eval", *task, "--planner", planner, "--out", tmp_path / "refused", *ray))
@@ -128,3 +137,4 @@ def test_a_cluster_gives_the_local_results_though_a_node_dies(cluster, tmp_path)
     assert f"crashed: on node {SECOND}" in log
     local = without_ids(run([*evaluate, tmp_path / "local"]).stdout)
     assert (local["trials"], local["tsr"], local) == (12, 100, without_ids(output))
+    assert contents(tmp_path / "local", "*.gz") == contents(tmp_path / "ray", "*.gz") != {}

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from predimem.errors import InputError, PrediMemError
+from predimem.jobs import cluster
 from predimem.jobs.runner import ATTEMPTS, HOPELESS, Lost, Runner
 from predimem.jobs.shards import Plan, Shard, missing_shards, parse_shard, sharded
 from predimem.jobs.worker import CrashError, failure, open_reply
@@ -121,6 +122,12 @@ def test_a_bug_in_a_job_is_a_crash_and_a_full_disk_is_not():
         open_reply(failure(KeyError("x")))
     with pytest.raises(OSError, match="No space"):
         open_reply(failure(OSError(28, "No space")))
+
+
+def test_a_node_with_other_versions_is_refused():
+    relay = cluster._Relay(cluster._Kit({"mujoco": "0.1"}, {}, "FILES", []))
+    with pytest.raises(InputError, match=r"mujoco is .*, and the command has 0\.1"):
+        relay._start()
 
 
 @given(st.lists(st.sampled_from("abcdef"), min_size=1, unique=True), st.integers(1, 20), st.integers(1, 9))

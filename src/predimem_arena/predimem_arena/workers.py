@@ -1,4 +1,4 @@
-"""The jobs that `generate`, `eval` and `swap` hand to worker processes. Each process keeps its world and models."""
+"""The jobs that `eval` and `swap` hand to worker processes. Each process keeps its world and models."""
 
 import hashlib
 import os
@@ -26,15 +26,12 @@ from predimem.settings import MemorySpec
 from predimem.units import Array
 from predimem.urls import is_address
 from predimem_arena import certificate, graphics, models
-from predimem_arena.annotations import Annotator
 from predimem_arena.catalogue import FILES_VARIABLE, get_task
-from predimem_arena.demonstrations import Demonstrator
 from predimem_arena.referee import ArenaReferee
 from predimem_arena.witness import OracleWitness
 from predimem_arena.world import ArenaWorld
 
 _world = cache(ArenaWorld)
-_annotator = cache(Annotator)
 
 SERVER_TIMEOUT = 120.0  # seconds: the world waits, and every worker queues for one server
 
@@ -155,19 +152,6 @@ class Evaluate:
             return self.suite.play(trial, *self.load(), self.method, self.profile)
         except _ServerFailedError as failure:
             raise failure.args[0] from None
-
-
-@dataclass(frozen=True)
-class Generate:
-    profile: Profile
-    cameras: tuple[str, ...]
-    spec: MemorySpec
-
-    def __call__(self, job: tuple[Trial, Path]) -> tuple[Trial, str]:
-        """Returns the trial, and why it failed if it did."""
-        (task, seed), path = job
-        world = _world(self.profile.image.width, self.profile.image.height)
-        return job[0], Demonstrator(world, _annotator(), self.profile, self.cameras, self.spec).make(task, seed, path)
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,11 @@ from predimem.evaluation.suite import Played
 from predimem.jobs import runner
 from predimem.jobs.shards import WHOLE, Plan, Shard
 from predimem.jobs.worker import CrashError
+from predimem_arena.catalogue import FILES_VARIABLE
 from predimem_arena.workers import Evaluate
 from predimem_cli import evaluating
 from predimem_cli.main import app
+from short_task import write_short_task
 
 SAMPLE = Path(__file__).parent / "samples" / "shard-v1"
 PROFILE = find_profile("cobot_magic_sim")
@@ -186,6 +188,18 @@ def test_bad_input_is_refused(line, words):
     with pytest.raises(InputError, match=words):
         command(line)
     assert not Path("runs").exists()
+
+
+def test_merged_datasets_are_the_whole_one(monkeypatch):
+    monkeypatch.setenv(FILES_VARIABLE, "")
+    generate = f"generate {' '.join(write_short_task(Path(), 20))} --grasps skills --trials 2 --out"
+    for words in ("whole", "parts/0 --shard 0/2", "parts/1 --shard 1/2"):
+        command(f"{generate} {words}")
+    assert json.loads(command("merge parts --out all --json"))["tasks"]["lab/short"]["episodes"] == 2
+    assert files("all") == files("whole")
+    next(Path("whole").glob("*.episode")).write_text("other")
+    with pytest.raises(InputError, match=r"\.episode differ"):
+        command("merge parts whole --out all")
 
 
 def test_a_version_1_shard_merges_and_keeps_its_versions():

@@ -2,17 +2,21 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from predimem.evaluation.report import Report
+from predimem.evaluation.report import Report, Score
 from predimem.files import write_atomically
 
 SCORES, EPISODES = "scores.csv", "episodes.csv"
 
 
 def write_sheets(report: Report, folder: Path) -> None:
-    groups = {"task": report.tasks, "category": report.categories, "all": {"all": report}}
+    groups: dict[str, Mapping[str, Score]] = {
+        "task": report.tasks,
+        "category": report.categories,
+        "all": {"all": report},
+    }
     _write(
         folder / SCORES,
         "level,name,trials,errors,tsr,tsr_low,tsr_high,csr,csr_low,csr_high,goal_rate",

@@ -104,7 +104,8 @@ class _RemoteWorker:
         try:
             self.where, reply = ray.get(self.reply)
         except ray.exceptions.RayError as error:
-            raise CrashError(f"Ray lost its worker ({_gist(error)})") from None
+            gone = isinstance(error, ray.exceptions.ActorUnavailableError)
+            raise CrashError("its node went away" if gone else f"Ray lost its worker ({_gist(error)})") from None
         return bytes(reply)
 
     def dismiss(self) -> None:
@@ -136,7 +137,7 @@ class Cluster:
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             raise InputError(
                 f"cannot join the Ray cluster at {self._address} ({_gist(error)}); "
-                "run this command on one of its nodes, with the same Ray and Python"
+                "run this command on one of its nodes, with the same Ray, Python and token"
             ) from None
         self._relay = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Relay)
         cores, nodes = int(ray.cluster_resources().get("CPU", 0)), sum(node["Alive"] for node in ray.nodes())

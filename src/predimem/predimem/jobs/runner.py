@@ -99,7 +99,8 @@ class Runner(Generic[Job, Result]):
         site: Site | None = None,
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._work, self._size, self._site, self._say = pickle.dumps(work), workers or 0, site or ThisMachine(), say
+        self._work, self._size, self._say = pickle.dumps(work), workers or 0, say
+        self._site: Site = site or ThisMachine()
         self._queue: deque[_Turn[Job]] = deque()
         self._starting: list[Worker] = []
         self._idle: list[Worker] = []
