@@ -11,6 +11,7 @@ from predimem.errors import InputError, PrediMemError
 from predimem_cli.commands import (
     bench,
     compare,
+    console,
     dataset,
     doctor,
     evaluate,
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 app.command("sim")(sim.sim)
 app.command("robot")(robot.robot)
+app.command("console")(console.console)
 app.command("record")(record.record)
 app.command("doctor")(doctor.doctor)
 app.command("trials")(trials.trials)
