@@ -43,6 +43,10 @@ class _Robot(Config):
     link_port: int
 
 
+class _Look(Config):
+    perturb: bool = False
+
+
 class _Recording(Config):
     lossless: bool = False
 
@@ -54,6 +58,7 @@ def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
     plan = simulation.prepare(
         **{key: arguments[key] for key in ("planner", "policy", "memory", "clock", "profile")},
         capacity=read_spec(arguments).capacity,
+        perturb=_read(_Look, arguments).perturb,
     )
     job = _rollout_job(arguments, task, numbers, plan.options)
     return _graph_actions(plan, task, numbers, _claim(arguments["out"], "sim"), job)

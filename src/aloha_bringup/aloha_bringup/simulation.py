@@ -47,13 +47,22 @@ def check_time_limit(seconds: float | None) -> None:
 
 
 def prepare(  # noqa: PLR0913
-    *, planner: str, policy: str, memory: str, clock: str, profile: str, capacity: int | None = None
+    *,
+    planner: str,
+    policy: str,
+    memory: str,
+    clock: str,
+    profile: str,
+    capacity: int | None = None,
+    perturb: bool = False,
 ) -> Plan:
     """Raises `InputError` for all that can be found wrong without starting the graph."""
     path = profile_path(profile)
     robot = load_profile(path)
     values = {"profile": str(path), "clock": clock, "planner": planner, "policy": policy, "memory": memory}
-    plan = make_plan(robot, describe_planner(planner), describe_policy(policy, robot), values, capacity)
+    plan = make_plan(
+        robot, describe_planner(planner), describe_policy(policy, robot), {**values, "perturb": perturb}, capacity
+    )
     check_opengl()
     return plan
 
@@ -70,7 +79,14 @@ def make_plan(
         **{f"memory_{key}": value for key, value in planner.spec.capped(capacity).model_dump().items()},
     }
     options = validate(GraphOptions, {**values, **needs}, "the options")
-    method = Method(planner=planner, policy=policy, settings=options.settings, profile=robot.name, clock=options.clock)
+    method = Method(
+        planner=planner,
+        policy=policy,
+        settings=options.settings,
+        profile=robot.name,
+        clock=options.clock,
+        perturb=options.perturb,
+    )
     return Plan(options, method)
 
 

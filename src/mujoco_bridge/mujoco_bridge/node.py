@@ -51,7 +51,8 @@ def build(member: Member) -> Callable[[], Status]:
 
     check_opengl()
     size = member.profile.image
-    return Bridge(member, Twin(ArenaWorld(size.width, size.height), member.profile)).status
+    world = ArenaWorld(size.width, size.height, perturb=member.options.perturb)
+    return Bridge(member, Twin(world, member.profile)).status
 
 
 def main() -> None:

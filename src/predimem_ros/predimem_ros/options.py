@@ -42,6 +42,7 @@ class GraphOptions(Config):
     role: Literal["both", "robot", "gpu"] = "both"  # this machine's half of the graph
     peer: str = ""  # the other half's address
     link_port: int = Field(default=DEFAULT_LINK_PORT, ge=1, le=65535)
+    perturb: bool = False  # the arena's look varies with the seed
     protocol: str = ""  # with one, the simulated world is the official suite's, and the robot its Panda
     official_root: str = ""  # the checkout
     official_python: str = ""

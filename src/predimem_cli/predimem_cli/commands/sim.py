@@ -11,6 +11,7 @@ from predimem.evaluation.report import Report
 from predimem.settings import MAX_KEYFRAMES
 from predimem_arena.catalogue import get_task
 from predimem_cli import options
+from predimem_cli.evaluating import Perturb
 from predimem_cli.graph_run.outcome import conclude, importing_ros
 from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.official import options as official
@@ -50,6 +51,7 @@ def sim(  # noqa: PLR0913
     clock: Clock = ClockKind.lockstep,
     leader: Leader = LeaderKind.arms,
     time_limit: TimeLimit = None,
+    perturb: Perturb = False,
     profile: official.Profile = None,
     domain: Domain = None,
     video: Annotated[bool, typer.Option(help="Whether to make the run's video.")] = True,
@@ -69,7 +71,9 @@ def sim(  # noqa: PLR0913
         from predimem_official.benchmark import Benchmark
 
         keys, wall = leader == LeaderKind.keyboard, clock == ClockKind.realtime
-        official.refuse("is not for the official suite", clock=wall, leader=keys, record=record, lossless=lossless)
+        official.refuse(
+            "is not for the official suite", clock=wall, leader=keys, record=record, lossless=lossless, perturb=perturb
+        )
         setting = prepare(
             Benchmark.find(root, python, protocol, time_limit),
             planner=planner,
@@ -92,6 +96,7 @@ def sim(  # noqa: PLR0913
             clock=clock.value,
             profile=profile,
             capacity=memory_capacity,
+            perturb=perturb,
         )
     with importing_ros():
         from aloha_bringup.recorder.spec import rollout_job
