@@ -9,6 +9,13 @@ from predimem.protocols import Planner, Query
 from predimem.reporting.trace import Call
 
 NO_ANSWER = "(no usable answer)"
+RUNS = (2, 3, 4, 6)  # how many neighbours to leave out together, until that changes the answer
+MAX_RUN_BANK = 64  # keyframes; in a larger bank they are only left out singly
+
+
+class Change(Config):
+    without: tuple[int, ...]  # keyframes
+    answer: str
 
 
 class Ablation(Config):
@@ -17,10 +24,9 @@ class Ablation(Config):
     call: int  # counted from 1
     answered: str  # in the episode
     again: str  # with the same bank; if this differs, the rest says little of the episode
-    without: dict[int, str]  # by the keyframe that was left out
+    changes: tuple[Change, ...]  # each keyframe that it rests on; or, if there is none, each shortest run of them
     without_bank: str
     with_missing: str = ""  # with the oracle's keyframes that the bank lacked
-    rests_on: tuple[int, ...]  # the keyframes without which the answer changes
 
 
 def ablate(  # noqa: PLR0913
@@ -40,16 +46,24 @@ def ablate(  # noqa: PLR0913
         except AnswerError:
             return NO_ANSWER
 
+    def changes_without(count: int) -> list[Change]:
+        # The newest first: each prompt then shares the longest start with the last, which a model has cached.
+        runs = [bank[start : start + count] for start in range(len(bank) - count, -1, -1)]
+        tried = [Change(without=run, answer=ask(set(bank) - set(run))) for run in runs]
+        return [change for change in reversed(tried) if change.answer != again]
+
+    bank = call.keyframes
     planner.reset()
-    again = ask(call.keyframes)
-    # The newest first: each prompt then shares the longest start with the last, which a model has cached.
-    without = {frame: ask(set(call.keyframes) - {frame}) for frame in reversed(call.keyframes)}
+    without_bank, again = ask(()), ask(bank)
+    changes = changes_without(1)
+    # Neighbours often show the same thing, and then none is needed by itself.
+    if not changes and without_bank != again and len(bank) <= MAX_RUN_BANK:
+        changes = next(filter(None, map(changes_without, RUNS)), [])
     return Ablation(
         call=number,
         answered=call.subtask or NO_ANSWER,
         again=again,
-        without=dict(sorted(without.items())),
-        without_bank=ask(()),
-        with_missing=ask({*call.keyframes, *missing}) if missing else "",
-        rests_on=tuple(frame for frame in call.keyframes if without[frame] != again),
+        changes=tuple(changes),
+        without_bank=without_bank,
+        with_missing=ask({*bank, *missing}) if missing else "",
     )

@@ -1,5 +1,6 @@
 """The first cause of a failure: the earliest slip, by planner or policy, that the episode did not get over."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -21,7 +22,7 @@ Fate = Literal["sent", "dropped", "malformed", "failed"]
 BRIEF = 2  # calls; so much lateness, or so many calls without an answer, is no slip
 STALL = 15.0  # seconds in which a policy that is told the right subtask should finish a stage
 COSTLY = 0.2  # of an episode that ran out of time
-_SYSTEM_HOLDS = ("the subtask has expired", "the episode is paused", "task_monitor is silent", STALE_JOINTS)
+_SYSTEM_HOLDS = {"the subtask has expired", "the episode is paused", "task_monitor is silent", STALE_JOINTS}
 
 
 class Finding(Config):
@@ -107,8 +108,10 @@ class _Inquest:
     def findings(self) -> list[Finding]:
         stalls = list(self._stalls())
         planner = [*self._wrong_answers(stalls), *self._outages(stalls)]
-        undone = list(self._undone())
-        standing = sorted((s for s in (*planner, *undone, *stalls, *self._holds()) if s.stands), key=lambda s: s.known)
+        # What comes undone after a planner's slip may be what the policy was told to do.
+        erred = min((slip.known for slip in planner if slip.stands), default=math.inf)
+        undone = [slip for slip in self._undone() if slip.known <= erred]
+        standing = sorted((s for s in (*undone, *planner, *stalls, *self._holds()) if s.stands), key=lambda s: s.known)
         firsts: dict[Cause, Finding] = {}
         for slip in standing:
             firsts.setdefault(slip.finding.cause, slip.finding)
@@ -203,15 +206,12 @@ class _Inquest:
         for start, end, right in self._runs():
             subtask = self._answers[start][1].subtask
             since, until = max(self._in_force(start), self._progress), self._in_force(end)
-            if right and subtask not in (WATCH, DONE) and until - since >= STALL:
+            held = [text for text, first, last in self._held() if min(last, until) - max(first, since) >= STALL / 2]
+            if right and subtask not in (WATCH, DONE) and until - since >= STALL and not _SYSTEM_HOLDS & set(held):
                 why = f"Rightly told “{subtask}”, the policy finished no stage in {until - since:.0f} s."
-                held = [text for text, first, last in self._held() if min(last, until) - max(first, since) >= STALL / 2]
                 why += f" The robot held: {held[0]}." if held else ""
-                yield _Slip(
-                    Finding(cause="policy_failed", explanation=why, seconds=since, expected=subtask),
-                    since + STALL,
-                    True,
-                )
+                finding = Finding(cause="policy_failed", explanation=why, seconds=since, expected=subtask)
+                yield _Slip(finding, since + STALL, stands=True)
 
     def _held(self) -> Iterator[tuple[str, float, float]]:
         events = [event for event in self._result.events if event.kind in ("hold", "move")]
@@ -224,7 +224,7 @@ class _Inquest:
         if (seconds := sum(last - first for _, first, last in holds)) >= STALL / 2:
             reason, first, _ = holds[0]
             why = f"The robot held for {seconds:.0f} s after its last stage: {reason}."
-            yield _Slip(Finding(cause="fault", explanation=why, seconds=first), first, True)
+            yield _Slip(Finding(cause="fault", explanation=why, seconds=first), first, stands=True)
 
     def _last_resort(self, planner: Sequence[_Slip], undone: Sequence[_Slip]) -> Finding:
         result = self._result

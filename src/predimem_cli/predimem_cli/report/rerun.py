@@ -10,7 +10,7 @@ from predimem.reporting.ablation import Ablation, ablate
 from predimem_arena import models
 from predimem_cli.report.evidence import Evidence
 
-MAX_QUESTIONS = 600  # to the planner, for an episode's own choice of calls; one call on a full bank fits
+MAX_LEFT_OUT = 512  # keyframes in all the banks of the calls that are chosen for an episode; a full bank fits
 
 
 def load_planner(method: Method, spec: str | None) -> Planner:
@@ -76,11 +76,11 @@ class Rerun:
         return (*call.keyframes, *call.recent, *self._missing.get(number, ()))
 
     def _changes(self) -> list[int]:
-        numbers, last, questions = [], "", 0
+        numbers, last, keyframes = [], "", 0
         for number, call in enumerate(self._found.trace.calls, 1):
             if call.subtask not in ("", last) and call.keyframes:
-                questions += len(call.keyframes) + 3
-                if questions > MAX_QUESTIONS:
+                keyframes += len(call.keyframes)
+                if keyframes > MAX_LEFT_OUT:
                     self._found.notes.append(f"Calls from {number} on were not rerun; ask for one with --call.")
                     break
                 numbers.append(number)

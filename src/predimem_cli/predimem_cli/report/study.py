@@ -18,6 +18,7 @@ from predimem_cli.report.run import Run
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 Progress = Callable[[str, int, int], None]
 Json = dict[str, Any]
+QUICK = 500  # traces that are read before anybody wonders
 
 
 @dataclass
@@ -45,8 +46,9 @@ class Study:
             found = self.investigator.gather(result, shown=alone) if alone or is_failure(result) else None
             dear = alone or not run.traces(result)  # it may have been played again
             self.cases.append(Case(result, _summary(found or Evidence(result)), found if dear else None))
-            if found and not alone:
-                progress("failures", done := done + 1, failures)
+            done += found is not None
+            if found and not alone and (dear or failures > QUICK):
+                progress("failures", done, failures)
 
     def evidence(self, case: Case, *, shown: bool = False) -> Evidence:
         return case.evidence or self.investigator.gather(case.result, shown=shown)

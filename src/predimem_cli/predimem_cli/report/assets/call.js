@@ -13,7 +13,7 @@ function still(film, frame, kind, ...captions) {
   return el(
     `figure.${kind}`,
     data ? el("button", { onclick: enlarge, title: "Enlarge" }, picture("img")) : el("div.blank", name),
-    el("figcaption", el("span", el("b", frame), ` ${seconds(frame * PERIOD)}`), captions),
+    el("figcaption", el("span", el("b", `#${frame}`), ` ${seconds(frame * PERIOD)}`), captions),
   );
 }
 
@@ -34,18 +34,20 @@ function answerRows(call) {
   );
 }
 
+const restsOn = (ablation) =>
+  ablation.changes.map(({ without }) => without.map((frame) => `#${frame}`).join(" + ")).join(", ");
+
 function rerunNote(ablation) {
   const quoted = (text) => el("b", `“${text}”`);
-  const frames = ablation.rests_on;
+  const width = ablation.changes[0]?.without.length ?? 0;
   return el(
     "div.rerun",
     ablation.again !== ablation.answered &&
       el("p", "Asked again with the same frames it answers ", quoted(ablation.again), ", so read this with care."),
     el(
       "p",
-      frames.length
-        ? ["This answer rests on ", el("b", `keyframe${frames.length > 1 ? "s" : ""} ${frames.join(", ")}`), ". "]
-        : "No single keyframe changes this answer. ",
+      width !== 1 && "No single keyframe changes this answer. ",
+      width > 0 && [width > 1 ? "It rests on neighbours together: " : "This answer rests on ", el("b", restsOn(ablation)), ". "],
       ["With no bank: ", quoted(ablation.without_bank), ". "],
       ablation.with_missing && ["With the missing frames added: ", quoted(ablation.with_missing), "."],
     ),
@@ -59,8 +61,9 @@ function callView(detail, film, index) {
   const nominated = new Map(call.nominations);
   const keyframe = (frame) => {
     if (missing.includes(frame)) return still(film, frame, "missed", el("em", "not shown"));
-    if (!ablation?.rests_on.includes(frame)) return still(film, frame, "");
-    return still(film, frame, "needed", el("em", `without it: ${ablation.without[frame]}`));
+    const change = ablation?.changes.find((one) => one.without.includes(frame));
+    if (!change) return still(film, frame, "");
+    return still(film, frame, "needed", el("em", `without ${change.without.length > 1 ? "these" : "it"}: ${change.answer}`));
   };
   const recent = (frame) =>
     nominated.has(frame)
@@ -73,10 +76,10 @@ function callView(detail, film, index) {
   return [
     answerRows(call),
     ablation && rerunNote(ablation),
-    el("h3", "Bank ", el("small", counted(call.keyframes.length, "keyframe") + lacking)),
-    bank.length > 0 && el(strip, bank.map(keyframe)),
     el("h3", "Recent window ", el("small", nominated.size ? `${nominated.size} nominated` : "none nominated")),
     el(strip, call.recent.map(recent)),
     stray.length > 0 && el("p.muted", `It also nominated frames outside the window: ${stray.join(", ")}.`),
+    el("h3", "Bank ", el("small", counted(call.keyframes.length, "keyframe") + lacking)),
+    bank.length > 0 && el(`${strip}.${bank.length > 10 ? "dense" : ""}`, bank.map(keyframe)),
   ];
 }

@@ -21,19 +21,26 @@ function verdict(episode, detail, goTo) {
   );
 }
 
-function player(film) {
+function player(film, slider, clock) {
   const text = atob(film.video);
   const bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
   // A blob can be sought in, which not every browser allows of a data address.
   const src = URL.createObjectURL(new Blob([bytes], { type: film.video_type }));
-  const video = el("video", { src, controls: "", playsinline: "", preload: "auto" });
+  const video = el("video", { src, playsinline: "", preload: "auto", onclick: toggle });
+  // The browser's own controls would cover the picture whenever it stands still.
+  const play = el("button.play", { onclick: toggle }, "Play");
+  function toggle() {
+    if (video.paused) video.play().catch(() => {}); // a pause may overtake it
+    else video.pause();
+  }
+  video.onplay = video.onpause = () => fill(play, video.paused ? "Play" : "Pause");
   const speed = el(
     "select",
     { "aria-label": "Speed", onchange: () => (video.playbackRate = Number(speed.value)) },
     [1, 2, 4].map((rate) => el("option", { value: rate }, `${rate}×`)),
   );
-  const caption = el("p.caption", el("span", film.cameras.join(" · ")), speed);
+  const caption = el("div.controls", play, slider, clock, speed);
   video.onerror = () => fill(caption, "This browser cannot play the video. The frames of each call still show.");
   return [video, caption];
 }
@@ -45,10 +52,11 @@ function askFor(episode, what) {
 function sourceNotes(detail, film) {
   const { cameras, name } = RUN.method.planner;
   const seen = cameras.length
-    ? `Frames are ${cameras.join(" and ")} as the planner was handed them, before its own resizing, ${film?.quality}.`
+    ? `A call's frames are those of ${cameras.join(" and ")}, ${film?.quality}, before the planner's own resizing.`
     : `The planner ${name} reads no camera. Its frames are shown for reference.`;
   const notes = [
     ...detail.notes,
+    film?.cameras.length > 1 && `The video shows ${film.cameras.join(", ")}.`,
     film && seen,
     film?.left_out > 0 && `${counted(film.left_out, "frame")} did not fit into this file.`,
     film && !film.video && "The video did not fit into this file.",
@@ -67,7 +75,7 @@ function callRow(call, index, select, detail) {
     el("td", call.subtask, FATES[call.fate] && el(`span.tag.${callKind(call)}`, FATES[call.fate])),
     detail.oracle && el("td.muted", call.agrees ? "the same" : call.expected),
     el("td.number", call.nominations.map(([frame]) => frame).join(", ")),
-    detail.ablations.length > 0 && el("td.number", rerun && (rerun.rests_on.join(", ") || "no single one")),
+    detail.ablations.length > 0 && el("td", rerun && (restsOn(rerun) || "none found")),
   );
 }
 
@@ -86,7 +94,10 @@ function episodeView(index) {
   if (!detail) return [header, verdict(episode), askFor(episode, "This episode did not fit into the file."), footer()];
 
   const { calls } = detail;
-  const [video, caption] = film?.video ? player(film) : [];
+  const range = { type: "range", min: 0, max: detail.seconds, step: PERIOD, "aria-label": "Time" };
+  const slider = el("input", { ...range, oninput: () => seek(Number(slider.value)) });
+  const clock = el("time.number");
+  const [video, controls] = film?.video ? player(film, slider, clock) : [];
   const [title, body] = [el("h2"), el("div")];
   const step = (by, text, label) => el("button", { onclick: () => select(current + by), "aria-label": label }, text);
   const [previous, next] = [step(-1, "←", "Previous call"), step(1, "→", "Next call")];
@@ -99,6 +110,8 @@ function episodeView(index) {
 
   function show(time, at = Math.max(0, calls.findLastIndex((call) => call.seconds <= time + 1e-3))) {
     movePlayhead(time);
+    slider.value = time;
+    fill(clock, seconds(time));
     stages.forEach((item, number) => item.classList.toggle("finished", finishes[number]?.seconds <= time + 1e-3));
     if (at === current || !calls.length) return;
     rows[current]?.classList.remove("current");
@@ -128,7 +141,7 @@ function episodeView(index) {
   }
   document.onkeydown = (event) => {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (by && !event.altKey && !event.metaKey && !event.target.closest("video, select, dialog")) select(current + by);
+    if (by && !event.altKey && !event.metaKey && !event.target.closest("input, select, dialog")) select(current + by);
   };
   if (episode.seconds === undefined && detail.ablations.length) select(detail.ablations[0].call - 1);
   else goTo(episode);
@@ -145,7 +158,7 @@ function episodeView(index) {
       "div.columns",
       el(
         "section.card.watch",
-        el("div", video, caption, !film && !detail.tried && askFor(episode, "This episode has no pictures here.")),
+        el("div", video, controls, !film && !detail.tried && askFor(episode, "This episode has no pictures here.")),
         stages.length > 0 && el("div", el("h3", "Stages"), el("ol.stages", stages)),
         el("div.sources", sourceNotes(detail, film)),
       ),

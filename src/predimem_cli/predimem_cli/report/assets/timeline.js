@@ -14,7 +14,7 @@ function timeline(episode, detail, seek) {
   const percent = (time) => `${(100 * Math.min(Math.max(time, 0), length)) / length}%`;
   const span = (kind, start, end, text) => {
     const style = { left: percent(start), width: percent(Math.min(end, length) - start) };
-    return el(`div.span.${kind}`, { style, title: `${seconds(start)}: ${text}` }, el("span", text));
+    return el(`div.span.${kind}`, { style, title: `${seconds(start)}: ${text}` }, el("span", text.replaceAll(" the ", " ")));
   };
   const mark = (kind, time, title) => el(`div.mark.${kind}`, { style: { left: percent(time) }, title });
   const spans = (items, draw) => items.map((item, index) => draw(item, items[index + 1]?.seconds ?? length));
@@ -45,6 +45,7 @@ function timeline(episode, detail, seek) {
     ],
   ].filter(Boolean);
 
+  const height = (name) => (["Planner", "Oracle"].includes(name) ? "tall" : "");
   const step = [1, 2, 5, 10, 30, 60, 300, 1800].find((size) => length / size <= 12) ?? Math.ceil(length / 10);
   const ticks = Array.from({ length: Math.floor((0.96 * length) / step) + 1 }, (_, index) => index * step);
   const playhead = el("div.playhead");
@@ -61,7 +62,7 @@ function timeline(episode, detail, seek) {
       },
       onpointermove: (event) => tracks.hasPointerCapture(event.pointerId) && scrub(event),
     },
-    lanes.map(([, ...content]) => el("div.lane", content)),
+    lanes.map(([name, ...content]) => el(`div.lane.${height(name)}`, content)),
     el("div.axis", ticks.map((time) => el("span", { style: { left: percent(time) } }, `${time} s`))),
     episode.seconds !== undefined &&
       el(`div.cause.${episode.cause}`, { style: { left: percent(episode.seconds) }, title: "the first cause" }),
@@ -78,6 +79,6 @@ function timeline(episode, detail, seek) {
     missed.length > 0 && key("missed", "the oracle's keyframe, not in the bank"),
     episode.seconds !== undefined && key(`pointer.${episode.cause}`, "first cause"),
   );
-  const names = el("div.names", lanes.map(([name]) => el("div", name)));
+  const names = el("div.names", lanes.map(([name]) => el(`div.${height(name)}`, name)));
   return [el("section.card.timeline", names, tracks, legend), (time) => (playhead.style.left = percent(time))];
 }
