@@ -92,7 +92,10 @@ class Host:
         request = self._next()
         while True:
             try:
-                {"reset": self._episode, "compare": self._compare}[request.pop("op")](**request)
+                if request.pop("op") == "reset":
+                    self._episode(**request)
+                else:
+                    self._compare(**request)
                 request = self._next()
             except _Abandoned as abandoned:
                 (request,) = abandoned.args

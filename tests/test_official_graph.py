@@ -1,0 +1,49 @@
+"""The official suite on the ROS graph, against the stand-in checkout."""
+
+import contextlib
+
+from aloha_bringup import simulation
+from live_graph import LiveGraph, story
+from openpi_peer import Peer
+from predimem.planner.none import NoPlanner
+from predimem_cli.graph_run.episode import join_graph
+from predimem_cli.graph_run.supervisor import Supervisor
+from predimem_cli.official.setting import prepare
+from predimem_official.episode import play
+from predimem_official.models import load_policy
+from predimem_ros import graph
+from predimem_ros.domain import private_domain
+from stand_in_checkout import StandIn, wander
+from task_monitor.client import TaskClient
+
+TASK = "official/03"
+
+
+def test_the_graph_gives_the_evaluations_actions_and_survives_a_crash(tmp_path):
+    stand_in, folder = StandIn(tmp_path), tmp_path / "run"
+    stand_in.break_at({8: "die"})
+    simulation.claim_folder(folder)
+    with contextlib.ExitStack() as stack:
+        peer, benchmark = stack.enter_context(Peer(wander)), stand_in.benchmark(22)
+        setting = prepare(benchmark, planner=None, policy=peer.url)
+        plan, domain = setting.graph(), stack.enter_context(private_domain())
+        options = plan.recorded_in(folder)
+        supervisor = stack.enter_context(Supervisor(graph.simulation(options), options, folder / "logs", domain))
+        node = stack.enter_context(join_graph(domain, "probe"))
+        live = LiveGraph(plan, supervisor, node, stack.enter_context(contextlib.closing(TaskClient(node))))
+
+        crashed = live.run(task=TASK, seed=8)
+        assert (crashed.outcome, crashed.scored) == ("fault", False)
+        assert "killed by signal 9" in crashed.reason
+
+        stand_in.forget()
+        result = live.run(task=TASK, seed=7)
+        actions = stand_in.actions()
+        stand_in.forget()
+        environment, policy = stack.enter_context(contextlib.closing(benchmark.start())), load_policy(peer.url, 5)
+        stack.callback(policy.reset)
+        alone = play(
+            benchmark, environment, (TASK, 7), NoPlanner(), policy, method=plan.method, profile=setting.profile
+        )
+    assert (result.outcome, len(actions)) == ("success", 32)
+    assert (story(result), actions) == (story(alone), stand_in.actions())
