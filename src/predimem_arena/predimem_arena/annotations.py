@@ -9,8 +9,9 @@ from predimem.units import Array
 from predimem_arena import kinematics, model
 from predimem_arena.catalogue import get_task
 from predimem_arena.engine import mujoco
+from predimem_arena.person.labels import person_facts
 from predimem_arena.scene import Scene
-from predimem_arena.snapshot import Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 
 # The workspace, which positions are scaled to.
 _CENTRE, _EXTENT = np.array([0.35, 0.0, 0.15]), np.array([0.2, 0.25, 0.15])
@@ -43,7 +44,12 @@ class Annotator:
         facts |= {f"{name} open": now.opening(name) / drawer.travel for name, drawer in scene.drawers.items()}
         facts |= {f"{name} lamp": float(now.lit(name)) for name in scene.lamps}
         visible = self._visible(scene, values)
-        for item in scene.items:
+        facts |= person_facts(get_task(task), int(values[FACT]), now)
+        # No frame shows which of several doubles is which, only where one stands.
+        for alike in sorted({item.alike for item in scene.items.values()} - {""}):
+            for name, place in scene.places.items():
+                facts[f"a {alike} {place.preposition} {name}"] = float(now.like_on(alike, name) is not None)
+        for item in (name for name, item in scene.items.items() if not item.alike):
             about = {
                 f"{item} visible": 1.0,
                 f"{item} held": float(now.holder(item) is not None),

@@ -9,13 +9,14 @@ from predimem.errors import InputError, unknown
 from predimem_arena import tasks
 from predimem_arena.task import Task
 from predimem_arena.task_file import read_task
+from predimem_arena.twins.suite import SHELL_SPEEDS, TWINS
 
 # Files, as in PATH. Nodes and workers are told only a task's name, and inherit this from the command that read it.
 FILES_VARIABLE = "PREDIMEM_TASKS"
 TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
-_SUITES = {"core": tasks.CORE, "arena": tasks.ARENA}
-_TASKS = {task.name: task for task in tasks.ARENA}
+_SUITES = {"core": tasks.CORE, "arena": tasks.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS}
+_TASKS = {task.name: task for suite in (tasks.ARENA, TWINS, SHELL_SPEEDS) for task in suite}
 
 
 def all_tasks() -> tuple[Task, ...]:

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from predimem.units import Array
 from predimem_arena import robot
 from predimem_arena.engine import mujoco
+from predimem_arena.person import body as person
 from predimem_arena.scene import Door, Drawer, Fixture, Item, Scene, Shape
 from predimem_arena.snapshot import layout_of
 
 TIMESTEP = 0.01
 UNSEEN_GROUP = 3  # MuJoCo does not draw this group of geoms
 
-# Hands (bit 1) and items (bit 2) are all that ever runs into something.
-_AFFINITY = {"nothing": 0, "hands": 1, "everything": 3}
+# Hands (bit 1), items (bit 2) and covered items (bit 4) are all that ever runs into something.
+_AFFINITY = {"nothing": 0, "hands": 1, "everything": 3, "covered": 4}
 _ITEM_MASS = 0.1
 
 
@@ -22,7 +23,7 @@ def build(scene: Scene) -> mujoco.MjModel:
 
 
 def mjcf(scene: Scene) -> str:
-    """Joints come in the order of `snapshot.Layout`: arms, drawers, items."""
+    """Joints come in the order of `snapshot.Layout`: arms, drawers, items, the person."""
     return f"""
     <mujoco>
       <compiler angle="radian"/>
@@ -42,7 +43,7 @@ def mjcf(scene: Scene) -> str:
       </default>
       <worldbody>
         <light directional="true" dir="0.3 -0.35 -1" diffuse="0.45 0.45 0.45" specular="0 0 0" castshadow="false"/>
-        <geom type="plane" size="0 0 1" conaffinity="3" group="{UNSEEN_GROUP}"/>
+        <geom type="plane" size="0 0 1" conaffinity="7" group="{UNSEEN_GROUP}"/>
         <geom name="table" type="box" size="0.9 2 0.01" pos="0.7 0 -0.01" rgba="0.6 0.61 0.6 1"/>
         <geom name="wall" type="box" size="0.01 2 0.5" pos="1.6 0 0.5" rgba="0.9 0.9 0.88 1"/>
         {robot.HIGH_CAMERA}
@@ -50,8 +51,9 @@ def mjcf(scene: Scene) -> str:
         {robot.arm_body(1)}
         {"".join(_fixture(fixture) for fixture in scene.fixtures)}
         {"".join(_item(item) for item in scene.items.values())}
+        {"".join(person.hand_body(hand, colour) for hand, colour in enumerate(scene.person))}
       </worldbody>
-      <actuator>{robot.actuators(0)}{robot.actuators(1)}</actuator>
+      <actuator>{robot.actuators(0)}{robot.actuators(1)}{person.actuators(len(scene.person))}</actuator>
     </mujoco>"""
 
 
@@ -73,7 +75,7 @@ def _geom(shape: Shape, extra: str = "") -> str:
     look = f'rgba="{_numbers(shape.colour)} 1"' if shape.colour else f'group="{UNSEEN_GROUP}"'
     return (
         f'<geom type="{shape.kind}" size="{_numbers(shape.size)}" pos="{_numbers(shape.at)}" '
-        f'conaffinity="{_AFFINITY[shape.stops]}" {look} {extra}/>'
+        f'zaxis="{_numbers(shape.axis)}" conaffinity="{_AFFINITY[shape.stops]}" {look} {extra}/>'
     )
 
 
@@ -103,6 +105,9 @@ def _drawer(drawer: Drawer) -> str:
 
 def _item(item: Item) -> str:
     body, *trim = item.shapes
-    geoms = [_geom(body, f'contype="2" mass="{_ITEM_MASS}"'), *(_geom(shape) for shape in trim)]
+    geoms = [
+        _geom(body, f'contype="{4 if item.covered else 2}" mass="{_ITEM_MASS}"'),
+        *(_geom(shape) for shape in trim),
+    ]
     # The damping stands for rolling resistance, without which a fallen can never comes to rest.
     return f'<body name="{item.name}"><joint type="free" damping="0.0003"/>{"".join(geoms)}</body>'

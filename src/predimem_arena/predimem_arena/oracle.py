@@ -3,7 +3,7 @@
 from predimem.messages import DONE, WATCH, SimState
 from predimem.protocols import Answer, Nomination, Query
 from predimem_arena.catalogue import get_task
-from predimem_arena.pours import Pours
+from predimem_arena.deeds import Deeds
 from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.steps import Pick, Pour, Put, Step
 from predimem_arena.task import Story
@@ -16,11 +16,12 @@ class OraclePlanner:
         self.reset()
 
     def reset(self) -> None:
-        self._pours = Pours()
+        self._deeds = Deeds()
         self._index = 0
         self._repair: Step | None = None  # a step that came undone; it stays the subtask until it shows again
         self._subtask = WATCH
-        self._switches: list[int] = []  # the stamps of the first state, each change of subtask and each flash
+        self._switches: list[int] = []  # the stamps of the first state, each change of subtask, flash and sight
+        self._sights = 0  # how many things the person has shown
         self._lit: set[str] = set()
 
     @property
@@ -36,16 +37,18 @@ class OraclePlanner:
     def observe(self, state: SimState) -> None:
         task = get_task(state.task)
         now = Snapshot(task.scene, state.values)
-        self._pours.update(now)
-        step = self._due(task.stories[int(state.values[FACT])], now)
+        self._deeds.update(now)
+        story = task.stories[int(state.values[FACT])]
+        step = self._due(story, now)
         subtask = step.text if step else DONE
         before, self._lit = self._lit, set(filter(now.lit, task.scene.lamps))
-        if subtask != self._subtask or self._lit - before or not self._switches:
-            self._subtask = subtask
+        sights = story.show.sights_before(now.show_time) if story.show else 0
+        if subtask != self._subtask or self._lit - before or sights > self._sights or not self._switches:
+            self._subtask, self._sights = subtask, sights
             self._switches.append(state.stamp)
 
     def plan(self, query: Query) -> Answer:
-        """Nominates frame 0, and the first frame at or after each switch, or a lamp's lighting up."""
+        """Nominates frame 0, and the first frame at or after each switch, lamp's lighting up or person's showing."""
         frames = query.recent
         numbers = [frame.number for frame in frames if frame.number == 0]
         for index, frame in enumerate(frames):
@@ -61,19 +64,19 @@ class OraclePlanner:
         while self._index < len(story.steps) and self._passed(story.steps, now):
             self._index += 1
             self._repair = None
-        if self._repair and not self._repair.shown(now, self._pours):
+        if self._repair and not self._repair.shown(now, self._deeds):
             return self._repair
         if self._index < len(story.steps):
             step: Step | None = story.steps[self._index]
         else:
-            step = next((goal for goal in story.goal if not goal.achieved(now, self._pours)), None)
+            step = next((goal for goal in story.goal if not goal.achieved(now, self._deeds)), None)
         self._repair = step.missing(now) if step else None
         return self._repair or step
 
     def _passed(self, steps: tuple[Step, ...], now: Snapshot) -> bool:
         step = steps[self._index]
-        if step.shown(now, self._pours):
+        if step.shown(now, self._deeds):
             return True
         # A policy may carry an item straight on, without showing it at the neutral pose.
         following = steps[self._index + 1] if isinstance(step, Pick) else None
-        return isinstance(following, Put | Pour) and following.achieved(now, self._pours)
+        return isinstance(following, Put | Pour) and following.achieved(now, self._deeds)

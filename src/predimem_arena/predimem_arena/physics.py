@@ -47,9 +47,10 @@ class Physics:
         targets = self.joints()
         targets[6::7] = values[GRIPS : GRIPS + 2]
         self.command(targets)
+        self._data.ctrl[2 * ARM_QPOS :] = values[self._layout.person]
 
     def command(self, targets: Array) -> None:
-        self._data.ctrl[:] = np.minimum(np.maximum(targets, _LOW), _HIGH)[_SOURCE] * _SHARE
+        self._data.ctrl[: 2 * ARM_QPOS] = np.minimum(np.maximum(targets, _LOW), _HIGH)[_SOURCE] * _SHARE
 
     def advance(self, steps: int) -> None:
         for done in range(0, steps, _BATCH):
@@ -63,6 +64,12 @@ class Physics:
                 for arm, item in sorted(gripped):
                     self._add_centripetal_term(arm, item)
                 mujoco.mj_step2(self._model, self._data)
+
+    def perform(self, targets: Array) -> None:
+        """A step for each row of the person's targets."""
+        for row in targets:
+            self._data.ctrl[2 * ARM_QPOS :] = row
+            self.advance(1)
 
     def _add_centripetal_term(self, arm: int, item: str) -> None:
         """Completes the acceleration that the contacts between a hand and an item solve for.
@@ -94,7 +101,7 @@ class Physics:
     def store(self, values: Array) -> None:
         """Write everything that physics decides into a state."""
         values[self._layout.qpos] = self._data.qpos
-        values[GRIPS : GRIPS + 2] = 2 * self._data.ctrl[6::ARM_QPOS]
+        values[GRIPS : GRIPS + 2] = 2 * self._data.ctrl[6 : 2 * ARM_QPOS : ARM_QPOS]
         for start in self._layout.touches.values():
             values[start : start + 2] = 0
         for finger, name in self._touches():

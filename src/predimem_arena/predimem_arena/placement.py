@@ -9,6 +9,7 @@ import numpy as np
 from predimem.errors import InputError, PrediMemError
 from predimem.units import Array
 from predimem_arena import kinematics
+from predimem_arena.person import performance
 from predimem_arena.scene import Area, Fixture, Scene
 from predimem_arena.snapshot import ARM_QPOS, FACT, GRIPS, QPOS, Snapshot, layout_of
 from predimem_arena.task import Task
@@ -52,16 +53,19 @@ def first_state(task: Task, seed: int, fact: int | None = None) -> Array:
         else:
             floor, yaw = np.array([*spots[name][:2], 0.0]), spots[name][2]
         # Yaw counts from the arm's bearing, so an item that starts in a slot stands as if the arm had put it there.
-        yaw += kinematics.bearing(scene.arms[name], floor)
+        # Doubles are not turned, or the facets that they are drawn with would tell them apart.
+        yaw += 0.0 if scene.items[name].alike else kinematics.bearing(scene.arms[name], floor)
         height = floor[2] + scene.items[name].half_height
         values[start : start + 7] = (floor[0], floor[1], height, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2))
+    if show := task.stories[fact].show:
+        performance.set_up(show, scene, values)
     return values
 
 
 def _stream(task: Task, seed: int, stream: int) -> np.random.Generator:
     if seed < 0:
         raise InputError(f"seed {seed} is negative; use a whole number from 0 up")
-    return np.random.default_rng([zlib.crc32(task.name.encode()), stream, seed])
+    return np.random.default_rng([zlib.crc32((task.drawn_as or task.name).encode()), stream, seed])
 
 
 def _draw_spots(scene: Scene, random: np.random.Generator) -> dict[str, _Spot]:
@@ -69,7 +73,9 @@ def _draw_spots(scene: Scene, random: np.random.Generator) -> dict[str, _Spot]:
     things = [(fixture.name, fixture.area, fixture.footprint) for fixture in scene.fixtures]
     things += [(prop.item.name, prop.area, _ITEM_FOOTPRINT) for prop in scene.props if prop.area]
     for _ in range(_ATTEMPTS):
-        spots = {name: _draw_spot(area, random) for name, area, _ in things}
+        spots: dict[str, _Spot] = {}
+        for name, area, _ in things:
+            spots[name] = _draw_spot(area, spots[area.around] if area.around else (0.0, 0.0, 0.0), random)
         bounds = [_bounds(spots[name], footprint) for name, _, footprint in things]
         if any(np.all(a[0] < b[1]) and np.all(b[0] < a[1]) for a, b in itertools.combinations(bounds, 2)):
             continue
@@ -78,8 +84,8 @@ def _draw_spots(scene: Scene, random: np.random.Generator) -> dict[str, _Spot]:
     raise PrediMemError(f"found no room for {', '.join(name for name, _, _ in things)}; move their areas apart")
 
 
-def _draw_spot(area: Area, random: np.random.Generator) -> _Spot:
-    return random.uniform(*area.x), random.uniform(*area.y), random.uniform(-area.yaw, area.yaw)
+def _draw_spot(area: Area, origin: _Spot, random: np.random.Generator) -> _Spot:
+    return origin[0] + random.uniform(*area.x), origin[1] + random.uniform(*area.y), random.uniform(-area.yaw, area.yaw)
 
 
 def _swings_freely(scene: Scene, name: str, spots: dict[str, _Spot]) -> bool:

@@ -3,7 +3,7 @@
 from predimem.messages import SimState
 from predimem.protocols import Progress
 from predimem_arena.catalogue import get_task
-from predimem_arena.pours import Pours
+from predimem_arena.deeds import Deeds
 from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.steps import Close, Open, Pour, Put
 from predimem_arena.task import Story
@@ -11,11 +11,18 @@ from predimem_arena.task import Story
 AJAR = 0.03  # a drawer further out than this has been opened
 
 
+def _meddling(story: Story, now: Snapshot) -> str:
+    if not (story.show and now.person_at_work):
+        return ""
+    touched = (now.scene.items[item] for item in story.show.leaves if not now.released(item))
+    return next((f"touched the {item.alike or item.name} while the person was at work" for item in touched), "")
+
+
 class ArenaReferee:
     """Use one for each episode. What is forbidden follows from the story's steps, so a task lists no rules."""
 
     def __init__(self) -> None:
-        self._pours = Pours()
+        self._deeds = Deeds()
         self._finished = 0
         self._violation = ""
 
@@ -23,11 +30,11 @@ class ArenaReferee:
         task = get_task(state.task)
         now = Snapshot(task.scene, state.values)
         story = task.stories[int(state.values[FACT])]
-        self._pours.update(now)
+        self._deeds.update(now)
         stages = story.stages
         # Stages stop counting at a violation: a search by trial and error earns nothing.
         while not self._violation and self._finished < len(stages):
-            if not stages[self._finished].achieved(now, self._pours):
+            if not stages[self._finished].achieved(now, self._deeds):
                 break
             self._finished += 1
         self._violation = (
@@ -35,10 +42,12 @@ class ArenaReferee:
             or self._wrong_drawer(story, now)
             or self._wrong_place(story, now)
             or self._wrong_pour(story)
+            or _meddling(story, now)
+            or next(filter(None, (step.violation(now, self._deeds) for step in stages)), "")
         )
         goal_holds = (
             self._finished == len(stages)
-            and all(step.achieved(now, self._pours) for step in story.goal)
+            and all(step.achieved(now, self._deeds) for step in story.goal)
             and all(now.released(item) for item in task.scene.items)
         )
         return Progress(tuple(step.text for step in stages), self._finished, self._violation, goal_holds)
@@ -54,7 +63,10 @@ class ArenaReferee:
 
     def _wrong_place(self, story: Story, now: Snapshot) -> str:
         """An item may rest on the table, where it started, or where a stage that has come due puts it."""
+        moved = story.show.leaves if story.show else {}
         for item in now.scene.items:
+            if item in moved and (now.person_at_work or now.inside(item, moved[item])):
+                continue
             place = now.place_of(item) if now.settled(item) else None
             if place is None or (item in story.starts and story.starts[item][0] == place):
                 continue
@@ -66,11 +78,11 @@ class ArenaReferee:
         return ""
 
     def _wrong_pour(self, story: Story) -> str:
-        for vessel, begun in self._pours.begun.items():
+        for vessel, begun in self._deeds.pours.begun.items():
             pours = [step for step in story.stages if isinstance(step, Pour) and step.item == vessel]
             if begun > len(pours):
                 return f"poured from the {vessel} once too often"
-            for pour, under in zip(pours, self._pours.ended.get(vessel, ()), strict=False):
+            for pour, under in zip(pours, self._deeds.pours.ended.get(vessel, ()), strict=False):
                 if pour.target not in under:
                     return f"poured from the {vessel} and missed the {pour.target}"
             if pours[begun - 1] not in story.stages[: self._finished + 1]:

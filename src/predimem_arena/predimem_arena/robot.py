@@ -2,6 +2,7 @@
 
 import math
 
+from predimem.units import Array
 from predimem_arena import kinematics
 
 CAMERAS = ("cam_high", "cam_left_wrist", "cam_right_wrist")
@@ -11,10 +12,10 @@ _SHELL = 'rgba="0.93 0.94 0.95 1"'
 _MOTOR = 'rgba="0.24 0.26 0.3 1"'
 _FINGER = 'rgba="0.04 0.04 0.05 1"'
 _ACROSS = 'zaxis="0 1 0"'
-_HIGH_PITCH = math.radians(41.5)
+_HIGH_X, _HIGH_Z, _HIGH_PITCH, _HIGH_FOVY = -0.1, 0.5, math.radians(41.5), 44
 
 HIGH_CAMERA = (
-    f'<camera name="cam_high" pos="-0.1 0 0.5" fovy="44" '
+    f'<camera name="cam_high" pos="{_HIGH_X} 0 {_HIGH_Z}" fovy="{_HIGH_FOVY}" '
     f'xyaxes="0 -1 0 {math.sin(_HIGH_PITCH)} 0 {math.cos(_HIGH_PITCH)}"/>'
 )
 
@@ -25,6 +26,11 @@ DEFAULTS = """
 <default class="finger"><joint type="slide" range="0 0.035" armature="0.5"/><position kp="1500" kv="45"/></default>
 <default class="hand"><geom contype="1" conaffinity="0" condim="4" friction="1.5 0.02"/></default>
 """
+
+
+def below_top_edge(point: Array) -> bool:
+    """Of `cam_high`'s picture."""
+    return math.atan2(_HIGH_Z - point[2], point[0] - _HIGH_X) > _HIGH_PITCH - math.radians(_HIGH_FOVY / 2)
 
 
 def _joint(side: str, number: int, axis: str) -> str:

@@ -16,7 +16,8 @@ class Shape:
     size: tuple[float, ...]
     at: Vector
     colour: Vector | None  # None is never drawn
-    stops: Literal["nothing", "hands", "everything"] = "nothing"
+    stops: Literal["nothing", "hands", "covered", "everything"] = "nothing"  # everything but what is covered
+    axis: Vector = (0.0, 0.0, 1.0)  # of a cylinder or a capsule
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Area:
     x: tuple[float, float]
     y: tuple[float, float]
     yaw: float = 0.2
+    around: str = ""  # an earlier fixture, from whose origin x and y then count
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Item:
     pitch: float = CARRY_PITCH  # of the hand that grips it
     standoff: tuple[float, float] = (0.02, 0.085)  # the hand comes from this far back and this far up
     spout: float = 0.0  # how far above the origin it pours from; zero if it does not pour
+    bristles: float = 0.0  # how far they reach below its body; zero if it is no brush
+    alike: str = ""  # what it and its doubles are called, since no picture tells them apart
+    covered: bool = False  # it fits under a cup, and meets only the table, hands and shapes that stop "covered"
 
     @property
     def half_width(self) -> float:
@@ -143,10 +148,15 @@ class Fixture:
 class Scene:
     fixtures: tuple[Fixture, ...]
     props: tuple[Prop, ...]
+    person: tuple[Vector, ...] = ()  # the colour of each of a person's hands
 
     @cached_property
     def items(self) -> dict[str, Item]:
         return {prop.item.name: prop.item for prop in self.props}
+
+    @cached_property
+    def brushes(self) -> tuple[str, ...]:
+        return tuple(name for name, item in self.items.items() if item.bristles)
 
     @cached_property
     def places(self) -> dict[str, Place]:

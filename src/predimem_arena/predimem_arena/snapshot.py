@@ -12,6 +12,8 @@ from predimem_arena.scene import Scene
 
 TIME, FACT, GRIPS, QPOS = 0, 1, 2, 4  # GRIPS: the two commanded openings
 ARM_QPOS = 8  # six hinges and two fingers
+HAND_QPOS = 6  # of the person: x, y, z, the roll and two fingers
+NOT_CUED = 1e6  # the time at which a show begins until its cue has come
 
 AT_REST = 0.02  # m/s, of an item's fastest part
 SHUT = 0.005  # a drawer further out than this is not shut
@@ -25,11 +27,15 @@ class Layout:
         self.size = QPOS + 2 * ARM_QPOS
         self.drawers = self._take(list(scene.drawers), 1)
         self.items = self._take(list(scene.items), 7)  # position, quaternion
+        self.person = slice(self.size, self.size + HAND_QPOS * len(scene.person))
+        self.size = self.person.stop
         self.qpos = slice(QPOS, self.size)
         self.fixtures = self._take([fixture.name for fixture in scene.fixtures], 3)  # x, y, yaw
         self.lamps = self._take(list(scene.lamps), 1)
         self.touches = self._take([*scene.drawers, *scene.items], 2)  # how many fingers of each hand
         self.speeds = self._take(list(scene.items), 1)
+        self.show = slice(self.size, self.size + 2 * bool(scene.person))  # when it begins and when it ends
+        self.size = self.show.stop
 
     def _take(self, names: list[str], width: int) -> dict[str, int]:
         starts = {name: self.size + index * width for index, name in enumerate(names)}
@@ -69,6 +75,23 @@ class Snapshot:
 
     def hand(self, arm: int) -> tuple[Array, Array]:
         return kinematics.forward(arm, self.joints(arm))
+
+    def person_hand(self, hand: int) -> Array:
+        start = self._at.person.start + HAND_QPOS * hand
+        return self._values[start : start + 3].copy()
+
+    @property
+    def show_time(self) -> float:
+        """Seconds since the person began; negative before that, and without a person."""
+        return self.time - (float(self._values[self._at.show.start]) if self.scene.person else NOT_CUED)
+
+    @property
+    def person_done(self) -> bool:
+        return bool(self.scene.person) and self.time >= float(self._values[self._at.show.stop - 1])
+
+    @property
+    def person_at_work(self) -> bool:
+        return self.show_time >= 0 and not self.person_done
 
     def lit(self, lamp: str) -> bool:
         return bool(self._values[self._at.lamps[lamp]])
@@ -153,6 +176,11 @@ class Snapshot:
         x, y, cos, sin = x - origin_x, y - origin_y, math.cos(yaw), math.sin(yaw)
         along, across = x * cos + y * sin - found.floor[0], y * cos - x * sin - found.floor[1]
         return bool(abs(along) < found.size[0] and abs(across) < found.size[1])
+
+    def like_on(self, alike: str, place: str) -> str | None:
+        """Which of the items that look alike stands in a place."""
+        doubles = (name for name, item in self.scene.items.items() if item.alike == alike)
+        return next((name for name in doubles if self.inside(name, place)), None)
 
     def place_of(self, item: str) -> str | None:
         return next((place for place in self.scene.places if self.inside(item, place)), None)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from predimem.messages import DONE
+from predimem_arena.person.show import Show
 from predimem_arena.scene import Scene
 from predimem_arena.steps import Close, Put, Step
 
@@ -32,6 +33,7 @@ class Story:
     steps: tuple[Step, ...]
     starts: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # item: the place and slot that it starts in
     lamps: Mapping[str, float] = field(default_factory=dict)  # lamp: for how many seconds it is lit at the start
+    show: Show | None = None  # what the scene's person does
     flashes: tuple[Flash, ...] = ()
     absent: tuple[str, ...] = ()  # items of the scene that this story leaves out
 
@@ -60,6 +62,7 @@ class Task:
     stories: tuple[Story, ...]
     time_limit: float  # seconds
     decisions: tuple[tuple[Moment, Moment], ...]  # moments that look alike and call for different subtasks
+    drawn_as: str = ""  # a variant takes each seed's layout and fact from the task of this name
 
     @property
     def facts(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from predimem_arena.catalogue import get_task
 from predimem_arena.graphics import Cameras
 from predimem_arena.looks import Look, draw_look
 from predimem_arena.model import TIMESTEP
+from predimem_arena.person.performance import Performance
 from predimem_arena.physics import Physics
 from predimem_arena.placement import first_state
 from predimem_arena.scene import Scene
@@ -35,6 +36,7 @@ class ArenaWorld:
         self._values: Array = np.empty(0)
         self._elapsed = 0  # nanoseconds
         self._stale = False  # physics has moved on since `_values` was written
+        self._performance: Performance | None = None
 
     def reset(self, task: str, seed: int, fact: int | None = None) -> Briefing:
         """`fact` replaces the hidden fact that the seed draws, and changes nothing else."""
@@ -53,6 +55,8 @@ class ArenaWorld:
             self._physics[found.scene] = Physics(found.scene)
         self._physics[found.scene].load(values)
         self._loaded, self._values, self._stale = found, np.array(values, np.float64), False
+        show = found.stories[int(values[FACT])].show if found.scene.person else None
+        self._performance = show and Performance(show, found.scene, self._values)
 
     def step(self, targets: Array, seconds: float) -> None:
         if targets.shape != (JOINTS,) or not np.isfinite(targets).all():
@@ -60,10 +64,17 @@ class ArenaWorld:
         if not 0 <= seconds < np.inf:
             raise PrediMemError(f"cannot step by {seconds} seconds; give a finite time from 0 up")
         physics = self._physics[self._task.scene]
+        if self._performance and self._performance.waiting:
+            self._performance.heed(Snapshot(self._task.scene, self.state()))
         physics.command(targets)
         before, self._elapsed = self._elapsed, self._elapsed + to_ns(seconds)
         # Counting ticks on the total keeps physics on time when `seconds` is no multiple of the timestep.
-        physics.advance(self._elapsed // _TICK - before // _TICK)
+        ticks = range(before // _TICK, self._elapsed // _TICK)
+        moves = self._performance.targets(ticks, TIMESTEP) if self._performance else None
+        if moves is None:
+            physics.advance(len(ticks))
+        else:
+            physics.perform(moves)
         self._stale = True
 
     def joints(self) -> Array:

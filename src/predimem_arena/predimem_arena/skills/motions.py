@@ -7,13 +7,10 @@ import numpy as np
 from predimem.units import Array
 from predimem_arena import kinematics
 from predimem_arena.kinematics import OPEN
+from predimem_arena.skills.poses import APPROACH, GRIP_HEIGHT, SQUEEZE, backed_off, carrying, in_hand, pose_at
 from predimem_arena.skills.trajectory import Move
 from predimem_arena.snapshot import Snapshot
 
-# No skill commits sooner than this, so that one wrong answer from the planner does no harm.
-_APPROACH = 1.3
-_SQUEEZE = 0.016  # how much narrower than the object the gripper is told to be
-_GRIP_HEIGHT = 0.004  # above an item's centre
 _HANDLE_PITCH = math.radians(30)
 _HANDLE_OPENING = 0.05
 _HANDLE_STANDOFF = (0.045, 0.02)
@@ -24,28 +21,6 @@ _POUR_ROLL = 1.5
 _POUR_SECONDS = 1.2  # each way
 _SLOT_RADIUS = 0.035
 _ASIDE = 0.07
-
-
-def _pose(arm: int, point: Array, pitch: float) -> Array:
-    return kinematics.within_reach(arm, np.array([*point, pitch, 0.0]))
-
-
-def _backed_off(arm: int, pose: Array, back: float, up: float) -> Array:
-    heading = kinematics.bearing(arm, pose)
-    return _pose(arm, pose[:3] + np.array([-back * math.cos(heading), -back * math.sin(heading), up]), pose[3])
-
-
-def _carrying(arm: int, point: Array, pitch: float, offset: Array, roll: float = 0.0) -> Array:
-    """The level pose from which, once rolled, `offset` in the hand's frame lies at `point`."""
-    pose = _pose(arm, point, pitch)
-    for _ in range(4):  # the hand's bearing depends on where it is
-        pose = _pose(arm, point - kinematics.orientation(arm, np.array([*pose[:4], roll])) @ offset, pitch)
-    return pose
-
-
-def _in_hand(now: Snapshot, arm: int, point: Array) -> Array:
-    position, rotation = now.hand(arm)
-    return np.asarray((point - position) @ rotation)
 
 
 def _covered(now: Snapshot, drawer: str) -> bool:
@@ -76,12 +51,12 @@ def withdraw(now: Snapshot, arm: int, joints: Array) -> list[Move]:
         for drawer in now.scene.drawers:
             if math.dist(pose[:3], now.handle(drawer)) < 0.04:
                 grip = max(grip, _HANDLE_OPENING)
-                return [Move(pose, grip), Move(_backed_off(arm, pose, *_handle_standoff(now, drawer)), grip)]
+                return [Move(pose, grip), Move(backed_off(arm, pose, *_handle_standoff(now, drawer)), grip)]
         for name in now.scene.items:
             if math.dist(pose[:3], now.position(name)) < 0.07:
                 standoff = _standoff(now, name, now.place_of(name))
-                return [Move(pose, OPEN), Move(_backed_off(arm, pose, *standoff), OPEN)]
-    return [Move(_backed_off(arm, pose, 0.0, 0.06), grip)] if held and pose[2] < 0.1 else []
+                return [Move(pose, OPEN), Move(backed_off(arm, pose, *standoff), OPEN)]
+    return [Move(backed_off(arm, pose, 0.0, 0.06), grip)] if held and pose[2] < 0.1 else []
 
 
 def rest(now: Snapshot, arm: int) -> Move:
@@ -90,7 +65,7 @@ def rest(now: Snapshot, arm: int) -> Move:
     if held is None:
         return Move(kinematics.neutral(arm), OPEN)
     item = now.scene.items[held]
-    return Move(kinematics.neutral(arm, item.pitch), 2 * item.half_width - _SQUEEZE)
+    return Move(kinematics.neutral(arm, item.pitch), 2 * item.half_width - SQUEEZE)
 
 
 def make_way(now: Snapshot, arm: int, seconds: float) -> list[Move]:
@@ -106,16 +81,16 @@ def slide(now: Snapshot, arm: int, drawer: str, *, out: bool) -> list[Move]:
     if not now.is_open(drawer) and _covered(now, drawer):
         return []
     goal = now.scene.drawers[drawer].travel if out else -0.001
-    start = _pose(arm, now.handle(drawer), _HANDLE_PITCH)
-    path = [_pose(arm, point, _HANDLE_PITCH) for point in _handle_path(now, drawer, goal)]
+    start = pose_at(arm, now.handle(drawer), _HANDLE_PITCH)
+    path = [pose_at(arm, point, _HANDLE_PITCH) for point in _handle_path(now, drawer, goal)]
     standoff, seconds = _handle_standoff(now, drawer), 0.9 if len(path) == 1 else 0.45
     return [
-        Move(_backed_off(arm, start, *standoff), _HANDLE_OPENING, _APPROACH - 0.3),
+        Move(backed_off(arm, start, *standoff), _HANDLE_OPENING, APPROACH - 0.3),
         Move(start, _HANDLE_OPENING, 0.55, flows=True),
         Move(start, 0.004, commits=True),
         *(Move(pose, 0.004, seconds, flows=index > 0) for index, pose in enumerate(path)),
         Move(path[-1], _HANDLE_OPENING),
-        Move(_backed_off(arm, path[-1], *standoff), _HANDLE_OPENING, 0.4),
+        Move(backed_off(arm, path[-1], *standoff), _HANDLE_OPENING, 0.4),
         Move(kinematics.neutral(arm), OPEN, 0.7, flows=True),
     ]
 
@@ -135,20 +110,20 @@ def pick(now: Snapshot, arm: int, name: str) -> list[Move]:
         return []
     if place and place in now.scene.drawers and (not now.is_open(place) or _covered(now, place)):
         return []
-    grasp = _pose(arm, now.position(name) + np.array([0, 0, _GRIP_HEIGHT]), item.pitch)
+    grasp = pose_at(arm, now.position(name) + np.array([0, 0, GRIP_HEIGHT]), item.pitch)
     reached = kinematics.forward(arm, kinematics.inverse(arm, grasp))[0]
     if math.dist(reached, grasp[:3]) > 0.01 or 2 * item.half_width > OPEN:
         return []
-    grip = 2 * item.half_width - _SQUEEZE
-    near, above = _backed_off(arm, grasp, *_standoff(now, name, place)), _backed_off(arm, grasp, 0.0, 0.1)
+    grip = 2 * item.half_width - SQUEEZE
+    near, above = backed_off(arm, grasp, *_standoff(now, name, place)), backed_off(arm, grasp, 0.0, 0.1)
     crossing = _crossing(arm, item.pitch, above) if place in now.scene.drawers else None
     if place and now.scene.places[place].roofed:
-        leave = [Move(_backed_off(arm, grasp, 0.0, 0.012), grip, 0.3), Move(near, grip, 0.6, flows=True)]
+        leave = [Move(backed_off(arm, grasp, 0.0, 0.012), grip, 0.3), Move(near, grip, 0.6, flows=True)]
     else:
         leave = [Move(above, grip, 0.6), *([] if crossing is None else [Move(crossing, grip, 0.7, flows=True)])]
     return [
         *([] if crossing is None else [Move(crossing, OPEN, 0.4)]),
-        Move(near, OPEN, _APPROACH - 0.3, flows=crossing is not None),
+        Move(near, OPEN, APPROACH - 0.3, flows=crossing is not None),
         Move(grasp, OPEN, 0.7, flows=True),
         Move(grasp, grip, 0.4, commits=True),
         *leave,
@@ -161,17 +136,17 @@ def put(now: Snapshot, arm: int, name: str, where: str) -> list[Move]:
     if now.held_by(arm) != name or (where in now.scene.drawers and (not now.is_open(where) or _covered(now, where))):
         return []
     slot = _free_slot(now, name, where)
-    offset = _in_hand(now, arm, now.position(name))
-    release = _carrying(arm, slot + np.array([0, 0, item.half_height + place.drop]), item.pitch, offset)
-    grip = 2 * item.half_width - _SQUEEZE
-    clear = _backed_off(arm, release, *_standoff(now, name, where))
+    offset = in_hand(now, arm, now.position(name))
+    release = carrying(arm, slot + np.array([0, 0, item.half_height + place.drop]), item.pitch, offset)
+    grip = 2 * item.half_width - SQUEEZE
+    clear = backed_off(arm, release, *_standoff(now, name, where))
     if place.roofed:
         return _slip_in(arm, clear, release, grip)
-    above = _backed_off(arm, release, 0.0, 0.02 if place.deep else 0.085)
+    above = backed_off(arm, release, 0.0, 0.02 if place.deep else 0.085)
     crossing = _crossing(arm, item.pitch, above)
     return [
         *([] if crossing is None else [Move(crossing, grip, 0.4)]),
-        Move(above, grip, _APPROACH, flows=crossing is not None),
+        Move(above, grip, APPROACH, flows=crossing is not None),
         Move(release, grip, 0.3 if place.deep else 0.6, commits=True),
         Move(release, OPEN, 0.4),
         Move(above if place.deep else clear, OPEN, 0.5),
@@ -183,8 +158,8 @@ def put(now: Snapshot, arm: int, name: str, where: str) -> list[Move]:
 def _slip_in(arm: int, front: Array, release: Array, grip: float) -> list[Move]:
     """Under a roof, from the front."""
     return [
-        Move(front, grip, _APPROACH),
-        Move(_backed_off(arm, release, 0.0, 0.012), grip, 0.6, commits=True),
+        Move(front, grip, APPROACH),
+        Move(backed_off(arm, release, 0.0, 0.012), grip, 0.6, commits=True),
         Move(release, grip, 0.3, flows=True),
         Move(release, OPEN, 0.4),
         Move(front, OPEN, 0.6),
@@ -206,12 +181,12 @@ def pour(now: Snapshot, arm: int, target: str) -> list[Move]:
         return []
     item = now.scene.items[name]
     roll = _POUR_ROLL if arm == kinematics.LEFT else -_POUR_ROLL  # towards the other arm, across the picture
-    spout = _in_hand(now, arm, now.position(name) + item.spout * now.axis(name))
-    level = _carrying(arm, now.position(target), item.pitch, spout, roll)
-    level = _pose(arm, np.array([*level[:2], _POUR_HEIGHT]), item.pitch)
-    grip = 2 * item.half_width - _SQUEEZE
+    spout = in_hand(now, arm, now.position(name) + item.spout * now.axis(name))
+    level = carrying(arm, now.position(target), item.pitch, spout, roll)
+    level = pose_at(arm, np.array([*level[:2], _POUR_HEIGHT]), item.pitch)
+    grip = 2 * item.half_width - SQUEEZE
     return [
-        Move(level, grip, _APPROACH),
+        Move(level, grip, APPROACH),
         Move(np.array([*level[:4], roll]), grip, _POUR_SECONDS, commits=True),
         Move(level, grip, _POUR_SECONDS),
         Move(kinematics.neutral(arm, item.pitch), grip, 0.8),

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from predimem.errors import PrediMemError
+from predimem_arena.kinematics import LEFT, RIGHT
 from predimem_arena.scene import Scene
-from predimem_arena.skills import motions
+from predimem_arena.skills import by_place, motions
 from predimem_arena.skills.trajectory import Move
 from predimem_arena.snapshot import Snapshot
 from predimem_arena.steps import ORDINALS
@@ -17,6 +18,8 @@ _FORMS = (
     "pick up the ITEM",
     "put the ITEM in|on the PLACE",
     f"pour into|onto the TARGET for the {'|'.join(ORDINALS)} time",
+    "lift the left|middle|right cup",
+    f"brush the left|middle|right plate {'|'.join(ORDINALS)}",
 )
 
 
@@ -49,4 +52,10 @@ def parse(scene: Scene, subtask: str) -> Skill:
     if match := re.fullmatch(rf"pour (?:in|on)to the (.+) for the (?:{'|'.join(ORDINALS)}) time", text):
         target = known(match[1], [*(fixture.name for fixture in scene.fixtures), *scene.items])
         return Skill(text, lambda now, arm: motions.pour(now, arm, target), (0, 1), once=True)
+    if match := re.fullmatch(r"lift the (\w+) cup", text):
+        mat = known(f"{match[1]} mat", scene.places)
+        return Skill(text, lambda now, arm: by_place.lift(now, arm, mat), (RIGHT if match[1] == "right" else LEFT,))
+    if match := re.fullmatch(rf"brush the (\w+) plate (?:{'|'.join(ORDINALS)})", text):
+        mat = known(f"{match[1]} mat", scene.places)
+        return Skill(text, lambda now, arm: by_place.brush(now, arm, mat), (LEFT, RIGHT), once=True)
     raise PrediMemError(f"skills cannot read the subtask {subtask!r}; use one of: {', '.join(_FORMS)}")
