@@ -10,20 +10,19 @@ import numpy as np
 
 from predimem.episodes.keyframes import HandTrack, find_keyframes
 from predimem.episodes.store import EpisodeInfo, Grasp, Loss, Signals, Span, episode_bytes, spans_of
-from predimem.messages import WATCH, ActionChunk, Command, Frame, JointReading, Message, SimState
+from predimem.messages import SimState
 from predimem.observation.images import encode_jpeg
 from predimem.profile import Profile
-from predimem.runtime.lockstep import run_episode
 from predimem.settings import MemorySpec, Settings
 from predimem.units import Array, Image, to_seconds
 from predimem_arena import kinematics, robot
 from predimem_arena.annotations import Annotator
 from predimem_arena.catalogue import get_task
 from predimem_arena.generation.drawing import scene_digest, world_of
-from predimem_arena.generation.execution import Executor, GivenUpError
+from predimem_arena.generation.execution import Executor
+from predimem_arena.generation.rollout import Rollout, roll_out
 from predimem_arena.grasping.choice import Choice, Chooser
-from predimem_arena.oracle import OraclePlanner
-from predimem_arena.referee import ArenaReferee
+from predimem_arena.person.labels import with_person
 from predimem_arena.snapshot import FACT, QPOS, layout_of
 from predimem_arena.teacher import Teacher
 from predimem_arena.world import ArenaWorld
@@ -31,45 +30,9 @@ from predimem_arena.world import ArenaWorld
 # The chance of a wrong command in each call, for each rollout of a seed. A slip may ruin it, so they get rarer.
 SLIPS = (0.03, 0.01, 0.0)
 PLANNER_LATENCIES = (0.3, 0.98)  # seconds: from a quick planner in real time to the paper's
-SPARE_TIME = 1.5  # times the task's limit, since the teacher dawdles
 _UNSEEN = 1e-4  # m and rad: a change of state that no picture shows
 
 _annotator = cache(Annotator)
-
-
-class Rollout:
-    """Listens to one. Each frame's label is what a prompt oracle would say, not what the teacher said."""
-
-    def __init__(self, executor: Executor) -> None:
-        self.executor = executor
-        self.failure = ""
-        self.readings: list[JointReading] = []
-        self.commands: list[Array] = []
-        self.states: list[SimState] = []
-        self.frame_states: list[SimState] = []
-        self.subtasks: list[str] = []
-        self.executed: list[str] = []
-        self._oracle = OraclePlanner()
-        self._executing = WATCH
-
-    def __call__(self, message: Message) -> None:
-        if isinstance(message, JointReading):
-            self.readings.append(message)
-            self.commands.append(self.commands[-1] if self.commands else message.positions)
-        elif isinstance(message, Command):
-            self.commands[-1] = message.targets
-        elif isinstance(message, SimState):
-            self._oracle.observe(message)
-            self.states.append(message)
-        elif isinstance(message, ActionChunk):
-            self._executing = message.subtask or WATCH
-        elif isinstance(message, Frame):
-            self.executed.append(self._executing)
-            self.frame_states.append(self.states[-1])
-            self.subtasks.append(self._oracle.subtask)
-
-    def frame_at(self, stamp: int) -> int:
-        return sum(state.stamp < stamp for state in self.frame_states[:-1])
 
 
 class _Pictures(Sequence[Image]):
@@ -115,29 +78,10 @@ class Demonstrator:
 
     def roll(self, task: str, seed: int, attempt: int, failed: list[Choice]) -> Rollout:
         """Nothing is drawn. `failed` are grasps to keep away from."""
-        found = get_task(task)
-        subtasks = sorted({text for fact in range(len(found.facts)) for text in found.subtasks(fact)})
         rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
-        rollout = Rollout(Executor(self.chooser, failed, grasp_rng))
-        try:
-            result = run_episode(
-                self._world,
-                Teacher(subtasks, SLIPS[attempt], rng),
-                rollout.executor,
-                ArenaReferee(),
-                profile=self.profile,
-                task=task,
-                seed=seed,
-                settings=Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES)),
-                planner_cameras=(),
-                policy_cameras=(),
-                time_limit=SPARE_TIME * found.time_limit,
-                tap=rollout,
-            )
-            rollout.failure = "" if result.success else result.reason or result.outcome
-        except GivenUpError as error:
-            rollout.failure = str(error)
-        return rollout
+        teacher, executor = Teacher(get_task(task), SLIPS[attempt], rng), Executor(self.chooser, failed, grasp_rng)
+        settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES))
+        return roll_out(self._world, teacher, executor, profile=self.profile, settings=settings, task=task, seed=seed)
 
     @property
     def _world(self) -> ArenaWorld:
@@ -147,15 +91,17 @@ class Demonstrator:
         found, states = get_task(task), np.array([state.values for state in rollout.frame_states])
         facts = [_annotator().facts(task, values) for values in states]
         signals = Signals(
-            times=np.array([to_seconds(reading.stamp) for reading in rollout.readings]),
-            joints=np.array([reading.positions for reading in rollout.readings]),
+            times=np.array([to_seconds(tick * self.profile.command_period) for tick in range(len(rollout.joints))]),
+            joints=np.array(rollout.joints),
             commands=np.array(rollout.commands),
             frame_times=np.array([to_seconds(state.stamp) for state in rollout.frame_states]),
             facts=np.array([list(row.values()) for row in facts]),
             states=states,
         )
         hands = self._hands(task, rollout.states, signals)
-        keyframes = find_keyframes(hands, signals.frame_times, _Pictures(self._world, task, states))
+        keyframes = find_keyframes(
+            hands, signals.frame_times, _Pictures(self._world, task, states), cues=_flashes(task, states)
+        )
         info = EpisodeInfo(
             task=task,
             seed=seed,
@@ -168,7 +114,7 @@ class Demonstrator:
             facts=tuple(facts[0]),
             subtasks=spans_of(rollout.subtasks),
             executed=spans_of(rollout.executed),
-            keyframes=tuple(keyframes),
+            keyframes=tuple(with_person(task, states, keyframes)),
             attempts=len(lost) + 1,
             lost=tuple(lost),
             retries=tuple(Span(start=rollout.frame_at(at), subtask=text) for at, text in rollout.executor.retries),
@@ -194,6 +140,12 @@ class Demonstrator:
             )
             for arm, joint in enumerate(grippers)
         ]
+
+
+def _flashes(task: str, states: Array) -> list[int]:
+    """The frames at which a lamp lights up. The rule for change in the scene would miss one while an arm moves."""
+    lamps = states[:, list(layout_of(get_task(task).scene).lamps.values())]
+    return [int(frame) + 1 for frame in np.flatnonzero((np.diff(lamps, axis=0) > 0).any(axis=1))]
 
 
 def _grasp(frame: int, choice: Choice) -> Grasp:

@@ -3,28 +3,34 @@ import math
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from aloha_bringup import profiles
 from predimem.episodes.clips import clips_of
-from predimem.episodes.store import StoredEpisode
+from predimem.episodes.keyframes import HandTrack, find_keyframes
+from predimem.episodes.store import StoredEpisode, spans_of
 from predimem.errors import InputError
 from predimem.evaluation.report import FIRST_EVALUATION_SEED
 from predimem.observation.images import changed_share
 from predimem.profile import ImageSize
-from predimem.settings import MemorySpec
+from predimem.settings import MemorySpec, Settings
+from predimem.units import SECOND
 from predimem_arena import kinematics
 from predimem_arena.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.demonstrations import Demonstrator
 from predimem_arena.generation import task_copies
+from predimem_arena.generation.execution import Executor
 from predimem_arena.generation.job import seeds_from
+from predimem_arena.generation.rollout import roll_out
 from predimem_arena.generation.summary import summarise
 from predimem_arena.grasping import antipodal
 from predimem_arena.grasping.choice import Chooser
 from predimem_arena.grasping.proposals import COLUMNS
 from predimem_arena.snapshot import Snapshot
+from predimem_arena.world import ArenaWorld
 
 SAMPLE = Path(__file__).parent / "samples" / "generated-v2"
 NAME = "lab/tidy"
@@ -104,6 +110,35 @@ def test_a_seed_that_fails_is_replaced_and_counts_against_the_yield(tmp_path):
     counts = summarise(tmp_path)["tasks"][NAME]
     assert [counts[key] for key in ("episodes", "rollouts", "yield", "failed", "clips")] == [1, 5, 20, 1, 2]
     assert counts["reasons"] == {"no grasp for the sauce: 0 proposed": 4}
+
+
+def test_commands_keep_the_limits_through_holds_and_play_again():
+    task_copies.find(NAME, SAMPLE)
+    teacher = SimpleNamespace(
+        say=lambda right, now: "watch" if now / SECOND % 3.2 > 2.7 or now == SECOND / 5 * 3 else right
+    )
+    world, executor = ArenaWorld(16, 16), Executor(None, [], np.random.default_rng(0))
+    settings = Settings(planner_latency=0.3)
+    rollout = roll_out(world, teacher, executor, profile=PROFILE, settings=settings, task=NAME, seed=0)
+    assert not rollout.failure
+    assert [span.subtask for span in spans_of(rollout.executed)].count("watch") > 3
+    velocities = np.diff(rollout.commands, axis=0) * PROFILE.rates.command
+    assert (np.abs(velocities) <= PROFILE.limit("speed") + 1e-9).all()
+    accelerations = np.abs(np.diff(velocities, axis=0)) * PROFILE.rates.command
+    assert (accelerations <= PROFILE.limit("acceleration") + 1e-9)[:, ~PROFILE.is_gripper].all()
+    world.reset(NAME, 0)
+    for command in rollout.commands[:-1]:
+        world.step(command, 1 / PROFILE.rates.command)
+    np.testing.assert_array_equal(world.joints(), rollout.joints[-1])
+
+
+def test_each_flash_is_a_keyframe_even_just_after_another_event():
+    times, still = np.arange(0, 4, 0.2), np.zeros((20, 3))
+    hand = HandTrack(times, still, np.tile(np.eye(3), (20, 1, 1)), still[:, 0])
+    lit = [3 <= frame < 8 or 11 <= frame < 16 for frame in range(20)]
+    images = [np.full((8, 8, 3), 255 * on, np.uint8) for on in lit]
+    assert find_keyframes([hand], times, images) == [0, 8, 16]
+    assert find_keyframes([hand], times, images, cues=[3, 11]) == [0, 3, 11, 16]
 
 
 def test_replacement_seeds_are_no_other_jobs_and_never_an_evaluations():

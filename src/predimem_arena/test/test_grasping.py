@@ -70,12 +70,8 @@ def test_the_best_proposal_closes_on_two_faces_of_a_box(yaw):
     assert np.linalg.det(rows[::50, ROTATION].reshape(-1, 3, 3)) == pytest.approx(1)
 
 
-def test_nothing_is_proposed_for_what_is_hidden_or_too_wide():
-    values = first_state(TASK, 0)
-    assert not len(antipodal.propose(scan(values, "tin")[0]))
-    start = layout_of(SCENE).items["tin"]
-    values[start : start + 3] = 0.25, 0.1, SCENE.items["tin"].half_height
-    cloud = scan(values, "tin")[0]
+def test_nothing_is_proposed_for_what_is_too_wide():
+    cloud = scan(first_state(TASK, 0), "tin")[0]  # seen through its cabinet
     assert cloud.on_item.sum() > 500
     assert not len(antipodal.propose(cloud))
 

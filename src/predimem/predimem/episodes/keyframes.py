@@ -52,18 +52,26 @@ class HandTrack:
 
 
 def find_keyframes(
-    hands: Sequence[HandTrack], frame_times: Array, images: Sequence[Image], rules: KeyframeRules | None = None
+    hands: Sequence[HandTrack],
+    frame_times: Array,
+    images: Sequence[Image],
+    rules: KeyframeRules | None = None,
+    *,
+    cues: Sequence[int] = (),
 ) -> list[int]:
-    """Frame numbers, rising. The first frame is always one: it shows the scene before anything is touched."""
+    """Frame numbers, rising. The first frame is always one: it shows the scene before anything is touched.
+
+    So is each of `cues`, frames that are known to matter.
+    """
     rules = rules or KeyframeRules()
     # Where events fall together, the rule listed first places the keyframe.
-    events = [float(frame_times[0])]
+    events: list[float] = []
     for rule in (_reversals, _flips):
         events += [float(hand.times[i]) for hand in hands for i in rule(hand, rules)]
     events += _scene_changes(hands, frame_times, images, rules)
     for rule in (_stops, _turns):
         events += [float(hand.times[i]) for hand in hands for i in rule(hand, rules)]
-    kept: list[int] = []
+    kept = list({0, *cues})
     for time in events:
         frame = min(int(np.searchsorted(frame_times, time - 1e-6)), len(frame_times) - 1)
         if all(abs(frame_times[frame] - frame_times[other]) > rules.merge + 1e-6 for other in kept):

@@ -20,7 +20,7 @@ IDLE = to_ns(12)  # with a subtask due and no skill under way; the teacher's wor
 
 
 class GivenUpError(Exception):
-    """Ends a rollout that cannot succeed. It passes the policy's loop, which would count a `PrediMemError`."""
+    """Ends a rollout that cannot succeed."""
 
 
 class Executor(SkillsPolicy):
@@ -36,7 +36,7 @@ class Executor(SkillsPolicy):
 
     def reset(self) -> None:
         super().reset()
-        self._checker = OraclePlanner()  # its subtask is the first whose post-condition does not hold
+        self._checker = OraclePlanner()
         self._state: SimState | None = None
         self._runs: Counter[tuple[int, str]] = Counter()  # by the story's step and the subtask
         self._begun: tuple[str, Choice | None] | None = None  # a run that may still be called off
@@ -44,6 +44,11 @@ class Executor(SkillsPolicy):
         self._busy = 0
         self.grasps: list[tuple[int, Choice]] = []  # each with its stamp
         self.retries: list[tuple[int, str]] = []
+
+    @property
+    def due(self) -> str:
+        """The first subtask whose post-condition does not hold."""
+        return self._checker.subtask
 
     def observe(self, state: SimState) -> None:
         super().observe(state)
@@ -53,17 +58,17 @@ class Executor(SkillsPolicy):
             (text, choice), self._begun = self._begun, None
             self._runs[self._checker.index, text] += 1
             self.grasps += [(state.stamp, choice)] if choice else []
-        if self._working or self._checker.subtask in (WATCH, DONE):
+        if self._working or self.due in (WATCH, DONE):
             self._busy = state.stamp
         elif state.stamp - self._busy > IDLE:
-            raise GivenUpError(f"no skill can {self._checker.subtask}")
+            raise GivenUpError(f"no skill can {self.due}")
 
     def _moves(self, skill: Skill, now: Snapshot, arm: int) -> list[Move]:
         moves, state = super()._moves(skill, now, arm), self._state
         if not moves or state is None:
             return moves
         item = next((name for name in now.scene.items if Pick(name).text == skill.text), None)
-        due = skill.text == self._checker.subtask
+        due = skill.text == self.due
         if due:
             self._count(state, skill.text, item)
         choice = None

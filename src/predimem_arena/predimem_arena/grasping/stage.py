@@ -17,7 +17,9 @@ _AZIMUTHS = np.radians([0, 80, -80])
 _ELEVATION = math.radians(50)
 _DISTANCE = 0.35
 _CREASE = 0.35  # of a pixel's width: a point this far off the line between its neighbours lies at an edge
-_SEEN = np.array([group < model.UNSEEN_GROUP for group in range(6)], np.uint8)
+_HIDDEN = 0.7  # a camera that sees less than this share of the item looks through the furniture
+_FURNITURE = 1  # its group of geoms
+_ALL, _UNFURNISHED = np.array([[1, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0]], np.uint8)
 
 
 class Stage:
@@ -26,8 +28,11 @@ class Stage:
         self._model = built = model.build(scene)
         self._data = mujoco.MjData(built)
         arms = [built.body(f"{side}_hand").rootid[0] for side in kinematics.ARMS]
+        roots, seen = built.body_rootid[built.geom_bodyid], built.geom_group < model.UNSEEN_GROUP
+        furniture = np.isin(roots, [built.body(fixture.name).id for fixture in scene.fixtures])
+        built.geom_group[seen] = _FURNITURE * furniture[seen]
         # A real pipeline would take the arms out of its cloud, or out of the way.
-        built.geom_group[np.isin(built.body_rootid[built.geom_bodyid], arms)] = model.UNSEEN_GROUP
+        built.geom_group[np.isin(roots, arms)] = model.UNSEEN_GROUP
         parts = ("hand", *(f"finger_{name}" for name in robot.FINGERS))
         self._hands = [
             np.isin(built.geom_bodyid, [built.body(f"{side}_{part}").id for part in parts]) for side in kinematics.ARMS
@@ -42,7 +47,11 @@ class Stage:
         """Depth images, `field` metres wide at the item, as one cloud; then the first camera's origin and rotation."""
         body = self._data.body(item)
         cameras = [_camera(body.xpos, heading + azimuth) for azimuth in _AZIMUTHS]
-        views = [self._render(origin, rotation, field, pixels) for origin, rotation in cameras]
+        views = []
+        for camera in cameras:
+            whole, clear = (self._render(camera, field, pixels, groups) for groups in (_ALL, _UNFURNISHED))
+            seen, possible = (np.sum(self._model.geom_bodyid[view[2]] == body.id) for view in (whole, clear))
+            views.append(whole if seen >= _HIDDEN * possible else clear)
         points, normals, geoms = (np.concatenate(part) for part in zip(*views, strict=True))
         origin, rotation = cameras[0]
         colours, on_item = self._model.geom_rgba[geoms, :3], self._model.geom_bodyid[geoms] == body.id
@@ -60,14 +69,26 @@ class Stage:
         return False
 
     def _render(
-        self, origin: Array, rotation: Array, field: float, pixels: int
+        self, camera: tuple[Array, Array], field: float, pixels: int, groups: NDArray[np.uint8]
     ) -> tuple[Array, Array, NDArray[np.int32]]:
         """By casting rays, which needs no OpenGL and gives the same depth whatever the graphics driver."""
+        origin, rotation = camera
         steps = np.linspace(-0.5, 0.5, pixels) * field / _DISTANCE
         rays = np.stack([*np.meshgrid(steps, steps), np.ones((pixels, pixels))], -1) @ rotation.T
         geoms, depth = np.empty(pixels**2, np.int32), np.empty(pixels**2)
         mujoco.mj_multiRay(
-            self._model, self._data, origin, rays.ravel(), _SEEN, True, -1, geoms, depth, None, pixels**2, 2 * _DISTANCE
+            self._model,
+            self._data,
+            origin,
+            rays.ravel(),
+            groups,
+            True,
+            -1,
+            geoms,
+            depth,
+            None,
+            pixels**2,
+            2 * _DISTANCE,
         )
         points = origin + rays * depth.reshape(pixels, pixels, 1)
         normals, hit = _normals(points, _CREASE * field / pixels), geoms >= 0

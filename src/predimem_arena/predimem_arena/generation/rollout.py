@@ -1,0 +1,120 @@
+"""One rollout of the teacher and the skills.
+
+It keeps `eval`'s timing, limits and referee, and leaves out the messages, the memory and the joining of chunks, which
+a scripted pair does not need and which would take half of the time.
+"""
+
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from predimem.messages import DONE, WATCH, Observation, SimState
+from predimem.motion.limiter import Limiter
+from predimem.profile import Profile
+from predimem.protocols import PolicyRequest, Progress
+from predimem.settings import Settings
+from predimem.units import Array, to_ns, to_seconds
+from predimem_arena.generation.execution import Executor, GivenUpError
+from predimem_arena.referee import ArenaReferee
+from predimem_arena.teacher import Teacher
+from predimem_arena.world import ArenaWorld
+
+SPARE_TIME = 1.5  # times the task's limit, since the teacher dawdles
+
+
+@dataclass
+class Rollout:
+    executor: Executor
+    failure: str = ""
+    # For each command period:
+    joints: list[Array] = field(default_factory=list)
+    commands: list[Array] = field(default_factory=list)
+    # For each camera period:
+    states: list[SimState] = field(default_factory=list)
+    # For each frame. The label is what a prompt oracle would say, not what the teacher said.
+    frame_states: list[SimState] = field(default_factory=list)
+    subtasks: list[str] = field(default_factory=list)
+    executed: list[str] = field(default_factory=list)
+
+    def frame_at(self, stamp: int) -> int:
+        return sum(state.stamp < stamp for state in self.frame_states[:-1])
+
+
+class _Drive:
+    """Turns targets into commands as `motion` does. Those that keep the limits skip the limiter, which is slow."""
+
+    def __init__(self, profile: Profile, start: Array) -> None:
+        self._profile, self._limiter = profile, Limiter(profile, start)
+        self._seconds = to_seconds(profile.command_period)
+        self._low, self._high, self._speed, self._acceleration = map(
+            profile.limit, ("min", "max", "speed", "acceleration")
+        )
+
+    def hold(self, ticks: int) -> list[Array]:
+        limiter = self._limiter
+        return [limiter.position if limiter.at_rest else limiter.brake() for _ in range(ticks)]
+
+    def follow(self, targets: Array) -> list[Array]:
+        limiter, targets = self._limiter, targets.clip(self._low, self._high)
+        velocities = np.vstack([limiter.velocity, np.diff(targets, axis=0, prepend=[limiter.position]) / self._seconds])
+        changes = np.abs(np.diff(velocities, axis=0)) / self._seconds
+        if self._profile.workspace or (np.abs(velocities) > self._speed).any() or (changes > self._acceleration).any():
+            return [limiter.follow(target) for target in targets]
+        self._limiter = Limiter(self._profile, targets[-1])
+        self._limiter.velocity = velocities[-1]
+        return list(targets)
+
+
+def roll_out(  # noqa: PLR0913
+    world: ArenaWorld,
+    teacher: Teacher,
+    executor: Executor,
+    *,
+    profile: Profile,
+    settings: Settings,
+    task: str,
+    seed: int,
+) -> Rollout:
+    """As in lockstep, a model's answer takes effect one latency after its call, which is when the next call starts."""
+    period, camera_period, frame_period = profile.command_period, profile.camera_period, to_ns(settings.spec.period)
+    planning, acting = (-(-to_ns(seconds) // period) for seconds in (settings.planner_latency, settings.policy_latency))
+    limit = SPARE_TIME * world.reset(task, seed).time_limit
+    rollout, referee, drive = Rollout(executor), ArenaReferee(), _Drive(profile, world.joints())
+    said = saying = doing = coming = WATCH
+    targets: Array | None = None  # of the chunk that is coming
+    try:
+        for tick in count():
+            now = tick * period
+            rollout.joints.append(world.joints())
+            if now // camera_period > (now - period) // camera_period:
+                rollout.states.append(state := SimState("", now, task, world.state()))
+                progress = referee.update(state)
+                executor.observe(state)
+                if (now + camera_period // 2) // frame_period >= len(rollout.frame_states):
+                    rollout.frame_states.append(state)
+                    rollout.subtasks.append(executor.due)
+                    rollout.executed.append(doing)
+            if tick % planning == 0:
+                said, saying = saying, teacher.say(executor.due, rollout.frame_states[-1].stamp)
+            if tick % acting == 0:
+                rollout.commands += drive.hold(acting) if targets is None else drive.follow(targets)
+                doing, coming, targets = coming, said, None
+                if said not in (WATCH, DONE):
+                    first = tick + acting - state.stamp // period
+                    seen = Observation("", state.stamp, rollout.joints[-1], {})
+                    targets = executor.act(PolicyRequest(seen, said, period, (first + 1) * period))[first:][:acting]
+            if progress.violation or said == DONE or now >= to_ns(limit):
+                rollout.failure = _failure(progress, limit, done=said == DONE)
+                break
+            world.step(rollout.commands[tick], to_seconds(period))
+    except GivenUpError as error:
+        rollout.failure = str(error)
+    del rollout.commands[len(rollout.joints) :]
+    return rollout
+
+
+def _failure(progress: Progress, limit: float, *, done: bool) -> str:
+    if progress.violation or not done:
+        return progress.violation or f"the time limit of {limit:g} s ran out"
+    return "" if progress.goal_holds else "the goal did not hold at the end"
