@@ -95,7 +95,7 @@ def explain(error: Exception, doing: str) -> Exception:
         remedy = mend()
     elif asset := _ASSET.search(str(error)):
         cause = f"the asset {os.path.normpath(asset[0])} is missing or damaged"
-        remedy = "restore it with `git checkout -- .` in the checkout, or clone that again with its large files"
+        remedy = "run `git checkout -- evaluation_benchmark/libero_fork` in the checkout, or clone it again whole"
     elif re.search("opengl|egl|osmesa|glfw", f"{cause} {where}", re.IGNORECASE):
         remedy = (
             "OpenGL did not start: run `sudo apt install libegl1 libegl-mesa0 libgl1-mesa-dri`, and unset MUJOCO_GL"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from predimem.errors import PrediMemError
 from predimem_cli.doctor.check import About, Check, Finding, Official, Rig
 from predimem_official.benchmark import Benchmark
-from predimem_official.checkout import UNKNOWN, Checkout
+from predimem_official.checkout import ASSETS, UNKNOWN, Checkout
 from predimem_official.environment import CAMERAS, SIDE
 from predimem_official.motion import still
 from predimem_official.protocols import Protocol
@@ -49,7 +49,7 @@ def _files(checkout: Checkout, protocol: Protocol) -> Iterator[Finding]:
     if commit == UNKNOWN:
         yield about.warning(found, "clone it with git, so that results can name the commit")
     elif protocol.digest not in ("", checkout.digest(protocol)):
-        yield about.warning(f"{found} but not its files", f"run `git checkout {protocol.commit} -- .` there")
+        yield about.warning(f"{found} but not its files", f"see `git status` there, and check out {protocol.commit}")
     elif commit.endswith("-modified"):
         yield about.warning(found, "see `git status` there: scores of changed files cannot be compared")
     else:
@@ -60,7 +60,7 @@ def _files(checkout: Checkout, protocol: Protocol) -> Iterator[Finding]:
     elif missing := checkout.missing_assets():
         yield about.failed(
             f"{len(missing)} missing, such as {missing[0]}",
-            "restore them with `git checkout -- .` in the checkout, or clone that again with its large files",
+            f"run `git checkout -- {ASSETS}` in the checkout, or clone it again whole",
         )
     else:
         yield about.ok("every file of the commit is there")
