@@ -77,8 +77,8 @@ def plate(name: str, area: Area) -> Fixture:
     return _dish(name, area, (0.1, 0.055), (0.052, -0.052), (0.3, 0.36, 0.4))
 
 
-def tray(name: str, area: Area) -> Fixture:
-    return _dish(name, area, (0.06, 0.06), (0.0,), _DARK_WOOD)
+def tray(name: str, area: Area, size: float = 0.06) -> Fixture:
+    return _dish(name, area, (size, size), (0.0,), _DARK_WOOD)
 
 
 def pan(name: str, area: Area) -> Fixture:
@@ -157,8 +157,9 @@ def dresser(name: str, area: Area, arm: int, *, lamps: bool = False) -> Fixture:
     """A cabinet that is wide enough to take things out of, and may have a lamp beside each drawer."""
     width = 0.135
     wide = cabinet(name, area, arm, width)
-    # An open hand that came straight down would meet the handle of the drawer above.
-    wide = replace(wide, places=tuple(replace(place, standoff=(0.06, 0.08)) for place in wide.places))
+    # An open right hand has to pass the handle of the drawer above, which it does best on the right and at a slant.
+    slots = ((-0.012, -0.045), (-0.028, 0.055))
+    wide = replace(wide, places=tuple(replace(place, slots=slots, standoff=(0.06, 0.08)) for place in wide.places))
     if not lamps:
         return wide
     beside = tuple(

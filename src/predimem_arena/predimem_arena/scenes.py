@@ -7,6 +7,8 @@ from predimem_arena.scene import Area, Fixture, Item, Prop, Scene
 
 SIDES = ("left", "right")
 DRAWERS = tuple(f"{level} drawer" for level in furniture.LEVELS)
+# For the right arm, before a cabinet or a microwave. Further right it cannot fold enough, or its hand hides things.
+INNER, OUTER = Area((0.17, 0.27), (-0.1, 0.0)), Area((0.2, 0.3), (-0.21, -0.11))
 
 
 def signal(*colours: str) -> Fixture:

@@ -7,12 +7,12 @@ from predimem_arena import furniture, scenes
 from predimem_arena.items import BUTTER, COOKIES, JAR, PUDDING, TIN
 from predimem_arena.kinematics import LEFT, RIGHT
 from predimem_arena.scene import Area, Fixture, Item, Prop, Scene
-from predimem_arena.scenes import DRAWERS
+from predimem_arena.scenes import DRAWERS, INNER, OUTER
 from predimem_arena.steps import Close, Open, Pick, Put, Step, Watch, look_into, move
 from predimem_arena.task import Story
 from predimem_arena.tasks.declaring import LIT, declare
 
-_NEAR = (Area((0.17, 0.27), (-0.13, -0.03)), Area((0.21, 0.31), (-0.26, -0.16)))  # clear of an open drawer
+_RIGHT, _LEFT = 0, 1  # a drawer's slots
 _COLOURS = {"butter": "yellow", "pudding": "violet"}
 
 
@@ -20,7 +20,7 @@ def _scene(
     outside: Iterable[Item], inside: Iterable[Item], others: tuple[Fixture, ...] = (), *, lamps: bool = False
 ) -> Scene:
     cabinet = furniture.dresser("cabinet", Area((0.48, 0.58), (-0.03, 0.07), yaw=0.1), LEFT, lamps=lamps)
-    on_the_table = (Prop(item, RIGHT, area) for item, area in zip(outside, _NEAR, strict=False))
+    on_the_table = (Prop(item, RIGHT, area) for item, area in zip(outside, (INNER, OUTER), strict=False))
     return Scene((cabinet, *others), (*on_the_table, *(Prop(item, RIGHT) for item in inside)))
 
 
@@ -38,7 +38,7 @@ def _empty_drawer(empty: str) -> Story:
         fact=f"the {empty} is empty",
         instruction="Look into each drawer from top to bottom, then put the butter in the one that is empty.",
         steps=(*_search(), *_stow("butter", empty)),
-        starts={"tin": (upper, 0), "jar": (lower, 0)},
+        starts={"tin": (upper, _LEFT), "jar": (lower, _LEFT)},
     )
 
 
@@ -49,9 +49,9 @@ def _fill_downwards(occupied: str) -> Story:
             steps += look_into(drawer) if drawer == occupied else _stow(items.pop(0), drawer)
     return Story(
         fact=f"the {occupied} is occupied",
-        instruction="From the top down, put the cookies in the first empty drawer and the butter in the next empty one.",
+        instruction="From the top down, put the cookies in the first empty drawer and the butter in the second.",
         steps=tuple(steps),
-        starts={"tin": (occupied, 0)},
+        starts={"tin": (occupied, _LEFT)},
     )
 
 
@@ -70,7 +70,7 @@ def _bring_together(source: str, target: str) -> Story:
         fact=f"the cookies are in the {source}, the butter in the {target}",
         instruction="Look into each drawer from top to bottom, then move the cookies to the one with the butter.",
         steps=(*_search(), *fetch, Open(target), Put("cookies", "in", target), Close(target)),
-        starts={"cookies": (source, 0), "butter": (target, 0)},
+        starts={"cookies": (source, _RIGHT), "butter": (target, _LEFT)},
     )
 
 
@@ -80,7 +80,7 @@ def _each_to_its_own(tin: str, jar: str) -> Story:
         instruction="Look into each drawer from top to bottom, then put the cookies with the tin "
         "and the pudding with the jar.",
         steps=(*_search(), *_stow("cookies", tin), *_stow("pudding", jar)),
-        starts={"tin": (tin, 0), "jar": (jar, 0)},
+        starts={"tin": (tin, _LEFT), "jar": (jar, _LEFT)},
     )
 
 
@@ -96,7 +96,7 @@ def _fetch(wanted: str, other: str, level: int) -> Story:
             *move(wanted, "on", "tray"),
             Close(DRAWERS[level]),
         ),
-        starts={wanted: (DRAWERS[level], 0), other: (DRAWERS[level - 1], 0)},
+        starts={wanted: (DRAWERS[level], _RIGHT), other: (DRAWERS[level - 1], _RIGHT)},
         lamps={_COLOURS[wanted]: LIT},
     )
 
@@ -144,7 +144,7 @@ TASKS = (
         _scene(
             [],
             [BUTTER, PUDDING],
-            (furniture.tray("tray", Area((0.2, 0.3), (-0.24, -0.14))), scenes.side_signal(*_COLOURS.values())),
+            (furniture.tray("tray", OUTER, 0.05), scenes.side_signal(*_COLOURS.values())),
         ),
         (_fetch(wanted, other, level) for wanted, other in permutations(_COLOURS) for level in range(3)),
     ),

@@ -6,6 +6,7 @@ from predimem_arena import furniture, scenes
 from predimem_arena.items import BUTTER, CHEESE, COOKIES, KETCHUP, POPCORN, PUDDING
 from predimem_arena.kinematics import LEFT, RIGHT
 from predimem_arena.scene import Area, Prop, Scene
+from predimem_arena.scenes import INNER, OUTER
 from predimem_arena.steps import Close, Open, Pick, Put, Step, Watch, look_into, move
 from predimem_arena.task import Story
 from predimem_arena.tasks.declaring import LIT, declare
@@ -13,7 +14,7 @@ from predimem_arena.tasks.pouring import TIMES, pours
 
 _NAME = "microwave"
 _MICROWAVE = furniture.microwave(_NAME, Area((0.46, 0.56), (-0.1, 0.0), yaw=0.1), LEFT)
-_INNER, _OUTER = Area((0.18, 0.28), (-0.13, -0.03)), Area((0.21, 0.31), (-0.26, -0.16))  # beside the door's swing
+_SMALL = 0.042  # a tray that leaves room for another
 _COLOURS = {"cheese": "blue", "popcorn": "orange"}
 
 
@@ -72,7 +73,8 @@ def _order(wanted: str) -> Story:
             *_opened_for(*_load("cheese"), *_load("popcorn")),
             *_opened_for(*move(wanted, "on", "tray")),
         ),
-        starts={"cheese": ("tray", 0)},
+        # A box from the table would lie askew in the hand, and so show where it had been picked up.
+        starts={"popcorn": ("tray", 0)},
         lamps={_COLOURS[wanted]: LIT},
     )
 
@@ -95,7 +97,7 @@ TASKS = (
         20,
         "occlusion",
         "Look into the microwave, close it, and choose an item by what was in it.",
-        Scene((_MICROWAVE,), (Prop(COOKIES, RIGHT, _INNER), Prop(PUDDING, RIGHT, _OUTER), Prop(BUTTER, RIGHT))),
+        Scene((_MICROWAVE,), (Prop(COOKIES, RIGHT, INNER), Prop(PUDDING, RIGHT, OUTER), Prop(BUTTER, RIGHT))),
         (_peek(occupied=True), _peek(occupied=False)),
     ),
     declare(
@@ -103,7 +105,7 @@ TASKS = (
         "occlusion",
         "Exchange the item on the tray for the one in the microwave.",
         Scene(
-            (_MICROWAVE, furniture.tray("tray", Area((0.2, 0.3), (-0.2, -0.1)))),
+            (_MICROWAVE, furniture.tray("tray", OUTER)),
             (Prop(BUTTER, RIGHT), Prop(PUDDING, RIGHT)),
         ),
         (_exchange(*items) for items in permutations(("butter", "pudding"))),
@@ -123,8 +125,8 @@ TASKS = (
         "occlusion",
         "Heat two items, then take out the one whose colour was lit at the start.",
         Scene(
-            (_MICROWAVE, furniture.tray("tray", _OUTER), scenes.side_signal(*_COLOURS.values(), left=True)),
-            (Prop(CHEESE, RIGHT), Prop(POPCORN, RIGHT, _INNER)),
+            (_MICROWAVE, furniture.tray("tray", OUTER, _SMALL), scenes.side_signal(*_COLOURS.values(), left=True)),
+            (Prop(CHEESE, RIGHT, INNER), Prop(POPCORN, RIGHT)),
         ),
         map(_order, _COLOURS),
     ),
@@ -133,7 +135,7 @@ TASKS = (
         "occlusion",
         "Heat two items, then return each to the tray that it came from.",
         Scene(
-            (_MICROWAVE, furniture.tray("left tray", _INNER), furniture.tray("right tray", _OUTER)),
+            (_MICROWAVE, furniture.tray("left tray", INNER, _SMALL), furniture.tray("right tray", OUTER, _SMALL)),
             (Prop(COOKIES, RIGHT), Prop(POPCORN, RIGHT)),
         ),
         (_heat_and_return(*trays) for trays in permutations(("left tray", "right tray"))),
