@@ -1,7 +1,9 @@
 """A real browser for every test: the fixtures `page` and `browser`. They skip, with the reason, where there is none."""
 
+import contextlib
 import os
 import shutil
+import time
 
 import pytest
 
@@ -33,3 +35,16 @@ def page(browser):
         context.on("weberror", lambda error: errors.append(str(error.error)))
         yield context.new_page()
     assert not errors
+
+
+def until(page, done, act=lambda: None):
+    """Acts again and again, as a person would whose press was refused because the machine had stalled."""
+    end = time.monotonic() + PATIENCE / 1000
+    while not done():
+        assert time.monotonic() < end, page.inner_text("body")
+        with contextlib.suppress(pytest.importorskip("playwright.sync_api").TimeoutError):
+            act()
+        for _ in range(20):
+            if done():
+                return
+            page.wait_for_timeout(100)

@@ -23,6 +23,7 @@ STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Cache-Control": "no-store",
+    "Connection": "close",
     # No script but the page's own files runs, and no other site can show the page under a decoy.
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -73,12 +74,13 @@ class _Server(socketserver.ThreadingTCPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
+    protocol_version = "HTTP/1.1"
     timeout = PATIENCE
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
         with contextlib.suppress(OSError):  # the browser has gone
-            super().handle()
+            self.handle_one_request()
 
     def log_message(self, *_: object) -> None:
         """A socket's address has the token in it."""

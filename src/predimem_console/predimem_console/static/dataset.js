@@ -101,12 +101,12 @@ function subtaskRow({ start, subtask }, place) {
     showStanding();
     seek(frame);
   };
-  words.onkeydown = (event) => event.key === "Enter" && words.blur();
+  words.addEventListener("keydown", (event) => event.key === "Enter" && words.blur());
   return make("li", {},
     make("button", { onclick: () => seek(start) }, seconds(times()[start])),
     words,
-    make("button", { disabled: !place, onclick: () => edit(() => draft.moveBorder(place, frame)) }, "Start here"),
-    make("button", { onclick: () => edit(() => draft.remove(place)) }, "Remove"));
+    make("button", { disabled: !place, title: "Start it at this frame", onclick: () => edit(() => draft.moveBorder(place, frame)) }, "Here"),
+    make("button", { title: "Remove", ariaLabel: "Remove", onclick: () => edit(() => draft.remove(place)) }, "×"));
 }
 
 function showLabels() {

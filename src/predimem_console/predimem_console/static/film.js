@@ -89,7 +89,7 @@ function newTile(key) {
   };
   tile.onclick = choose;
   // The window moves on within a click.
-  tile.onpointerdown = () => tile.parentElement === $("recent") && choose();
+  tile.addEventListener("pointerdown", () => tile.parentElement === $("recent") && choose());
   onScreen.observe(tile);
   return tile;
 }

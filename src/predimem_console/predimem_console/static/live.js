@@ -112,7 +112,7 @@ function confirmed(button, act) {
     write(button, label);
   };
   addEventListener("stop", withdraw);
-  button.onkeydown = (event) => event.repeat && event.preventDefault();
+  button.addEventListener("keydown", (event) => event.repeat && event.preventDefault());
   button.onclick = () => {
     if (!asked) {
       [asked, timer] = [performance.now(), setTimeout(withdraw, CONFIRM_WITHIN)];

@@ -1,0 +1,136 @@
+"""The pages in a real browser, with a script for the graph."""
+
+import pytest
+from console_stage import Stage, add_episode, graph_status, safety
+
+from browser import LAPTOP, PHONE, TABLET, until
+from predimem.episodes.store import StoredEpisode
+from predimem.errors import RefusedError
+from predimem.memory.status import MemoryStatus, Still
+from predimem.monitor.result import Event
+from predimem_console.access import Access
+from predimem_console.dataset import Dataset
+from predimem_console.health import NodeReport
+from predimem_console.trial import Question, TrialStatus
+from predimem_console.web import serving
+
+expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
+
+TOKEN = "0123456789abcdef"  # noqa: S105
+MARKUP = "<img src=x onerror=alert(1)><b class=x>" + "w" * 150
+ON_TOP = """() => {
+  const box = document.getElementById("stop").getBoundingClientRect();
+  const corners = [[box.left + 9, box.top + 9], [box.right - 9, box.bottom - 9]];
+  return box.width >= 150 && box.height >= 60 && document.documentElement.scrollWidth <= innerWidth
+    && corners.every((corner) => document.elementFromPoint(...corner)?.closest("#stop"));
+}"""
+
+
+def stops(page, stage, act):
+    before = stage.stops
+    act()
+    until(page, lambda: stage.stops > before)
+
+
+def test_text_stays_text_and_the_stop_is_on_top_at_every_width(page):
+    running = dict.fromkeys(("instruction", "planned", "hold"), MARKUP) | {"stages": (MARKUP,)}
+    history, stills = (Event(seconds=1, kind="subtask", text=MARKUP),), (Still(3, 0.6, 0.87),)
+    memory = MemoryStatus(episode="e", editable=True, cameras=("eye",), capacity=9, backlog=0, recent=(), bank=stills)
+    trial = TrialStatus(
+        turn="1",
+        lines=(MARKUP,),
+        briefing={"Props": (MARKUP,)},
+        stages=(MARKUP,),
+        finished=0,
+        question=Question(text=MARKUP, choices=("Yes",)),
+    )
+    with Stage().served() as stage:
+        stage.say(
+            graph=graph_status(running=running, history=history), safety=safety("armed"), memory=memory, trial=trial
+        )
+        stage.board.hear_nodes([NodeReport("motion", "warn", MARKUP, {})], 1e12)
+        page.goto(stage.url)
+        for part in ("#instruction", "#subtask", "#detail", "#history", "#stages", "#nodes", "#briefing", "#question"):
+            expect(page.locator(part)).to_contain_text(MARKUP)
+        assert page.locator(".x").count() == 0
+        expect(page.locator("#bank")).to_have_text("0.6 s87 %")
+        page.click("#bank .still")
+        for size in (PHONE, TABLET, LAPTOP):
+            page.set_viewport_size(size)
+            page.evaluate("scrollTo(0, 9999)")
+            assert page.evaluate(ON_TOP), size
+        stops(page, stage, lambda: page.click("#stop"))
+
+        until(page, lambda: stage.did("drop"), lambda: page.click("#drop"))
+        assert (stage.did("drop")[0].episode, stage.did("drop")[0].frame) == ("e", 3)
+        until(page, lambda: stage.did("answer"), lambda: page.click("#question button"))
+        assert (stage.did("answer")[0].answer.turn, stage.did("answer")[0].answer.text) == ("1", "Yes")
+
+
+def test_keys_stop_and_never_arm_and_a_loss_is_obvious(page):
+    stage = Stage()
+    stage.say(graph=graph_status(running={}), safety=safety())
+    stage.shoot(90, published=1e12)
+    with stage.served(TOKEN):
+        page.goto(stage.url)
+        page.fill("#token", TOKEN)
+        page.press("#token", "Enter")
+        expect(page.locator(".camera:not(.stale) canvas")).to_have_attribute("width", "64")
+        stage.shoot(90)
+        expect(page.locator(".camera.stale")).to_contain_text("No picture for")
+
+        page.click("#arm")
+        stops(page, stage, lambda: page.keyboard.press("Space"))
+        page.press("#correction", "Space")
+        expect(page.locator("#correction")).to_have_value(" ")
+        stops(page, stage, lambda: page.keyboard.press("Escape"))
+        assert not stage.did("arm")
+        until(page, lambda: stage.did("arm"), lambda: page.click("#arm"))
+
+    expect(page.locator("#lost")).to_contain_text("CONNECTION LOST")
+    expect(page.locator("#arm")).to_be_disabled()
+    page.click("#stop")
+    expect(page.locator("#stop-note")).to_contain_text("STOP NOT CONFIRMED")
+
+
+def test_the_stop_needs_neither_the_socket_nor_the_rest_of_the_page(page):
+    with Stage().served() as stage:
+        stage.answers["stop"] = RefusedError("motion is not running")
+        page.route("**/live.js", lambda route: route.abort())
+        page.goto(stage.url)
+        page.keyboard.press("Space")
+        expect(page.locator("#stop-note")).to_contain_text("hardware stop")
+        stage.answers["stop"] = "disarmed"
+        until(page, lambda: "Stop confirmed" in page.text_content("#stop-note"), lambda: page.keyboard.press("Space"))
+
+
+def test_an_episode_is_stepped_through_and_its_labels_are_mended(page, tmp_path):
+    path = add_episode(tmp_path)
+    add_episode(tmp_path, "b").write_bytes(b"cut short")
+    with serving(Dataset(tmp_path).site, Access(), 0) as port:
+        page.goto(f"http://127.0.0.1:{port}")
+        expect(page.locator("#due")).to_have_text("open it")
+        for key in ("]", "k", "ArrowRight", "ArrowRight", "k"):
+            page.keyboard.press(key)
+        expect(page.locator("#cameras canvas")).to_have_attribute("data-frame", "5")
+        line = page.locator("#timeline").bounding_box()
+        page.locator(".border").first.hover()
+        page.mouse.down()
+        page.mouse.move(line["x"] + line["width"] * 6 / 12, line["y"] + 20)
+        page.mouse.up()
+        page.keyboard.press("Shift+ArrowRight")
+        page.click("#split")
+        page.keyboard.type("a <b>")
+
+        page.click("#names [name='b.episode']")
+        expect(page.locator("#problem")).to_contain_text("damaged")
+        page.click("#save")
+        expect(page.locator("#toast")).to_contain_text("Saved")
+    info = StoredEpisode(path).info
+    assert [(span.start, span.subtask) for span in info.subtasks] == [
+        (0, "open it"),
+        (6, "shut it"),
+        (8, "done"),
+        (11, "a <b>"),
+    ]
+    assert info.keyframes == (0, 5, 7)

@@ -1,0 +1,153 @@
+"""`predimem console` as a user runs it: the real graph, and a real browser."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+
+import predimem_console
+from aloha_bringup import profiles
+from browser import until
+from predimem import load_report, read_journal
+from predimem.memory.journal import Edit, journal_path
+from predimem_cli.graph_run.episode import join_graph
+from predimem_console import feeds
+from predimem_ros.convert import image_from_ros
+from predimem_ros.domain import private_domain
+
+expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
+
+PATIENCE = 180.0  # seconds; only a failing test waits this long
+
+
+@contextlib.contextmanager
+def running(folder, *arguments):
+    command = [sys.executable, "-m", "predimem_cli", *map(str, arguments)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(PATIENCE)
+            process.kill()
+
+
+@contextlib.contextmanager
+def console(folder, page, *arguments):
+    with running(folder, "console", "--no-browser", "--port", 0, *arguments) as process:
+        said = ""
+        while not (address := re.search(r"http://\S+", said)):
+            said += (line := process.stdout.readline())
+            assert line, said
+        page.goto(address[0])
+        yield process
+    assert process.returncode == 0
+
+
+def patient(folder, name):
+    """A loaded machine must not end the episode."""
+    profile, path = profiles.find_profile(name), folder / "profile.json"
+    timeouts = profile.timeouts.model_copy(update={"recovery": PATIENCE})
+    path.write_text(profile.model_copy(update={"timeouts": timeouts}).model_dump_json())
+    return path
+
+
+def press(page, button, part, text):
+    until(page, lambda: text in page.text_content(part), lambda: page.click(button, timeout=5000))
+
+
+def heard(domain, topics):
+    """The first message on each."""
+    found, end = {}, time.monotonic() + PATIENCE
+    with join_graph(domain, "probe") as node:
+        executor = SingleThreadedExecutor(context=node.context)
+        executor.add_node(node)
+        for topic, kind in topics.items():
+            kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            node.create_subscription(kind, topic, lambda message, topic=topic: found.setdefault(topic, message), kept)
+        while len(found) < len(topics):
+            assert time.monotonic() < end, found.keys()
+            executor.spin_once(0.1)
+        executor.shutdown()
+    return [found[topic] for topic in topics]
+
+
+def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page, tmp_path):
+    run, profile = tmp_path / "run", patient(tmp_path, profiles.DEFAULT)
+    graph = ("--planner", "oracle", "--policy", "idle", "--profile", profile, "--out", run)
+    with private_domain() as domain, console(tmp_path, page, *graph, "--domain", domain):
+        page.fill("#limit", "3600")
+        press(page, "#start", "#instruction", "drawer")
+        expect(page.locator(".camera canvas[width='256']")).to_have_count(3)
+        expect(page.locator("#bank img[src]").first).to_have_js_property("naturalWidth", 256)
+        expect(page.locator("#stages .next")).to_have_text("open the top drawer")
+
+        page.click("#bank .key")
+        press(page, "#drop", "#bank", "dropped")
+        press(page, "#pin", "#bank", "pinned")
+        press(page, "#wait", "#subtask", "watch")
+        subtask, bank = heard(domain, {feeds.SUBTASK_TOPIC: String, feeds.BANK_TOPIC: Image})
+        assert subtask.data in ("watch", "open the top drawer")
+        assert image_from_ros(bank)[:90, :120].std() > 10
+        expect(page.locator("#nodes")).to_contain_text(re.compile(r"calls/s.*latency \d+ ms"))
+        expect(page.locator("#history")).to_contain_text("you pinned frame")
+
+        page.keyboard.press("Escape")
+        expect(page.locator("#subtask")).to_have_text("Cancelled")
+        until(page, (run / "result.json").exists)
+    (episode,) = load_report(run).episodes
+    assert (episode.task, episode.outcome, episode.assisted) == ("arena/04", "cancelled", True)
+    records = read_journal(journal_path(run / "journal", episode.episode))
+    assert [record.pin for record in records if isinstance(record, Edit)] == [False, True]
+
+
+@pytest.mark.skipif("PREDIMEM_TEST_SLOW" not in os.environ, reason="needs a minute; set PREDIMEM_TEST_SLOW")
+def test_a_robot_is_stopped_armed_and_homed_from_a_console_that_may_freeze(page, tmp_path):
+    def arm(button="#arm", title="Armed"):
+        def act():
+            page.click("#clear" if page.is_enabled("#clear") else button, timeout=5000)
+
+        until(page, lambda: title in page.text_content("#headline"), act)
+
+    robot = ("robot", "--emulate", "--planner", "oracle", "--no-video", "--time-limit", 3600)
+    profile = patient(tmp_path, "cobot_magic_emulated")
+    with (
+        private_domain() as domain,
+        console(tmp_path, page, "--attach", "--domain", domain) as attached,
+        running(tmp_path, *robot, "--profile", profile, "--domain", domain, "--out", "run") as graph,
+    ):
+        expect(page.locator("#stages .done").first).to_be_visible()
+        page.keyboard.press("Space")
+        expect(page.locator("#headline")).to_contain_text("DisarmedThe operator stopped it")
+        arm("#home", "It is home")
+        arm()
+
+        psutil.Process(attached.pid).suspend()
+        expect(page.locator("#lost")).to_contain_text("CONNECTION LOST")
+        assert sum(1 for _ in zip(range(3), (line for line in graph.stdout if " stage " in line), strict=False)) == 3
+        psutil.Process(attached.pid).resume()
+        expect(page.locator("#title")).to_have_text("Armed")
+        page.click("#cancel")
+        graph.wait(PATIENCE)
+    assert load_report(tmp_path / "run").episodes[0].outcome == "cancelled"
+
+
+def test_the_rviz_layout_names_only_topics_that_are_published():
+    layout = yaml.safe_load(Path(predimem_console.__file__).with_name("predimem.rviz").read_text())
+    shown = [each["Topic"]["Value"] for each in layout["Visualization Manager"]["Displays"] if "Topic" in each]
+    cameras = [camera.topic for camera in profiles.find_profile("cobot_magic").cameras]
+    assert shown == [*cameras, feeds.RECENT_TOPIC, feeds.BANK_TOPIC]
