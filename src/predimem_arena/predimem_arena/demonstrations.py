@@ -23,7 +23,7 @@ from predimem_arena.generation.execution import Executor
 from predimem_arena.generation.rollout import Rollout, roll_out
 from predimem_arena.grasping.choice import Choice, Chooser
 from predimem_arena.person.labels import with_person
-from predimem_arena.snapshot import FACT, QPOS, layout_of
+from predimem_arena.snapshot import FACT, QPOS, Snapshot, layout_of
 from predimem_arena.teacher import Teacher
 from predimem_arena.world import ArenaWorld
 
@@ -36,7 +36,7 @@ _annotator = cache(Annotator)
 
 
 class _Pictures(Sequence[Image]):
-    """Draws a frame when it is asked for, unless it looks like the one that was drawn last."""
+    """Draws a frame when it is asked for, unless it looks like the last one, or `with_person` will label it."""
 
     def __init__(self, world: ArenaWorld, task: str, states: Array) -> None:
         self._world, self._task, self._states = world, task, states
@@ -49,6 +49,8 @@ class _Pictures(Sequence[Image]):
 
     def __getitem__(self, frame: Any) -> Any:
         state = self._states[frame]
+        if self._last and Snapshot(get_task(self._task).scene, state).person_at_work:
+            return self._last[1]
         if self._last is None or np.abs(state - self._last[0])[self._shown].max() > _UNSEEN:
             self._world.restore(self._task, state)
             self._last = state, self._world.render(robot.CAMERAS[0])

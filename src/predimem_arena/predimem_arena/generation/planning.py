@@ -23,7 +23,7 @@ from predimem.planner.answer import AnswerError
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.planner import ChatPlanner, Part
 from predimem_arena import robot, task_file
-from predimem_arena.catalogue import FILES_VARIABLE, get_task
+from predimem_arena.catalogue import FILES_VARIABLE, get_suite, get_task
 from predimem_arena.demonstrations import SLIPS
 from predimem_arena.generation import task_copies
 from predimem_arena.generation.drawing import world_of
@@ -104,14 +104,15 @@ def plan(request: Request, dataset: Path, work: Generate, say: Callable[[str], N
 
 def vocabulary(scene: Scene, story: Story) -> list[str]:
     """The subtasks that the skills have words for in this scene."""
-    targets = [*(fixture.name for fixture in scene.fixtures), *(n for n, item in scene.items.items() if not item.spout)]
-    pours = any(item.spout for item in scene.items.values())
+    items = {name: item for name, item in scene.items.items() if name not in story.absent}
+    pours = [f"pour into the {fixture.name}" for fixture in scene.fixtures]
+    pours += [f"pour onto the {name}" for name, item in items.items() if not item.spout]
     return [
-        *([WATCH] if story.lamps else []),
+        *([WATCH] if story.lamps or story.flashes else []),
         *(step(drawer).text for drawer in scene.drawers for step in (Open, Close)),
-        *(Pick(item).text for item in scene.items),
-        *(Put(item, place.preposition, name).text for item in scene.items for name, place in scene.places.items()),
-        *(f"pour into the {target}" for target in targets if pours),
+        *(Pick(item).text for item in items),
+        *(Put(item, place.preposition, name).text for item in items for name, place in scene.places.items()),
+        *(pours if any(item.spout for item in items.values()) else []),
     ]
 
 
@@ -124,7 +125,7 @@ def _opening(request: Request, scene: Scene, story: Story, subtasks: list[str]) 
         "You plan for the robot whose camera took this picture. Split the instruction into subtasks, in order.",
         "Pick an item up before you put it somewhere or pour from it, and put it down before you pick up the next.",
         "Open a drawer or a door before you use it, and close it afterwards. Repeat a pour to pour again.",
-        *(f"The {item} is {starts.get(item, 'on the table')}." for item in scene.items),
+        *(f"The {item} is {starts.get(item, 'on the table')}." for item in scene.items if item not in story.absent),
         "Use only these subtasks, word for word:",
         *(f"- {subtask}" for subtask in subtasks),
         'Answer with JSON and nothing else: {"subtasks": ["...", "..."]}',
@@ -153,9 +154,12 @@ def _task_file(request: Request, base: Task, story: Story) -> dict[str, Any]:
     digest = hashlib.sha256(repr((base.name, story.fact, request.instruction)).encode()).hexdigest()[:6]
     words = "-".join(re.findall("[a-z0-9]+", request.instruction.lower()))[:40].rstrip("-")
     own = task_copies.own_file(base.name)
+    if own is None and base not in get_suite("arena"):
+        raise InputError(f"a task file cannot borrow the scene of {base.name}; choose an arena task, or your own file")
     scene = own.model_dump(mode="json", include={"scene", "furniture", "items"}, exclude_unset=True) if own else {}
     starts = {item: place for item, (place, _) in sorted(story.starts.items(), key=lambda start: start[1])}
-    entry = {"fact": story.fact, "starts": starts, "lamps": dict(story.lamps)}
+    entry = {"fact": story.fact, "starts": starts, "lamps": dict(story.lamps), "absent": list(story.absent)}
+    entry["flashes"] = [{"lamp": flash.lamp, "start": flash.start, "end": flash.end} for flash in story.flashes]
     return {
         "version": 1,
         "name": f"plan/{words or 'task'}-{digest}",
