@@ -92,6 +92,11 @@ def test_a_keyframe_within_a_second_of_the_oracles_counts(bank, cause):
     assert first_cause("aaaaabbbdddd", "0a 5b", bank=bank) == (cause, 9)
 
 
+def test_a_missing_keyframe_explains_lateness_but_not_haste():
+    assert first_cause("aaaaaaaaaaaa", "0a 5b", bank=[]) == ("keyframe_missed", 6)
+    assert first_cause("aaaaabbccccc", "0a 5b", bank=[]) == ("switched_early", 8)
+
+
 def test_one_keyframe_does_not_stand_for_two_events():
     (finding,) = diagnose(*episode("aaaaabccaaaa", "0a 5b 6c", bank=[0, 29], nominated=[0, 25, 29]), METHOD)
     assert finding.missing == (25,)

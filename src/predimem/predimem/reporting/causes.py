@@ -141,28 +141,29 @@ class _Inquest:
             # An answer that the oracle came to give while it was still in force did no harm.
             if right or self._reference.says(call.subtask, call.seconds, until):
                 continue
-            finding = self._classify(number, call, self._answers[start - 1][1] if start else None)
-            late, last = finding.cause == "switched_late", self._answers[end - 1][1].seconds
+            before, last = self._answers[start - 1][1].subtask if start else "", self._answers[end - 1][1].seconds
+            finding, late = self._classify(number, call, before), before == call.subtask  # which was right then
             if (late and end - start <= BRIEF) or (self._timed_out and len(self._answers) - start <= BRIEF):
                 continue
             over = self._got_over(last) or (late and any(stall.known > last for stall in stalls))
             yield _Slip(finding, call.seconds, not over, until - self._in_force(start))
 
-    def _classify(self, number: int, call: Call, before: Call | None) -> Finding:
+    def _classify(self, number: int, call: Call, before: str) -> Finding:
         reference = self._reference
         due = reference.at(call.seen)
         missing = reference.missing(call.keyframes, call.recent[0])
         said = f"At call {number} the planner answered “{call.subtask}”"
         cause: Cause
-        if before and before.subtask == call.subtask:  # so it was right then
-            cause, why = "switched_late", f"{said} again, though “{due.subtask}” was due since {due.seconds:.1f} s."
-        elif before and same_words(before.subtask, due.subtask) and same_words(call.subtask, reference.after(due)):
+        # A planner that had named the due subtask knew where it was, whatever its bank lacked.
+        if same_words(before, due.subtask) and same_words(call.subtask, reference.after(due)):
             cause, why = "switched_early", f"{said}, the next step, before “{due.subtask}” was finished."
         elif missing:
             cause, why = "keyframe_missed", f"{said} where “{due.subtask}” was due. {self._why_missing(missing, call)}"
+        elif before == call.subtask:
+            cause, why = "switched_late", f"{said} again, though “{due.subtask}” was due since {due.seconds:.1f} s."
         else:
             cause = "memory_misread"
-            why = f"{said} where “{due.subtask}” was due, though it was shown every frame that the oracle keeps."
+            why = f"{said} where “{due.subtask}” was due, though its bank lacked none of the oracle's keyframes."
         return Finding(
             cause=cause,
             explanation=why,
