@@ -7,6 +7,7 @@ from predimem_arena.deeds import Deeds
 from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.steps import Pick, Pour, Put, Step
 from predimem_arena.task import Story
+from predimem_arena.twins.steps import Brush
 
 
 class OraclePlanner:
@@ -79,4 +80,4 @@ class OraclePlanner:
             return True
         # A policy may carry an item straight on, without showing it at the neutral pose.
         following = steps[self._index + 1] if isinstance(step, Pick) else None
-        return isinstance(following, Put | Pour) and following.achieved(now, self._deeds)
+        return isinstance(following, Put | Pour | Brush) and following.achieved(now, self._deeds)
