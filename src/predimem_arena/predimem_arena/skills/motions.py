@@ -80,7 +80,8 @@ def slide(now: Snapshot, arm: int, drawer: str, *, out: bool) -> list[Move]:
         return []
     if not now.is_open(drawer) and _covered(now, drawer):
         return []
-    goal = now.scene.drawers[drawer].travel if out else -0.001
+    # A door's handle rolls a centimetre along the fingers as it swings, so the hand presses on past the frame.
+    goal = now.scene.drawers[drawer].travel if out else -0.016 if drawer in now.scene.doors else -0.001
     start = pose_at(arm, now.handle(drawer), _HANDLE_PITCH)
     path = [pose_at(arm, point, _HANDLE_PITCH) for point in _handle_path(now, drawer, goal)]
     standoff, seconds = _handle_standoff(now, drawer), 0.9 if len(path) == 1 else 0.45
