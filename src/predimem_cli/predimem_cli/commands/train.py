@@ -13,6 +13,7 @@ from predimem.errors import InputError
 from predimem.training.cookbook import choose_recipe
 from predimem_cli import options
 from predimem_cli.tables import Meter, console
+from predimem_official import tasks
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -94,11 +95,13 @@ def planner(  # noqa: PLR0913
     scores = validation.language
     before = f"{validation.before['subtask_chosen']:.1%} before training, and " if validation.before else ""
     bank = "" if chosen.memory == "keyframes" else f" --memory {chosen.memory}"
+    official = all(tasks.is_official(episode.info.task) for episode in episodes)
+    trials = f"--suite {tasks.SUITE} --policy ws://HOST:PORT" if official else "--seed 900000"
     console().print(
         f"In {validation.calls} calls on {validation.held_out_episodes} held-out episodes, "
         f"{scores['subtask_chosen']:.1%} of subtasks were right ({before}{validation.baseline:.1%} by always naming "
         f"the commonest), as were {scores['positions_right']:.1%} of keyframe lists.\n"
         "That can mislead, so score it in closed loop: "
-        f"predimem eval --planner {folder.absolute()}{bank} --seed 900000",
+        f"predimem eval --planner {folder.absolute()}{bank} {trials}",
         soft_wrap=True,
     )
