@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from mujoco_bridge.scenes import task_for_each_scene
 from predimem.messages import CameraImage, Message, SimState
-from predimem_arena.catalogue import all_tasks, own_tasks
 from predimem_arena.graphics import check_opengl
 from predimem_arena.world import ArenaWorld
 from predimem_ros import graph
@@ -18,8 +18,8 @@ class Photographer:
     def __init__(self, member: Member) -> None:
         self._cameras = member.profile.camera_names
         self._world = ArenaWorld(member.profile.image.width, member.profile.image.height)
-        for task in (*own_tasks().values(), *all_tasks()):
-            self._world.reset(task.name, 0)
+        for task in task_for_each_scene():
+            self._world.reset(task, 0)
             self._world.render(self._cameras[0])
         self._newest: SimState | None = None
         self._ports = Ports(member, [SimState], [CameraImage])

@@ -7,12 +7,12 @@ import numpy as np
 
 from aloha_bringup.piper.emulator import EmulatedArm
 from aloha_bringup.piper.hub import Hub
+from mujoco_bridge.scenes import IDLE_TASK, task_for_each_scene
 from predimem.errors import InputError, PrediMemError
 from predimem.hardware import PER_ARM
 from predimem.messages import BaseCommand, Message, Odometry, SimState
 from predimem.runtime.component import Component
 from predimem.units import NEVER, to_ns, to_seconds
-from predimem_arena.catalogue import all_tasks, own_tasks
 from predimem_arena.snapshot import ARM_QPOS, GRIPS, QPOS
 from predimem_arena.world import JOINTS, ArenaWorld
 from predimem_interfaces.srv import ResetWorld
@@ -35,14 +35,11 @@ class EmulatedRobot(Component):
 
     inputs = (BaseCommand,)
 
-    def __init__(self, member: Member, hubs: list[Hub]) -> None:
+    def __init__(self, member: Member, world: ArenaWorld, hubs: list[Hub]) -> None:
         super().__init__()
         self._profile = member.profile
-        self._world = ArenaWorld(member.profile.image.width, member.profile.image.height)
-        # Building a scene takes longer than an armed driver waits for feedback, so all are built now.
-        for task in (*own_tasks().values(), *all_tasks()):
-            self._world.reset(task.name, 0)
-        self._episode, self._task = "", task.name
+        self._world = world
+        self._episode, self._task = "", IDLE_TASK
         self._hubs = hubs
         self._arms = list(map(EmulatedArm, hubs, self._world.joints().reshape(-1, PER_ARM)))
         self._velocity = np.zeros(2)
@@ -101,11 +98,15 @@ def build(member: Member) -> Callable[[], Status]:
     profile = member.profile
     if member.options.world != "emulated" or len(profile.arms) * PER_ARM != JOINTS:
         raise InputError("the emulator needs a profile with two arms, and the parameter world:=emulated")
+    # Before the buses open: queries would pile up meanwhile, and many answers at once look like two arms.
+    world = ArenaWorld(profile.image.width, profile.image.height)
+    for task in task_for_each_scene():
+        world.reset(task, 0)
     try:
         hubs = [member.farewell.stack.enter_context(Hub(str(arm.can))) for arm in profile.arms]
     except can.CanError as error:
         raise InputError(f"{error}; choose another domain") from error
-    robot = EmulatedRobot(member, hubs)
+    robot = EmulatedRobot(member, world, hubs)
     member.node.create_service(ResetWorld, names.RESET_WORLD, lambda request, _: robot.reset(request, member.now()))
     ports = Ports(member, robot.inputs, [SimState, Odometry])
     RealtimeHost(member, robot, ports, max(FASTEST_FEEDBACK, profile.command_period // 2))
