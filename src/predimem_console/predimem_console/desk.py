@@ -13,6 +13,7 @@ from pydantic import Field
 from predimem.config import Config, validate
 from predimem.errors import InputError, RefusedError, unknown
 from predimem.evaluation.report import FIRST_EVALUATION_SEED, MAX_SEED
+from predimem.messages import WATCH
 from predimem_console.board import Board
 from predimem_console.trial import Answer
 from predimem_ros.graph import MAX_INSTRUCTION, MAX_TIME_LIMIT
@@ -105,7 +106,7 @@ class Desk:
             raise RefusedError(reason)
         if "\0" in request.text:
             raise InputError("a text may not hold the character NUL")
-        if request.do in _MOVING:
+        if request.do in _MOVING or (request.do == "correct" and request.text != WATCH):
             # A request that lay in a slow network must not start the robot when nobody expects it any more.
             if request.ticket <= self._stopped:
                 raise RefusedError("the robot was stopped since; look, and ask again")

@@ -67,12 +67,15 @@ class ConsoleNode:
         self._stills = StillFeed(node, self.live.album)
         self._standard = StandardTopics(node, self.live.album)
         # All best effort: no node ever keeps a message for the console, or waits for it.
-        words = {monitor.TOPIC: board.graph, memory.TOPIC: board.memory, job.STATUS_TOPIC: board.recorder}
-        for topic, latest in (words | {trial.TOPIC: board.trial}).items():
-            node.create_subscription(String, topic, functools.partial(_hear, latest.hear), SENSOR)  # type: ignore[attr-defined]
+        ears = {monitor.TOPIC: board.graph.hear, memory.TOPIC: board.memory.hear}
+        for topic, hear in (ears | {job.STATUS_TOPIC: board.recorder.hear, trial.TOPIC: board.trial.hear}).items():
+            node.create_subscription(String, topic, functools.partial(_hear, hear), SENSOR)
         node.create_subscription(SafetyState, names.SAFETY_STATE, self._hear_safety, SENSOR)
         node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._hear_nodes, SENSOR)
         node.create_timer(STEP, self._step, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def close(self) -> None:
+        self._feed.tune({})
 
     def _step(self) -> None:
         live, now = self.live, time.monotonic()
@@ -140,10 +143,10 @@ def run(given: Parameters | None, token: str, domain: int | None, ready: Callabl
             end_with_launcher()
             given = _read_parameters(node)
         access, console = Access(given.host, token), ConsoleNode(node, given)
-        spinner = Spinner(node)
+        stack.callback(console.close)
         ready(access.url(stack.enter_context(serving(console.live.site, access, given.port))))
         gc.freeze()
-        spinner.spin(farewell.over)
+        Spinner(node).spin(farewell.over)
 
 
 def _read_parameters(node: Node) -> Parameters:

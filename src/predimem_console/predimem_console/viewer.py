@@ -25,6 +25,7 @@ from predimem_console.web import Site
 
 MAX_PAGES = 8
 PERIOD = 0.1  # seconds between messages, at least
+REST = 4  # times as long as the last took to be drawn, so that a busy machine is asked for less
 GLANCE = 0.03  # between looks for something to send
 HEARTBEAT = 0.4  # between messages, at most
 SILENCE = 15.0  # after which a page is given up
@@ -99,6 +100,8 @@ class Viewer:
         for published in self._drawing:
             self._delay = min(MAX_DELAY_MS, math.ceil(1000 * (now - published)))
             self._live.delays[self._delay] += 1
+        if self._drawing:
+            self._due = max(self._due, self._sent + min(HEARTBEAT, REST * (now - self._sent)))
         self._wish, self._drawing = wish, []
 
     def wake(self, latest: float) -> float:

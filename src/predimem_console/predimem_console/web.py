@@ -55,9 +55,11 @@ def serving(site: Site, access: Access, port: int) -> Iterator[int]:
             yield server.socket.getsockname()[1]
         finally:
             server.shutdown()
-            for connection in server.streams.copy():
+            # Their threads take from the node, which is about to be destroyed.
+            for connection, thread in server.streams.copy().items():
                 with contextlib.suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
+                thread.join(PATIENCE)
 
 
 class _Server(socketserver.ThreadingTCPServer):
@@ -66,7 +68,7 @@ class _Server(socketserver.ThreadingTCPServer):
 
     def __init__(self, site: Site, access: Access, port: int) -> None:
         self.site, self.access, self.address_family = site, access, access.family
-        self.streams: set[socket.socket] = set()
+        self.streams: dict[socket.socket, threading.Thread] = {}
         self.files = {f"/{path.name}": path for path in STATIC.iterdir() if path.suffix in (".css", ".js", ".svg")}
         self.files["/"] = STATIC / site.page
         super().__init__((access.host, port), _Handler)
@@ -106,11 +108,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(file.read_bytes(), f"{_TYPES[file.suffix]}; charset=utf-8")
         elif path == "/api/stream" and site.stream:
             self._admit(query.get("token"), acts=True)  # a browser lets no header be set on a socket
-            self.server.streams.add(self.connection)
+            self.server.streams[self.connection] = threading.current_thread()
             try:
                 site.stream(Line(self.connection, path, self.headers.items()))
             finally:
-                self.server.streams.discard(self.connection)
+                del self.server.streams[self.connection]
         elif read := site.reads.get(path.removeprefix("/api/")):
             self._admit(acts=False)
             if isinstance(found := read(query), bytes):

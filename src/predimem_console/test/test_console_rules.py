@@ -107,6 +107,13 @@ def test_nothing_starts_the_robot_from_an_old_page_or_from_before_a_stop(stage, 
     assert (len(stage.did(request_["do"])), stage.stops) == (1, 1)
 
 
+def test_an_old_page_may_make_the_arms_wait_and_may_not_release_them(stage):
+    stage.say(NOW, graph=graph_status(running={}))
+    stage.desk.serve({"do": "correct", "text": "watch"})
+    with pytest.raises(RefusedError, match="behind"):
+        stage.desk.serve({"do": "correct", "text": ""})
+
+
 def test_a_stop_that_overtakes_an_arm_is_sent_again(stage):
     class Overtaken(Future):
         def result(self, timeout=None):
@@ -188,6 +195,9 @@ def test_a_slow_page_gets_only_the_newest_picture_and_the_rest_are_never_decoded
     assert (stage.taken, stage.decoded) == (2, 2)
     viewer.hear(wish, NOW + 0.625)
     assert stage.live.delays == {125: 1}
+    stage.shoot(0, NOW + 0.7)
+    assert viewer.message(NOW + 0.8) is None  # it was slow to draw, so it is given a rest
+    assert viewer.message(NOW + 1)
 
 
 def test_a_camera_that_is_off_the_screen_is_not_listened_to(stage):

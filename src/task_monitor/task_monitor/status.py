@@ -37,7 +37,7 @@ class Chronicle:
             task=run.goal.task,
             seed=run.goal.seed,
             instruction=run.goal.instruction,
-            phase=run.phase.name.lower(),
+            phase="ended" if result else "paused" if run.phase == Phase.PAUSED else "running",
             seconds=round(result.seconds if result else to_seconds(now - run.started), 1),
             planned=run.planned,
             correction=run.correction,

@@ -6,6 +6,7 @@ import threading
 import time
 import webbrowser
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -77,11 +78,9 @@ def console(  # noqa: PLR0913
         node.run(node.Parameters(host=host, port=port), token, usual_domain() if domain is None else domain, ready)
     else:
         task = get_task(task).name
-        models = {"planner": planner, "policy": policy, "memory": memory.value}
-        if emulate:
-            plan = robot.prepare(**models, profile=profile, emulate=True)  # type: ignore[arg-type]
-        else:
-            plan = simulation.prepare(**models, clock=clock.value, profile=profile or profiles.DEFAULT)  # type: ignore[arg-type]
+        prepare = partial(robot.prepare, emulate=True) if emulate else partial(simulation.prepare, clock=clock.value)
+        usual = robot.EMULATED_PROFILE if emulate else profiles.DEFAULT
+        plan = prepare(planner=planner, policy=policy, memory=memory.value, profile=profile or usual)
         with importing_ros():
             from aloha_bringup.recorder.spec import rollout_job
             from predimem_cli.console_run import run_with_console

@@ -219,7 +219,9 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   KEYS[key](event);
 });
-addEventListener("beforeunload", (event) => [...drafts.values()].some((each) => each.unsaved) && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  if (!$("save").disabled || [...drafts.values()].some((each) => each.unsaved)) event.preventDefault();
+});
 addEventListener("token", () => attempt(list));
 $("filter").oninput = showNames;
 $("back").onclick = () => seek(frame - 1);

@@ -63,6 +63,7 @@ const VIEWS = [
   [["recorder"], panels.showRecorder],
   [["trial"], () => panels.showTrial(state, answer)],
   [["controls"], showControls],
+  [["waiting"], () => write($("waiting"), sentence(state.waiting))],
   [["notice"], () => write($("notice"), sentence(state.notice))],
   [["silent"], () => {
     for (const id of ["now", "past"]) $(id).classList.toggle("silent", state.silent.episode);
@@ -101,7 +102,7 @@ const page = {
   },
 };
 
-// Whatever sets a robot moving takes two presses, so that a slip of one finger cannot.
+// It takes two presses, so that a slip of one finger cannot power the arms.
 function confirmed(button, act) {
   const label = button.textContent;
   let [asked, timer] = [0, 0];

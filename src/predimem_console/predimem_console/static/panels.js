@@ -90,7 +90,7 @@ export function showNodes({ nodes }) {
     const pace = rate === null ? "" : `${rate.toFixed(rate < 10 ? 1 : 0)} ${unit}/s`;
     const lines = [pace, latency === null ? "" : `latency ${latency} ms`, troubles].filter(Boolean);
     const words = level === "ok" ? (lines.length ? [] : paragraphs(["ok"])) : [make("p", { className: "message" }, message)];
-    return make("div", { className: `node ${level}` }, make("b", {}, name), ...words, ...paragraphs(lines));
+    return make("div", { className: `node ${level}` }, make("b", { title: name }, name), ...words, ...paragraphs(lines));
   }));
 }
 
