@@ -33,9 +33,9 @@ class Story:
     steps: tuple[Step, ...]
     starts: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # item: the place and slot that it starts in
     lamps: Mapping[str, float] = field(default_factory=dict)  # lamp: for how many seconds it is lit at the start
-    show: Show | None = None  # what the scene's person does
     flashes: tuple[Flash, ...] = ()
     absent: tuple[str, ...] = ()  # items of the scene that this story leaves out
+    show: Show | None = None  # what the scene's person does
 
     def lit(self, lamp: str, time: float) -> bool:
         flashing = (flash.start <= time < flash.end for flash in self.flashes if flash.lamp == lamp)
