@@ -87,7 +87,7 @@ def plan(request: Request, dataset: Path, work: Generate, say: Callable[[str], N
         except AnswerError as error:
             fault = str(error)
         else:
-            fault = _fault(_with_steps(blank, steps), request.seed, work)
+            fault = _fault(blank, steps, request.seed, work)
         rounds.append({"answer": answer, "fault": fault})
         write_atomically(path.with_suffix(".log"), json.dumps(record | {"rounds": rounds}, indent=1).encode())
         if not fault:
@@ -125,7 +125,11 @@ def _opening(request: Request, scene: Scene, story: Story, subtasks: list[str]) 
         "You plan for the robot whose camera took this picture. Split the instruction into subtasks, in order.",
         "Pick an item up before you put it somewhere or pour from it, and put it down before you pick up the next.",
         "Open a drawer or a door before you use it, and close it afterwards. Repeat a pour to pour again.",
-        *(f"The {item} is {starts.get(item, 'on the table')}." for item in scene.items if item not in story.absent),
+        *(
+            f"You find the {item} {starts.get(item, 'on the table')}."
+            for item in scene.items
+            if item not in story.absent
+        ),
         "Use only these subtasks, word for word:",
         *(f"- {subtask}" for subtask in subtasks),
         'Answer with JSON and nothing else: {"subtasks": ["...", "..."]}',
@@ -178,17 +182,24 @@ def _yaml(content: dict[str, Any]) -> str:
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120)
 
 
-def _fault(content: dict[str, Any], seed: int, work: Generate) -> str:
+def _fault(blank: dict[str, Any], steps: list[str], seed: int, work: Generate) -> str:
     """Why the plan is none: first by its words, and then by carrying it out under a teacher that does not slip."""
-    try:
-        task_file.build_task(validate(task_file.TaskFile, content, "the plan"))
-    except InputError as error:
-        return str(error).removeprefix("story 1: ")
-    with _for_a_while(content) as task:
+    if fault := _misreading(blank, steps):
+        number = next(count for count in range(1, len(steps) + 1) if _misreading(blank, steps[:count]) == fault)
+        return f"at subtask {number}, {fault}"
+    with _for_a_while(_with_steps(blank, steps)) as task:
         for tried in seeds_from(seed)[:TRIED_SEEDS]:
             if not (failure := work.demonstrator().roll(task, tried, len(SLIPS) - 1, []).failure):
                 return ""
     return f"carried out in the simulator, it fails: {failure}"
+
+
+def _misreading(blank: dict[str, Any], steps: list[str]) -> str:
+    try:
+        task_file.build_task(validate(task_file.TaskFile, _with_steps(blank, steps), "the plan"))
+    except InputError as error:
+        return str(error).removeprefix("story 1: ")
+    return ""
 
 
 @contextlib.contextmanager

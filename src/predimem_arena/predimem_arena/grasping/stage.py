@@ -16,7 +16,7 @@ from predimem_arena.snapshot import ARM_QPOS
 _AZIMUTHS = np.radians([0, 80, -80])
 _ELEVATION = math.radians(50)
 _DISTANCE = 0.35
-_CREASE = 0.35  # of a pixel's width: a point this far off the line between its neighbours lies at an edge
+_CREASE = 0.5  # of a pixel's width: a point this far off the line between its neighbours lies at an edge
 _HIDDEN = 0.7  # a camera that sees less than this share of the item looks through the furniture
 _FURNITURE = 1  # its group of geoms
 _ALL, _UNFURNISHED = np.array([[1, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0]], np.uint8)
