@@ -100,7 +100,7 @@ def test_a_missing_keyframe_explains_lateness_but_not_haste():
 def test_one_keyframe_does_not_stand_for_two_events():
     (finding,) = diagnose(*episode("aaaaabccaaaa", "0a 5b 6c", bank=[0, 29], nominated=[0, 25, 29]), METHOD)
     assert finding.missing == (25,)
-    assert "nominated frame 25, which the bank did not hold" in finding.explanation
+    assert "did not hold what it nominated near frame 25" in finding.explanation
 
 
 def test_a_silent_planner_is_a_fault_and_not_the_policys_failure():

@@ -183,7 +183,7 @@ class _Inquest:
         lost = [frame for frame in missing if self._reference.is_near(frame, nominated - set(call.keyframes))]
         never = [frame for frame in missing if frame not in lost]
         parts = [f"It never nominated {_frames(never)}, which the oracle keeps."] if never else []
-        return " ".join(parts + ([f"It nominated {_frames(lost)}, which the bank did not hold."] if lost else []))
+        return " ".join(parts + ([f"The bank did not hold what it nominated near {_frames(lost)}."] if lost else []))
 
     def _outages(self, stalls: Sequence[_Slip]) -> Iterator[_Slip]:
         for failed, group in groupby(self._calls, lambda numbered: bool(numbered[1].problem)):

@@ -40,8 +40,8 @@ def run_traced(  # noqa: PLR0913
         elif isinstance(message, Frame):
             frames[message.number] = message.stamp
 
-    watchers = {"tap": tap if witness else None, "log": lambda _, call: trace.add(call)}
-    result = run_episode(world, planner, policy, referee, **(options | watchers))
+    options |= {"tap": tap if witness else None, "log": lambda _, call: trace.add(call)}
+    result = run_episode(world, planner, policy, referee, **options)
     if witness and not (result.success and replayable):
         for state in states.values():
             for record in witness(state, to_seconds(state.stamp)):

@@ -81,7 +81,7 @@ def _announce(study: "Study", path: Path) -> None:
         for cause, count in study.counts().items():
             if count:
                 out.print(f"{count:5}  {cause.replace('_', ' ')}")
-    elif cause := study.cases[0].cause:
-        line = f"{cause.replace('_', ' ')}: {study.cases[0].summary['explanation']}"
+    elif first := study.cases[0].cause:
+        line = f"{first.replace('_', ' ')}: {study.cases[0].summary['explanation']}"
         out.print("".join(char if char.isprintable() else " " for char in line), soft_wrap=True)
     out.print(f"report: {path}", soft_wrap=True)

@@ -34,8 +34,8 @@ function answerRows(call) {
   );
 }
 
-const restsOn = (ablation) =>
-  ablation.changes.map(({ without }) => without.map((frame) => `#${frame}`).join(" + ")).join(", ");
+const together = ({ without }) => `#${without[0]}` + (without.length > 1 ? ` to #${without.at(-1)}` : "");
+const restsOn = (ablation) => ablation.changes.map(together).join(", ");
 
 function rerunNote(ablation) {
   const quoted = (text) => el("b", `“${text}”`);
@@ -47,7 +47,8 @@ function rerunNote(ablation) {
     el(
       "p",
       width !== 1 && "No single keyframe changes this answer. ",
-      width > 0 && [width > 1 ? "It rests on neighbours together: " : "This answer rests on ", el("b", restsOn(ablation)), ". "],
+      width === 1 && ["This answer rests on ", el("b", restsOn(ablation)), ". "],
+      width > 1 && ablation.changes.map((one) => [`Without ${together(one)}: `, quoted(one.answer), ". "]),
       ["With no bank: ", quoted(ablation.without_bank), ". "],
       ablation.with_missing && ["With the missing frames added: ", quoted(ablation.with_missing), "."],
     ),
@@ -63,7 +64,7 @@ function callView(detail, film, index) {
     if (missing.includes(frame)) return still(film, frame, "missed", el("em", "not shown"));
     const change = ablation?.changes.find((one) => one.without.includes(frame));
     if (!change) return still(film, frame, "");
-    return still(film, frame, "needed", el("em", `without ${change.without.length > 1 ? "these" : "it"}: ${change.answer}`));
+    return still(film, frame, "needed", change.without.length === 1 && el("em", `without it: ${change.answer}`));
   };
   const recent = (frame) =>
     nominated.has(frame)

@@ -2,7 +2,7 @@
 
 const CAUSES = {
   keyframe_missed: ["Keyframe missed", "A wrong answer, while the bank lacked a frame that the oracle keeps."],
-  memory_misread: ["Memory misread", "A wrong answer, though the bank lacked none of the frames that the oracle keeps."],
+  memory_misread: ["Memory misread", "A wrong answer, though the bank lacked none of the oracle's keyframes."],
   switched_early: ["Switched early", "The planner left the due subtask for the next one before it was finished."],
   switched_late: ["Switched late", "The planner stayed with a subtask after the oracle had moved on."],
   policy_failed: ["Policy failed", "Told the right subtask, the policy dropped the item, stalled or broke a rule."],

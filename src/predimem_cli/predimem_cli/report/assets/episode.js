@@ -5,15 +5,16 @@ function verdict(episode, detail, goTo) {
     el("span", one.explanation),
     detail?.calls.length > 0 &&
       (one.seconds ?? null) !== null &&
-      el("button.link", { onclick: () => goTo(one) }, one.call ? `Show call ${one.call}` : `Show ${seconds(one.seconds)}`),
+      el("button.link", { onclick: () => goTo(one) }, `Show ${one.call ? `call ${one.call}` : seconds(one.seconds)}`),
   ];
   const after = detail ? ` after ${seconds(detail.seconds)}` : "";
   const stages = detail?.stages.length ? `, with ${detail.finished} of ${counted(detail.stages.length, "stage")}` : "";
   const help = detail?.assisted ? ", and the operator stepped in" : "";
   const outcome = `${sentence(episode.outcome)}${after}${stages}${help}${episode.reason ? `: ${episode.reason}` : ""}.`;
-  if (!episode.cause) return el(`section.card.verdict.${episode.outcome === "success" ? "success" : "unknown"}`, el("h2", outcome));
+  const tone = episode.cause ?? (episode.outcome === "success" ? "success" : "unjudged");
+  if (!episode.cause) return el(`section.card.verdict.${tone}`, el("h2", outcome));
   return el(
-    `section.card.verdict.${episode.cause}`,
+    `section.card.verdict.${tone}`,
     el("h2", CAUSES[episode.cause][0]),
     el("p.why", finding(episode)),
     (episode.later ?? []).map((one) => el("p.later", "Afterwards ", causeTag(one.cause), " ", finding(one))),
@@ -79,6 +80,11 @@ function callRow(call, index, select, detail) {
   );
 }
 
+function eventRow(event) {
+  const what = event.text || (event.frame >= 0 && `frame ${event.frame}`);
+  return el("tr", el("td.number", seconds(event.seconds)), el("td", event.kind), el("td", what));
+}
+
 function episodeView(index) {
   const episode = RUN.episodes[index];
   const detail = block(`episode-${index}`);
@@ -102,9 +108,15 @@ function episodeView(index) {
   const step = (by, text, label) => el("button", { onclick: () => select(current + by), "aria-label": label }, text);
   const [previous, next] = [step(-1, "←", "Previous call"), step(1, "→", "Next call")];
   const finishes = detail.events.filter((event) => event.kind === "stage");
-  const stages = detail.stages.map((stage, at) => el("li", el("span", stage), el("time", finishes[at] && seconds(finishes[at].seconds))));
+  const stages = detail.stages.map((stage, at) =>
+    el("li", el("span", stage), finishes[at] && el("time", seconds(finishes[at].seconds))),
+  );
   const [line, movePlayhead] = timeline(episode, detail, seek);
-  const rows = calls.map((call, at) => callRow(call, at, (chosen) => (select(chosen), line.scrollIntoView()), detail));
+  const reveal = (at) => {
+    select(at);
+    line.scrollIntoView();
+  };
+  const rows = calls.map((call, at) => callRow(call, at, reveal, detail));
   let current = -1;
   let sought = null;
 
@@ -148,8 +160,7 @@ function episodeView(index) {
 
   const headings = ["Call", "Time", "Window", "Bank", "Answered", detail.oracle && "Oracle", "Nominated"];
   const events = detail.events.filter((event) => event.kind !== "move");
-  const eventRow = (event) =>
-    el("tr", el("td.number", seconds(event.seconds)), el("td", event.kind), el("td", event.text || (event.frame >= 0 && `frame ${event.frame}`)));
+  const eventTable = table(["Time", "Kind", ""], events.map(eventRow));
   return [
     header,
     verdict(episode, detail, goTo),
@@ -162,7 +173,7 @@ function episodeView(index) {
         stages.length > 0 && el("div", el("h3", "Stages"), el("ol.stages", stages)),
         el("div.sources", sourceNotes(detail, film)),
       ),
-      el("section.card.call", calls.length ? [el("div.heading", title, previous, next), body] : "No planner call is known."),
+      el("section.card.call", calls.length ? [el("div.heading", title, previous, next), body] : "No call is known."),
     ),
     calls.length > 0 &&
       el(
@@ -170,7 +181,7 @@ function episodeView(index) {
         el("summary", `All ${counted(calls.length, "call")}`),
         table([...headings, detail.ablations.length > 0 && "Rests on"].filter(Boolean), rows),
       ),
-    el("details.card", el("summary", `All ${counted(events.length, "event")}`), table(["Time", "Kind", ""], events.map(eventRow))),
+    el("details.card", el("summary", `All ${counted(events.length, "event")}`), eventTable),
     methodLine(),
     footer(),
   ];

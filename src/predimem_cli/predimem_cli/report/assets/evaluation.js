@@ -3,14 +3,15 @@
 const PAGE = 8; // failures of one cause that show at first
 const MOST_SQUARES = 200; // episodes of one task
 
-const interval = (bounds) => `${bounds[0].toFixed(0)}–${bounds[1].toFixed(0)}`;
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" }).format; // as Python
+const interval = (bounds) => bounds.map(whole).join("–");
 
 function scoreCells(score, key) {
   if (!score.trials) return [el("td.number.muted", "not scored"), el("td.plot")];
   const [low, high] = score[`${key}_interval`];
   const whisker = el("i", { style: { left: `${low}%`, width: `${high - low}%` } });
   return [
-    el("td.number", el("b", score[key].toFixed(0)), el("small", ` ${interval([low, high])}`)),
+    el("td.number", el("b", whole(score[key])), el("small", ` ${interval([low, high])}`)),
     el("td.plot", el("div", whisker, el("b", { style: { left: `${score[key]}%` } }))),
   ];
 }
@@ -55,14 +56,16 @@ function failureList(cause, failures) {
   function extend(count) {
     for (const episode of ordered.slice(list.children.length, list.children.length + count)) {
       const link = el("a", { href: `#episode-${episode.index}` }, episodeName(episode));
-      list.append(el("li", el("div", link, filmed(episode) && el("span.tag", "video")), el("span", episode.explanation)));
+      const badge = filmed(episode) && el("span.tag", "video");
+      list.append(el("li", el("div", link, badge), el("span", episode.explanation)));
     }
     more.hidden = list.children.length === ordered.length;
     fill(more, `Show more (${ordered.length - list.children.length} left)`);
   }
   extend(PAGE);
   const [name, rule] = CAUSES[cause];
-  return el(`section.card.group.${cause}`, el("h2", name, el("small", ` ${failures.length}`)), el("p.muted", rule), list, more);
+  const heading = el("h2", name, el("small", ` ${failures.length}`));
+  return el(`section.card.group.${cause}`, heading, el("p.muted", rule), list, more);
 }
 
 function evaluationView() {
@@ -78,7 +81,7 @@ function evaluationView() {
     el(
       "section.card.tile",
       el("h3", name),
-      el("strong", score.trials ? `${score[key].toFixed(0)} %` : "–"),
+      el("strong", score.trials ? `${whole(score[key])} %` : "–"),
       el("p.muted", score.trials ? `95 % interval: ${interval(score[`${key}_interval`])}` : "no episode was scored"),
     );
   const bar = ({ cause, failures }, at) =>
@@ -89,6 +92,7 @@ function evaluationView() {
       el("div", el("i", { style: { width: `${(100 * failures.length) / groups[0].failures.length}%` } })),
       el("b", failures.length),
     );
+  const causes = total ? `First causes of ${counted(total, "failure")}` : "No episode failed";
   const seeds = episodes.map((episode) => episode.seed).sort((a, b) => a - b);
   const extent = `${counted(episodes.length, "episode")} of ${counted(RUN.tasks.length, "task")}`;
   return [
@@ -102,7 +106,7 @@ function evaluationView() {
       "div.tiles",
       tile("Task success (TSR)", "tsr"),
       tile("Stages finished (CSR)", "csr"),
-      el("section.card", el("h3", total ? `First causes of ${counted(total, "failure")}` : "No episode failed"), groups.map(bar)),
+      el("section.card", el("h3", causes), groups.map(bar)),
     ),
     el("section.card.scores", el("h2", "Scores", el("small", " with 95 % intervals")), scoreTable(episodes)),
     lists,

@@ -14,7 +14,8 @@ function timeline(episode, detail, seek) {
   const percent = (time) => `${(100 * Math.min(Math.max(time, 0), length)) / length}%`;
   const span = (kind, start, end, text) => {
     const style = { left: percent(start), width: percent(Math.min(end, length) - start) };
-    return el(`div.span.${kind}`, { style, title: `${seconds(start)}: ${text}` }, el("span", text.replaceAll(" the ", " ")));
+    const short = el("span", text.replaceAll(" the ", " "));
+    return el(`div.span.${kind}`, { style, title: `${seconds(start)}: ${text}` }, short);
   };
   const mark = (kind, time, title) => el(`div.mark.${kind}`, { style: { left: percent(time) }, title });
   const spans = (items, draw) => items.map((item, index) => draw(item, items[index + 1]?.seconds ?? length));
@@ -25,7 +26,7 @@ function timeline(episode, detail, seek) {
     return !last || label(last) !== label(call) || callKind(last) !== callKind(call);
   });
   const kept = events.filter((event) => event.kind === "keyframe");
-  const missed = calls.findLast((call) => call.missing)?.missing ?? [];
+  const missed = (calls[episode.call - 1] ?? calls.at(-1))?.missing ?? [];
   const holds = events.filter((event) => event.kind === "hold" || event.kind === "move");
   const help = events.filter((event) => ["correction", "takeover", "pin", "drop", "pause"].includes(event.kind));
   const stages = events.filter((event) => event.kind === "stage");
