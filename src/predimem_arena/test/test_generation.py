@@ -103,8 +103,8 @@ def test_a_rollout_is_given_up_after_three_tries():
 
 
 def test_a_seed_that_fails_is_replaced_and_counts_against_the_yield(tmp_path):
-    blind = iter([np.zeros((0, COLUMNS))] * 4)
-    chooser = Chooser(lambda cloud: next(blind, antipodal.propose(cloud)))
+    samplers = iter([lambda _: np.zeros((0, COLUMNS))] * 4)
+    chooser = Chooser(lambda cloud: next(samplers, antipodal.propose)(cloud))
     info = make(tmp_path / "a.episode", chooser, seeds_from(7)).info
     assert (info.seed, [loss.seed for loss in info.lost]) == (100_007, [7, 7, 7, 100_007])
     counts = summarise(tmp_path)["tasks"][NAME]

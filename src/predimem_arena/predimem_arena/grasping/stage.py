@@ -18,6 +18,7 @@ _ELEVATION = math.radians(50)
 _DISTANCE = 0.35
 _CREASE = 0.5  # of a pixel's width: a point this far off the line between its neighbours lies at an edge
 _HIDDEN = 0.7  # a camera that sees less than this share of the item looks through the furniture
+_GLANCE = (0.12, 20)  # the field and the pixels of the images that tell
 _FURNITURE = 1  # its group of geoms
 _ALL, _UNFURNISHED = np.array([[1, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0]], np.uint8)
 
@@ -49,9 +50,9 @@ class Stage:
         cameras = [_camera(body.xpos, heading + azimuth) for azimuth in _AZIMUTHS]
         views = []
         for camera in cameras:
-            whole, clear = (self._render(camera, field, pixels, groups) for groups in (_ALL, _UNFURNISHED))
+            whole, clear = (self._render(camera, *_GLANCE, groups) for groups in (_ALL, _UNFURNISHED))
             seen, possible = (np.sum(self._model.geom_bodyid[view[2]] == body.id) for view in (whole, clear))
-            views.append(whole if seen >= _HIDDEN * possible else clear)
+            views.append(self._render(camera, field, pixels, _ALL if seen >= _HIDDEN * possible else _UNFURNISHED))
         points, normals, geoms = (np.concatenate(part) for part in zip(*views, strict=True))
         origin, rotation = cameras[0]
         colours, on_item = self._model.geom_rgba[geoms, :3], self._model.geom_bodyid[geoms] == body.id
