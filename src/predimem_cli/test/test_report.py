@@ -111,7 +111,7 @@ def test_a_success_keeps_only_its_calls_and_is_played_again(run, episodes):
     assert all(call["agrees"] and not call["missing"] for call in details["calls"])
 
 
-def test_the_page_holds_the_very_frames_that_the_planner_was_handed(run):
+def test_the_page_holds_the_very_frames_that_the_planner_saw_under_a_perturbed_look(episodes, tmp_path):
     handed = {}
 
     class Watched(Forgetter):
@@ -120,10 +120,11 @@ def test_the_page_holds_the_very_frames_that_the_planner_was_handed(run):
             return super().plan(query)
 
     cameras = {"planner_cameras": ("cam_high",), "policy_cameras": ()}
-    world = ArenaWorld(SMALL.image.width, SMALL.image.height)
+    world = ArenaWorld(SMALL.image.width, SMALL.image.height, perturb=True)
     run_episode(
         world, Watched(), SkillsPolicy(), ArenaReferee(), profile=SMALL, task=TASK, seed=0, time_limit=4, **cameras
     )
+    run = store(tmp_path, episodes[:2], METHOD.model_copy(update={"perturb": True}), SMALL)
     assert "keyframe missed: At call" in report(run, "--episode", "arena-01-0000000")
     stills = blocks((run / "report-arena-01-0000000.html").read_bytes())["film-0"]["stills"]
     assert len(handed) > 15

@@ -38,6 +38,9 @@ class Investigator:
     def gather(self, result: EpisodeResult, *, shown: bool = False) -> Evidence:
         """A success is played again only if it is to be `shown`."""
         found = Evidence(result)
+        if not result.episode:  # it never began
+            found.findings = diagnose(result, found.trace, self._method)
+            return found
         try:
             found.trace = read_trace(self._run.traces(result))
         except InputError as error:
@@ -74,10 +77,12 @@ class Investigator:
             every = tuple(run.profile.camera_names)
             cameras = every if all_cameras else self._method.planner.cameras or every[:1]
             yield from twin.draw(run, found.result, states, cameras)
+        elif not found.result.episode:
+            raise InputError("the episode never began")
         elif run.job:
             raise InputError("the evaluation kept no states to draw them from")
         else:
-            raise InputError("the run has no journal of it; with two machines, copy the GPU's `journal` folder here")
+            raise InputError("the run has no journal of it; with two machines, copy the GPU's journal folder here")
 
     def _read_journal(self, found: Evidence) -> bool:
         if journal := self._run.journal(found.result):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
+import av
+
 from predimem.errors import InputError
 from predimem.monitor.result import EpisodeResult
 from predimem.protocols import Planner
@@ -84,7 +86,7 @@ class Study:
                     )
                 else:
                     deque(kept, 0)
-            except (InputError, OSError) as error:
+            except (InputError, OSError, av.FFmpegError) as error:
                 found.notes.append(f"There are no pictures: {error}.")
             if rerun and planner:
                 case.ablations = rerun.run(planner, self.run.report.method)

@@ -90,11 +90,12 @@ function episodeView(index) {
   const detail = block(`episode-${index}`);
   const film = block(`film-${index}`);
   const fact = detail?.fact || episode.fact;
+  const real = detail?.instruction === episode.task; // a robot's task is its instruction, and has no seed
   const header = el(
     "header",
     RUN.episodes.length > 1 && el("a.back", { href: "#" }, "← All episodes"),
-    el("h1", episode.task, el("small", ` seed ${episode.seed}`)),
-    detail && detail.instruction !== episode.task && el("p.instruction", detail.instruction),
+    el("h1", episode.task, !real && el("small", ` seed ${episode.seed}`)),
+    detail && !real && el("p.instruction", detail.instruction),
     fact && el("p.muted", "Hidden fact: ", el("b", fact)),
   );
   if (!detail) return [header, verdict(episode), askFor(episode, "This episode did not fit into the file."), footer()];
