@@ -22,6 +22,7 @@ from predimem_arena import kinematics
 from predimem_arena.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.demonstrations import Demonstrator
 from predimem_arena.generation import task_copies
+from predimem_arena.generation.drawing import scene_digest
 from predimem_arena.generation.execution import Executor
 from predimem_arena.generation.job import seeds_from
 from predimem_arena.generation.rollout import roll_out
@@ -155,6 +156,11 @@ def test_a_version_2_episode_opens_and_is_drawn():
     (image,) = episode.images("cam_high", [0])
     assert image.shape == (192, 256, 3)
     assert ((image[..., 0] > 120) & (image[..., 1] < 40)).sum() > 100  # the red can
+
+
+def test_shipped_scenes_stay_as_users_datasets_know_them():
+    pinned = json.loads(SAMPLE.with_name("scene-digests.json").read_text())
+    assert {name: scene_digest(get_task(name).scene) for name in pinned} == pinned
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,12 @@ def _task_file(request: Request, base: Task, story: Story) -> dict[str, Any]:
         raise InputError(f"a task file cannot borrow the scene of {base.name}; choose an arena task, or your own file")
     scene = own.model_dump(mode="json", include={"scene", "furniture", "items"}, exclude_unset=True) if own else {}
     starts = {item: place for item, (place, _) in sorted(story.starts.items(), key=lambda start: start[1])}
-    entry = {"fact": story.fact, "starts": starts, "lamps": dict(story.lamps), "absent": list(story.absent)}
+    entry: dict[str, Any] = {
+        "fact": story.fact,
+        "starts": starts,
+        "lamps": dict(story.lamps),
+        "absent": list(story.absent),
+    }
     entry["flashes"] = [{"lamp": flash.lamp, "start": flash.start, "end": flash.end} for flash in story.flashes]
     return {
         "version": 1,

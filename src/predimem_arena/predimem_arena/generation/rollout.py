@@ -47,9 +47,8 @@ class _Drive:
     def __init__(self, profile: Profile, start: Array) -> None:
         self._profile, self._limiter = profile, Limiter(profile, start)
         self._seconds = to_seconds(profile.command_period)
-        self._low, self._high, self._speed, self._acceleration = map(
-            profile.limit, ("min", "max", "speed", "acceleration")
-        )
+        self._low, self._high = profile.limit("min"), profile.limit("max")
+        self._speed, self._acceleration = profile.limit("speed"), profile.limit("acceleration")
 
     def hold(self, ticks: int) -> list[Array]:
         limiter = self._limiter
