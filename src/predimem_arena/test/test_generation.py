@@ -105,7 +105,7 @@ def test_a_rollout_is_given_up_after_three_tries():
 
 def test_a_seed_that_fails_is_replaced_and_counts_against_the_yield(tmp_path):
     samplers = iter([lambda _: np.zeros((0, COLUMNS))] * 4)
-    chooser = Chooser(lambda cloud: next(samplers, antipodal.propose)(cloud))
+    chooser = Chooser(lambda cloud: next(samplers, antipodal.propose)(cloud))  # noqa: PLW0108 - one a call
     info = make(tmp_path / "a.episode", chooser, seeds_from(7)).info
     assert (info.seed, [loss.seed for loss in info.lost]) == (100_007, [7, 7, 7, 100_007])
     counts = summarise(tmp_path)["tasks"][NAME]
