@@ -45,8 +45,8 @@ def brush(now: Snapshot, arm: int, mat: str) -> list[Move]:
     left, right = (carrying(arm, centre + np.array([0, side * _STROKE, 0]), item.pitch, offset) for side in (1, -1))
     grip = 2 * item.half_width - SQUEEZE
     return [
-        Move(backed_off(arm, left, 0.0, 0.07), grip, APPROACH),
-        Move(left, grip, 0.5, commits=True),
+        Move(backed_off(arm, left, 0.0, 0.07), grip, APPROACH + 0.25),
+        Move(left, grip, 0.5, flows=True, commits=True),
         *(Move(end, grip, _STROKE_SECONDS) for end in (right, left, right)),
         Move(backed_off(arm, right, 0.0, 0.07), grip, 0.5),
         Move(kinematics.neutral(arm, item.pitch), grip, 0.8, flows=True),
