@@ -75,10 +75,13 @@ def test_the_same_actions_give_upstreams_pixels_and_scores(tmp_path, protocol, t
     subprocess.run(command, cwd=tmp_path, env={"MUJOCO_GL": "egl", **os.environ}, timeout=7200, check=True)
     theirs = json.loads(file.read_text())
 
-    assert shown == theirs["shown"]
-    assert len(set(shown)) == -(-steps // chunk)
-    assert (ours["csr"], ours["tsr"]) == pytest.approx((theirs["csr"], theirs["tsr"]))
     (episode,) = ours["episodes"]
+    last = max(round(event["seconds"] * RATE) for event in episode["events"] if event["kind"] == "stage")
+    # Upstream's runner for task 1 stops at the goal, and the others go on to the last step.
+    calls = -(-last // chunk) if task == 1 else len(shown)
+    assert shown[:calls] == theirs["shown"]
+    assert len(set(shown)) == -(-steps // chunk)
+    assert (ours["csr"], ours["tsr"]) == pytest.approx((theirs["csr"], theirs["tsr"]), abs=0.005)  # ours are rounded
     assert (episode["outcome"], episode["finished"]) == (outcome, script.standing.finished)
     assert episode["finished"] >= 2
 
