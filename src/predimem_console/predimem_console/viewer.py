@@ -103,6 +103,7 @@ class Viewer:
         if self._drawing:
             self._due = max(self._due, self._sent + min(HEARTBEAT, REST * (now - self._sent)))
         self._wish, self._drawing = wish, []
+        self._live.album.find(map(Key._make, wish.stills))  # so that they are here when the next message is due
 
     def wake(self, latest: float) -> float:
         return self._due if self._wish else latest

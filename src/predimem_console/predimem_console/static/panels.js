@@ -51,7 +51,7 @@ export function showEpisode({ episode, offer, setup, controls }) {
     const name = Object.keys(offer.tasks).length && `${episode.task}, seed ${episode.seed}`;
     const aside = ended ? episode.reason : corrected && `your correction; the planner says “${episode.planned}”`;
     subtask = ended ? (OUTCOMES[episode.outcome] ?? sentence(episode.outcome)) : episode.correction || episode.planned || "…";
-    standing = joined(seconds(episode.seconds), name, episode.assisted && "assisted", aside);
+    standing = joined(seconds(episode.seconds), episode.phase === "paused" && "paused", name, episode.assisted && "assisted", aside);
   }
   write($("instruction"), episode?.instruction ?? "");
   write($("subtask"), subtask);
