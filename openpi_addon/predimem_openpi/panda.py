@@ -1,11 +1,11 @@
 """Serves a pi0.5 for RoboMemArena's Panda, to requests as its evaluator makes them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from openpi.policies.policy_config import create_trained_policy
-from openpi.shared import normalize
 from openpi.training import config
 
 from predimem_openpi.run import PANDA_IMAGES, PANDA_STATE, Run
@@ -15,7 +15,9 @@ class PandaPolicy:
     """openpi's own sampler. With a `noise_seed`, a reply depends on its request alone and not on earlier episodes."""
 
     def __init__(self, run: Run, train: config.TrainConfig, checkpoint: Path, stats: Path) -> None:
-        self._policy = create_trained_policy(train, checkpoint, norm_stats=normalize.load(stats))
+        home = checkpoint / "assets"
+        assets = config.AssetsConfig(assets_dir=str(home), asset_id=str(stats.relative_to(home)))
+        self._policy = create_trained_policy(replace(train, data=replace(train.data, assets=assets)), checkpoint)
         self._run = run
         self._shape = (train.model.action_horizon, train.model.action_dim)
         self._random = np.random.default_rng(0)

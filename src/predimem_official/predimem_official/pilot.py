@@ -64,6 +64,7 @@ class Crew:
     settings: Settings
     lifetime: float  # seconds for which a subtask stands while the planner's answers are malformed
     tasks: Mapping[str, Task]
+    own_prompts: bool = False  # the evaluator's prompts stand, as the leaderboard's do for a policy with no planner
 
 
 class Pilot:
@@ -78,7 +79,7 @@ class Pilot:
         crew, name, seed = self._crew, f"{SUITE}/{beginning.task_id or 0:02d}", beginning.current_seed
         # The evaluator's prompts differ from one version to the next, and a planner knows only what it was trained on.
         if name in crew.tasks:
-            instruction = crew.tasks[name].instruction
+            instruction = read_prompt(beginning.prompt, "") if crew.own_prompts else crew.tasks[name].instruction
         else:
             name, instruction = "an unknown task", read_prompt(beginning.prompt, "")
             self.log.append((logging.WARNING, "the task is not known, so the planner gets the evaluator's own prompt"))

@@ -22,6 +22,7 @@ from predimem.settings import MemorySpec, Settings
 from predimem_cli.commands import official
 from predimem_official.environment import CAMERAS
 from predimem_official.pilot import Beginning, Crew, Options, Pilot
+from predimem_official.protocols import LEADERBOARD
 from predimem_official.tasks import Task
 
 COMMAND = str(Path(sys.executable).with_name("predimem"))
@@ -121,6 +122,14 @@ def test_a_failure_of_the_adapter_or_the_pilot_is_no_exception_that_could_be_swa
 def test_a_planner_that_cannot_play_is_refused(tmp_path, planner, cause):
     with pytest.raises(InputError, match=cause):
         official.load_crew(write_checkout(tmp_path), Options(planner=planner, policy="idle"))
+
+
+def test_with_no_planner_the_leaderboards_own_prompt_stands(tmp_path):
+    (write_checkout(tmp_path) / LEADERBOARD.scorer[0]).touch()
+    with contextlib.closing(Pilot(official.load_crew(tmp_path, Options(planner="none", policy="idle")))) as pilot:
+        pilot.begin(Beginning(prompt="Their words.", task_id=4))
+        pilot.act(dict.fromkeys(CAMERAS, np.zeros((16, 16, 3), np.uint8)), np.zeros(8))
+    assert pilot.log[-1] == (logging.INFO, "step 0: 'Their words.', keyframes []")
 
 
 class Recall:

@@ -8,7 +8,9 @@ from small_checkout import BUILDER, write_checkout
 from typer.testing import CliRunner
 
 from predimem.errors import InputError
-from predimem.planner.checkpoint import open_checkpoint
+from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
+from predimem.planner.prompt import QWEN
+from predimem.planner.tokens import Layout
 from predimem.training.cookbook import choose_recipe
 from predimem_cli.commands.official import app
 
@@ -55,6 +57,16 @@ def test_the_release_s_planner_for_all_tasks_is_found_and_a_broken_one_replaces_
 def test_a_builder_that_cannot_be_followed_is_refused(tmp_path, old, new):
     with pytest.raises(InputError, match="cannot take the prompt from"):
         wording(write_checkout(tmp_path, BUILDER.replace(old, new)), tmp_path / "w.yaml")
+
+
+def test_a_planner_on_the_file_reads_the_brief_and_can_name_its_seeds(tmp_path):
+    out = wording(write_checkout(tmp_path), tmp_path / "w.yaml", "--model", SAMPLE)
+    layout = Layout(lambda text, _: list(text.encode()), open_checkpoint(out).manifest, QWEN, (1, 1))
+    # With one token to a byte an image has no single placeholder, so the window is left empty.
+    text = bytes(token.id for token in layout.prompt("Do job 7.", [], [])).decode()
+    assert "user\nAim: Job 7, at length.\nPlace: Table 7.\nFront, then hand.New 0:Reply." in text
+    out.write_text(out.read_text() + "seeds: {official/07: [[100, 199]]}\n")
+    assert describe_checkpoint(out, "").seeds == {"official/07": ((100, 199),)}
 
 
 def test_a_file_of_the_users_is_not_overwritten(tmp_path):

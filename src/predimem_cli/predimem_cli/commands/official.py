@@ -96,6 +96,7 @@ def pilot(descriptor: int) -> None:
 def load_crew(root: Path, options: "Options") -> "Crew":
     from predimem_official import models
     from predimem_official.pilot import Crew
+    from predimem_official.protocols import LEADERBOARD
     from predimem_official.tasks import read_tasks
 
     tasks, info = read_tasks(Checkout.find(root).root), arena.describe_planner(options.planner)
@@ -103,4 +104,5 @@ def load_crew(root: Path, options: "Options") -> "Crew":
     policy = models.describe_policy(options.policy)
     settings = Settings(memory=options.memory, spec=info.spec.capped(options.memory_capacity))
     lifetime = profiles.find_profile("panda").timeouts.subtask
-    return Crew(arena.load_planner(options.planner), info, policy, settings, lifetime, tasks)
+    own_prompts = not info.cameras and (root / LEADERBOARD.scorer[0]).exists()
+    return Crew(arena.load_planner(options.planner), info, policy, settings, lifetime, tasks, own_prompts)
