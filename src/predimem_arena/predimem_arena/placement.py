@@ -57,8 +57,8 @@ def first_state(task: Task, seed: int, fact: int | None = None) -> Array:
         yaw += 0.0 if scene.items[name].alike else kinematics.bearing(scene.arms[name], floor)
         height = floor[2] + scene.items[name].half_height
         values[start : start + 7] = (floor[0], floor[1], height, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2))
-    if show := task.stories[fact].show:
-        performance.set_up(show, scene, values)
+    if story.show:
+        performance.set_up(story.show, scene, values)
     return values
 
 

@@ -56,7 +56,7 @@ class ArenaWorld:
         self._physics[found.scene].load(values)
         self._loaded, self._values, self._stale = found, np.array(values, np.float64), False
         show = found.stories[int(values[FACT])].show if found.scene.person else None
-        self._performance = show and Performance(show, found.scene, self._values)
+        self._performance = Performance(show, found.scene, self._values) if show else None
 
     def step(self, targets: Array, seconds: float) -> None:
         if targets.shape != (JOINTS,) or not np.isfinite(targets).all():

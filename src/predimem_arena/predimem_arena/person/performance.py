@@ -43,7 +43,8 @@ class Performance:
             return None
         if self._course is None:
             self._course = _course(self._show, self._now, period)
-        return self._course.take(np.arange(ticks.start, ticks.stop) - begins + _MARGIN, axis=0, mode="clip")
+        rows = np.arange(ticks.start, ticks.stop) - begins + _MARGIN
+        return np.asarray(self._course.take(rows, axis=0, mode="clip"))
 
 
 def _course(show: Show, now: Snapshot, period: float) -> Array:
