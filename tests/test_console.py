@@ -70,49 +70,53 @@ def press(page, button, part, text):
     until(page, lambda: text in page.text_content(part), lambda: page.click(button, timeout=5000))
 
 
-def heard(domain, topics):
-    """The first message on each."""
-    found, end = {}, time.monotonic() + PATIENCE
+def wait_for_topics(domain, wanted):
+    """By topic: its type, and what a message on it must satisfy."""
+    left, end = set(wanted), time.monotonic() + PATIENCE
+    kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     with join_graph(domain, "probe") as node:
         executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
-        for topic, kind in topics.items():
-            kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            node.create_subscription(kind, topic, lambda message, topic=topic: found.setdefault(topic, message), kept)
-        while len(found) < len(topics):
-            assert time.monotonic() < end, found.keys()
+        for topic, (kind, good) in wanted.items():
+            node.create_subscription(kind, topic, lambda m, t=topic, good=good: good(m) and left.discard(t), kept)
+        while left:
+            assert time.monotonic() < end, left
             executor.spin_once(0.1)
         executor.shutdown()
-    return [found[topic] for topic in topics]
 
 
 def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page, tmp_path):
+    def pin():
+        page.dispatch_event("#recent .still", "pointerdown")
+        page.click("#pin", timeout=5000)
+
+    def helped():
+        return [episode for episode in load_report(run).episodes if episode.assisted]
+
     run, profile = tmp_path / "run", patient(tmp_path, profiles.DEFAULT)
     graph = ("--planner", "oracle", "--policy", "idle", "--profile", profile, "--out", run)
     with private_domain() as domain, console(tmp_path, page, *graph, "--domain", domain):
         page.fill("#limit", "3600")
-        press(page, "#start", "#instruction", "drawer")
+        press(page, "#start", "#subtask", "open the top drawer")
         expect(page.locator(".camera canvas[width='256']")).to_have_count(3)
-        expect(page.locator("#bank img[src]").first).to_have_js_property("naturalWidth", 256)
         expect(page.locator("#stages .next")).to_have_text("open the top drawer")
 
-        page.click("#bank .key")
-        press(page, "#drop", "#bank", "dropped")
-        press(page, "#pin", "#bank", "pinned")
+        until(page, lambda: "pinned" in page.text_content("#bank"), pin)
+        expect(page.locator("#bank .pinned img").first).to_have_js_property("naturalWidth", 256)
         press(page, "#wait", "#subtask", "watch")
-        subtask, bank = heard(domain, {feeds.SUBTASK_TOPIC: String, feeds.BANK_TOPIC: Image})
-        assert subtask.data in ("watch", "open the top drawer")
-        assert image_from_ros(bank)[:90, :120].std() > 10
+        subtask = String, lambda message: message.data == "watch"
+        strip = Image, lambda message: image_from_ros(message)[:90, :120].std() > 10
+        wait_for_topics(domain, {feeds.SUBTASK_TOPIC: subtask, feeds.BANK_TOPIC: strip})
+        page.click("#bank .pinned")
+        press(page, "#drop", "#history", "you dropped frame")
         expect(page.locator("#nodes")).to_contain_text(re.compile(r"calls/s.*latency \d+ ms"))
-        expect(page.locator("#history")).to_contain_text("you pinned frame")
 
-        page.keyboard.press("Escape")
+        until(page, lambda: (run / "result.json").exists() and helped(), lambda: page.keyboard.press("Escape"))
         expect(page.locator("#subtask")).to_have_text("Cancelled")
-        until(page, (run / "result.json").exists)
-    (episode,) = load_report(run).episodes
-    assert (episode.task, episode.outcome, episode.assisted) == ("arena/04", "cancelled", True)
+    (episode,) = helped()
+    assert (episode.task, episode.outcome) == ("arena/04", "cancelled")
     records = read_journal(journal_path(run / "journal", episode.episode))
-    assert [record.pin for record in records if isinstance(record, Edit)] == [False, True]
+    assert {record.pin for record in records if isinstance(record, Edit)} == {True, False}
 
 
 @pytest.mark.skipif("PREDIMEM_TEST_SLOW" not in os.environ, reason="needs a minute; set PREDIMEM_TEST_SLOW")

@@ -76,6 +76,7 @@ def test_keys_stop_and_never_arm_and_a_loss_is_obvious(page):
         page.fill("#token", TOKEN)
         page.press("#token", "Enter")
         expect(page.locator(".camera:not(.stale) canvas")).to_have_attribute("width", "64")
+        expect(page.locator("#login")).to_be_hidden()
         stage.shoot(90)
         expect(page.locator(".camera.stale")).to_contain_text("No picture for")
 

@@ -53,6 +53,7 @@ function showControls() {
 const VIEWS = [
   [["setup"], () => setCameras(Object.keys(state.setup?.cameras ?? {}))],
   [["setup"], panels.showSetup],
+  [["setup"], () => ($("memory").hidden = Boolean(state.setup?.teleoperate))],
   [["offer"], panels.showOffer],
   [["episode", "controls"], panels.showEpisode],
   [["episode", "trial"], () => panels.showStages(state, answer)],
@@ -94,6 +95,7 @@ const page = {
       document.body.classList.toggle("lost", !connected);
       showControls();
     }
+    if (connected) $("login").hidden = true;
     $("lost").hidden = !text || !$("login").hidden;
     write($("lost"), text ?? "");
     if (connected) panels.showHeadline(state.headline);
