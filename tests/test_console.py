@@ -58,11 +58,12 @@ def console(folder, page, *arguments):
     assert process.returncode == 0
 
 
-def patient(folder, name):
+def patient(folder, name, **rates):
     """A loaded machine must not end the episode."""
     profile, path = profiles.find_profile(name), folder / "profile.json"
     timeouts = profile.timeouts.model_copy(update={"recovery": PATIENCE})
-    path.write_text(profile.model_copy(update={"timeouts": timeouts}).model_dump_json())
+    changes = {"timeouts": timeouts, "rates": profile.rates.model_copy(update=rates)}
+    path.write_text(profile.model_copy(update=changes).model_dump_json())
     return path
 
 
@@ -93,7 +94,7 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
     def helped():
         return [episode for episode in load_report(run).episodes if episode.assisted]
 
-    run, profile = tmp_path / "run", patient(tmp_path, profiles.DEFAULT)
+    run, profile = tmp_path / "run", patient(tmp_path, profiles.DEFAULT, camera=5, command=25)
     graph = ("--planner", "oracle", "--policy", "idle", "--profile", profile, "--out", run)
     with private_domain() as domain, console(tmp_path, page, *graph, "--domain", domain):
         page.fill("#limit", "3600")
