@@ -58,6 +58,7 @@ class Node:
         ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--disable-usage-stats", "--num-cpus=1"]
         ray += [f"--node-ip-address={address}", "--object-store-memory=100000000", *options]
         environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "TMPDIR": "/dev/shm"}  # noqa: S108
+        environment |= {"RAY_raylet_start_wait_time_s": "240", "RAY_agent_register_timeout_ms": "240000"}  # under load
         command = self.command("unshare", "--mount", "sh", "-c", hide, hidden, *ray)
         subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=300)
 
