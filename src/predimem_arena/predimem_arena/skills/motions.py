@@ -13,6 +13,7 @@ from predimem_arena.snapshot import Snapshot
 
 _HANDLE_PITCH = math.radians(30)
 _HANDLE_OPENING = 0.05
+_HANDLE_LOOSE = 0.032  # just enough not to drag it
 _HANDLE_STANDOFF = (0.045, 0.02)
 _DOOR_STANDOFF = (0.04, 0.09)  # over the top of an open door
 _DOOR_CHORDS = 6  # straight moves that stand for a door's whole arc
@@ -85,13 +86,17 @@ def slide(now: Snapshot, arm: int, drawer: str, *, out: bool) -> list[Move]:
     start = pose_at(arm, now.handle(drawer), _HANDLE_PITCH)
     path = [pose_at(arm, point, _HANDLE_PITCH) for point in _handle_path(now, drawer, goal)]
     standoff, seconds = _handle_standoff(now, drawer), 0.9 if len(path) == 1 else 0.45
+    # The hand eases off a door that it has pressed shut, or a finger would touch the door again as it opens.
+    pressed = drawer in now.scene.doors and not out
+    end = pose_at(arm, _handle_path(now, drawer, -0.008)[-1], _HANDLE_PITCH) if pressed else path[-1]
     return [
         Move(backed_off(arm, start, *standoff), _HANDLE_OPENING, APPROACH - 0.3),
         Move(start, _HANDLE_OPENING, 0.55, flows=True),
         Move(start, 0.004, commits=True),
         *(Move(pose, 0.004, seconds, flows=index > 0) for index, pose in enumerate(path)),
-        Move(path[-1], _HANDLE_OPENING),
-        Move(backed_off(arm, path[-1], *standoff), _HANDLE_OPENING, 0.4),
+        *([Move(path[-1], _HANDLE_LOOSE)] if pressed else []),
+        Move(end, _HANDLE_OPENING),
+        Move(backed_off(arm, end, *standoff), _HANDLE_OPENING, 0.4),
         Move(kinematics.neutral(arm), OPEN, 0.7, flows=True),
     ]
 
