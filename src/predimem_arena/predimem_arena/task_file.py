@@ -176,7 +176,7 @@ def _scene(file: TaskFile) -> Scene:
 
 
 def _fixture(name: str, thing: Thing) -> Fixture:
-    kind, area = _known("kind of furniture", thing.kind or name.split()[-1], _FURNITURE), _area(name, thing)
+    kind, area = _known("kind of furniture", thing.kind or name.rpartition(" ")[2], _FURNITURE), _area(name, thing)
     colours = [_known("colour", colour, items.COLOURS) for colour in thing.colours]
     if thing.slots and kind != "stand":
         raise InputError(f"only a stand takes slots; remove them from the {name}")

@@ -11,7 +11,7 @@ from predimem.profile import load_profile
 from predimem.protocols import Answer
 from predimem.runtime.lockstep import run_episode
 from predimem.units import to_seconds
-from predimem_arena.catalogue import all_tasks, get_task
+from predimem_arena.catalogue import get_suite, get_task
 from predimem_arena.oracle import OraclePlanner
 from predimem_arena.placement import draw_fact
 from predimem_arena.referee import ArenaReferee
@@ -20,7 +20,7 @@ from predimem_arena.snapshot import Snapshot
 from predimem_arena.world import ArenaWorld
 
 PROFILE = load_profile(Path(__file__).parents[2] / "aloha_bringup/aloha_bringup/profiles/cobot_magic_sim.yaml")
-TASKS = [task.name for task in all_tasks()]
+CORE, TASKS = ([task.name for task in get_suite(suite)] for suite in ("core", "arena"))
 WORLD = ArenaWorld(PROFILE.image.width, PROFILE.image.height)
 
 

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from arena_rollouts import PROFILE, TASKS, play
+from arena_rollouts import CORE, PROFILE, play, seed_with
 
 from predimem.messages import DONE, ActionChunk, SimState
 from predimem.units import to_ns, to_seconds
@@ -15,6 +15,7 @@ from predimem_arena.placement import draw_fact
 from predimem_arena.referee import ArenaReferee
 
 SEED = 11
+TASKS = [*CORE, "arena/21"]  # and one with a door; the certificates' tests play every story of every task
 FRAME = to_ns(0.2)
 
 
@@ -50,6 +51,13 @@ def test_the_oracle_waits_for_a_jostled_item_to_settle():
 def test_the_bank_has_the_frame_at_each_switch(rollouts, name):
     expected = tuple(-(-state.stamp // FRAME) for _, state in switches(rollouts[name]))
     assert rollouts[name].result.keyframes == expected
+
+
+def test_the_bank_has_a_frame_of_each_flash():
+    rollout = play("arena/07", seed_with("arena/07", 2), time_limit=6.5)
+    snapshots = rollout.snapshots
+    lit = [snapshots[2 * frame].lit("red") for frame in rollout.result.keyframes]
+    assert lit == [False, True, True, True, False]
 
 
 @pytest.mark.parametrize("name", TASKS)

@@ -2,13 +2,16 @@
 
 import numpy as np
 import pytest
-from arena_rollouts import TASKS, Lapse, Timetable, play, seed_with
+from arena_rollouts import CORE, TASKS, WORLD, Lapse, Timetable, play, seed_with
+from arena_stories import obey, tell
 
-from predimem.messages import DONE
+from predimem.messages import DONE, SimState
 from predimem.policy.idle import IdlePolicy
 from predimem.units import to_seconds
 from predimem_arena.catalogue import get_task
+from predimem_arena.referee import ArenaReferee
 from predimem_arena.skills.policy import SkillsPolicy
+from predimem_arena.snapshot import Snapshot, layout_of
 
 SEARCH = get_task("arena/04").subtasks(0)[:6]
 
@@ -37,16 +40,26 @@ class Swerve(SkillsPolicy):
         super().observe(type(state)(state.episode, state.stamp, state.task, values))
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", CORE)
 def test_doing_nothing_scores_zero(task):
     result = play(task, 0, policy=IdlePolicy(), time_limit=4).result
     assert (result.outcome, result.finished, result.goal_reached) == ("timeout", 0, False)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", CORE)
 def test_saying_done_at_once_fails(task):
     result = play(task, 0, Timetable()).result
     assert (result.outcome, result.finished) == ("incomplete", 0)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_left_alone_nothing_moves_and_nothing_scores(task):
+    WORLD.reset(task, 0)
+    first, moving = WORLD.state(), layout_of(get_task(task).scene).qpos
+    WORLD.step(WORLD.joints(), 2.0)
+    assert np.abs(WORLD.state() - first)[moving].max() < 0.002
+    progress = ArenaReferee().update(SimState("episode", 0, task, WORLD.state()))
+    assert (progress.finished, progress.violation, progress.goal_holds) == (0, "", False)
 
 
 def test_the_wrong_basket_is_a_violation():
@@ -123,3 +136,32 @@ def test_the_goal_must_still_hold_at_done():
     planner = Timetable(*get_task("arena/25").subtasks(0)[:-1], "pick up the cheese")
     result = play("arena/25", seed_with("arena/25", 0), planner).result
     assert (result.finished, result.reason) == (4, "the planner said done while the goal did not hold")
+
+
+def test_the_mugs_have_their_turns():
+    red, yellow = (f"pour into the {colour} mug for the first time" for colour in ("red", "yellow"))
+    progress = obey("arena/16", 0, "pick up the milk", red, yellow)
+    assert (progress.violation, progress.finished) == ("poured from the milk and missed the red mug", 2)
+
+
+def test_an_item_has_to_go_back_to_its_own_tray():
+    there = get_task("arena/24").subtasks(0)[:8]
+    progress = obey("arena/24", 0, *there, "put the popcorn on the left tray")
+    assert (progress.violation, progress.finished) == ("put the popcorn on the left tray, which is the wrong place", 8)
+
+
+def test_the_door_moves_only_while_fingers_touch_it():
+    states = [Snapshot(get_task("arena/21").scene, values) for values in tell("arena/21", 0).states]
+    swinging = [now for now in states if not now.is_shut("microwave") and not now.is_open("microwave")]
+    assert len(swinging) > 8
+    assert not any(now.released("microwave") for now in swinging)
+    assert max(np.linalg.norm(now.hand(0)[0] - now.handle("microwave")) for now in swinging) < 0.025
+
+
+def test_a_door_ajar_is_not_shut_and_the_roof_is_not_inside():
+    scene, end = get_task("arena/21").scene, tell("arena/21", 0).states[-1]
+    ajar, on_top = end.copy(), end.copy()
+    ajar[layout_of(scene).drawers["microwave"]] = np.radians(2)
+    on_top[layout_of(scene).items["butter"] + 2] += 0.156
+    assert [Snapshot(scene, values).is_shut("microwave") for values in (end, ajar)] == [True, False]
+    assert [Snapshot(scene, values).place_of("butter") for values in (end, on_top)] == ["microwave", None]

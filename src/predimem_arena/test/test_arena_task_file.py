@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arena_stories import tell
 
 from predimem.errors import InputError
 from predimem.messages import JointReading
@@ -12,10 +13,12 @@ from predimem.units import to_ns
 from predimem_arena import kinematics
 from predimem_arena.catalogue import FILES_VARIABLE, all_tasks, get_task
 from predimem_arena.leaders.jog import JogLeader
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.task import Moment
 from predimem_arena.world import ArenaWorld
 
 SAMPLE = (Path(__file__).parent / "samples" / "arena-task-v1.yaml").read_text()
+KITCHEN = (Path(__file__).parent / "samples" / "arena-task-v1-kitchen.yaml").read_text()
 SUBTASKS = ("watch", "pick up the red can", "put the red can in the bin", "done")
 
 
@@ -79,6 +82,43 @@ def test_a_mistake_is_named(load, old, new, message):
     with pytest.raises(InputError, match=message):
         load(SAMPLE.replace(old, new))
     assert not os.environ[FILES_VARIABLE]
+
+
+def test_the_oracle_solves_a_file_with_a_door_flashes_and_an_absent_item(load):
+    task = load(KITCHEN)
+    assert task.subtasks(1)[2] == "pour onto the popcorn for the first time"
+    told = tell(task.name, 1)
+    assert (tuple(told.subtasks), told.progress.goal_holds) == (task.subtasks(1), True)
+    states = [Snapshot(task.scene, values) for values in told.states[:15]]
+    assert [now.time for now in states if now.lit("cyan")] == pytest.approx([1.6, 1.8, 2.0, 2.2])
+    assert states[0].position("butter")[0] < -0.5
+
+
+def test_a_file_can_borrow_a_shipped_scene(load):
+    text = "{name: lab/peek, instruction: Peek., time_limit: 20, scene: Arena/3, stories: [%s]}"
+    story = "{fact: none, steps: [pick up the cheese, put the cheese in the basket]}"
+    assert load(text % story).scene is get_task("arena/03").scene
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("time_limit: 70", "time_limit: 70\nscene: arena/04", "both a scene and furniture"),
+        ("[orange, cyan]", "[orange, cyann]", "unknown colour 'cyann'"),
+        ("[orange, cyan]", "[cyan, cyan]", "two lamps are called 'cyan'"),
+        ("[violet]", "[violet, red]", "only a signal takes colours, and a mug one"),
+        ("kind: stand, ", "kind: pan, ", "only a stand takes slots"),
+        ("milk: {}", "milk: {colours: [red]}", "the milk is an item"),
+        ("end: 2.3", "end: 1.5", "ends at 1.5 s"),
+        ("lamp: cyan", "lamp: green", "unknown lamp 'green'"),
+        ("absent: [butter]", "absent: [popcorn]", "the popcorn is absent, yet"),
+        ("onto the popcorn", "onto the milk", "unknown thing 'milk'"),
+    ],
+)
+def test_a_mistake_in_the_newer_keys_is_named(load, old, new, message):
+    assert old in KITCHEN
+    with pytest.raises(InputError, match=message):
+        load(KITCHEN.replace(old, new))
 
 
 def jog(keys, ticks):
