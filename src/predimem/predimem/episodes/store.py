@@ -279,5 +279,5 @@ def episode_paths(folder: Path) -> list[Path]:
     return paths
 
 
-def open_dataset(folder: Path) -> list[StoredEpisode]:
-    return [StoredEpisode(path) for path in episode_paths(folder)]
+def open_dataset(folder: Path | str) -> list[StoredEpisode]:
+    return [StoredEpisode(path) for path in episode_paths(Path(folder))]

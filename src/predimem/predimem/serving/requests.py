@@ -46,11 +46,11 @@ def read_request(fields: Fields, cameras: Sequence[str], size: ImageSize, defaul
     state = numbers(fields.get(key))
     if state is None or state.ndim != 1 or not 0 < len(state) <= MAX_STATE or not np.isfinite(state).all():
         raise InputError(f"`{key}` must be 1 to {MAX_STATE} finite numbers, and is {summary(fields.get(key))}")
-    images = {name: _picture(given[name], name, size) for name in cameras}
+    images = {name: read_picture(given[name], name, size) for name in cameras}
     return Request(
         read_prompt(fields.get("prompt"), default_prompt),
         _episode_id(_plain(fields.get("episode_id"))),
-        _time(_plain(fields.get("time"))),
+        read_time(fields.get("time")),
         state.astype(np.float64),
         images,
         libero,
@@ -80,15 +80,15 @@ def _episode_id(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _time(value: object) -> float | None:
-    if value is None:
+def read_time(value: object) -> float | None:
+    if (value := _plain(value)) is None:
         return None
     if not isinstance(value, int | float) or not math.fabs(value) < MAX_TIME:
         raise InputError(f"`time` must be in seconds, below {MAX_TIME:g}, and is {value!r:.40}")
     return value
 
 
-def _picture(value: object, name: str, size: ImageSize) -> Image:
+def read_picture(value: object, name: str, size: ImageSize | None = None) -> Image:
     if not isinstance(value, np.ndarray) or value.ndim != 3 or 3 not in (value.shape[0], value.shape[2]):
         raise InputError(f"the image {name} must be (height, width, 3) or (3, height, width), and is {summary(value)}")
     image = value if value.shape[2] == 3 else value.transpose(1, 2, 0)
@@ -99,7 +99,7 @@ def _picture(value: object, name: str, size: ImageSize) -> Image:
         image = np.rint(image * 255).astype(np.uint8)
     if image.dtype != np.uint8:
         raise InputError(f"the image {name} must be uint8, or floats from 0 to 1, and is {summary(value)}")
-    if (height, width) == (SIDE, SIDE):
+    if size and (height, width) == (SIDE, SIDE):
         # openpi's clients pad their pictures to a square, and the planner was not trained on black bars.
         inside = image[letterbox_rows(size.width, size.height)]
         return np.ascontiguousarray(inside if np.count_nonzero(inside) == np.count_nonzero(image) else image)
