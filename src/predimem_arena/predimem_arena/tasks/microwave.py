@@ -13,7 +13,7 @@ from predimem_arena.tasks.declaring import LIT, declare
 from predimem_arena.tasks.pouring import TIMES, pours
 
 _NAME = "microwave"
-_MICROWAVE = furniture.microwave(_NAME, Area((0.46, 0.56), (-0.1, 0.0), yaw=0.1), LEFT)
+_MICROWAVE = furniture.microwave(_NAME, Area((0.44, 0.54), (-0.12, -0.02), yaw=0.1), LEFT)
 _SMALL = 0.042  # a tray that leaves room for another
 _COLOURS = {"cheese": "blue", "popcorn": "orange"}
 
