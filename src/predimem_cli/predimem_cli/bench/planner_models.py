@@ -42,7 +42,7 @@ def _random_network(shape: str, device: str | None, recording: Recording) -> Net
     """It answers in its own words, as the paper's planner does. Its tokenizer has a token for each word."""
     texts = [
         prompt.QWEN.opening(TWO_CAMERAS.prompt),
-        *TWO_CAMERAS.prompt.model_dump(exclude_none=True).values(),
+        *TWO_CAMERAS.prompt.model_dump(exclude_none=True, exclude={"briefs"}).values(),
         "assistant",
     ]
     for episode in recording.episodes:
