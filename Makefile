@@ -11,12 +11,15 @@ BUILD_INPUTS := pyproject.toml $(wildcard launch/*.py src/*/package.xml src/*/se
 # pip is told not to compile every module of torch and transformers, so Python must keep those that it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format setup clean
+.PHONY: demo test pytest lint format setup clean
 
 demo: $(READY)
 	$(BIN)/predimem sim --task arena/04 --clock lockstep --planner builtin --policy skills $(ARGS)
 
-test: lint
+test: $(READY)
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going lint pytest
+
+pytest: $(READY)
 	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: $(READY)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -10,3 +11,5 @@ def pytest_collection_modifyitems(items):
     """Whole graphs share /dev/shm and need both cores at times, so they take turns in one worker."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group("graph" if GRAPH_TESTS in item.path.parents else "packages"))
+        if item.get_closest_marker("slow") and not os.environ.get("PREDIMEM_TEST_SLOW"):
+            item.add_marker(pytest.mark.skip(reason="too slow for every run; set PREDIMEM_TEST_SLOW=1"))

@@ -1,7 +1,6 @@
 """`predimem console` as a user runs it: the real graph, and a real browser."""
 
 import contextlib
-import os
 import re
 import signal
 import subprocess
@@ -120,7 +119,7 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
     assert {record.pin for record in records if isinstance(record, Edit)} == {True, False}
 
 
-@pytest.mark.skipif("PREDIMEM_TEST_SLOW" not in os.environ, reason="needs a minute; set PREDIMEM_TEST_SLOW")
+@pytest.mark.slow
 def test_a_robot_is_stopped_armed_and_homed_from_a_console_that_may_freeze(page, tmp_path):
     def arm(button="#arm", title="Armed"):
         def act():

@@ -30,6 +30,7 @@ class TestBuiltinPlanner:
         assert story(result) == story(live.without_ros(time_limit=12))
         assert state_readers(live) == {"task_monitor", "predimem_s1"}
 
+    @pytest.mark.slow
     def test_a_killed_planner_resumes_from_the_bank(self, live):
         def steps(script):
             yield lambda: script.count("keyframe") >= 2

@@ -56,6 +56,7 @@ def alive(nodes):
     return [name for name, node in nodes.items() if lives(node)]
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_do_not_hear_each_other(tmp_path):
     arguments = ("--time-limit", "3", "--json")
     with (
@@ -80,7 +81,9 @@ def test_two_runs_at_once_do_not_hear_each_other(tmp_path):
         assert sum(1 for _ in file.decode(video=0)) > 15
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)], ids=["SIGINT", "SIGTERM"]
+)
 def test_a_stop_signal_cancels_the_episode_and_leaves_nothing(tmp_path, number):
     with running(tmp_path, "--out", "run") as process:
         nodes = nodes_once_it_runs(process)

@@ -192,6 +192,7 @@ def terminal():
     os.close(theirs)
 
 
+@pytest.mark.slow
 def test_in_simulation_the_keys_correct_take_over_and_jog_under_a_picture(tmp_path, terminal):
     (ours, theirs), shown, profile = terminal, bytearray(), light_profile(tmp_path, profiles.DEFAULT)
     command = [sys.executable, "-m", "predimem_cli", "sim", "--task=arena/25", "--planner=none", "--policy=idle"]

@@ -58,6 +58,7 @@ def run(words):
     return json.loads(result.stdout)
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_from_teleoperation_to_a_planner_that_runs():
     shipped = profiles.find_profile(profiles.DEFAULT)
     light = {

@@ -199,6 +199,7 @@ def test_a_run_resumes_from_a_state_in_parts_and_names_a_lost_one(folder, alone,
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.slow
 def test_a_team_trains_as_one_process_does(folder, alone, tmp_path, device):
     settings = {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     command = [sys.executable, fine_tuning.__file__, folder, tmp_path, device]
