@@ -6,7 +6,6 @@ from itertools import count
 from predimem.evaluation.report import Method
 from predimem.jobs.shards import Trial
 from predimem.memory.service import MemoryService
-from predimem.messages import Message
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.monitor.result import EpisodeResult
 from predimem.observation.observer import Observer
@@ -15,6 +14,7 @@ from predimem.protocols import Planner, Policy
 from predimem.reporting.trace import Call
 from predimem.runtime import schedule
 from predimem.runtime.calls import ChargedCaller
+from predimem.runtime.circuit import Circuit
 from predimem.runtime.component import Component
 from predimem_official.benchmark import Benchmark
 from predimem_official.environment import Environment
@@ -52,17 +52,7 @@ def play(  # noqa: PLR0913
         "predimem_s1": WaitedPolicyLoop(policy, profile, ChargedCaller(settings.policy_latency)),
         "motion": DeltaMotion(benchmark.protocol.chunk),
     }
-    inboxes: dict[str, list[Message]] = {name: [] for name in nodes}
-
-    def turn(name: str, now: int) -> None:
-        node, inbox, inboxes[name] = nodes[name], inboxes[name], []
-        for message in schedule.delivery_order(node, inbox):
-            node.receive(message, now)
-        for message in node.step(now):
-            for reader, other in nodes.items():
-                if type(message) in other.inputs:
-                    inboxes[reader].append(message)
-
+    circuit = Circuit(nodes)
     episode = new_episode_id()
     briefing = stepper.reset(episode, *trial)
     monitor.start(Goal(episode, *trial, briefing.instruction, briefing.time_limit), OfficialReferee(), 0)
@@ -71,5 +61,5 @@ def play(  # noqa: PLR0913
     while monitor.result is None:
         now = next(ticks)
         for name in (schedule.SIMULATOR, *schedule.ORDER):
-            turn(name, now)
+            circuit.turn(name, now)
     return monitor.result

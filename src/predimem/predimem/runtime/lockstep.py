@@ -16,6 +16,7 @@ from predimem.protocols import Planner, Policy, Referee, World
 from predimem.reporting.trace import Call
 from predimem.runtime import schedule
 from predimem.runtime.calls import ChargedCaller
+from predimem.runtime.circuit import Circuit
 from predimem.runtime.component import Component
 from predimem.runtime.simulator import Simulator
 from predimem.settings import Settings
@@ -59,31 +60,15 @@ def run_episode(  # noqa: PLR0913
         "predimem_s1": PolicyLoop(policy, profile, ChargedCaller(settings.policy_latency)),
         "motion": MotionController(profile),
     }
-    inboxes: dict[str, list[Message]] = {name: [] for name in nodes}
-    readers: dict[type, list[list[Message]]] = {}
-    for name, node in nodes.items():
-        for kind in node.inputs:
-            readers.setdefault(kind, []).append(inboxes[name])
-
-    def turn(name: str, now: int) -> None:
-        node, inbox = nodes[name], inboxes[name]
-        for message in schedule.delivery_order(node, inbox):
-            node.receive(message, now)
-        inbox.clear()
-        for message in node.step(now):
-            if tap:
-                tap(message)
-            for reader in readers.get(type(message), ()):
-                reader.append(message)
-
+    circuit = Circuit(nodes, tap)
     episode = new_episode_id()
     briefing = simulator.reset(episode, task, seed)
     monitor.start(Goal(episode, task, seed, briefing.instruction, time_limit or briefing.time_limit), referee, 0)
     ticks = count(0, profile.command_period)
     while monitor.result is None:
         now = next(ticks)
-        turn(schedule.SIMULATOR, now)
+        circuit.turn(schedule.SIMULATOR, now)
         for name in schedule.ORDER:
             if schedule.is_due(nodes[name].wake, now, simulator.camera_tick):
-                turn(name, now)
+                circuit.turn(name, now)
     return monitor.result
