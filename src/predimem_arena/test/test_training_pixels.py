@@ -10,7 +10,7 @@ from predimem.episodes.store import StoredEpisode
 from predimem.training.pixels import cached_pixels
 from predimem.training.recipe import Recipe
 
-(SAMPLE,) = (Path(__file__).parent / "samples").glob("*.episode")
+(SAMPLE,) = (Path(__file__).parent / "samples" / "generated-v2").glob("*.episode")
 FRAMES = 2
 
 
