@@ -20,7 +20,7 @@ ARGUMENTS = {
         "A model's folder, a hub name, a server's URL, or none. With emulate also builtin or oracle.",
     ),
     "policy": ("skills", "An openpi server as ws://HOST:PORT, or idle. With emulate also skills."),
-    "memory": ("keyframes", "keyframes; recent for no bank; votes or memer for vote clustering."),
+    "memory": ("keyframes", "keyframes; or the baselines recent (no bank), votes, memer, fifo and even."),
     "memory_capacity": (str(MAX_KEYFRAMES), "The most keyframes to keep, if the planner can read so many."),
     "profile": (
         "",

@@ -13,7 +13,7 @@ ARGUMENTS = {
     "time_limit": ("", "Simulated seconds, in place of the task's own limit."),
     "planner": ("builtin", "builtin, oracle, none, a model's folder, a hub name, or a server's URL."),
     "policy": ("skills", "skills, idle, or an openpi server as ws://HOST:PORT."),
-    "memory": ("keyframes", "keyframes; recent for no bank; votes or memer for vote clustering."),
+    "memory": ("keyframes", "keyframes; or the baselines recent (no bank), votes, memer, fifo and even."),
     "memory_capacity": (str(MAX_KEYFRAMES), "The most keyframes to keep, if the planner can read so many."),
     "clock": ("lockstep", "lockstep repeats exactly; realtime follows the wall."),
     "perturb": ("false", "true varies light, textures, camera poses and distractors with the seed."),

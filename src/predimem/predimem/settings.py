@@ -8,8 +8,9 @@ from predimem.config import Config
 from predimem.units import to_ns
 
 MAX_KEYFRAMES = 512
-# Our bank; no bank; and vote clustering, as the released PrediMem checkpoint and as MemER have it.
-MemoryKind = Literal["keyframes", "recent", "votes", "memer"]
+# Our bank; no bank; vote clustering, as the released PrediMem checkpoint and as MemER have it; our bank with
+# oldest-first eviction; and evenly spaced frames.
+MemoryKind = Literal["keyframes", "recent", "votes", "memer", "fifo", "even"]
 
 
 class MemorySpec(Config):

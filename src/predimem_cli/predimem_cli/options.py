@@ -21,6 +21,8 @@ class MemoryKind(str, enum.Enum):
     recent = "recent"
     votes = "votes"
     memer = "memer"
+    fifo = "fifo"
+    even = "even"
 
 
 Tasks = Annotated[
@@ -30,7 +32,8 @@ Suite = Annotated[str | None, typer.Option(help="A suite of tasks. The default i
 Planner = Annotated[str, typer.Option(help="builtin, oracle, none, a model's folder, a hub name, or a server's URL.")]
 Policy = Annotated[str, typer.Option(help="skills, idle, or an openpi server as ws://HOST:PORT.")]
 Memory = Annotated[
-    MemoryKind, typer.Option(case_sensitive=False, help="recent has no bank; votes and memer cluster votes.")
+    MemoryKind,
+    typer.Option(case_sensitive=False, help="The kind of bank. recent has none; all but keyframes are baselines."),
 ]
 Capacity = Annotated[
     int, typer.Option(min=1, max=MAX_KEYFRAMES, help="The most keyframes to keep, if the planner can read so many.")

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Protocol
 
 from predimem.errors import RefusedError
+from predimem.memory.even import Even
 from predimem.memory.events import Events, alike
 from predimem.memory.votes import Votes
 from predimem.messages import Frame
@@ -29,6 +30,12 @@ class Keeper(Protocol):
         """`shown` ends with the window that the planner has just read. Both are oldest first."""
 
 
+def _keeper(spec: MemorySpec, kind: MemoryKind) -> Keeper:
+    if kind in ("votes", "memer"):
+        return Votes(spec, upper=kind == "votes")
+    return Even(spec) if kind == "even" else Events(spec, oldest_first=kind == "fifo")
+
+
 @dataclass(frozen=True)
 class Window:
     keyframes: tuple[int, ...]
@@ -41,7 +48,7 @@ class MemoryBank:
     def __init__(self, spec: MemorySpec, kind: MemoryKind = "keyframes", recall: int = 0) -> None:
         self._spec = spec
         self.keeps = kind != "recent"
-        self._keeper: Keeper = Votes(spec, upper=kind == "votes") if kind in ("votes", "memer") else Events(spec)
+        self._keeper = _keeper(spec, kind)
         self._stream: list[Frame] = []  # the last window that was seen, then every unseen frame
         self._still_since: Frame | None = None
         self._past: deque[Frame] = deque(maxlen=recall)

@@ -16,8 +16,8 @@ def is_new_event(frame: int, keyframes: list[int], spec: MemorySpec) -> bool:
 
 
 class Events:
-    def __init__(self, spec: MemorySpec) -> None:
-        self._spec = spec
+    def __init__(self, spec: MemorySpec, *, oldest_first: bool = False) -> None:
+        self._spec, self._oldest_first = spec, oldest_first
         self._repeats: set[int] = set()  # keyframes up to which nothing had moved since the one before
         self._moved_at = 0  # the first frame after the newest keyframe that differs from it, or NEVER
         self.kept: dict[int, Frame] = {}
@@ -48,9 +48,11 @@ class Events:
         """Two pours look alike, so a keyframe repeats its neighbour only if all frames between them did too."""
         following = dict(pairwise(self.kept))
         spare = [n for n in self.kept if n in self._repeats or following.get(n) in self._repeats]
-        self.forgotten += not spare
-        # Among equals the newest goes, which spoils the least of the planner's cache.
-        gone = min(reversed(spare or list(self.kept)), key=self.confidence.__getitem__)
+        if self._oldest_first:
+            gone = next(iter(self.kept))
+        else:  # among equals the newest goes, which spoils the least of the planner's cache
+            gone = min(reversed(spare or list(self.kept)), key=self.confidence.__getitem__)
+        self.forgotten += gone not in spare
         self._repeats.discard(gone if gone in self._repeats else following.get(gone, gone))
         del self.kept[gone], self.confidence[gone]
         return gone

@@ -177,6 +177,8 @@ class _Inquest:
     def _why_missing(self, missing: Sequence[int], call: Call) -> str:
         if self._settings.memory == "recent":
             return f"The run has no bank, and the oracle keeps {_frames(missing)}."
+        if self._settings.memory == "even":
+            return f"The run keeps evenly spaced frames, and the oracle keeps {_frames(missing)}."
         nominated = {
             n for _, earlier in self._answers if earlier.seconds < call.seconds for n, _ in earlier.nominations
         }

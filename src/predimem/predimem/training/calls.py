@@ -1,18 +1,21 @@
 """Draws the planner calls that a demonstration could have led to, with their right answers."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from predimem.memory.even import evenly_spaced
 from predimem.memory.events import is_new_event
 from predimem.memory.votes import cluster
-from predimem.settings import MemorySpec
+from predimem.settings import MemorySpec, Settings
 from predimem.training.corpus import UNTAUGHT, Clip
 from predimem.training.recipe import BankNoise, Recipe
 
 # A keyframe's moment is often uncertain by a frame. Were only the window that holds it to list it, two windows
-# could each leave it to the other; so a window that opens just after it lists its own first frame.
+# could each leave it to the other; so a window that opens just after it lists its own first frame, where
+# the merge rule will make one keyframe of the two.
 GRACE = 1
 NEAR_SWITCH = 0.4  # the share of calls drawn from around a change of subtask, where answers matter most
 SECOND_VOTE = 0.25  # the share of nominations that an overlapping window repeats
@@ -30,9 +33,9 @@ class Call:
 def draw_episode(clip: Clip, recipe: Recipe, rng: np.random.Generator) -> tuple[list[int], Iterator[Call]]:
     """A bank as it might be at the episode's end, and calls without end."""
     kept: list[int] = []
-    if recipe.memory == "keyframes":
+    if recipe.memory in ("keyframes", "fifo"):
         kept = draw_bank(clip, recipe.spec, recipe.noise, rng)
-    elif recipe.memory != "recent":
+    elif recipe.memory in ("votes", "memer"):
         votes = _nominate(clip, recipe.noise, rng)
         kept = sorted(votes + [vote for vote in votes if rng.random() < SECOND_VOTE])
     return _calls(clip, kept, recipe, _draw_moments(clip, recipe.spec, rng))
@@ -47,7 +50,7 @@ def replay_episode(clip: Clip, recipe: Recipe) -> tuple[list[int], Iterator[Call
 def _calls(
     clip: Clip, kept: list[int], recipe: Recipe, moments: Iterable[tuple[int, int]]
 ) -> tuple[list[int], Iterator[Call]]:
-    bank = recall(kept, recipe, len(clip) + recipe.spec.window)
+    bank = recall(kept, recipe, len(clip) + (-1 if recipe.memory == "even" else recipe.spec.window))
     return bank, (call_at(clip, bank, recipe.spec, end, seen, recall(kept, recipe, seen)) for end, seen in moments)
 
 
@@ -57,6 +60,10 @@ def recall(kept: Sequence[int], recipe: Recipe, seen: int) -> list[int]:
     if recipe.memory in ("votes", "memer"):
         medians = cluster(so_far, spec.vote_gap, upper=recipe.memory == "votes")
         return [frame for frame in medians if frame <= seen - spec.window][-spec.capacity :]
+    if recipe.memory == "even":
+        return evenly_spaced(seen, spec)
+    if recipe.memory == "fifo":
+        return so_far[-spec.capacity :]
     if len(so_far) > spec.capacity:  # the least confident go, and labels have no confidence: any order will do
         return sorted(sorted(so_far, key=lambda frame: hash((frame, len(kept))))[: spec.capacity])
     return so_far
@@ -93,7 +100,8 @@ def call_at(  # noqa: PLR0913, PLR0917
     held = [frame for frame in bank if frame <= seen] if held is None else held
     known = next((at for at, frame in enumerate(held) if bank[at : at + 1] != [frame]), len(held))
     recent = range(max(0, end - spec.window + 1), end + 1)
-    listed = {max(frame - recent.start, 0) + 1 for frame in clip.keyframes if recent.start - GRACE <= frame <= end}
+    earliest = recent.start - min(GRACE, spec.merge_frames)
+    listed = {max(frame - recent.start, 0) + 1 for frame in clip.keyframes if earliest <= frame <= end}
     return Call(known, recent, int(clip.subtasks[end]), tuple(sorted(listed)), tuple(held[known:]))
 
 
@@ -101,6 +109,7 @@ def _draw_moments(clip: Clip, spec: MemorySpec, rng: np.random.Generator) -> Ite
     """The newest frames of a call and of the one before it."""
     taught = clip.taught
     switches = np.intersect1d([0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1)], taught)
+    usual = min(spec.window, math.ceil(Settings().planner_latency / spec.period))
     while True:
         if rng.random() < NEAR_SWITCH:
             end = int(np.clip(rng.choice(switches) + rng.integers(-2, 3 * spec.window), 0, len(clip) - 1))
@@ -108,7 +117,7 @@ def _draw_moments(clip: Clip, spec: MemorySpec, rng: np.random.Generator) -> Ite
             end = int(taught[rng.integers(len(taught))])
         if clip.subtasks[end] == UNTAUGHT:
             continue
-        # At the paper's rate a call brings a whole new window or one frame less; a faster planner's brings fewer.
-        fewest = max(1, spec.window - 1) if rng.random() < 0.85 else 1
-        seen = end - int(rng.integers(fewest, spec.window + 1))
+        # At the paper's rate a call brings the usual number of new frames or one less; at another, any number.
+        fewest, most = (max(1, usual - 1), usual) if rng.random() < 0.85 else (1, spec.window)
+        seen = end - int(rng.integers(fewest, most + 1))
         yield end, max(seen, 0) if end else -1
