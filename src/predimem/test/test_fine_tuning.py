@@ -167,19 +167,19 @@ def test_training_recalls_the_bank_that_votes_give_at_run_time(calls, memory, ga
         assert recall(votes, chosen, bank.seen) == bank.keyframes
 
 
-@pytest.mark.parametrize("cached", [True, False])
-def test_the_head_predicts_the_same_cameras_next_frame(folder, tmp_path, monkeypatch, cached):
+@pytest.mark.parametrize(("cached", "ahead"), [(True, 1), (False, 3)])
+def test_the_head_predicts_the_same_cameras_next_frames(folder, tmp_path, monkeypatch, cached, ahead):
     monkeypatch.setattr(features, "MAX_CACHE_BYTES", cached << 30)
     passes = spy_on_passes(monkeypatch)
-    train(folder, tmp_path, recipe(folder, "qwen", language={"steps": 1}), micro_batch=4)
+    train(folder, tmp_path, recipe(folder, "qwen", language={"steps": 1, "predict_frames": ahead}), micro_batch=4)
     assert bool(list(tmp_path.rglob("features-*"))) == cached
     seen = load_network(folder / "qwen").encode(torch.from_numpy(IMAGES).flatten(0, 1)).unflatten(0, (20, 2))
     batch, now, then, _ = passes[1]
     frames, cameras, patches = batch.where
     assert torch.equal(batch.has_next, frames % 20 < 19)
     torch.testing.assert_close(now, seen[frames % 20, cameras, patches], atol=1e-4, rtol=0)
-    later = seen[(frames + 1) % 20, cameras, patches, 0]
-    torch.testing.assert_close(then[batch.has_next], later[batch.has_next], atol=1e-4, rtol=0)
+    later = [seen[(frames % 20 + step + 1).clamp(max=19), cameras, patches, 0] for step in range(ahead)]
+    torch.testing.assert_close(then, torch.stack(later, 1), atol=1e-4, rtol=0)
 
 
 def test_a_run_resumes_from_a_state_in_parts_and_names_a_lost_one(folder, alone, tmp_path, monkeypatch):

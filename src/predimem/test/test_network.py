@@ -153,8 +153,13 @@ def test_a_prompt_longer_than_the_context_is_refused():
         VlmPlanner(network).plan(query([*range(15)] * 20, [19]))
 
 
+def test_the_tower_that_training_runs_equals_the_stock_one(network):
+    images = torch.from_numpy(IMAGES).flatten(0, 1)
+    torch.testing.assert_close(network.see(images), network.encode(images)[:, :, :1], atol=1e-5, rtol=0)
+
+
 def test_packed_calls_equal_the_same_calls_made_one_by_one(network):
-    features = network.see(torch.from_numpy(IMAGES).flatten(0, 1)).unflatten(0, (20, 2))
+    features = network.encode(torch.from_numpy(IMAGES).flatten(0, 1)).unflatten(0, (20, 2))
     clip, bank, spec = Clip(0, INSTRUCTION, np.arange(20) // 5, (0, 6, 12)), [0, 6, 12], network.manifest.spec
     calls = [[call_at(clip, bank, spec, end, end - 4) for end in ends] for ends in ((18, 0, 9, 13), (7,))]
     packer = Packer(network.layout, SUBTASKS, 2)

@@ -17,7 +17,7 @@ from predimem.planner.checkpoint import describe_checkpoint
 from predimem.planner.vlm import load_vlm_planner
 from predimem.settings import MemorySpec
 from predimem.training.calls import call_at, draw_bank
-from predimem.training.corpus import Clip
+from predimem.training.corpus import UNTAUGHT, Clip
 from predimem.training.planner import train_planner
 from predimem.training.recipe import BankNoise, Recipe
 
@@ -178,3 +178,28 @@ def test_training_on_a_gpu_resumes_and_makes_a_planner_that_runs_on_either(episo
     train_planner(episodes, tmp_path, recipe(250), quiet, device="cuda")
     assert all(swaps(tmp_path))
     assert all(swaps(tmp_path, "cuda"))
+
+
+@given(st.lists(st.sampled_from([0, 1, 2, UNTAUGHT]), min_size=1, max_size=12))
+def test_the_following_subtask_is_the_next_other_one_that_is_known(labels):
+    following = Clip(0, "", np.array(labels), (0,)).following
+    for at, own in enumerate(labels):
+        later = next((label for label in labels[at:] if label != own), own)
+        assert following[at] == (own if UNTAUGHT in (own, later) else later)
+
+
+def test_the_options_for_many_tasks_train_and_a_misspelt_task_is_refused(episodes, tmp_path):
+    plain, task = recipe(4), episodes[0].info.task
+    rich = plain.model_copy(
+        update={
+            "emphasis": {task: 2.0},
+            "noise": BankNoise(features=0.5),
+            "vision": plain.vision.model_copy(update={"keyframe_share": 1.0}),
+            "language": plain.language.model_copy(update={"following_weight": 1.0}),
+        }
+    )
+    scores = [train_planner(episodes, tmp_path / str(n), chosen, quiet) for n, chosen in enumerate((plain, rich))]
+    assert scores[0].vision != scores[1].vision
+    assert scores[0].parameters == scores[1].parameters  # no head is saved
+    with pytest.raises(InputError, match="emphasis"):
+        train_planner(episodes, tmp_path / "wrong", recipe(4, emphasis={task + "x": 2}), quiet)

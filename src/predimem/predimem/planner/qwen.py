@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from transformers import vision_utils
+from transformers.models.qwen3_vl.modeling_qwen3_vl import apply_rotary_pos_emb_vision
 
 from predimem.planner import prompt
 from predimem.planner.manifest import Manifest
@@ -64,8 +65,21 @@ class QwenNetwork(Network):
         return torch.unflatten(levels, 0, (len(patches), -1))
 
     def see(self, images: Tensor) -> Tensor:
-        """`encode`, for training."""
-        return self._tower(self.patches(images), grid_thw=self.shapes(len(images)).to(images.device))
+        """`encode` without DeepStack, for training. All images attend at once; the stock tower loops over them."""
+        tower, geometry = self.model.model.visual, self._geometry(1, images.device)
+        places = (tower.pos_embed(geometry["interp_indices"]) * geometry["interp_weights"][..., None]).sum(1)
+        states = tower.patch_embed(self.patches(images)) + places
+        turn = tower.rotary_emb(places, geometry["position_ids"])
+        for block in tower.blocks:
+            mixed = block.attn.qkv(block.norm1(states)).unflatten(2, (3, block.attn.num_heads, -1))
+            queries, keys = apply_rotary_pos_emb_vision(mixed[:, :, 0], mixed[:, :, 1], *turn)  # type: ignore[no-untyped-call]
+            heads = (part.transpose(1, 2) for part in (queries, keys, mixed[:, :, 2]))
+            states = states + block.attn.proj(
+                functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
+            )
+            states = states + block.mlp(block.norm2(states))
+        features: Tensor = tower.merger(states).view(len(images), -1, 1, self.width)
+        return features
 
     def patches(self, images: Tensor) -> Tensor:
         """What the checkpoint's image processor gives for uint8 (count, height, width, 3), for a batch at once.

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from predimem.episodes.grid import grid_of
 from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError
+from predimem.errors import InputError, unknown
 from predimem.evaluation.report import FIRST_EVALUATION_SEED
 from predimem.files import replacing
 from predimem.planner.answer import AnswerError, clean_subtask
@@ -32,6 +33,7 @@ class Clip:
     instruction: str
     subtasks: NDArray[np.int64]  # for each frame, an index into `Corpus.subtasks`, or `UNTAUGHT`
     keyframes: tuple[int, ...]
+    emphasis: float = 1.0
 
     def __len__(self) -> int:
         return len(self.subtasks)
@@ -40,6 +42,13 @@ class Clip:
     def taught(self) -> NDArray[np.int64]:
         """The frames at which a call may end. The rest of a rollout only fills the bank and the window."""
         return np.flatnonzero(self.subtasks != UNTAUGHT)
+
+    @cached_property
+    def following(self) -> NDArray[np.int64]:
+        """For each frame, the subtask after its own; or its own, if no other is known to follow."""
+        starts = np.flatnonzero(np.diff(self.subtasks)) + 1
+        later = self.subtasks[np.append(starts, len(self) - 1)[np.searchsorted(starts, np.arange(len(self)), "right")]]
+        return np.where((self.subtasks == UNTAUGHT) | (later == UNTAUGHT), self.subtasks, later)
 
 
 def digest(*parts: object) -> str:
@@ -62,6 +71,8 @@ class Corpus:
         self.fingerprint = digest([episode.fingerprint for episode in episodes], recipe.spec.period)
         self.pictures = digest(self.fingerprint, recipe.cameras, recipe.image, recipe.perturb)
         self.tasks = tuple(sorted({episode.info.task for episode in episodes}))
+        for task in sorted(recipe.emphasis.keys() - set(self.tasks)):
+            raise unknown("task in the recipe's emphasis", task, self.tasks)
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
         self.follow = tuple(sorted({e.info.origin.follow for e in episodes if e.info.origin} - {""}))
         due = [
@@ -73,8 +84,9 @@ class Corpus:
         self.clips: list[Clip] = []
         self.frames = 0
         for episode, grid, texts in zip(episodes, grids, due, strict=True):
-            labels = np.array([indices[text] for text in texts])
-            self.clips.append(Clip(self.frames, episode.info.instruction, labels, grid.keyframes(episode.info)))
+            info, labels = episode.info, np.array([indices[text] for text in texts])
+            emphasis = recipe.emphasis.get(info.task, 1.0)
+            self.clips.append(Clip(self.frames, info.instruction, labels, grid.keyframes(info), emphasis))
             self.frames += len(grid)
         self.training: list[Clip] = []
         self.held_out: list[Clip] = []

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -24,6 +25,7 @@ from predimem.training.team import Team
 MAX_VALIDATION_EPISODES = 48
 VALIDATION_CALLS = 12  # in one sequence, at most
 VALIDATION_TOKENS = 2048  # in one sequence, unless training's are longer
+NOISES = 4099  # vectors to choose from; a prime
 SCORES = ("text_loss", "predictive_loss", "subtask_right", "subtask_chosen", "positions_right")
 
 
@@ -34,10 +36,13 @@ class LanguageTrainee(nn.Module):
         super().__init__()
         self.language = network.language
         self.lm_head = network.model.lm_head
-        self.predictive = PredictiveHead(network.width)
+        self.predictive = PredictiveHead(network.width, recipe.language.predict_frames)
         # From scratch, the answer alone is too sparse a signal; so each frame is also asked for its own labels.
         self.frame_subtask = nn.Linear(network.width, len(network.manifest.subtasks))
         self.frame_listed = nn.Linear(network.width, recipe.spec.window + 1)
+        if recipe.language.following_weight:
+            # The arm soon gives the current subtask away. What comes after it must be read from memory.
+            self.frame_following = nn.Linear(network.width, len(network.manifest.subtasks))
         self._network, self._stage = network, recipe.language
 
     def forward(
@@ -50,11 +55,14 @@ class LanguageTrainee(nn.Module):
         text = functional.cross_entropy(logits, batch.targets[asked])
         seen = states[batch.ids == self._network.model.config.image_token_id]
         if self._stage.unit_targets:
-            then = functional.rms_norm(then.float(), then.shape[1:])
+            then = functional.rms_norm(then.float(), then.shape[-1:])
         predictive = self.predictive.loss(seen[batch.has_next], then[batch.has_next])
         frame = shares[2] * functional.cross_entropy(self.frame_subtask(seen), batch.subtask)
         frame = frame + shares[3] * functional.cross_entropy(self.frame_listed(seen), batch.listed)
         loss = shares[0] * text + shares[1] * self._stage.predictive_weight * predictive
+        if self._stage.following_weight:
+            following = functional.cross_entropy(self.frame_following(seen), batch.following)
+            loss = loss + shares[2] * self._stage.following_weight * following
         return {
             "loss": loss + self._stage.frame_weight * frame,
             "text": text.detach(),
@@ -68,13 +76,14 @@ class Course:
 
     def __init__(self, network: Network, corpus: Corpus, features: Features, recipe: Recipe, team: Team) -> None:
         self._network, self._features, self._recipe, self._team = network, features, recipe, team
-        self._subtasks, self._last_frame = corpus.subtasks, corpus.frames - 1
+        self._subtasks = corpus.subtasks
         self._packer = Packer(network.layout, corpus.subtasks, len(recipe.cameras), recipe.prompt.steady)
         self._clips = [_ahead(clip, recipe.lead) for clip in corpus.training]
         # A long episode has more decisions to learn.
-        self._weights = np.array([len(clip.taught) for clip in self._clips], np.float64)
-        self._frames = self._weights.sum()
-        self._weights /= self._frames
+        self._weights = np.array([len(clip.taught) * clip.emphasis for clip in self._clips], np.float64)
+        self._weights /= self._weights.sum()
+        self._frames = sum(len(clip.taught) for clip in self._clips)
+        self._noise = torch.randn(NOISES, network.width, generator=torch.Generator().manual_seed(0)).to(team.device)
         held_out = corpus.held_out[:: -(-len(corpus.held_out) // MAX_VALIDATION_EPISODES)]
         self._exam = [packed for clip in held_out for packed in self._replay(_ahead(clip, recipe.lead))]
         self.calls = sum(len(packed.branches) for packed in self._exam)
@@ -109,8 +118,10 @@ class Course:
             groups = [own[start : start + micro_batch] for start in range(0, len(own), micro_batch)]
             rows = np.array([np.sum([packed.rows() for packed in group], axis=0) for group in groups])
             shares = rows / np.maximum(self._team.sum(rows.sum(axis=0).tolist()), 1)
+            salt = int(rng.integers(1, NOISES))
             for group, share in zip(groups, shares, strict=True):
-                yield (*self._inputs(group), share.tolist()), group is groups[-1]
+                batch, now, then = self._inputs(group)
+                yield (batch, self._blurred(batch, now, salt), then, share.tolist()), group is groups[-1]
 
         return Lesson(
             "language model",
@@ -135,12 +146,21 @@ class Course:
             del calls[: len(packed.branches)]
 
     def _inputs(self, sequences: Sequence[Packed]) -> tuple[Batch, Tensor, Tensor]:
-        """The batch, its image tokens' features, and those of the same camera's next frame in time."""
+        """The batch, its image tokens' features, and those of the same camera's next frames in time."""
         batch = collate(sequences, self._network.tokenizer.pad_token_id or 0, self._team.device)
-        where = batch.where.cpu().numpy()
-        later = np.stack([np.minimum(where[0] + 1, self._last_frame), *where[1:]])
-        now, then = self._features(np.concatenate([where, later], axis=1)).to(self._team.device).chunk(2)
-        return batch, now, then[:, 0]
+        steps = np.arange(self._recipe.language.predict_frames + 1)
+        where = np.repeat(batch.where.cpu().numpy()[..., None], len(steps), 2)
+        where[0] += np.minimum(steps, batch.left.cpu().numpy()[:, None])
+        features = torch.unflatten(self._features(where.reshape(3, -1)).to(self._team.device), 0, where.shape[1:])
+        return batch, features[:, 0], features[:, 1:, 0]
+
+    def _blurred(self, batch: Batch, features: Tensor, salt: int) -> Tensor:
+        """Within a step, an image has the same noise wherever it stands, and in whichever process."""
+        if not (share := self._recipe.noise.features):
+            return features
+        frames, cameras, patches = batch.where
+        noise = self._noise[((frames * 67 + cameras) * 1031 + patches + 1) * salt % NOISES]
+        return features + share * features.square().mean(-1, keepdim=True).sqrt() * noise[:, None]
 
     def _validate(self, trainee: nn.Module) -> Scores:
         """Back-to-back calls over held-out episodes, given the labelled bank and the right answer so far."""

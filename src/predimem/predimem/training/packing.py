@@ -99,9 +99,14 @@ class Batch:
     branch: Tensor  # (batch, length): which call of the batch a token belongs to, or -1
     # The rest has a row for each image token, in order.
     where: Tensor  # (3, rows): the frame in the corpus, the camera, the patch
-    has_next: Tensor  # whether its episode has a later frame
+    left: Tensor  # how many later frames its episode has
     subtask: Tensor  # the one due at that frame
+    following: Tensor  # the one after that
     listed: Tensor  # its position in the window if the answer lists it, 0 if not, IGNORE in the bank
+
+    @property
+    def has_next(self) -> Tensor:
+        return self.left > 0
 
 
 def collate(sequences: Sequence[Packed], pad: int, device: torch.device) -> Batch:
@@ -128,9 +133,8 @@ def collate(sequences: Sequence[Packed], pad: int, device: torch.device) -> Batc
                 if owner >= 0 and frame in calls[owner].recent:
                     position = frame - calls[owner].recent.start + 1
                     listed = position if position in calls[owner].positions else 0
-                images.append(
-                    (clip.first + frame, camera, token.patch, frame + 1 < len(clip), clip.subtasks[frame], listed)
-                )
+                labels = (clip.subtasks[frame], clip.following[frame], listed)
+                images.append((clip.first + frame, camera, token.patch, len(clip) - 1 - frame, *labels))
     table = torch.tensor(np.array(images, np.int64).T, device=device)
-    tensors = (torch.from_numpy(array).to(device) for array in (ids, positions, mask, targets, branch))
-    return Batch(*tensors, where=table[:3], has_next=table[3].bool(), subtask=table[4], listed=table[5])  # type: ignore[misc]
+    tensors = [torch.from_numpy(array).to(device) for array in (ids, positions, mask, targets, branch)]
+    return Batch(*[*tensors, table[:3], *table[3:]])

@@ -117,7 +117,7 @@ def _train(  # noqa: PLR0913, PLR0917
             features = team.lead_then_follow(partial(frozen_features, network, corpus, name, cache, meter))
         else:
             network.model.to(team.device)
-            array, vision = team.lead_then_follow(partial(train_tower, fresh, corpus, recipe, cache, meter))
+            array, vision = team.lead_then_follow(partial(train_tower, fresh, corpus, recipe, setup, cache, meter))
             features = stored(array)
         if setup.recompute:
             network.language.activation_checkpointing_enable()

@@ -1,4 +1,4 @@
-"""Every choice that training makes. The defaults are the `builtin` planner's."""
+"""Every choice that training makes. The defaults suit a few tasks and a laptop."""
 
 from typing import Literal
 
@@ -40,6 +40,7 @@ class Vision(Stage):
     patch: PositiveInt = 16  # pixels
     merge: PositiveInt = 6  # patches along each side of a token
     shift: int = Field(default=3, ge=0)  # pixels that an image is moved by, at most
+    keyframe_share: float = Field(default=0, ge=0, le=1)  # of a batch, drawn from keyframes: they show what is rare
 
 
 class Language(Stage):
@@ -52,7 +53,9 @@ class Language(Stage):
     warmup: PositiveInt = 61
     tokens: PositiveInt = 320  # a sequence takes calls from one episode until it is this long
     predictive_weight: NonNegativeFloat = 0.1
+    predict_frames: int = Field(default=1, ge=1, le=32)  # the predictive head's targets, from the next frame on
     frame_weight: NonNegativeFloat = 0.3  # of the loss on each frame's own labels
+    following_weight: NonNegativeFloat = 0  # of the loss on the subtask that follows each frame's own
     unit_targets: bool = False  # each predicted feature is scaled to an RMS of 1
     epochs: PositiveFloat | None = None  # instead of steps
     optimizer: Literal["muon", "adamw"] = "muon"
@@ -66,11 +69,13 @@ class Lora(Config):
 
 
 class BankNoise(Config):
-    """How the banks shown in training differ from the labels, as a running planner's will. Each is a probability."""
+    """How the banks shown in training differ from the labels, as a running planner's will."""
 
-    jitter: float = Field(default=0.4, ge=0, le=1)  # a keyframe is one frame early or late
-    drop: float = Field(default=0.04, ge=0, le=1)  # a keyframe is missing
-    add: float = Field(default=0.01, ge=0, le=1)  # any other frame is kept
+    jitter: float = Field(default=0.4, ge=0, le=1)  # the chance that a keyframe is one frame early or late
+    drop: float = Field(default=0.04, ge=0, le=1)  # that a keyframe is missing
+    add: float = Field(default=0.01, ge=0, le=1)  # that any other frame is kept
+    # Noise on the tower's output, as a share of its RMS. It hides the details by which an episode could be recognised.
+    features: float = Field(default=0, ge=0, le=2)
 
 
 class Recipe(Config):
@@ -83,6 +88,7 @@ class Recipe(Config):
     cameras: tuple[str, ...] = Field(default=("cam_high",), min_length=1)
     image: ImageSize = ImageSize(width=96, height=96)
     perturb: float = Field(default=0, ge=0, le=1)  # the share of generated episodes drawn as under --perturb
+    emphasis: dict[str, PositiveFloat] = Field(default_factory=dict)  # by task: times as often as its length calls for
     prompt: PromptText = PromptText()
     held_out: float = Field(default=0.05, gt=0, lt=1)  # the share of each task's episodes that only validates
     lead: int = Field(default=0, ge=0, le=100)  # the answer is the subtask that is due this many frames later

@@ -29,12 +29,13 @@ class FrameLabels:
         table = corpus.measurements()
         is_key = np.zeros(corpus.frames, np.float32)
         is_key[[clip.first + frame for clip in corpus.clips for frame in clip.keyframes]] = 1
-        table = np.column_stack([table, is_key])
-        table = table[:, table.std(axis=0) > 1e-4]
-        binary = np.isin(table, (0, 1)).all(axis=0)
-        measured = table[:, ~binary]
-        self.flags = torch.from_numpy(table[:, binary])
-        self.values = torch.from_numpy((measured - measured.mean(axis=0)) / measured.std(axis=0))
+        flags, values = [np.zeros((corpus.frames, 0), np.bool_)], [np.zeros((corpus.frames, 0), np.float32)]
+        # A column at a time, since many tasks make a table of gigabytes.
+        for column in map(np.ascontiguousarray, (*table.T, is_key)):
+            if (spread := column.std()) > 1e-4:
+                binary = ((column == 0) | (column == 1)).all()
+                (flags if binary else values).append(column == 1 if binary else (column - column.mean()) / spread)
+        self.flags, self.values = (torch.from_numpy(np.column_stack(columns)) for columns in (flags, values))
         self.subtasks = torch.from_numpy(np.concatenate([clip.subtasks for clip in corpus.clips]))
         self.sizes = [self.flags.shape[1], self.values.shape[1], len(corpus.subtasks)]
 
@@ -50,34 +51,36 @@ class TowerTrainee(nn.Module):
 
     def forward(self, frames: NDArray[np.int64], shifts: NDArray[np.int64] | None = None) -> dict[str, Tensor]:
         images = self._pixels[frames]
-        if shifts is not None:
-            images = np.stack([_shift(image, *shift) for image, shift in zip(images, shifts, strict=True)])
+        for image, shift in zip(images, () if shifts is None else shifts.tolist(), strict=False):
+            _shift(image, *shift)
         features = _features(self._network, images)[:, :, :, 0]
-        flags, values, subtasks = self.head(features.flatten(1)).cpu().split(self._labels.sizes, dim=1)
+        flags, values, subtasks = self.head(features.flatten(1)).float().cpu().split(self._labels.sizes, dim=1)
         labels = self._labels
-        flag_loss = functional.binary_cross_entropy_with_logits(flags, labels.flags[frames], reduction="none").sum(1)
+        true = labels.flags[frames]
+        flag_loss = functional.binary_cross_entropy_with_logits(flags, true.float(), reduction="none").sum(1)
         value_loss = functional.smooth_l1_loss(values, labels.values[frames], beta=0.2, reduction="none").sum(1)
         subtask_loss = functional.cross_entropy(subtasks, labels.subtasks[frames], reduction="none")
         return {
             "loss": (flag_loss + 0.3 * value_loss + subtask_loss).mean(),
-            "flags_right": ((flags > 0) == labels.flags[frames]).float().mean(),
+            "flags_right": ((flags > 0) == true).float().mean(),
             "subtask_right": (subtasks.argmax(1) == labels.subtasks[frames]).float().mean(),
         }
 
 
-def train_tower(
-    network: QwenNetwork, corpus: Corpus, recipe: Recipe, cache: Path, meter: Meter
+def train_tower(  # noqa: PLR0913, PLR0917
+    network: QwenNetwork, corpus: Corpus, recipe: Recipe, setup: Setup, cache: Path, meter: Meter
 ) -> tuple[NDArray[np.float32], Scores]:
     """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
     pixels, stage = corpus.pixels(cache, meter), recipe.vision
-    name = digest(corpus.pictures, recipe.seed, recipe.held_out, stage, network.width)
+    name = digest(corpus.pictures, recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width)
     training, held_out = _frames(corpus.training), _spread(_frames(corpus.held_out))
     trainee = TowerTrainee(network, pixels, FrameLabels(corpus))
-    placed = Placed(trainee, Team(network.model.device), Setup())  # small enough for one process
+    placed = Placed(trainee, Team(network.model.device), Setup(precision=setup.precision))  # one process will do
+    chances = _chances(corpus.training, stage.keyframe_share)
 
     def passes(rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
         shifts = rng.integers(-stage.shift, stage.shift + 1, (stage.batch, 2))
-        yield (rng.choice(training, stage.batch), shifts), True
+        yield (training[np.searchsorted(chances, rng.random(stage.batch))], shifts), True
 
     def validate() -> Scores:
         parts = [held_out[start : start + BATCH] for start in range(0, len(held_out), BATCH)]
@@ -116,10 +119,21 @@ def _standardise(network: QwenNetwork, features: Tensor) -> None:
     last.bias.sub_(mean).mul_(scale)
 
 
-def _shift(images: NDArray[np.uint8], down: int, right: int) -> NDArray[np.uint8]:
-    height, width = images.shape[1:3]
-    rows, columns = (np.arange(height) - down).clip(0, height - 1), (np.arange(width) - right).clip(0, width - 1)
-    return images.take(rows, 1).take(columns, 2)
+def _shift(images: NDArray[np.uint8], down: int, right: int) -> None:
+    """In place. The strip that the image leaves keeps its pixels."""
+
+    def after(by: int) -> slice:
+        return slice(by, None) if by >= 0 else slice(by)
+
+    images[:, after(down), after(right)] = images[:, after(-down), after(-right)]
+
+
+def _chances(clips: list[Clip], keyframe_share: float) -> NDArray[np.float64]:
+    """Added up over `_frames(clips)`."""
+    weights = np.concatenate([np.full(len(clip.taught), clip.emphasis) for clip in clips])
+    keys = weights * np.concatenate([np.isin(clip.taught, clip.keyframes) for clip in clips])
+    chances = np.cumsum((1 - keyframe_share) * weights / weights.sum() + keyframe_share * keys / max(keys.sum(), 1e-9))
+    return np.asarray(chances / chances[-1])
 
 
 def _frames(clips: list[Clip]) -> NDArray[np.int64]:
