@@ -43,7 +43,7 @@ $(READY): $(LOCK_INPUTS) $(BUILD_INPUTS)
 
 .venv/.dependencies: $(LOCK_INPUTS)
 	@$(BIN)/python -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
-		print(*p["dependencies"], *(d for e in ("data", "dev") for d in p["optional-dependencies"][e]), sep="\n")' > $@.txt
+		print(*p["dependencies"], *(d for e in ("data", "plots", "dev") for d in p["optional-dependencies"][e]), sep="\n")' > $@.txt
 	$(PIP) --no-compile --requirement $@.txt
 	$(PIP) --no-deps --requirement requirements-peers.txt
 	@$(BIN)/python -c 'import av, mujoco, PIL.Image, pydantic.main, rclpy.action, rclpy.node, rich.table, typer, yaml; \

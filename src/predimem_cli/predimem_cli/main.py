@@ -18,6 +18,7 @@ from predimem_cli.commands import (
     generate,
     merge,
     official,
+    plot,
     record,
     report,
     robot,
@@ -45,6 +46,7 @@ app.command("trials")(trials.trials)
 app.command("serve")(serve.serve)
 app.command("eval")(evaluate.evaluate)
 app.command("compare")(compare.compare)
+app.command("plot")(plot.plot)
 app.command("merge")(merge.merge)
 app.command("report")(report.report)
 app.command("swap")(swap.swap)
