@@ -1,6 +1,7 @@
 // The live cameras. A picture that is not renewed says so, whatever the reason.
 
 import { $, make, write } from "./dom.js";
+import { decode } from "./jpeg.js";
 
 const STALE = 1500; // milliseconds
 const SOFTEST = 0.75; // of a tile's width: a picture may be so small, if that spares the robot's computer work
@@ -28,7 +29,7 @@ function tile(name) {
   figure.onclick = () => {
     for (const other of tiles.values()) other.figure.classList.toggle("large", other.figure === figure ? undefined : false);
   };
-  tiles.set(name, { figure, canvas, notice, pen: canvas.getContext("bitmaprenderer"), taken: -Infinity, problem: "" });
+  tiles.set(name, { figure, canvas, notice, pen: canvas.getContext("2d", { alpha: false }), taken: -Infinity, problem: "" });
   onScreen.observe(figure);
   sized.observe(figure);
   return figure;
@@ -54,9 +55,11 @@ export async function drawCamera({ camera, bytes, age, problem }) {
   tile.problem = problem;
   if (problem) return;
   const taken = performance.now() - 1000 * age;
-  const bitmap = await createImageBitmap(new Blob([bytes], { type: "image/jpeg" }));
-  if (tile.canvas.width !== bitmap.width) Object.assign(tile.canvas, { width: bitmap.width, height: bitmap.height });
-  tile.pen.transferFromImageBitmap(bitmap);
+  const picture = await decode(bytes);
+  const [width, height] = [picture.displayWidth ?? picture.width, picture.displayHeight ?? picture.height];
+  if (tile.canvas.width !== width || tile.canvas.height !== height) Object.assign(tile.canvas, { width, height });
+  tile.pen.drawImage(picture, 0, 0);
+  picture.close();
   tile.taken = taken;
 }
 

@@ -1,6 +1,7 @@
 // The memory as two film strips, and the frame that the operator has picked from them.
 
 import { $, count, make, seconds, write } from "./dom.js";
+import { address } from "./jpeg.js";
 
 const MAX_WANTED = 24;
 const MAX_KEPT = 700; // pictures
@@ -118,18 +119,16 @@ export function wantedStills() {
 export function keepStills(stills) {
   if (!stills.length) return;
   for (const { still, bytes } of stills) {
-    addresses.set(JSON.stringify(still), bytes.length ? URL.createObjectURL(new Blob([bytes], { type: "image/jpeg" })) : "");
+    addresses.set(JSON.stringify(still), bytes.length ? address(bytes) : "");
   }
   const images = [...document.querySelectorAll("#memory img, #frame-views img")];
   for (const image of images) {
     if (!image.src && addresses.get(image.key)) image.src = addresses.get(image.key);
   }
   const inUse = new Set(images.map((image) => image.key));
-  for (const [key, address] of addresses) {
+  for (const key of addresses.keys()) {
     if (addresses.size <= MAX_KEPT) break;
-    if (inUse.has(key)) continue;
-    URL.revokeObjectURL(address);
-    addresses.delete(key);
+    if (!inUse.has(key)) addresses.delete(key);
   }
 }
 
