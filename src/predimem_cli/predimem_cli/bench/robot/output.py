@@ -24,6 +24,8 @@ def show(figures: Config, *, as_json: bool) -> None:
         return
     table = plain_table("figure", "value")
     for name, value in figures:
-        if not isinstance(value, tuple):
+        if isinstance(value, dict):
+            table.add_row(name, "\n".join(f"{count}: {reason}" for reason, count in value.items()))
+        elif not isinstance(value, tuple):
             table.add_row(name, f"{value:.2f}" if isinstance(value, float) else str(value))
     console().print(table)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class StreamFigures(Config):
     cpu_percent: float  # of one core, for the graph's nodes
     real_time_priority: bool
     faults: int
+    fault_reasons: dict[str, int]
     violations: int
 
 
@@ -49,14 +51,16 @@ def measure(
     live.operate(ECHO)
     live.pause(WARM_UP)
     edge()
-    began, cpu, memory, faults = time.monotonic_ns(), _cpu_seconds(live), [], 0
+    began, cpu, memory, faults = time.monotonic_ns(), _cpu_seconds(live), [], Counter[str]()
     while (elapsed := (time.monotonic_ns() - began) / SECOND) < seconds:
         progress(elapsed)
         time.sleep(min(SAMPLE, seconds / 10))  # listening all the time would take from what is measured
         live.pause(0.05)
         memory.append(_resident_mb(live))
-        if live.operator.state != Safety.ARMED:
-            faults += 1
+        # After that sleep the last word has expired, and on a busy machine so short a pause may not reach the next.
+        live.until(lambda: live.operator.word, SAMPLE)
+        if not (word := live.operator.word) or word.state != Safety.ARMED:
+            faults[word.reason if word else "motion is silent"] += 1
             live.operate(ECHO)
     ended, cpu = time.monotonic_ns(), _cpu_seconds(live) - cpu
     edge()
@@ -86,7 +90,8 @@ def measure(
         memory_growth_mb=tenths[-1].mean() - tenths[min(1, len(tenths) - 1)].mean(),
         cpu_percent=100 * cpu / span,
         real_time_priority=live.has_priority,
-        faults=faults,
+        faults=faults.total(),
+        fault_reasons=dict(faults),
         violations=violations,
     )
 
