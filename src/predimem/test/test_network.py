@@ -13,6 +13,7 @@ from predimem.errors import PrediMemError
 from predimem.planner import attention, graphs, products, prompt, session
 from predimem.planner.answer import format_reply
 from predimem.planner.decoder import Decoder
+from predimem.planner.eager import attend
 from predimem.planner.vlm import VlmPlanner
 from predimem.protocols import Query
 from predimem.training.calls import call_at
@@ -156,6 +157,13 @@ def test_a_prompt_longer_than_the_context_is_refused():
 def test_the_tower_that_training_runs_equals_the_stock_one(network):
     images = torch.from_numpy(IMAGES).flatten(0, 1)
     torch.testing.assert_close(network.see(images), network.encode(images)[:, :, :1], atol=1e-5, rtol=0)
+
+
+def test_attention_in_bfloat16_equals_the_fused_kernel():
+    parts, mask = torch.randn(3, 2, 4, 9, 8, generator=torch.manual_seed(0)), torch.full((9, 9), -torch.inf).triu(1)
+    with torch.autocast("cpu", torch.bfloat16):
+        plain = attend(*parts, mask)
+    torch.testing.assert_close(plain.float(), attend(*parts, mask), atol=0.05, rtol=0)
 
 
 def test_packed_calls_equal_the_same_calls_made_one_by_one(network):

@@ -9,6 +9,7 @@ from transformers import vision_utils
 from transformers.models.qwen3_vl.modeling_qwen3_vl import apply_rotary_pos_emb_vision
 
 from predimem.planner import prompt
+from predimem.planner.eager import attend
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network
 
@@ -74,9 +75,7 @@ class QwenNetwork(Network):
             mixed = block.attn.qkv(block.norm1(states)).unflatten(2, (3, block.attn.num_heads, -1))
             queries, keys = apply_rotary_pos_emb_vision(mixed[:, :, 0], mixed[:, :, 1], *turn)  # type: ignore[no-untyped-call]
             heads = (part.transpose(1, 2) for part in (queries, keys, mixed[:, :, 2]))
-            states = states + block.attn.proj(
-                functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
-            )
+            states = states + block.attn.proj(attend(*heads).flatten(2))
             states = states + block.mlp(block.norm2(states))
         features: Tensor = tower.merger(states).view(len(images), -1, 1, self.width)
         return features

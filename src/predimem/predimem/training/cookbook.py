@@ -8,7 +8,7 @@ from predimem.config import read_config, validate
 from predimem.errors import InputError, unknown
 from predimem.training.recipe import Recipe
 
-SHIPPED = ("paper", "memer", "24gb")
+SHIPPED = ("builtin", "paper", "memer", "24gb")
 _FOLDER = Path(__file__).parent / "recipes"
 _FROM_SCRATCH = ("width", "depth", "heads")
 

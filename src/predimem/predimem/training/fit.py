@@ -51,7 +51,8 @@ def fit(lesson: Lesson, placed: Placed, stage: Stage, *, seed: int, state: Path,
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = stage.learning_rate * _pace(step, stage, lesson.schedule)
-            optimizer.step()
+            with placed.precision():  # for Muon's products
+                optimizer.step()
             optimizer.zero_grad()
         done = step + 1
         average = value if average is None else 0.98 * average + 0.02 * value
@@ -96,12 +97,12 @@ def _pace(step: int, stage: Stage, schedule: str) -> float:
 
 
 def _optimizers(parameters: Mapping[str, Tensor], stage: Stage, kind: str) -> Optimizers:
-    """AdamW alone, or Muon for the matrices inside transformer blocks and AdamW for the rest."""
+    """AdamW alone, or Muon for the matrices of transformer blocks and patches, and AdamW for the rest."""
     inner: list[Tensor] = []
     matrices: list[Tensor] = []
     vectors: list[Tensor] = []
     for name, parameter in parameters.items():
-        if kind == "muon" and parameter.ndim == 2 and (".layers." in name or ".blocks." in name):
+        if kind == "muon" and parameter.ndim > 1 and any(part in name for part in (".layers.", ".blocks.", ".patch_")):
             inner.append(parameter)
         else:
             (matrices if parameter.ndim > 1 else vectors).append(parameter)

@@ -1,4 +1,4 @@
-"""The Muon optimiser (Jordan et al. 2024) in float32.
+"""The Muon optimiser (Jordan et al. 2024) in the precision of the passes.
 
 `torch.optim.Muon` always works in bfloat16, which processors without that type emulate far too slowly.
 """
@@ -24,9 +24,9 @@ class Muon(torch.optim.Optimizer):
             for parameter in group["params"]:
                 momentum = self.state[parameter].setdefault("momentum", torch.zeros_like(parameter))
                 momentum.lerp_(parameter.grad, 1 - MOMENTUM)
-                direction = _orthogonalise(parameter.grad.lerp(momentum, MOMENTUM))
+                direction = _orthogonalise(parameter.grad.lerp(momentum, MOMENTUM).flatten(1))
                 parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                parameter.sub_(direction, alpha=group["lr"] * 0.2 * max(parameter.shape) ** 0.5)
+                parameter.sub_(direction.reshape_as(parameter), alpha=group["lr"] * 0.2 * max(direction.shape) ** 0.5)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:

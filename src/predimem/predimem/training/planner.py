@@ -14,6 +14,7 @@ from predimem.config import Config, read_config
 from predimem.episodes.store import StoredEpisode
 from predimem.errors import InputError
 from predimem.files import resumable, write_atomically
+from predimem.planner import eager
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.weights import explain_out_of_memory
@@ -119,6 +120,7 @@ def _train(  # noqa: PLR0913, PLR0917
             network.model.to(team.device)
             array, vision = team.lead_then_follow(partial(train_tower, fresh, corpus, recipe, setup, cache, meter))
             features = stored(array)
+            network.language.config._attn_implementation = eager.NAME
         if setup.recompute:
             network.language.activation_checkpointing_enable()
         spec = recipe.spec.capped(base.capacity if base else None)
@@ -146,7 +148,7 @@ def _train(  # noqa: PLR0913, PLR0917
         if base:
             base.save(out, team)
         else:
-            gather(network.model, team, torch.float32)
+            gather(network.model, team, setup.dtype)
             team.lead(lambda: network.save(out))
     return validation
 

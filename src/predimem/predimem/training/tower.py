@@ -97,7 +97,10 @@ def train_tower(  # noqa: PLR0913, PLR0917
 
     def fill(features: NDArray[np.float32]) -> None:
         for start in range(0, corpus.frames, BATCH):
-            features[start : start + BATCH] = _features(network, pixels[start : start + BATCH]).cpu().numpy()
+            with placed.precision():
+                features[start : start + BATCH] = (
+                    _features(network, pixels[start : start + BATCH]).float().cpu().numpy()
+                )
             meter("encoding frames", min(start + BATCH, corpus.frames), corpus.frames, "")
 
     shape = (corpus.frames, *_features(network, pixels[:1]).shape[1:])

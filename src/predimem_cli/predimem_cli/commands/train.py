@@ -39,7 +39,7 @@ def planner(  # noqa: PLR0913
     *,
     out: options.Out = None,
     recipe: Annotated[
-        list[str] | None, typer.Option(help="paper, memer, or a YAML file. May be repeated; the later wins.")
+        list[str] | None, typer.Option(help="builtin, paper, memer, or a file. May be repeated; the later wins.")
     ] = None,
     model: Annotated[
         str | None, typer.Option(help="A Qwen3-VL or SmolVLM to fine-tune: a folder or a hub name.")
