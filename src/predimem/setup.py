@@ -6,6 +6,7 @@ setup(
     packages=find_packages(exclude=["test"]),
     package_data={
         "predimem": ["py.typed"],
+        "predimem.experiments": ["studies/*.yaml"],
         "predimem.planner": ["builtin/*"],
         "predimem.training": ["recipes/*.yaml"],
         "predimem.trials": ["tasks/*.yaml"],

@@ -27,6 +27,14 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 @contextlib.contextmanager
+def in_turn(path: Path) -> Iterator[None]:
+    """Waits until no other process is at work on `path`. One that dies gives its turn up."""
+    with path.with_name(f".{path.name}.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
 def resumable(folder: Path, name: str, job: Config) -> Iterator[None]:
     """Holds `folder` for one job, which the file `name` describes. Only the same job may take the folder up again."""
     try:

@@ -55,7 +55,7 @@ def run(  # noqa: PLR0913
     with resumable(path, JOB_FILE, job), Meter() as meter:
         folder = EvaluationFolder(path, job, conditions)
         with sharded(path, shard, plan) as state:
-            results = {trial: result for trial in wanted if (result := _scored_before(folder, trial, meter))}
+            results = {trial: result for trial in wanted if (result := scored_before(folder, trial, meter))}
             successes = sum(result.success for result in results.values())
             meter.update("episodes", len(results), len(wanted))
             with running.runner(work, workers, ray, meter) as runner:
@@ -86,7 +86,7 @@ def announce(report: Report, folder: Path, *, as_json: bool) -> None:
         )
 
 
-def _scored_before(folder: EvaluationFolder, trial: Trial, meter: Meter) -> EpisodeResult | None:
+def scored_before(folder: EvaluationFolder, trial: Trial, meter: Meter) -> EpisodeResult | None:
     path = folder.file(trial)
     if not path.exists():
         return None

@@ -15,6 +15,7 @@ from predimem_cli.commands import (
     dataset,
     doctor,
     evaluate,
+    experiment,
     generate,
     merge,
     official,
@@ -46,6 +47,7 @@ app.command("trials")(trials.trials)
 app.command("serve")(serve.serve)
 app.command("eval")(evaluate.evaluate)
 app.command("compare")(compare.compare)
+app.command("experiment")(experiment.experiment)
 app.command("plot")(plot.plot)
 app.command("merge")(merge.merge)
 app.command("report")(report.report)

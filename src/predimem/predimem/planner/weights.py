@@ -46,9 +46,7 @@ def place(parameters: int, device: str | None = None) -> tuple[torch.device, tor
         return torch.device("cuda"), torch.bfloat16 if native and not small else torch.float32
     if small:
         torch.set_num_threads(1)
-    # A processor without bfloat16 emulates it several times slower than it runs float32.
-    native = re.search(r"\b(avx512_|amx_)?bf16\b", _system_file("cpuinfo")) is not None
-    dtype = torch.bfloat16 if native and not small else torch.float32
+    dtype = torch.bfloat16 if has_bfloat16() and not small else torch.float32
     # Linux would grant the memory, and kill the process when it was used.
     if (needed := parameters * dtype.itemsize) > (free := free_memory()):
         raise OutOfMemoryError(
@@ -56,6 +54,11 @@ def place(parameters: int, device: str | None = None) -> tuple[torch.device, tor
             "are free; use a GPU or a smaller model"
         )
     return torch.device("cpu"), dtype
+
+
+def has_bfloat16() -> bool:
+    """A processor without it emulates it several times slower than it runs float32."""
+    return re.search(r"\b(avx512_|amx_)?bf16\b", _system_file("cpuinfo")) is not None
 
 
 def free_memory() -> float:

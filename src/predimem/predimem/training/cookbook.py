@@ -16,15 +16,13 @@ _FROM_SCRATCH = ("width", "depth", "heads")
 def choose_recipe(sources: Sequence[str], options: Mapping[str, Any]) -> Recipe:
     asked: dict[str, Any] = {}
     for layer in (*(_read(_find(source)) for source in sources), options):
-        asked = _overlay(asked, layer)
+        asked = overlay(asked, layer)
     if asked.get("model"):
         shapes = ["vision"] * ("vision" in asked) + [key for key in _FROM_SCRATCH if key in asked.get("language", ())]
         if shapes:
             raise InputError(f"the recipe sets {shapes[0]}, which a pretrained model brings with it; remove that key")
         defaults = _read(_FOLDER / "fine-tune.yaml")
-        asked = _overlay(
-            _overlay(defaults, _read(_FOLDER / "lora.yaml") if asked.get("lora") is not None else {}), asked
-        )
+        asked = overlay(overlay(defaults, _read(_FOLDER / "lora.yaml") if asked.get("lora") is not None else {}), asked)
     elif asked.get("lora") is not None:
         raise InputError("LoRA adapts a pretrained model; name one with --model")
     return validate(Recipe, asked, "the recipe")
@@ -43,9 +41,9 @@ def _read(path: Path) -> dict[str, Any]:
     return read_config(Recipe, path, "the recipe").model_dump(exclude_unset=True)
 
 
-def _overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     merged = {key: value for key, value in under.items() if not (key == "epochs" and "steps" in over)}
     for key, value in over.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _overlay(merged[key], value) if both else value
+        merged[key] = overlay(merged[key], value) if both else value
     return merged

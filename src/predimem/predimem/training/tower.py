@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from predimem.files import in_turn
 from predimem.planner.qwen import QwenNetwork
 from predimem.training.corpus import Clip, Corpus, Meter, cached_array, digest
 from predimem.training.fit import Lesson, Scores, fit
@@ -88,7 +89,9 @@ def train_tower(  # noqa: PLR0913, PLR0917
         return {key: float(np.average([float(mean[key]) for mean in means], weights=sizes)) for key in means[0]}
 
     state = cache / f"tower-{name}.safetensors"
-    scores = fit(Lesson("vision tower", passes, validate), placed, stage, seed=recipe.seed, state=state, meter=meter)
+    with in_turn(state):  # of the runs that share a cache, one trains it
+        lesson = Lesson("vision tower", passes, validate)
+        scores = fit(lesson, placed, stage, seed=recipe.seed, state=state, meter=meter)
     trainee.requires_grad_(False)
     sample = _spread(training)
     _standardise(

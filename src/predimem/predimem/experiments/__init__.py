@@ -1,0 +1,1 @@
+"""A study: arms that are trained and scored alike, and what their scores say of each claim."""

@@ -1,0 +1,1 @@
+"""Runs a study: its data, its trainings and its episodes."""
