@@ -5,11 +5,13 @@ import json
 import socket
 import socketserver
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qsl
 
 from predimem.errors import InputError, PrediMemError
@@ -46,7 +48,7 @@ class Site:
 
 @contextlib.contextmanager
 def serving(site: Site, access: Access, port: int) -> Iterator[int]:
-    """Gives the port, which for 0 is any that is free."""
+    """Gives the port, which for 0 is any that is free. On leaving, every connection's thread has ended."""
     try:
         server = _Server(site, access, port)
     except OSError as error:
@@ -57,23 +59,29 @@ def serving(site: Site, access: Access, port: int) -> Iterator[int]:
             yield server.socket.getsockname()[1]
         finally:
             server.shutdown()
-            # Their threads take from the node, which is about to be destroyed.
-            for connection, thread in server.streams.copy().items():
-                with contextlib.suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
-                thread.join(PATIENCE)
 
 
 class _Server(socketserver.ThreadingTCPServer):
-    allow_reuse_address = daemon_threads = True
+    allow_reuse_address = True
     request_queue_size = 128
 
     def __init__(self, site: Site, access: Access, port: int) -> None:
         self.site, self.access, self.address_family = site, access, access.family
-        self.streams: dict[socket.socket, threading.Thread] = {}
+        self._connections: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         self.files = {f"/{path.name}": path for path in STATIC.iterdir() if path.suffix in (".css", ".js", ".svg")}
         self.files["/"] = STATIC / site.page
         super().__init__((access.host, port), _Handler)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self._connections.add(request)  # here, since its own thread may not run before the server ends
+        super().process_request(request, client_address)
+
+    def server_close(self) -> None:
+        """Waits for the threads. One that is inside rclpy or OpenCV when Python ends crashes the process."""
+        for connection in self._connections:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        super().server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -110,11 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(file.read_bytes(), f"{_TYPES[file.suffix]}; charset=utf-8")
         elif path == "/api/stream" and site.stream:
             self._admit(query.get("token"), acts=True)  # a browser lets no header be set on a socket
-            self.server.streams[self.connection] = threading.current_thread()
-            try:
-                site.stream(Line(self.connection, path, self.headers.items()))
-            finally:
-                del self.server.streams[self.connection]
+            site.stream(Line(self.connection, path, self.headers.items()))
         elif read := site.reads.get(path.removeprefix("/api/")):
             self._admit(acts=False)
             if isinstance(found := read(query), bytes):

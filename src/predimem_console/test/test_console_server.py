@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import threading
 from http.client import HTTPConnection
 
 import pytest
@@ -104,6 +105,19 @@ def test_pages_that_never_read_keep_out_a_ninth_and_not_the_stop(stage):
         with pytest.raises(ConnectionClosed, match="the limit"):
             stack.enter_context(stream(stage)).recv(120)
         assert json.loads(ask(stage, "/api/stop").text) == {"message": "Stop confirmed: stopping."}
+
+
+def test_no_thread_outlives_the_server_to_meet_a_node_that_is_being_destroyed():
+    before = set(threading.enumerate())
+    with contextlib.ExitStack() as browser:
+        with Stage().served() as stage:
+            late = browser.enter_context(socket.create_connection(("127.0.0.1", stage.port)))
+            late.sendall(b"GET /api/stream HTTP/1.1\r\n")  # a page that is connecting again just then
+            ask(stage, "/", "GET")  # so the one before it has been accepted
+        left = [thread.name for thread in set(threading.enumerate()) - before if "process_request" in thread.name]
+        assert not left
+        with contextlib.suppress(ConnectionResetError):
+            assert b"101" not in late.recv(12)
 
 
 @pytest.mark.parametrize("message", ["{", '{"cameras": {"eye": 0}}', " " * 20_000], ids=["cut", "width", "long"])
