@@ -67,7 +67,7 @@ def _colour(random: np.random.Generator, saturation: tuple[float, float], value:
 
 def _texture(random: np.random.Generator, colour: Array, contrast: float) -> Image:
     """Checks, stripes or blotches. Whole numbers of waves fit, so it tiles without a seam."""
-    turns = np.stack(np.mgrid[:TEXELS, :TEXELS], axis=-1) * 2 * np.pi / TEXELS
+    turns = np.indices((TEXELS, TEXELS)).transpose(1, 2, 0) * 2 * np.pi / TEXELS
     count = int(random.choice((1, 2, 8)))
     waves = np.sin(turns @ random.integers(-4, 5, (2, count)) + random.uniform(0, 2 * np.pi, count))
     pattern = np.sign(waves.prod(axis=-1)) if count < 8 else np.tanh(waves.sum(axis=-1) / 2)

@@ -45,7 +45,7 @@ def remarks(findings: Findings) -> Iterator[str]:
 
 def markdown(findings: Findings, pictures: Iterable[str]) -> str:
     parts = ["# Findings", " ".join(remarks(findings))]
-    legend = [(name, arm.about) for name, arm in findings.study.arms.items() if arm.about]
+    legend: list[tuple[str, ...]] = [(name, arm.about) for name, arm in findings.study.arms.items() if arm.about]
     for table in (*tables(findings), *[Table("Arms", ("Arm", "What it is"), legend)] * bool(legend)):
         rows = [table.headings, ("---",) * len(table.headings), *table.rows]
         cells = ([" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows)

@@ -18,7 +18,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = 
     scores = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(2, 3)
     if mask is not None:
         scores.add_(mask.to(scores.dtype))
-    return (scores.softmax(-1) @ values).transpose(1, 2)
+    return torch.matmul(scores.softmax(-1), values).transpose(1, 2)
 
 
 def _forward(_layer: Any, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, **_: Any) -> tuple[Tensor, None]:

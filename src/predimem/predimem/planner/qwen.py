@@ -73,7 +73,7 @@ class QwenNetwork(Network):
         turn = tower.rotary_emb(places, geometry["position_ids"])
         for block in tower.blocks:
             mixed = block.attn.qkv(block.norm1(states)).unflatten(2, (3, block.attn.num_heads, -1))
-            queries, keys = apply_rotary_pos_emb_vision(mixed[:, :, 0], mixed[:, :, 1], *turn)  # type: ignore[no-untyped-call]
+            queries, keys = apply_rotary_pos_emb_vision(mixed[:, :, 0], mixed[:, :, 1], *turn)
             heads = (part.transpose(1, 2) for part in (queries, keys, mixed[:, :, 2]))
             states = states + block.attn.proj(attend(*heads).flatten(2))
             states = states + block.mlp(block.norm2(states))

@@ -56,7 +56,7 @@ class Experiment:
         units = [(name, run) for name, arm in self._study.arms.items() if name in arms for run in range(arm.runs)]
         self._ranks, self._splits = {unit: rank for rank, unit in enumerate(units)}, splits
         self._check(arms)
-        job = ExperimentJob(tasks=self._tasks, demonstrations=self._study.demonstrations, profile=self._robot)
+        job = ExperimentJob(tasks=tuple(self._tasks), demonstrations=self._study.demonstrations, profile=self._robot)
         with resumable(self._out, JOB_FILE, job), self._held:
             for name, definition in self._definitions.items():
                 self._folders[name].check(definition)
