@@ -8,7 +8,9 @@ setup(
         "predimem": ["py.typed"],
         "predimem.experiments": ["studies/*.yaml"],
         "predimem.planner": ["builtin/*"],
+        "predimem.policy": ["builtin/*"],
         "predimem.training": ["recipes/*.yaml"],
+        "predimem.training.policy": ["recipes/*.yaml"],
         "predimem.trials": ["tasks/*.yaml"],
     },
     data_files=[

@@ -108,7 +108,7 @@ def _elsewhere(name: str, spec: MemorySpec, cameras: tuple[str, ...]) -> ModelIn
 def _refuse_simulation_models(planner: ModelInfo, policy: ModelInfo) -> None:
     if planner.sha256 and planner.sha256 == describe_learned("builtin").sha256:
         raise InputError(f"the builtin planner has seen only the simulator, and cannot guide a real robot; {_TRAIN}")
-    if policy.name == "builtin":
+    if policy.name.partition("?")[0] == "builtin":
         raise InputError(f"the builtin policy has seen only the simulator, and cannot move a real robot; {_TRAIN}")
     for model in (planner, policy):
         if model.reads_state:

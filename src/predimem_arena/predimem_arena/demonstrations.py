@@ -20,6 +20,7 @@ from predimem_arena.annotations import Annotator
 from predimem_arena.catalogue import get_task
 from predimem_arena.generation.drawing import scene_digest, world_of
 from predimem_arena.generation.execution import Executor
+from predimem_arena.generation.pupil import Pupil, PupilExecutor
 from predimem_arena.generation.rollout import Rollout, roll_out
 from predimem_arena.grasping.choice import Choice, Chooser
 from predimem_arena.person.labels import with_person
@@ -64,6 +65,7 @@ class Demonstrator:
     spec: MemorySpec
     chooser: Chooser | None  # without one, the skills grip in their own way
     images: bool = False  # store them
+    pupil: Pupil | None = None  # drives in place of the skills
 
     def make(self, task: str, seeds: Sequence[int]) -> tuple[bytes | None, list[Loss]]:
         """The file of the first rollout that succeeds, if any does, and the rollouts before it."""
@@ -82,6 +84,8 @@ class Demonstrator:
         """Nothing is drawn. `failed` are grasps to keep away from."""
         rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
         teacher, executor = Teacher(get_task(task), SLIPS[attempt], rng), Executor(self.chooser, failed, grasp_rng)
+        if self.pupil:
+            executor = PupilExecutor(self.pupil, self.profile, grasp_rng)
         settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES))
         return roll_out(self._world, teacher, executor, profile=self.profile, settings=settings, task=task, seed=seed)
 

@@ -5,6 +5,7 @@ from predimem.identity import ModelInfo
 from predimem.motion.guard import Guard
 from predimem.planner import loading
 from predimem.planner.none import NoPlanner
+from predimem.policy import loading as policies
 from predimem.policy.address import parse_address
 from predimem.policy.idle import IdlePolicy
 from predimem.policy.remote import RemotePolicy, describe_remote
@@ -12,7 +13,7 @@ from predimem.profile import Profile
 from predimem.protocols import Planner, Policy
 from predimem.urls import is_address
 
-POLICIES = ("skills", "idle")
+SCRIPTED = ("skills", "idle")
 
 
 def _name(spec: str) -> str:
@@ -21,7 +22,7 @@ def _name(spec: str) -> str:
 
 def _required(profile: Profile | None) -> Profile:
     if profile is None:
-        raise InputError("a policy server's numbers have no meaning without a robot profile; give one")
+        raise InputError("a learned policy's numbers have no meaning without a robot profile; give one")
     return profile
 
 
@@ -31,12 +32,19 @@ def describe_planner(spec: str) -> ModelInfo:
     return loading.describe_learned(spec)
 
 
+def is_learned_policy(spec: str) -> bool:
+    """One that runs in this process."""
+    return _name(spec) not in SCRIPTED and not is_address(spec) and policies.is_learned(spec)
+
+
 def describe_policy(spec: str, profile: Profile | None = None) -> ModelInfo:
     if is_address(spec):
         return describe_remote(spec, _required(profile))
-    if _name(spec) not in POLICIES:
+    if is_learned_policy(spec):
+        return policies.describe_learned(spec, _required(profile))
+    if _name(spec) not in SCRIPTED:
         # What follows a question mark could be a key.
-        raise unknown("policy", spec.partition("?")[0], (*POLICIES, "ws://host:port"))
+        raise unknown("policy", spec.partition("?")[0], (*SCRIPTED, "builtin", "a model's folder", "ws://host:port"))
     return ModelInfo(name=_name(spec), reads_state=_name(spec) == "skills")
 
 
@@ -51,7 +59,10 @@ def load_planner(spec: str) -> Planner:
 
 
 def load_policy(spec: str, profile: Profile | None = None) -> Policy:
-    if describe_policy(spec, profile).name == "idle":
+    describe_policy(spec, profile)
+    if is_learned_policy(spec):
+        return policies.load_learned(spec, _required(profile))
+    if _name(spec) == "idle":
         return IdlePolicy()
     if is_address(spec):
         return RemotePolicy(parse_address(spec), _required(profile))

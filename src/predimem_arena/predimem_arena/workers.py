@@ -17,6 +17,7 @@ from predimem.jobs.shards import Trial
 from predimem.planner.chat import address as chat_address
 from predimem.planner.chat.client import ChatServerError
 from predimem.planner.chat.planner import ChatPlanner
+from predimem.policy import loading as policies
 from predimem.policy.address import parse_address
 from predimem.policy.remote import RemotePolicy
 from predimem.profile import Profile
@@ -89,6 +90,16 @@ def _require_planner(spec: str, identity: str) -> None:
         raise InputError(f"the planner {spec} is not the one that this run began with; {remedy}")
 
 
+@cache
+def _require_policy(spec: str, sha256: str, profile: Profile) -> None:
+    if sha256 and models.is_learned_policy(spec) and models.describe_policy(spec, profile).sha256 != sha256:
+        raise InputError(f"the policy {spec} is not the one that this run began with; copy its folder to every worker")
+
+
+def portable_policy(policy: str) -> str:
+    return policies.choose(policy).portable if models.is_learned_policy(policy) else policy
+
+
 def portable(planner: str) -> str:
     """A folder's name for a worker, which may have another home and working directory."""
     if is_address(planner) or planner.strip().lower() in ("builtin", "oracle", "none"):
@@ -145,6 +156,7 @@ class Evaluate:
     def load(self) -> tuple[Planner, Policy]:
         """Once in a process."""
         _require_planner(self.planner, self.method.planner.model_dump_json())
+        _require_policy(self.policy, self.method.policy.sha256, self.profile)
         return _planner(self.planner), _policy(self.policy, self.profile)
 
     def __call__(self, trial: Trial) -> Played:

@@ -30,7 +30,9 @@ Tasks = Annotated[
 ]
 Suite = Annotated[str | None, typer.Option(help="A suite of tasks. The default is core, unless --task is given.")]
 Planner = Annotated[str, typer.Option(help="builtin, oracle, none, a model's folder, a hub name, or a server's URL.")]
-Policy = Annotated[str, typer.Option(help="skills, idle, or an openpi server as ws://HOST:PORT.")]
+Policy = Annotated[
+    str, typer.Option(help="skills, builtin, idle, a model's folder, or an openpi server as ws://HOST:PORT.")
+]
 Memory = Annotated[
     MemoryKind,
     typer.Option(case_sensitive=False, help="The kind of bank. recent has none; all but keyframes are baselines."),

@@ -32,10 +32,11 @@ def warm_up_policy(policy: Policy, profile: Profile, cameras: Collection[str] | 
         return
     joints = (profile.limit("min") + profile.limit("max")) / 2
     observation = Observation("", 0, joints, _blank(profile, profile.camera_names if cameras is None else cameras))
-    actions = np.asarray(policy.act(PolicyRequest(observation, _TEXT, profile.action_period, 0)), np.float64)
+    text = getattr(policy, "example", _TEXT)  # a policy may refuse words that it does not know
+    actions = np.asarray(policy.act(PolicyRequest(observation, text, profile.action_period, 0)), np.float64)
     policy.reset()
     # Only the shape is judged: what a policy makes of blank images says little of its units.
-    if fault := find_fault(ActionChunk("", 0, profile.action_period, actions, _TEXT), profile, values=False):
+    if fault := find_fault(ActionChunk("", 0, profile.action_period, actions, text), profile, values=False):
         raise InputError(f"{fault}; use a policy that was trained for the profile {profile.name}")
 
 

@@ -9,6 +9,7 @@ from predimem.episodes.store import Loss
 from predimem.profile import Profile
 from predimem.settings import MemorySpec
 from predimem_arena.demonstrations import Demonstrator
+from predimem_arena.generation.pupil import Pupil
 from predimem_arena.grasping import antipodal
 from predimem_arena.grasping.choice import Chooser
 from predimem_arena.grasping.proposals import load_sampler
@@ -45,9 +46,10 @@ class Generate:
     spec: MemorySpec
     grasps: str
     images: bool
+    pupil: Pupil | None = None
 
     def demonstrator(self) -> Demonstrator:
-        return Demonstrator(self.profile, self.cameras, self.spec, chooser_of(self.grasps), self.images)
+        return Demonstrator(self.profile, self.cameras, self.spec, chooser_of(self.grasps), self.images, self.pupil)
 
     def __call__(self, trial: tuple[str, int]) -> Made:
         return Made(*self.demonstrator().make(trial[0], seeds_from(trial[1])))

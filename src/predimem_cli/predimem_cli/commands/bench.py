@@ -10,6 +10,7 @@ from predimem_cli.commands import (
     bench_labels,
     bench_official,
     bench_planner,
+    bench_policy,
     bench_safety,
 )
 
@@ -17,6 +18,7 @@ app = typer.Typer(help="Measure speed and safety. Run these on a quiet machine."
 app.command("safety")(bench_safety.safety)
 app.command("graph")(bench_graph.graph)
 app.command("planner")(bench_planner.planner)
+app.command("policy")(bench_policy.chunk_time)
 app.command("eval")(bench_eval.evaluation)
 app.command("official")(bench_official.official_loop)
 app.command("chunks")(bench_chunks.chunks)

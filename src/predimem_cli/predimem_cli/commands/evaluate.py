@@ -66,8 +66,8 @@ def evaluate(  # noqa: PLR0913
         method = evaluating.describe(planner, policy, robot, memory, memory_capacity)
         method = method.model_copy(update={"early_done": early_done, "perturb": perturb})
 
-        from predimem_arena.workers import ArenaSuite, Evaluate, portable
+        from predimem_arena.workers import ArenaSuite, Evaluate, portable, portable_policy
 
-        work = Evaluate(portable(planner), policy, method, robot, ArenaSuite())
+        work = Evaluate(portable(planner), portable_policy(policy), method, robot, ArenaSuite())
     report, folder = evaluating.run(work, plan, part, out, workers=workers, ray=ray)
     evaluating.announce(report, folder, as_json=as_json)

@@ -24,6 +24,7 @@ from predimem_cli.tables import Meter, console, plain_table
 
 if TYPE_CHECKING:
     from predimem_arena.generation.job import Made
+    from predimem_arena.generation.pupil import Pupil
 
 SAMPLERS = ("antipodal", "skills")
 _COLUMNS = ("episodes", "rollouts", "yield", "failed", "retries", "clips", "keyframes")
@@ -39,6 +40,7 @@ class GenerationJob(Config):
     # The defaults describe a folder whose file lacks these keys.
     grasps: str = "skills"  # or `antipodal`, or the digest of a user's sampler
     images: bool = True
+    policy: str = "skills"  # or a learned one's name and digest
 
 
 def generate(  # noqa: PLR0913
@@ -53,6 +55,7 @@ def generate(  # noqa: PLR0913
         bool, typer.Option("--plan-only", help="Stop once that plan is written, to review it.")
     ] = False,
     grasps: Annotated[str, typer.Option(help="antipodal, skills, or a Python file with propose(cloud).")] = "antipodal",
+    policy: Annotated[str, typer.Option(help="What drives: skills, builtin, or a learned policy's folder.")] = "skills",
     seed: options.Seed = 0,
     trials: Annotated[int, typer.Option(min=1, max=options.MAX_TRIALS, help="Successes for each task.")] = 100,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to keep; all by default. May be repeated.")] = None,
@@ -76,13 +79,16 @@ def generate(  # noqa: PLR0913
     robot.require_cameras(camera or (), "--camera")
     cameras = tuple(name for name in robot.camera_names if not camera or name in camera)
     sampler, identity = _sampler(grasps)
-    job = GenerationJob(cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images)
+    pupil, driver = _pupil(policy, robot)
+    job = GenerationJob(
+        cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images, policy=driver
+    )
 
     from predimem_arena import graphics
     from predimem_arena.generation import planning, summary, task_copies
     from predimem_arena.generation.job import Generate
 
-    work = Generate(robot, cameras, job.spec, sampler, images)
+    work = Generate(robot, cameras, job.spec, sampler, images, pupil)
     if ray is None or planner or videos:
         graphics.check_opengl()
     folder, notes = out or options.new_run_folder("data"), {}
@@ -136,6 +142,19 @@ def _sampler(grasps: str) -> tuple[str, str]:
         raise unknown("--grasps", grasps, (*SAMPLERS, "a Python file"))
     path = Path(grasps.strip()).expanduser().absolute()
     return str(path), hashlib.sha256(read_text(path, "the grasp sampler").encode()).hexdigest()[:16]
+
+
+def _pupil(policy: str, robot: Profile) -> tuple["Pupil | None", str]:
+    """And its identity, for `dataset.json`."""
+    if policy.strip().lower() == "skills":
+        return None, "skills"
+    from predimem_arena import models, workers
+    from predimem_arena.generation.pupil import Pupil
+
+    if not models.is_learned_policy(policy):
+        raise unknown("--policy", policy.partition("?")[0], ("skills", "builtin", "a learned policy's folder"))
+    info = models.describe_policy(policy, robot)
+    return Pupil(workers.portable_policy(policy), info.cameras), f"{info.name} {info.sha256[:16]}"
 
 
 def _fill(paths: Mapping[Trial, Path], runner: "Runner[Trial, Made]", meter: Meter) -> dict[str, list[Loss]]:

@@ -43,6 +43,8 @@ def serve(  # noqa: PLR0913
     for model in (info, models.describe_policy(policy, robot)):
         if model.reads_state:
             raise InputError(f"{model.name} reads the simulator's state, which no openpi client sends; choose another")
+    if models.is_learned_policy(policy):
+        raise InputError("serve passes requests on to an openpi server; give --policy as ws://HOST:PORT, or idle")
     address = _upstream(policy) if is_address(policy) else None
     prompt = read_prompt(prompt, "") if prompt.strip() else ""
 

@@ -12,10 +12,12 @@ from predimem.episodes.store import open_dataset
 from predimem.errors import InputError
 from predimem.training.cookbook import choose_recipe
 from predimem_cli import options
+from predimem_cli.commands import train_policy
 from predimem_cli.tables import Meter, console
 from predimem_official import tasks
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True, rich_markup_mode=None)
+app.command("policy")(train_policy.policy)
 
 
 class Device(str, enum.Enum):

@@ -9,7 +9,7 @@ from predimem.messages import DONE, WATCH
 from predimem.planner.manifest import Pointer
 from predimem.profile import Profile
 from predimem_arena.catalogue import get_task
-from predimem_arena.workers import Evaluate, portable
+from predimem_arena.workers import Evaluate, portable, portable_policy
 from predimem_cli import evaluating
 
 
@@ -17,7 +17,7 @@ def work_of(definition: Definition, planner: str, robot: Profile) -> Evaluate:
     method = evaluating.describe(planner, definition.policy, robot, capacity=definition.capacity)
     settings = definition.settings.model_copy(update={"spec": method.settings.spec})
     changes = {"settings": settings, "early_done": definition.early_done, "perturb": definition.perturb}
-    return Evaluate(portable(planner), definition.policy, method.model_copy(update=changes), robot)
+    return Evaluate(portable(planner), portable_policy(definition.policy), method.model_copy(update=changes), robot)
 
 
 def write_untuned(pointer: Pointer, tasks: Sequence[str], path: Path) -> None:

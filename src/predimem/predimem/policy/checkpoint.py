@@ -1,0 +1,119 @@
+"""A learned policy's folder: `model.safetensors`, and `policy.json`, which says what it reads and gives."""
+
+import hashlib
+import re
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import safetensors
+from pydantic import Field, model_validator
+
+from predimem.config import Config, read_config
+from predimem.errors import InputError
+from predimem.identity import ModelInfo
+from predimem.profile import ImageSize, Profile
+from predimem.seeds import TrainingSeeds
+from predimem.units import Array
+
+Chunking = Literal["rtc", "blending", "blocking"]
+
+BUILTIN = Path(__file__).parent / "builtin"
+MANIFEST, WEIGHTS = "policy.json", "model.safetensors"
+STRIDE = 16  # pixels along the side of a cell of the encoder's last map
+REMEDY = "copy the whole checkpoint again, or train it again"
+
+
+class Senses(Config):
+    """What goes into a policy and what comes out."""
+
+    cameras: tuple[str, ...] = Field(default=("cam_high", "cam_left_wrist", "cam_right_wrist"), max_length=8)
+    image: ImageSize = ImageSize(width=64, height=48)
+    rows: int = Field(default=13, ge=2, le=200)  # in a chunk
+    period: float = Field(default=0.1, ge=0.005, le=1)  # seconds between them
+
+    @model_validator(mode="after")
+    def _fits_the_encoder(self) -> "Senses":
+        if self.image.width % STRIDE or self.image.height % STRIDE:
+            raise ValueError(f"the image's width and height must be multiples of {STRIDE}")
+        return self
+
+    @property
+    def times(self) -> Array:
+        """Of the rows, in seconds after the observation."""
+        return np.arange(self.rows, dtype=np.float64) * self.period
+
+
+class Shape(Config):
+    channels: int = Field(default=32, ge=4, le=512)  # of the encoder's first layer
+    width: int = Field(default=256, ge=8, le=4096)
+    depth: int = Field(default=2, ge=1, le=32)  # blocks that read the observation
+    flow_depth: int = Field(default=1, ge=1, le=32)  # blocks that each step of the sampler runs
+    # What the policy keeps of the past: nothing; the last moments' motion, as HiF-VLA; or tokens, as MemoryVLA.
+    recall: Literal["none", "motion", "tokens"] = "none"
+
+    @model_validator(mode="after")
+    def _heads_divide(self) -> "Shape":
+        if self.width % 8:
+            raise ValueError("width must be a multiple of 8")
+        return self
+
+
+class PolicyManifest(Config):
+    """`policy.json`."""
+
+    version: Literal[1] = 1
+    senses: Senses
+    shape: Shape
+    joints: tuple[str, ...] = Field(min_length=1, max_length=64)
+    grippers: tuple[str, ...]  # their targets are absolute, and the other joints' relative to the state
+    prompt: Literal["subtask", "instruction"] = "subtask"
+    texts: tuple[str, ...] = Field(min_length=1, max_length=10_000)  # all that it was trained on
+    seeds: TrainingSeeds = Field(default_factory=dict)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return sorted({term for text in self.texts for term in terms(text)})
+
+    def check(self, profile: Profile, name: str) -> None:
+        profile.require_cameras(self.senses.cameras, f"the policy {name}")
+        if profile.joint_names != self.joints:
+            raise InputError(
+                f"the policy {name} moves {', '.join(self.joints)}, and the profile {profile.name} has "
+                f"{', '.join(profile.joint_names)}; train a policy on this robot's demonstrations"
+            )
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def terms(text: str) -> list[str]:
+    """Words, and pairs of neighbours, which tell "left to right" from "right to left"."""
+    return [*words(text), *(" ".join(pair) for pair in pairwise(words(text)))]
+
+
+def rows_at(rows: Array, times: Array, wanted: Array) -> Array:
+    """Interpolated. Outside `times` the first or the last row holds."""
+    return np.stack([np.interp(wanted, times, column) for column in rows.T], axis=-1)
+
+
+def read_manifest(folder: Path) -> PolicyManifest:
+    for name in (MANIFEST, WEIGHTS):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} is no policy's checkpoint, since it lacks {name}; {REMEDY}")
+    try:
+        with safetensors.safe_open(folder / WEIGHTS, "numpy"):
+            pass
+    except (safetensors.SafetensorError, OSError):
+        raise InputError(f"{folder / WEIGHTS} is truncated or damaged; {REMEDY}") from None
+    return read_config(PolicyManifest, folder / MANIFEST, "the checkpoint's file", 16 << 20)
+
+
+def describe_checkpoint(folder: Path, name: str, profile: Profile) -> ModelInfo:
+    """Without loading torch."""
+    manifest = read_manifest(folder)
+    manifest.check(profile, name)
+    digest = hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
+    return ModelInfo(name=name, sha256=digest, cameras=manifest.senses.cameras, seeds=manifest.seeds)

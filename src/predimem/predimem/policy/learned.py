@@ -1,0 +1,125 @@
+"""`--policy builtin`, or a folder that `predimem train policy` made."""
+
+import math
+from collections import deque
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from predimem.errors import PrediMemError
+from predimem.messages import Observation
+from predimem.observation.images import resize
+from predimem.policy import flow, recall
+from predimem.policy.checkpoint import Chunking, words
+from predimem.policy.handover import Handover
+from predimem.policy.network import PolicyNetwork, Seen
+from predimem.profile import Profile
+from predimem.protocols import PolicyRequest
+from predimem.units import Array, to_ns, to_seconds
+
+BLOCKING_RUN = 0.5  # seconds of a chunk that are executed before a blocking loop looks again, as in openpi's client
+
+
+class LearnedPolicy:
+    """Reads pictures, joints and text, and nothing else. The noise is seeded, so an episode can be repeated."""
+
+    def __init__(self, network: PolicyNetwork, profile: Profile, chunking: Chunking = "rtc") -> None:
+        self._network, self._profile, self._chunking = network, profile, chunking
+        self._senses = network.manifest.senses
+        self._words = {word for text in network.manifest.texts for word in words(text)}
+        self._handover = Handover(profile)
+        self.example = network.manifest.texts[0]  # for the warm-up
+        self.reset()
+
+    def reset(self) -> None:
+        self._handover.reset()
+        self._noise = torch.Generator().manual_seed(0)
+        self._asked: tuple[int, str] | None = None  # the observation's stamp and the text
+        self._reply: Array = np.empty(0)
+        self._busy_until = 0
+        self._past: deque[tuple[float, Tensor, Tensor]] = deque(maxlen=64)
+        self._bank: tuple[Tensor, Tensor] | None = None
+
+    def act(self, request: PolicyRequest) -> Array:
+        stamp, times = request.observation.stamp, self._senses.times
+        if self._asked == (stamp, request.subtask):  # a caller that is faster than the cameras
+            return self._reply
+        self._check(request)
+        running = self._handover.remainder(request, times)
+        if self._chunking == "blocking":
+            reply = self._blocking(request, running)
+        else:
+            guided = self._chunking == "rtc" and running is not None
+            reply = self._handover.enter(request, self._chunk(request, running if guided else None), times)
+        self._asked, self._reply = (stamp, request.subtask), reply
+        return reply
+
+    def _check(self, request: PolicyRequest) -> None:
+        said = words(request.subtask)
+        if strange := [word for word in said if word not in self._words] or not said:
+            what = f"the word {strange[0]!r} of " if isinstance(strange, list) else ""
+            raise PrediMemError(
+                f"the policy was never trained on {what}{request.subtask!r:.200}; it takes such text as "
+                f"{self.example!r}, so train it on this task or use another policy"
+            )
+        if missing := [camera for camera in self._senses.cameras if camera not in request.observation.images]:
+            raise PrediMemError(f"the policy needs the camera {missing[0]}, which the observation lacks")
+
+    def _blocking(self, request: PolicyRequest, running: Array | None) -> Array:
+        """Look, stand still for the delay, execute the start of the chunk, and only then look again."""
+        stamp, times, delay = request.observation.stamp, self._senses.times, to_seconds(request.delay)
+        if running is not None and stamp < self._busy_until:
+            fine = np.arange(0, times[-1], to_seconds(request.period))
+            rows = self._handover.remainder(request, fine)
+            assert rows is not None  # noqa: S101 - as `running` is not
+            return self._handover.send(request, rows, fine[: len(rows)], times[-1])
+        # Calls come one delay apart, so the run is lengthened to end at one.
+        beat = max(request.delay - self._profile.command_period, self._profile.camera_period)
+        run = min(to_seconds(beat * math.ceil(to_ns(BLOCKING_RUN) / beat)), times[-1])
+        self._busy_until = stamp + request.delay + to_ns(run) - beat // 2
+        chunk = self._chunk(request, None)
+        if running is not None:
+            chunk[0] = running[-1]
+        ran = times <= run + 1e-6
+        return self._handover.send(request, chunk[ran], times[ran] + delay, max(times[-1], delay + run))
+
+    def _chunk(self, request: PolicyRequest, running: Array | None) -> Array:
+        """Joint targets at the model's own rows."""
+        network, joints = self._network, torch.tensor(request.observation.joints, dtype=torch.float32)[None]
+        with torch.no_grad():
+            thought, guess = network.think(self._token(request.observation, joints, request.subtask))
+        guide = None
+        if running is not None:
+            rows, frozen = self._senses.rows, math.ceil(to_seconds(request.delay) / self._senses.period)
+            # Under a new subtask only what cannot be helped is kept.
+            known = len(running) if self._asked and self._asked[1] == request.subtask else min(frozen, len(running))
+            padded = np.pad(running, ((0, rows - len(running)), (0, 0)), "edge")
+            previous = network.normalised(torch.tensor(padded, dtype=torch.float32)[None], joints)
+            guide = previous, flow.prefix_weights(rows, frozen, known)
+        noise = flow.TEMPERATURE * torch.randn(guess.shape, generator=self._noise)
+        chunk = network.targets(flow.sample(partial(network.denoise, thought, guess), noise, guide), joints)[0]
+        if not chunk.isfinite().all():
+            raise PrediMemError("the policy gave NaN or infinity; check its checkpoint")
+        return np.asarray(chunk.double().numpy().clip(self._profile.limit("min"), self._profile.limit("max")))
+
+    def _token(self, observation: Observation, joints: Tensor, text: str) -> Tensor:
+        network, size, seconds = self._network, self._senses.image, to_seconds(observation.stamp)
+        pictures = [resize(observation.images[camera], size.width, size.height) for camera in self._senses.cameras]
+        pixels, motion = torch.from_numpy(np.array(pictures, np.uint8))[None], None
+        if network.history:
+            self._past.append((seconds, pixels[0, 0], joints[0]))
+            moments = [self._past[index] for index in recall.hindsight(np.array([past[0] for past in self._past]))]
+            _, views, poses = zip(*moments, strict=True)
+            motion = recall.motion_of(torch.stack(views)[None], torch.stack(poses)[None])
+        token = network.perceive(Seen(pixels, joints, network.count_terms(text)[None], motion))
+        if not network.memory:
+            return token
+        now = torch.tensor([seconds], dtype=torch.float64)
+        bank, times = (
+            (torch.cat(pair) for pair in zip(self._bank, (token, now), strict=True)) if self._bank else (token, now)
+        )
+        self._bank = recall.consolidated(bank, times)
+        recalled: Tensor = network.memory(token, bank[None], (now - times).float()[None])
+        return recalled

@@ -1,0 +1,90 @@
+"""A dataset's episodes as examples."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from predimem.episodes.grid import Grid, grid_of
+from predimem.episodes.store import StoredEpisode
+from predimem.errors import InputError
+from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.importing.source import BASE_JOINTS
+from predimem.messages import DONE, WATCH
+from predimem.policy.checkpoint import rows_at
+from predimem.seeds import gather_seeds
+from predimem.training.corpus import Meter, digest
+from predimem.training.pixels import cached_pixels
+from predimem.training.policy.examples import Examples, Moment
+from predimem.training.policy.recipe import PolicyRecipe
+from predimem.training.recipe import Recipe
+
+PERIOD = 0.2  # seconds between examples, unless the frames are further apart
+_IDLE_SECONDS = 0.4
+_IDLE_SHARE = 0.002  # of a joint's range in the episode
+
+
+class Demonstrations:
+    def __init__(self, episodes: Sequence[StoredEpisode], recipe: PolicyRecipe) -> None:
+        first = episodes[0].info
+        self.joints = tuple(name for name in first.joints if name not in BASE_JOINTS)
+        units = dict(zip(first.joints, first.units, strict=False))
+        self.grippers = tuple(name for name in self.joints if "gripper" in name or units.get(name) == "m")
+        self._episodes, self._recipe = episodes, recipe
+        for episode in episodes:
+            self._check(episode)
+        self._grids = [grid_of(episode, max(PERIOD, episode.info.period)) for episode in episodes]
+        self.examples = Examples.of([self._moments(*pair) for pair in zip(episodes, self._grids, strict=True)])
+        if not any(self.examples.texts):
+            raise InputError("no episode shows the arms at work on a subtask, or a takeover; add demonstrations")
+        self.fingerprint = digest([episode.fingerprint for episode in episodes])
+        self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
+
+    def pixels(self, cache: Path, meter: Meter) -> NDArray[np.uint8]:
+        senses = self._recipe.senses
+        if not senses.cameras:
+            return np.zeros((len(self.examples), 0, senses.image.height, senses.image.width, 3), np.uint8)
+        jobs = list(zip(accumulate(map(len, self._grids), initial=0), self._episodes, self._grids, strict=False))
+        return cached_pixels(
+            cache / f"pixels-{digest('policy', self.fingerprint, senses.cameras, senses.image)}.npy",
+            jobs,
+            Recipe(cameras=senses.cameras, image=senses.image),
+            lambda done: meter("reading images", done, len(jobs), ""),
+        )
+
+    def _check(self, episode: StoredEpisode) -> None:
+        info, path, prompt = episode.info, episode.path, self._recipe.prompt
+        if (info.seed or 0) >= FIRST_EVALUATION_SEED:
+            raise InputError(
+                f"{path} has the seed {info.seed}; seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation"
+            )
+        if info.joints[: len(self.joints)] != self.joints or set(info.joints[len(self.joints) :]) - set(BASE_JOINTS):
+            raise InputError(f"{path} has other joints than {self._episodes[0].path}; train on one robot")
+        if not (info.instruction if prompt == "instruction" else info.subtasks):
+            raise InputError(f"{path} has no {prompt}; run `predimem dataset label {path.parent}`, or remove it")
+        if missing := [camera for camera in self._recipe.senses.cameras if camera not in info.cameras]:
+            raise InputError(f"{path} lacks the camera {missing[0]}; choose --camera from {', '.join(info.cameras)}")
+
+    def _moments(self, episode: StoredEpisode, grid: Grid) -> list[Moment]:
+        signals, columns = episode.signals(), len(self.joints)
+        commands, joints = signals.commands[:, :columns], signals.joints[:, :columns]
+        if commands.shape != joints.shape or not (np.isfinite(commands).all() and np.isfinite(joints).all()):
+            raise InputError(f"{episode.path} lacks a finite command for some joint; remove it or make it again")
+        chunks = rows_at(commands, signals.times, grid.times[:, None] + self._recipe.senses.times)
+        soon = rows_at(commands, signals.times, grid.times + _IDLE_SECONDS)
+        idle = (np.abs(soon - chunks[:, 0]) <= _IDLE_SHARE * np.ptp(commands, axis=0) + 1e-4).all(axis=1)
+        texts = self._texts(episode, grid, idle)
+        return list(map(Moment, grid.times, rows_at(joints, signals.times, grid.times), chunks, texts))
+
+    def _texts(self, episode: StoredEpisode, grid: Grid, idle: NDArray[np.bool_]) -> list[str]:
+        """Waiting under a subtask that is due is left out: a policy that copied it would wait for ever."""
+        info, taught = episode.info, grid.taught(episode.info)
+        due = grid.subtasks(info) or [info.instruction] * len(grid)
+        if self._recipe.prompt == "instruction":
+            kept = taught & (~idle | np.isin(due, (WATCH, DONE)))
+            return [info.instruction if keep else "" for keep in kept]
+        said = grid.subtasks(info.model_copy(update={"subtasks": info.executed})) or due
+        kept = taught & ~np.isin(said, (WATCH, DONE)) & ~(idle & (np.array(said) == np.array(due)))
+        return [text if keep else "" for text, keep in zip(said, kept, strict=True)]

@@ -1,0 +1,74 @@
+"""What a policy learns from: moments, each with the chunk that should follow it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from predimem.errors import InputError
+from predimem.files import write_atomically
+from predimem.units import Array
+
+VERSION = 1  # of a cached file. It is part of the file's name, so another release makes its own.
+_ARRAYS = ("episodes", "times", "joints", "actions", "said", "states")
+
+
+class Moment(NamedTuple):
+    seconds: float
+    joints: Array
+    actions: Array  # (rows, joints), absolute
+    text: str  # empty if the moment teaches nothing, and is only part of a later one's past
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Whole episodes, one after the other. Pictures are kept apart."""
+
+    episodes: NDArray[np.int64]  # the number of each moment's
+    times: Array
+    joints: NDArray[np.float32]
+    actions: NDArray[np.float32]
+    said: NDArray[np.int64]  # an index into `texts`
+    texts: tuple[str, ...]
+    states: Array = field(default_factory=lambda: np.zeros((0, 0)))  # a simulator's, to draw the pictures from
+    successes: int = 0  # episodes that reached their goal, if that was judged
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @staticmethod
+    def of(episodes: Sequence[Sequence[Moment]]) -> "Examples":
+        moments = [moment for episode in episodes for moment in episode]
+        texts = {text: index for index, text in enumerate(sorted({moment.text for moment in moments}))}
+        return Examples(
+            episodes=np.repeat(np.arange(len(episodes)), [len(episode) for episode in episodes]),
+            times=np.array([moment.seconds for moment in moments]),
+            joints=np.array([moment.joints for moment in moments], np.float32),
+            actions=np.array([moment.actions for moment in moments], np.float32),
+            said=np.array([texts[moment.text] for moment in moments]),
+            texts=tuple(texts),
+        )
+
+    def save(self, path: Path) -> None:
+        notes = {"notes": json.dumps({"texts": self.texts, "successes": self.successes})}
+        write_atomically(path, safetensors.numpy.save({name: getattr(self, name) for name in _ARRAYS}, notes))
+
+    @staticmethod
+    def load(path: Path) -> "Examples":
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                notes, arrays = json.loads(file.metadata()["notes"]), {name: file.get_tensor(name) for name in _ARRAYS}
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+            raise InputError(f"{path} is damaged; delete it, and run the same command again") from None
+        return Examples(**arrays, texts=tuple(notes["texts"]), successes=notes["successes"])
+
+
+class Part(NamedTuple):
+    examples: Examples
+    pixels: NDArray[np.uint8]  # (moments, cameras, height, width, 3)
+    weight: float = 1.0

@@ -1,0 +1,2 @@
+# After another recipe: the same policy without images.
+senses: {cameras: []}

@@ -1,0 +1,78 @@
+"""`predimem train policy`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from aloha_bringup import profiles
+from predimem.episodes.store import open_dataset
+from predimem.errors import InputError
+from predimem.training.policy.recipe import SHIPPED, choose_recipe
+from predimem_cli import options
+from predimem_cli.tables import Meter, console
+
+
+def policy(  # noqa: PLR0913
+    data: Annotated[Path | None, typer.Argument(help="A folder of demonstrations.")] = None,
+    *,
+    task: Annotated[list[str] | None, typer.Option(help="A task to drill in the simulator. May be repeated.")] = None,
+    suite: Annotated[str | None, typer.Option(help="A suite to drill.")] = None,
+    out: options.Out = None,
+    recipe: Annotated[
+        list[str] | None, typer.Option(help=f"{', '.join(SHIPPED)}, or a YAML file. May be repeated; the later wins.")
+    ] = None,
+    camera: Annotated[list[str] | None, typer.Option(help="A camera to read. May be repeated.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Seeds the weights and the batches.")] = None,
+    cache: Annotated[Path | None, typer.Option(help="Where runs share drills, pictures and rounds.")] = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    precision: Annotated[
+        Literal["fp32", "bf16"], typer.Option(help="Of the passes. bf16 is faster where the hardware has it.")
+    ] = "fp32",
+    threads: Annotated[int | None, typer.Option(min=1, max=1024, help="The default is one for each core.")] = None,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train the small S1 on demonstrations, drills, or both. Run again with the same --out, it resumes."""
+    changes: dict[str, Any] = {"seed": seed, "senses": {"cameras": camera} if camera else None}
+    chosen = choose_recipe(recipe or (), {key: value for key, value in changes.items() if value is not None})
+    if data is None and not task and suite is None:
+        raise InputError("there is nothing to learn from; give a dataset, or a --task or --suite to drill")
+    if not out and "LOCAL_RANK" in os.environ:
+        raise InputError("under a launcher all processes need the same folder; give --out")
+    tasks = tuple(options.chosen_tasks(task, suite)) if task or suite is not None else ()
+    episodes = open_dataset(data) if data else ()
+
+    import torch
+
+    from predimem.training.policy.run import Means, Sources, train_policy
+
+    coach = None
+    if tasks:
+        from predimem_arena import graphics
+        from predimem_arena.tutoring.drills import ArenaCoach
+
+        coach = ArenaCoach(profiles.find_profile(profiles.DEFAULT))
+        if chosen.senses.cameras:
+            graphics.check_opengl()
+    if threads:
+        torch.set_num_threads(threads)
+    folder = out or options.new_run_folder("policy")
+    with Meter() as meter:
+        means = Means(cache, device, precision, workers)
+        validation = train_policy(Sources(episodes, tasks, coach), folder, chosen, meter.update, means)
+    if "LOCAL_RANK" in os.environ and os.environ.get("RANK") != "0":
+        return
+    if as_json:
+        typer.echo(json.dumps({"out": str(folder), **validation.model_dump()}))
+        return
+    last, planner = validation.rounds[-1], "none" if chosen.prompt == "instruction" else "oracle"
+    console().print(
+        f"After {last.examples:,} examples, a chunk of a held-out episode is off by {last.scores['error']:.1f} mrad on "
+        f"average, and standing still by {last.scores['still_error']:.1f}.\n"
+        "That can mislead, so score it in closed loop: "
+        f"predimem eval --planner {planner} --policy {folder.absolute()} --seed 900000",
+        soft_wrap=True,
+    )

@@ -1,0 +1,59 @@
+"""`predimem train policy` with drills in the simulator, and the commands that take its checkpoint."""
+
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from predimem.errors import InputError
+from predimem_arena.catalogue import FILES_VARIABLE
+from predimem_cli.main import app
+from short_task import write_short_task
+
+RECIPE = """
+senses: {cameras: [cam_high], image: {width: 32, height: 16}}
+shape: {channels: 4, width: 16, depth: 1}
+batch: 16
+rounds: [{episodes: 2, steps: 2}, {episodes: 1, driver: policy, steps: 2}]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(FILES_VARIABLE, "")
+
+
+def run(line):
+    return json.loads(CliRunner().invoke(app, [*line.split(), "--json"], catch_exceptions=False).stdout)
+
+
+def test_the_tutor_labels_its_own_rollouts_and_then_the_policys():
+    short = " ".join(write_short_task(Path(), 20))
+    Path("small.yaml").write_text(RECIPE)
+    first, second = run("train policy --task short.yaml --recipe small.yaml --workers 1 --out policy")["rounds"]
+    assert first["successes"] > second["successes"] == 0
+    assert second["examples"] > first["examples"] + 30
+    bench = run(f"bench policy --policy ./policy {short}")
+    assert (bench["policy"]["reads_state"], bench["policy"]["seeds"]) == (False, {"lab/short": [[0, 2]]})
+    assert bench["chunks"] > 30
+    with pytest.raises(InputError, match="to an openpi server"):
+        CliRunner().invoke(app, ["serve", "--policy", "./policy"], catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("train policy", "nothing to learn from"),
+        ("train policy --task twins/shell-game", "has a person"),
+        ("train policy --suite core --camera cam_low", "cam_low"),
+        ("train policy --suite core --recipe blnd", "did you mean 'blind'"),
+        ("generate --policy idle", "unknown --policy"),
+        ("bench policy --policy skills", "give a learned policy"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_work(line, words):
+    with pytest.raises(InputError, match=words):
+        run(line)
+    assert not list(Path().rglob("*.json"))
