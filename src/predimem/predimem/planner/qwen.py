@@ -69,7 +69,7 @@ class QwenNetwork(Network):
         """`encode` without DeepStack, for training. All images attend at once; the stock tower loops over them."""
         tower, geometry = self.model.model.visual, self._geometry(1, images.device)
         places = (tower.pos_embed(geometry["interp_indices"]) * geometry["interp_weights"][..., None]).sum(1)
-        states = tower.patch_embed(self.patches(images)) + places
+        states = self._embed(images) + places
         turn = tower.rotary_emb(places, geometry["position_ids"])
         for block in tower.blocks:
             mixed = block.attn.qkv(block.norm1(states)).unflatten(2, (3, block.attn.num_heads, -1))
@@ -79,6 +79,18 @@ class QwenNetwork(Network):
             states = states + block.mlp(block.norm2(states))
         features: Tensor = tower.merger(states).view(len(images), -1, 1, self.width)
         return features
+
+    def _embed(self, images: Tensor) -> Tensor:
+        """`patch_embed` of `patches`. It reorders and scales the kernel, which is far smaller than a batch."""
+        (rows, columns), merge, patch = self.grid, self._merge, self._patch
+        embed, device = self.model.model.visual.patch_embed.proj, images.device
+        low, middle = (self.normalise(torch.full((3, 1, 1), level, device=device)) for level in (0, 128))
+        kernel = embed.weight.sum(2)
+        bias = embed.bias + (kernel * middle).sum((1, 2, 3))
+        kernel = (kernel * (middle - low) / 128).permute(0, 2, 3, 1).flatten(1)
+        cut = images.reshape(-1, rows, merge, patch, columns, merge, 3 * patch).permute(0, 1, 4, 2, 5, 3, 6)
+        dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else kernel.dtype
+        return functional.linear(cut.reshape(len(images), -1, 3 * patch**2).to(dtype).sub(128), kernel, bias)
 
     def patches(self, images: Tensor) -> Tensor:
         """What the checkpoint's image processor gives for uint8 (count, height, width, 3), for a batch at once.

@@ -41,6 +41,9 @@ class Vision(Stage):
     merge: PositiveInt = 6  # patches along each side of a token
     shift: int = Field(default=3, ge=0)  # pixels that an image is moved by, at most
     keyframe_share: float = Field(default=0, ge=0, le=1)  # of a batch, drawn from keyframes: they show what is rare
+    # A frame alone may not tell the subtask, so a long training learns each episode's by heart from its layout. The
+    # language model then leans on that and not on its bank. Use 0 where the episodes have facts.
+    subtask_weight: NonNegativeFloat = 1
 
 
 class Language(Stage):

@@ -44,11 +44,14 @@ class FrameLabels:
 class TowerTrainee(nn.Module):
     """The tower, and a linear head that is dropped afterwards."""
 
-    def __init__(self, network: QwenNetwork, pixels: NDArray[np.uint8], labels: FrameLabels) -> None:
+    def __init__(
+        self, network: QwenNetwork, pixels: NDArray[np.uint8], labels: FrameLabels, subtask_weight: float
+    ) -> None:
         super().__init__()
         self.tower = network.model.model.visual
         self.head = nn.Linear(pixels.shape[1] * network.grid[0] * network.grid[1] * network.width, sum(labels.sizes))
         self._network, self._pixels, self._labels = network, pixels, labels
+        self._subtask_weight = subtask_weight
 
     def forward(self, frames: NDArray[np.int64], shifts: NDArray[np.int64] | None = None) -> dict[str, Tensor]:
         images = self._pixels[frames]
@@ -62,7 +65,7 @@ class TowerTrainee(nn.Module):
         value_loss = functional.smooth_l1_loss(values, labels.values[frames], beta=0.2, reduction="none").sum(1)
         subtask_loss = functional.cross_entropy(subtasks, labels.subtasks[frames], reduction="none")
         return {
-            "loss": (flag_loss + 0.3 * value_loss + subtask_loss).mean(),
+            "loss": (flag_loss + 0.3 * value_loss + self._subtask_weight * subtask_loss).mean(),
             "flags_right": ((flags > 0) == true).float().mean(),
             "subtask_right": (subtasks.argmax(1) == labels.subtasks[frames]).float().mean(),
         }
@@ -75,7 +78,7 @@ def train_tower(  # noqa: PLR0913, PLR0917
     pixels, stage = corpus.pixels(cache, meter), recipe.vision
     name = digest(corpus.pictures, recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width)
     training, held_out = _frames(corpus.training), _spread(_frames(corpus.held_out))
-    trainee = TowerTrainee(network, pixels, FrameLabels(corpus))
+    trainee = TowerTrainee(network, pixels, FrameLabels(corpus), stage.subtask_weight)
     placed = Placed(trainee, Team(network.model.device), Setup(precision=setup.precision))  # one process will do
     chances = _chances(corpus.training, stage.keyframe_share)
 
