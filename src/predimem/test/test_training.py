@@ -18,6 +18,8 @@ from predimem.planner.vlm import load_vlm_planner
 from predimem.settings import MemorySpec
 from predimem.training.calls import call_at, draw_bank
 from predimem.training.corpus import UNTAUGHT, Clip
+from predimem.training.hardware import Setup
+from predimem.training.muon import Muon
 from predimem.training.planner import train_planner
 from predimem.training.recipe import BankNoise, Recipe
 
@@ -90,6 +92,31 @@ def test_training_makes_a_planner_that_keeps_a_frame_and_answers_from_it(episode
     assert all(swaps(tmp_path))
     _, report = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path, output_loading_info=True)
     assert not any(report.values())
+
+
+@pytest.mark.slow
+def test_compiled_layers_train_as_plain_ones_do(episodes, tmp_path):
+    plain, compiled = (
+        train_planner(episodes, tmp_path / str(on), recipe(10), quiet, setup=Setup(compiled=on)) for on in (False, True)
+    )
+    assert compiled.language["text_loss"] == pytest.approx(plain.language["text_loss"], rel=0.01)
+
+
+def test_muon_steps_each_matrix_of_a_shape_as_it_would_alone():
+    gradients = torch.randn(3, 12, 5, generator=torch.Generator().manual_seed(0)) * torch.tensor([[[1]], [[50]], [[0]]])
+
+    def stepped(gradients):
+        parameters = [torch.zeros(12, 5) for _ in gradients]
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = gradient
+        optimizer = Muon(parameters, 0)
+        optimizer.param_groups[0]["lr"] = 1 / (0.2 * 12**0.5)
+        optimizer.step()
+        return torch.stack(parameters)
+
+    together = stepped(gradients)
+    torch.testing.assert_close(together, torch.cat([stepped([gradient]) for gradient in gradients]))
+    assert (torch.linalg.svdvals(together[:2]) - 1).abs().max() < 0.35
 
 
 def test_a_version_1_checkpoint_opens():

@@ -70,7 +70,8 @@ def fit(lesson: Lesson, placed: Placed, stage: Stage, *, seed: int, state: Path,
 
 def score(lesson: Lesson, placed: Placed) -> Scores:
     placed.module.eval()
-    with torch.no_grad(), placed.precision():
+    # Compiled layers would be compiled again for each length.
+    with torch.no_grad(), placed.precision(), torch.compiler.set_stance("force_eager"):
         return lesson.validate()
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -25,6 +26,7 @@ class Setup:
     precision: Literal["fp32", "bf16"] | None = None
     micro_batch: int | None = None  # sequences in one pass; a step adds up the gradients of as many as it takes
     recompute: bool | None = None  # gradient checkpointing
+    compiled: bool = False  # the language model's layers
 
     def settled(self, recipe: Recipe, team: Team) -> "Setup":
         batch, pretrained, cuda = recipe.language.batch, recipe.model is not None, team.device.type == "cuda"
@@ -35,6 +37,8 @@ class Setup:
         native = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
         if self.precision == "bf16" and cuda and not native:
             raise InputError("this GPU has no bfloat16; use --precision fp32")
+        if self.compiled and not (os.environ.get("CXX") or shutil.which("g++")):
+            raise InputError("--compile needs a C++ compiler; install g++, or leave the option out")
         asked = os.environ.get("ACCELERATE_USE_FSDP", "").lower() == "true"
         return replace(
             self,

@@ -109,7 +109,8 @@ class Course:
             right += sum(call.subtask == commonest for call, _, _ in packed.branches)
         return right / self.calls
 
-    def lesson(self, trainee: nn.Module, micro_batch: int) -> Lesson:
+    def lesson(self, trainee: nn.Module, micro_batch: int, *, padded: bool = False) -> Lesson:
+        """`padded` gives passes one length, as compiled layers need."""
         stage = self._recipe.language
 
         def passes(rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
@@ -120,7 +121,7 @@ class Course:
             shares = rows / np.maximum(self._team.sum(rows.sum(axis=0).tolist()), 1)
             salt = int(rng.integers(1, NOISES))
             for group, share in zip(groups, shares, strict=True):
-                batch, now, then = self._inputs(group)
+                batch, now, then = self._inputs(group, stage.tokens if padded else 1)
                 yield (batch, self._blurred(batch, now, salt), then, share.tolist()), group is groups[-1]
 
         return Lesson(
@@ -145,9 +146,9 @@ class Course:
             yield (packed := self._packer.pack(clip, bank, calls[:VALIDATION_CALLS], budget))
             del calls[: len(packed.branches)]
 
-    def _inputs(self, sequences: Sequence[Packed]) -> tuple[Batch, Tensor, Tensor]:
+    def _inputs(self, sequences: Sequence[Packed], multiple: int = 1) -> tuple[Batch, Tensor, Tensor]:
         """The batch, its image tokens' features, and those of the same camera's next frames in time."""
-        batch = collate(sequences, self._network.tokenizer.pad_token_id or 0, self._team.device)
+        batch = collate(sequences, self._network.tokenizer.pad_token_id or 0, self._team.device, multiple)
         steps = np.arange(self._recipe.language.predict_frames + 1)
         where = np.repeat(batch.where.cpu().numpy()[..., None], len(steps), 2)
         where[0] += np.minimum(steps, batch.left.cpu().numpy()[:, None])

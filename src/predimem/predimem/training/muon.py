@@ -21,19 +21,27 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for parameter in group["params"]:
-                momentum = self.state[parameter].setdefault("momentum", torch.zeros_like(parameter))
-                momentum.lerp_(parameter.grad, 1 - MOMENTUM)
-                direction = _orthogonalise(parameter.grad.lerp(momentum, MOMENTUM).flatten(1))
-                parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                parameter.sub_(direction.reshape_as(parameter), alpha=group["lr"] * 0.2 * max(direction.shape) ** 0.5)
+            # Small products cost mostly their call, so matrices of one shape go together.
+            for shape in dict.fromkeys(parameter.shape for parameter in group["params"]):
+                alike = [parameter for parameter in group["params"] if parameter.shape == shape]
+                directions = _orthogonalise(torch.stack([self._ahead(parameter).flatten(1) for parameter in alike]))
+                size = group["lr"] * 0.2 * max(directions.shape[1:]) ** 0.5
+                for index, parameter in enumerate(alike):
+                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    parameter.sub_(directions[index].reshape_as(parameter), alpha=size)
+
+    def _ahead(self, parameter: Any) -> Tensor:
+        """Nesterov's momentum."""
+        if "momentum" not in (state := self.state[parameter]):
+            state["momentum"] = torch.zeros_like(parameter)
+        return torch.lerp(parameter.grad, state["momentum"].lerp_(parameter.grad, 1 - MOMENTUM), MOMENTUM)
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
+def _orthogonalise(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps, which bring every singular value near 1."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    x: Tensor = (matrix.T if tall else matrix) / (matrix.norm() + 1e-7)
+    tall = matrices.shape[1] > matrices.shape[2]
+    x = (matrices.mT if tall else matrices) / (matrices.square().sum((1, 2), keepdim=True).sqrt() + 1e-7)
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.T if tall else x
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.mT if tall else x

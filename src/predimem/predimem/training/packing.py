@@ -109,8 +109,8 @@ class Batch:
         return self.left > 0
 
 
-def collate(sequences: Sequence[Packed], pad: int, device: torch.device) -> Batch:
-    shape = (len(sequences), max(len(packed.tokens) for packed in sequences))
+def collate(sequences: Sequence[Packed], pad: int, device: torch.device, multiple: int = 1) -> Batch:
+    shape = (len(sequences), -(-max(len(packed.tokens) for packed in sequences) // multiple) * multiple)
     ids, targets, branch = np.full(shape, pad), np.full(shape, IGNORE), np.full(shape, -1)
     positions = np.zeros((*shape, 3), np.int64)
     mask = np.repeat(np.triu(np.full((1, 1, shape[1], shape[1]), -np.inf, np.float32), 1), shape[0], 0)

@@ -123,11 +123,13 @@ def _train(  # noqa: PLR0913, PLR0917
             network.language.config._attn_implementation = eager.NAME
         if setup.recompute:
             network.language.activation_checkpointing_enable()
+        for layer in network.language.layers if setup.compiled else ():
+            layer.compile(dynamic=False)
         spec = recipe.spec.capped(base.capacity if base else None)
         course = Course(network, corpus, features, recipe.model_copy(update={"spec": spec}), team)
         trainee = LanguageTrainee(network, recipe)
         placed = Placed(trainee, team, setup, network.language.layers)
-        lesson = course.lesson(trainee, setup.micro_batch or 1)
+        lesson = course.lesson(trainee, setup.micro_batch or 1, padded=setup.compiled)
         before = _score_once(lesson, placed, work / "before.json") if base else {}
         language = fit(
             lesson, placed, course.stage(), seed=recipe.seed, state=work / "language.safetensors", meter=meter

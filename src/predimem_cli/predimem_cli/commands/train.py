@@ -60,6 +60,7 @@ def planner(  # noqa: PLR0913
     recompute: Annotated[
         bool | None, typer.Option("--recompute/--no-recompute", help="Gradient checkpointing: less memory, more time.")
     ] = None,
+    compiled: Annotated[bool, typer.Option("--compile", help="Compile the language model, for a long run.")] = False,
     threads: Annotated[int | None, typer.Option(min=1, max=1024, help="The default is one for each core.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -83,7 +84,9 @@ def planner(  # noqa: PLR0913
 
     if threads:
         torch.set_num_threads(threads)
-    setup = Setup(parallel.value if parallel else None, precision.value if precision else None, micro_batch, recompute)
+    setup = Setup(
+        parallel.value if parallel else None, precision.value if precision else None, micro_batch, recompute, compiled
+    )
     folder = out or options.new_run_folder("planner")
     with Meter() as meter:
         validation = train_planner(
