@@ -86,7 +86,7 @@ class LiveGraph:
         return run_episode(
             ArenaWorld(PROFILE.image.width, PROFILE.image.height),
             models.load_planner(options.planner),
-            models.load_policy(options.policy),
+            models.load_policy(options.policy, PROFILE),
             ArenaReferee(),
             profile=PROFILE,
             task=task,

@@ -18,17 +18,19 @@ def topics_read_by(live, name):
     return {topic for topic, _ in live.node.get_subscriber_names_and_types_by_node(name, "/")}
 
 
-class TestBuiltinPlanner:
+class TestBuiltinModels:
     @pytest.fixture(scope="class")
     def live(self, tmp_path_factory):
-        with live_graph(tmp_path_factory.mktemp("builtin"), clock="lockstep", planner="builtin") as graph:
+        folder = tmp_path_factory.mktemp("builtin")
+        with live_graph(folder, clock="lockstep", planner="builtin", policy="builtin") as graph:
             yield graph
 
     def test_the_graph_decides_as_eval_does(self, live):
         result = live.run(time_limit=12)
         assert len(result.keyframes) >= 2
         assert story(result) == story(live.without_ros(time_limit=12))
-        assert state_readers(live) == {"task_monitor", "predimem_s1"}
+        assert result.finished >= 1
+        assert state_readers(live) == {"task_monitor"}
 
     @pytest.mark.slow
     def test_a_killed_planner_resumes_from_the_bank(self, live):

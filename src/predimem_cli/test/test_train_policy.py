@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from predimem.episodes.store import open_dataset
 from predimem.errors import InputError
 from predimem_arena.catalogue import FILES_VARIABLE
 from predimem_cli.main import app
@@ -40,6 +41,16 @@ def test_the_tutor_labels_its_own_rollouts_and_then_the_policys():
     assert bench["chunks"] > 30
     with pytest.raises(InputError, match="to an openpi server"):
         CliRunner().invoke(app, ["serve", "--policy", "./policy"], catch_exceptions=False)
+
+
+def test_the_builtin_policy_drives_a_planners_demonstration():
+    run("generate --task arena/10 --policy builtin --trials 1 --camera cam_high --workers 1 --out data")
+    (episode,) = open_dataset("data")
+    assert episode.info.subtasks[-1].subtask == "done"
+    assert len(episode.info.keyframes) >= 3
+    assert json.loads(Path("data/dataset.json").read_text())["policy"].startswith("builtin ")
+    with pytest.raises(InputError, match="policy"):
+        run("generate --task arena/10 --trials 2 --camera cam_high --out data")
 
 
 @pytest.mark.parametrize(
