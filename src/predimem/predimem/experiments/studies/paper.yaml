@@ -9,7 +9,7 @@ policy: skills
 
 recipe:
   spec: {window: 5}
-  vision: {steps: 3000, batch: 64}
+  vision: {steps: 3000, batch: 64, subtask_weight: 0}
   language: {width: 128, depth: 4, heads: 4, steps: 1000, batch: 4, tokens: 320, predictive_weight: 0.1}
 
 # They run in this order.
