@@ -1,5 +1,6 @@
 """Runs an evaluation of any suite into a folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,10 +13,14 @@ from predimem.evaluation.suite import Played
 from predimem.files import resumable
 from predimem.jobs.runner import Lost
 from predimem.jobs.shards import Plan, Shard, Trial, sharded
+from predimem.messages import DONE, WATCH
 from predimem.monitor.result import EpisodeResult
+from predimem.policy.checkpoint import read_manifest
+from predimem.policy.loading import choose
 from predimem.profile import Profile
 from predimem.settings import MAX_KEYFRAMES, Settings
 from predimem_arena import models
+from predimem_arena.catalogue import get_task
 from predimem_cli import options, running
 from predimem_cli.tables import Meter, console, print_report
 
@@ -40,6 +45,27 @@ def describe(
         settings=Settings(memory=memory.value, spec=info.spec.capped(capacity)),
         profile=robot.name,
     )
+
+
+def warn_of_strange_words(policy: str, method: Method, tasks: Sequence[str]) -> None:
+    """A learned policy holds on such a word, and the result would only say that the time ran out."""
+    if not models.is_learned_policy(policy):
+        return
+    manifest, strange = read_manifest(choose(policy).folder), {}
+    for task in map(get_task, tasks):
+        facts = range(len(task.stories))
+        subtasks = {text for fact in facts for text in task.subtasks(fact)} - {DONE, WATCH}
+        texts = map(task.instruction, facts) if method.planner.name == "none" else sorted(subtasks)
+        if found := manifest.strange_words(" ".join(texts)):
+            strange[task.name] = found[0]
+    if strange:
+        (name, word), more = next(iter(strange.items())), len(strange) - 1
+        others = f", nor on words of {more} more of these tasks" if more else ""
+        console(stderr=True).print(
+            f"warning: the policy was never trained on the word {word!r} of {name}{others}, and will hold there; "
+            "train one with `predimem train policy`",
+            soft_wrap=True,
+        )
 
 
 def run(  # noqa: PLR0913

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from aloha_bringup import profiles
 from predimem.episodes.store import open_dataset
 from predimem.errors import InputError
 from predimem_arena.catalogue import FILES_VARIABLE
+from predimem_cli import evaluating
 from predimem_cli.main import app
 from short_task import write_short_task
 
@@ -51,6 +53,21 @@ def test_the_builtin_policy_drives_a_planners_demonstration():
     assert json.loads(Path("data/dataset.json").read_text())["policy"].startswith("builtin ")
     with pytest.raises(InputError, match="policy"):
         run("generate --task arena/10 --trials 2 --camera cam_high --out data")
+
+
+@pytest.mark.parametrize(
+    ("planner", "tasks", "warning"),
+    [
+        ("oracle", ["arena/01", "arena/25"], ""),
+        ("oracle", ["arena/01", "arena/02", "arena/20"], "'popcorn' of arena/02, nor on words of 1 more"),
+        ("none", ["arena/25"], "of arena/25, and will hold"),
+    ],
+)
+def test_words_that_the_policy_will_refuse_are_named_before_a_run(capsys, planner, tasks, warning):
+    method = evaluating.describe(planner, "builtin", profiles.find_profile(profiles.DEFAULT))
+    evaluating.warn_of_strange_words("builtin", method, tasks)
+    told = capsys.readouterr().err
+    assert warning in told if warning else not told
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
@@ -75,6 +76,14 @@ class PolicyManifest(Config):
     @property
     def vocabulary(self) -> list[str]:
         return sorted({term for text in self.texts for term in terms(text)})
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(word for text in self.texts for word in words(text))
+
+    def strange_words(self, text: str) -> list[str]:
+        """Those that it was never trained on."""
+        return [word for word in words(text) if word not in self._words]
 
     def check(self, profile: Profile, name: str) -> None:
         profile.require_cameras(self.senses.cameras, f"the policy {name}")

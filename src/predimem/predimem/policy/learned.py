@@ -28,7 +28,6 @@ class LearnedPolicy:
     def __init__(self, network: PolicyNetwork, profile: Profile, chunking: Chunking = "rtc") -> None:
         self._network, self._profile, self._chunking = network, profile, chunking
         self._senses = network.manifest.senses
-        self._words = {word for text in network.manifest.texts for word in words(text)}
         self._handover = Handover(profile)
         self.example = network.manifest.texts[0]  # for the warm-up
         self.reset()
@@ -57,9 +56,9 @@ class LearnedPolicy:
         return reply
 
     def _check(self, request: PolicyRequest) -> None:
-        said = words(request.subtask)
-        if strange := [word for word in said if word not in self._words] or not said:
-            what = f"the word {strange[0]!r} of " if isinstance(strange, list) else ""
+        strange = self._network.manifest.strange_words(request.subtask)
+        if strange or not words(request.subtask):
+            what = f"the word {strange[0]!r} of " if strange else ""
             raise PrediMemError(
                 f"the policy was never trained on {what}{request.subtask!r:.200}; it takes such text as "
                 f"{self.example!r}, so train it on this task or use another policy"

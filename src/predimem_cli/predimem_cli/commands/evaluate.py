@@ -65,6 +65,7 @@ def evaluate(  # noqa: PLR0913
         robot = profiles.find_profile(profile)
         method = evaluating.describe(planner, policy, robot, memory, memory_capacity)
         method = method.model_copy(update={"early_done": early_done, "perturb": perturb})
+        evaluating.warn_of_strange_words(policy, method, plan.tasks)
 
         from predimem_arena.workers import ArenaSuite, Evaluate, portable, portable_policy
 

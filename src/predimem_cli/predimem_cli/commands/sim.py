@@ -11,7 +11,7 @@ from predimem.evaluation.report import Report
 from predimem.settings import MAX_KEYFRAMES
 from predimem_arena.catalogue import get_task
 from predimem_cli import options
-from predimem_cli.evaluating import Perturb
+from predimem_cli.evaluating import Perturb, warn_of_strange_words
 from predimem_cli.graph_run.outcome import conclude, importing_ros
 from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.official import options as official
@@ -98,6 +98,7 @@ def sim(  # noqa: PLR0913
             capacity=memory_capacity,
             perturb=perturb,
         )
+        warn_of_strange_words(policy, plan.method, [task])
     with importing_ros():
         from aloha_bringup.recorder.spec import rollout_job
         from predimem_cli.graph_run.episode import Terminal, join_graph
