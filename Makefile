@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test pytest lint format setup clean
 
 demo: $(READY)
-	$(BIN)/predimem sim --task arena/04 --clock lockstep --planner builtin --policy skills $(ARGS)
+	$(BIN)/predimem sim --task arena/04 --clock lockstep --planner builtin --policy builtin $(ARGS)
 
 test: $(READY)
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going lint pytest

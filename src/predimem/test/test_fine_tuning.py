@@ -281,8 +281,8 @@ def test_memers_recipe_trains_on_single_calls_whose_answers_lie_ahead(folder, tm
     assert batch.subtask.tolist() == [min(frame % 20 + 2, 19) // 5 for frame in batch.where[0].tolist()]
 
 
-def test_the_files_of_a_run_from_before_fine_tuning_still_open():
-    assert read_config(TrainingJob, BUILTIN / "training.json", "").recipe == Recipe()
+def test_the_builtin_planner_was_made_by_the_builtin_recipe():
+    assert read_config(TrainingJob, BUILTIN / "training.json", "").recipe == choose_recipe(["builtin"], {})
     assert not read_config(Validation, BUILTIN / "validation.json", "").before
 
 
