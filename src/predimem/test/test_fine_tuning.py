@@ -294,7 +294,7 @@ def test_the_commands_options_reach_the_run(folder, tmp_path):
         "image: {width: 16, height: 16}\nlanguage: {steps: 1, batch: 1, tokens: 1}"
     )
     line = f"{folder}/data --recipe paper --recipe {short} --model {folder}/qwen --lora 3 --camera wrist --device cpu"
-    result = CliRunner().invoke(command.app, [*line.split(), "--out", str(tmp_path / "out")], catch_exceptions=False)
+    result = CliRunner().invoke(command.app, f"planner {line} --out {tmp_path}/out".split(), catch_exceptions=False)
     assert "In 4 calls on 1 held-out episodes" in result.stdout
     assert "--memory votes" in result.stdout
     assert load_network(tmp_path / "out").manifest.cameras == ("wrist",)
