@@ -92,6 +92,7 @@ def test_training_makes_a_planner_that_keeps_a_frame_and_answers_from_it(episode
     assert all(swaps(tmp_path))
     _, report = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path, output_loading_info=True)
     assert not any(report.values())
+    assert len({file.stat().st_mode for file in tmp_path.glob("*.*")}) == 1
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """A vision-language model with its tokenizer, cut where its work can be reused."""
 
 import abc
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ import transformers
 from torch import Tensor
 
 from predimem.errors import InputError
+from predimem.files import replacing
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import Dialect
@@ -103,8 +105,15 @@ class Network(abc.ABC):
         with quiet():
             for part in (self.model, self.tokenizer, self.processor):
                 part.save_pretrained(folder)
-        # Last, so that a folder with a manifest is whole.
-        (folder / MANIFEST).write_text(self.manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        self.seal(folder)
+
+    def seal(self, folder: Path) -> None:
+        """Writes the manifest. It comes last, so that a folder with one is whole."""
+        with replacing(folder / MANIFEST) as scratch:
+            scratch.write_text(self.manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+            # safetensors ignores the umask, and makes files that only their owner can read.
+            for weights in folder.glob("*.safetensors"):
+                shutil.copymode(scratch, weights)
 
     def _tokenize(self, text: str, plain: bool) -> list[int]:
         return list(self.tokenizer(text, add_special_tokens=False, split_special_tokens=plain)["input_ids"])

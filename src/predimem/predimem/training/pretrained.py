@@ -10,8 +10,7 @@ import torch
 from torch import nn
 
 from predimem.errors import InputError
-from predimem.files import write_atomically
-from predimem.planner.checkpoint import MANIFEST, Checkpoint, open_checkpoint
+from predimem.planner.checkpoint import Checkpoint, open_checkpoint
 from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network, quiet
@@ -85,8 +84,7 @@ class Pretrained:
                 for file in self._source.iterdir():
                     if _COMPANION.fullmatch(file.name):
                         shutil.copyfile(file, folder / file.name)
-        # Last, so that a folder with a manifest is whole.
-        write_atomically(folder / MANIFEST, (self.network.manifest.model_dump_json(indent=2) + "\n").encode())
+        self.network.seal(folder)
 
 
 def gather(model: nn.Module, team: Team, dtype: torch.dtype, *, frozen: bool = True) -> None:
