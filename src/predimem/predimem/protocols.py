@@ -88,6 +88,13 @@ class Preparer(Protocol):
         """`query.recent` is the start of the next call's window, as far as is known. It changes no answer."""
 
 
+@runtime_checkable
+class Unhurried(Protocol):
+    """A planner that has never seen a robot be given a subtask sooner than this many seconds after its frame."""
+
+    least_latency: float
+
+
 @dataclass(frozen=True)
 class PolicyRequest:
     observation: Observation

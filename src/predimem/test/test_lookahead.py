@@ -108,3 +108,14 @@ def test_lockstep_never_looks_ahead():
 def test_a_backlog_is_worked_off_without_waiting_between_calls(planner):
     _, sent = live(planner, 0.94, {5000 + number: number for number in range(25)}, until=7000)
     assert [newest for _, newest in sent][-1] == 24
+
+
+@settings(max_examples=10)
+@given(st.integers(1, 1000), st.integers(0, 90))
+def test_no_answer_goes_out_sooner_than_the_planner_was_taught_and_none_is_lost(least, delay):
+    arrivals, patient = {200 * number + delay: number for number in range(16)}, Eager()
+    patient.least_latency = least / 1000
+    _, prompt = live(Eager(), 0.94, arrivals, until=4500)
+    _, held = live(patient, 0.94, arrivals, until=4500)
+    assert len(prompt) == 4
+    assert held == [(max(at, frame(newest).stamp // MS + least), newest) for at, newest in prompt]

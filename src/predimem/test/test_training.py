@@ -76,7 +76,7 @@ def episodes(tmp_path_factory):
     torch.set_num_threads(1)
     folder = tmp_path_factory.mktemp("data")
     for seed in range(22):
-        write_lamp_episode(folder, seed)
+        write_lamp_episode(folder, seed, latency=0.9 - seed / 35)
     return open_dataset(folder)
 
 
@@ -90,6 +90,7 @@ def test_training_makes_a_planner_that_keeps_a_frame_and_answers_from_it(episode
     assert validation.held_out_episodes == 2
     assert validation.language["predictive_loss"] < 0.7  # an untrained head scores about 1
     assert all(swaps(tmp_path))
+    assert load_vlm_planner(tmp_path).least_latency == 0.3
     _, report = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path, output_loading_info=True)
     assert not any(report.values())
     assert len({file.stat().st_mode for file in tmp_path.glob("*.*")}) == 1

@@ -120,6 +120,7 @@ class Demonstrator:
             facts=tuple(facts[0]),
             subtasks=spans_of(rollout.subtasks),
             executed=spans_of(rollout.executed),
+            latency=rollout.latency,
             keyframes=tuple(with_person(task, states, keyframes)),
             attempts=len(lost) + 1,
             lost=tuple(lost),

@@ -88,6 +88,7 @@ def test_a_missed_grasp_is_retried_with_another_and_the_arm_grips_there(tmp_path
         ("pick up the sauce", 1),
         ("put the sauce on the tray", 0),
     ]
+    assert 0.3 <= info.latency <= 1
     first, second = info.grasps
     assert math.dist(first.position, second.position) > 0.004 or np.dot(first.approach, second.approach) < 0.995
     for grasp in info.grasps:

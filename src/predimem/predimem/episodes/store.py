@@ -98,6 +98,7 @@ class EpisodeInfo(Config):
     facts: tuple[str, ...] = ()  # the columns of `Signals.facts`
     subtasks: tuple[Span, ...] = ()
     executed: tuple[Span, ...] = ()  # what a generated episode's policy was told, which lags and sometimes errs
+    latency: float = Field(default=0, ge=0, le=1)  # seconds: that of the planner which told it
     keyframes: tuple[int, ...] = ()
     attempts: PositiveInt = 1  # rollouts that it took to get this one
     lost: tuple[Loss, ...] = ()  # the others of those

@@ -9,11 +9,11 @@ from predimem.memory.service import Memory, MemoryView
 from predimem.messages import Episode, Frame, Message, SimState, Subtask
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.lookahead import Lookahead
-from predimem.protocols import Answer, Planner, Preparer, Query
+from predimem.protocols import Answer, Planner, Preparer, Query, Unhurried
 from predimem.reporting.trace import Call, printable
 from predimem.runtime.calls import Caller, ChargedCaller
 from predimem.runtime.model_loop import ModelLoop
-from predimem.units import NEVER, to_seconds
+from predimem.units import NEVER, to_ns, to_seconds
 
 
 class PlannerLoop(ModelLoop[Subtask]):
@@ -39,22 +39,29 @@ class PlannerLoop(ModelLoop[Subtask]):
         self._planner = planner
         self._memory = memory
         self._frames: dict[int, Frame] = {}
-        self._preparer = planner if isinstance(planner, Preparer) and not isinstance(caller, ChargedCaller) else None
+        live = not isinstance(caller, ChargedCaller)
+        self._preparer = planner if live and isinstance(planner, Preparer) else None
         self._ahead: Lookahead | None = None
         self._pace = caller.period
         self._began = 0  # the last call or look
+        self._least = to_ns(planner.least_latency) if live and isinstance(planner, Unhurried) else 0
+        self._early: list[Subtask] = []  # answers that wait for `_least` to pass
 
     @property
     def wake(self) -> int:
-        if self._ahead is None:
-            return super().wake
-        look = self._ahead.next_look
-        return look if look > self._now else NEVER
+        look = super().wake if self._ahead is None else self._ahead.next_look
+        return min(look if look > self._now else NEVER, self._early[0].stamp + self._least if self._early else NEVER)
 
     def step(self, now: int) -> list[Message]:
         if self._preparer:
             self._caller.reset()  # the lookahead keeps the pace
-        return super().step(now)
+        sent = super().step(now)
+        if not self._least:
+            return sent
+        answers = [*self._early, *(answer for answer in sent if isinstance(answer, Subtask))]
+        answers = [answer for answer in answers if self._episode.open and self._episode.owns(answer.episode)]
+        self._early = [answer for answer in answers if now < answer.stamp + self._least]
+        return [answer for answer in answers if now >= answer.stamp + self._least]
 
     def _next_call(self, episode: Episode, now: int) -> Callable[[], Subtask | None] | None:
         self._began = now

@@ -26,6 +26,7 @@ class Manifest(Config):
     tasks: tuple[str, ...] = ()  # those of its training data
     seeds: TrainingSeeds = Field(default_factory=dict)  # those of that data
     follow: tuple[str, ...] = ()  # the arms' follow modes in that data, where it says
+    least_latency: float = Field(default=0, ge=0, le=1)  # seconds: that of the quickest planner that drove that data
 
     def limited_to(self, subtasks: Sequence[str]) -> "Manifest":
         """With none, as it is. A planner that has a list cannot say what is not on it."""

@@ -28,7 +28,7 @@ class VlmPlanner:
     """Encodes each frame once, keeps the prompt's prefix cached, and tries its last subtask as a draft."""
 
     def __init__(self, network: Network) -> None:
-        self.spec = network.manifest.spec
+        self.spec, self.least_latency = network.manifest.spec, network.manifest.least_latency
         self._network = network
         self._device = network.model.device
         self._products = short_products(network.model)

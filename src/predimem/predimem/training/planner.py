@@ -96,6 +96,7 @@ def _train(  # noqa: PLR0913, PLR0917
         tasks=corpus.tasks,
         seeds=corpus.seeds,
         follow=corpus.follow,
+        least_latency=corpus.least_latency,
     )
     torch.manual_seed(recipe.seed)
     base = None

@@ -26,6 +26,7 @@ SPARE_TIME = 1.5  # times the task's limit, since the teacher dawdles
 @dataclass
 class Rollout:
     executor: Executor
+    latency: float  # the planner's, in seconds
     failure: str = ""
     # For each command period:
     joints: list[Array] = field(default_factory=list)
@@ -79,7 +80,8 @@ def roll_out(  # noqa: PLR0913
     period, camera_period, frame_period = profile.command_period, profile.camera_period, to_ns(settings.spec.period)
     planning, acting = (-(-to_ns(seconds) // period) for seconds in (settings.planner_latency, settings.policy_latency))
     limit = SPARE_TIME * world.reset(task, seed).time_limit
-    rollout, referee, drive = Rollout(executor), ArenaReferee(), _Drive(profile, world.joints())
+    rollout = Rollout(executor, to_seconds(planning * period))
+    referee, drive = ArenaReferee(), _Drive(profile, world.joints())
     said = saying = doing = coming = WATCH
     targets: Array | None = None  # of the chunk that is coming
     try:

@@ -28,7 +28,10 @@ Planner = Annotated[
         "The default is builtin; on the official suite, none."
     ),
 ]
-Policy = Annotated[str | None, typer.Option(help="skills (the default), idle, or an openpi server as ws://HOST:PORT.")]
+Policy = Annotated[
+    str | None,
+    typer.Option(help="skills (the default), builtin, idle, a model's folder, or an openpi server as ws://HOST:PORT."),
+]
 Seed = Annotated[
     int | None,
     typer.Option(

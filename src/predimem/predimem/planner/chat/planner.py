@@ -33,6 +33,7 @@ class ChatPlanner:
     def __init__(self, address: Address, timeout: float = TIMEOUT, subtasks: tuple[str, ...] = ()) -> None:
         self._options = options = address.options
         self._manifest = address.manifest().limited_to(subtasks)
+        self.least_latency = self._manifest.least_latency
         self._client = Client(address)
         self._timeout = options.timeout or timeout
         self._patience = max(options.warmup, self._timeout)  # until the server has answered once
