@@ -80,9 +80,10 @@ def test_a_count_of_like_events_survives_eviction(pours, room):
         assert max(bank.confidence[number] for number in bank.keyframes if pour_of[number] == pour) == max(nominations)
 
 
-def test_with_no_repeat_the_least_confident_goes_and_not_the_oldest():
-    bank = nominate_all([None] * 15, {0: 0.8, 3: 0.6, 6: 0.9, 9: 0.7, 12: 0.7}, 3)
-    assert (bank.keyframes, bank.forgotten) == ([0, 6, 9], 2)
+@pytest.mark.parametrize(("capacity", "kept"), [(4, [0, 9, 15, 24]), (3, [0, 9, 24]), (2, [0, 24]), (1, [24])])
+def test_with_no_repeat_the_most_crowded_goes_and_not_the_oldest(capacity, kept):
+    bank = nominate_all([None] * 25, {0: 0.6, 9: 0.7, 12: 0.9, 15: 0.7, 24: 0.6}, capacity)
+    assert (bank.keyframes, bank.forgotten) == (kept, 5 - capacity)
 
 
 def test_clusters_are_those_of_the_released_code_and_of_memer():

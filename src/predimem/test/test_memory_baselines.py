@@ -27,7 +27,7 @@ def play(bank, calls):
 
 
 @settings(max_examples=40)
-@given(CALLS, st.sampled_from(["fifo", "even"]), st.integers(1, 9))
+@given(CALLS, st.sampled_from(["keyframes", "fifo", "even"]), st.integers(1, 9))
 def test_training_recalls_the_bank_that_the_robot_holds(calls, kind, capacity):
     spec = MemorySpec(capacity=capacity)
     bank, whole = MemoryBank(spec, kind), MemoryBank(MemorySpec())
@@ -35,12 +35,12 @@ def test_training_recalls_the_bank_that_the_robot_holds(calls, kind, capacity):
         assert bank.keyframes == recall(whole.keyframes, Recipe(memory=kind, spec=spec), seen)
 
 
-def test_a_full_bank_loses_its_oldest_or_its_least_confident():
+def test_a_full_bank_loses_its_oldest_or_keeps_both_ends():
     banks = {kind: MemoryBank(MemorySpec(capacity=2), kind) for kind in ("fifo", "keyframes")}
     for bank in banks.values():
         list(play(bank, [(5, True)] * 4))
         assert bank.forgotten == 2
-    assert (banks["fifo"].keyframes, banks["keyframes"].keyframes) == ([14, 19], [4, 9])
+    assert (banks["fifo"].keyframes, banks["keyframes"].keyframes) == ([14, 19], [4, 19])
 
 
 @given(st.integers(0, 3000), st.integers(2, 40))

@@ -15,6 +15,12 @@ def is_new_event(frame: int, keyframes: list[int], spec: MemorySpec) -> bool:
     return not keyframes or frame > keyframes[-1] + spec.merge_frames
 
 
+def most_crowded(keyframes: Sequence[int]) -> int:
+    """The one whose loss leaves the shortest gap, so that the bank still spans the episode."""
+    inner = range(len(keyframes) - 2, 0, -1)
+    return keyframes[min(inner, key=lambda at: keyframes[at + 1] - keyframes[at - 1], default=0)]
+
+
 class Events:
     def __init__(self, spec: MemorySpec, *, oldest_first: bool = False) -> None:
         self._spec, self._oldest_first = spec, oldest_first
@@ -50,8 +56,10 @@ class Events:
         spare = [n for n in self.kept if n in self._repeats or following.get(n) in self._repeats]
         if self._oldest_first:
             gone = next(iter(self.kept))
-        else:  # among equals the newest goes, which spoils the least of the planner's cache
-            gone = min(reversed(spare or list(self.kept)), key=self.confidence.__getitem__)
+        elif spare:  # among equals the newest goes, which spoils the least of the planner's cache
+            gone = min(reversed(spare), key=self.confidence.__getitem__)
+        else:  # by time and not by confidence, which labels lack: training must show the banks that will occur
+            gone = most_crowded(list(self.kept))
         self.forgotten += gone not in spare
         self._repeats.discard(gone if gone in self._repeats else following.get(gone, gone))
         del self.kept[gone], self.confidence[gone]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from predimem.memory.even import evenly_spaced
-from predimem.memory.events import is_new_event
+from predimem.memory.events import is_new_event, most_crowded
 from predimem.memory.votes import cluster
 from predimem.settings import MemorySpec, Settings
 from predimem.training.corpus import UNTAUGHT, Clip
@@ -64,9 +64,11 @@ def recall(kept: Sequence[int], recipe: Recipe, seen: int) -> list[int]:
         return evenly_spaced(seen, spec)
     if recipe.memory == "fifo":
         return so_far[-spec.capacity :]
-    if len(so_far) > spec.capacity:  # the least confident go, and labels have no confidence: any order will do
-        return sorted(sorted(so_far, key=lambda frame: hash((frame, len(kept))))[: spec.capacity])
-    return so_far
+    bank = so_far[: spec.capacity]
+    for frame in so_far[spec.capacity :]:
+        bank.append(frame)
+        bank.remove(most_crowded(bank))
+    return bank
 
 
 def draw_bank(clip: Clip, spec: MemorySpec, noise: BankNoise, rng: np.random.Generator) -> list[int]:
