@@ -47,6 +47,14 @@ def test_each_ablation_of_the_papers_study_changes_only_what_it_names():
     assert all(own and own <= allowed[name.split("-")[0]] for name, own in changes.items())
 
 
+def test_the_brief_study_differs_from_the_papers_only_in_its_steps():
+    brief, paper = read_study(["brief"]), read_study(["paper"])
+    for name, arm in brief.arms.items():
+        changed = differences(define(brief, name).model_dump(), define(paper, name).model_dump())
+        assert (list(changed), arm.paper) == (["recipe.language.steps"], paper.arms[name].paper)
+    assert brief.claims.items() <= paper.claims.items()
+
+
 def test_the_predictive_head_gets_three_seeds_and_500_pairs_that_never_chose_anything():
     study, tasks = read_study(["paper"]), ["a", "b", "c", "d"]
 

@@ -16,7 +16,9 @@ from predimem_cli.tables import Meter, console, plain_table
 def experiment(  # noqa: PLR0913
     studies: Annotated[
         list[str],
-        typer.Argument(metavar="STUDY...", help="paper, delay, toy, or a YAML file. The later wins, key by key."),
+        typer.Argument(
+            metavar="STUDY...", help="paper, brief, delay, toy, or a YAML file. The later wins, key by key."
+        ),
     ],
     *,
     arm: Annotated[list[str] | None, typer.Option(help="Run only this arm. May be repeated.")] = None,
