@@ -148,7 +148,9 @@ def test_silhouette_and_neighbours_of_points_on_a_line():
 def test_tsne_keeps_clusters_and_makes_none():
     rng, labels = np.random.default_rng(0), np.arange(48) % 4
     noise = rng.normal(size=(48, 32)) + 50
-    for vectors, low, high in ((noise + 2 * rng.normal(size=(4, 32))[labels], 0.8, 1), (noise, -1, 0.05)):
+    for vectors, low, high in ((noise + 2 * rng.normal(size=(4, 32))[labels], 0.9, 1), (noise, 0, 0.4)):
         points = tsne(cosine_distances(vectors))
-        assert low < silhouette(np.linalg.norm(points[:, None] - points, axis=2), labels) < high
+        # By neighbours, since the size of the gaps changes with the processor's rounding.
+        apart = np.linalg.norm(points[:, None] - points, axis=2)
+        assert low <= neighbour_agreement(apart, labels, np.arange(48)) <= high
     assert all(np.isfinite(tsne(cosine_distances(np.ones((count, 3))))).all() for count in (1, 2, 5))
