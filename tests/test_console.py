@@ -113,6 +113,10 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
 
         until(page, lambda: (run / "result.json").exists() and helped(), lambda: page.keyboard.press("Escape"))
         expect(page.locator("#subtask")).to_have_text("Cancelled")
+        page.fill("#seed", "7")
+        press(page, "#start", "#subtask", "open the top drawer")
+    interrupted = load_report(run).episodes[0]  # they are sorted by seed
+    assert (interrupted.seed, interrupted.outcome) == (7, "cancelled")
     (episode,) = helped()
     assert (episode.task, episode.outcome) == ("arena/04", "cancelled")
     records = read_journal(journal_path(run / "journal", episode.episode))

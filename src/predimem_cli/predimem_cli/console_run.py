@@ -15,7 +15,7 @@ from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.record.rollouts import recorder_nodes
 from predimem_cli.tables import console
 from predimem_console.results import METHOD_FILE
-from predimem_console.spec import ConsoleSpec
+from predimem_console.spec import PARTING, ConsoleSpec
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 
@@ -60,6 +60,7 @@ def run_with_console(
         ready(page.access.url(page.port))
         while not tend():
             time.sleep(POLL)
+        supervisor.end_first(page.name, PARTING)
     for name, path in {"result": folder / RESULT_FILE, "logs": folder / simulation.LOGS}.items():
         if path.exists():
             screen.print(f"{name + ':':<8}{path}", soft_wrap=True)

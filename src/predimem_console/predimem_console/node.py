@@ -29,7 +29,7 @@ from predimem_console import spec, trial
 from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Access
 from predimem_console.board import Board, Headline
 from predimem_console.calls import Calls
-from predimem_console.desk import Desk
+from predimem_console.desk import Desk, Request
 from predimem_console.feeds import CameraFeed, StandardTopics, StillFeed
 from predimem_console.health import LEVELS, NodeReport
 from predimem_console.pictures import Cameras
@@ -63,7 +63,8 @@ class ConsoleNode:
         absent = Headline("warn", "Starting", "the nodes are loading") if given.run else None
         board = Board(absent or Headline("warn", "No graph", searching), functools.partial(_tasks, given.task))
         self._feed = CameraFeed(node)
-        self.live = Live(board, Desk(board, Calls(node, self._ended)), Cameras(self._feed.take))
+        self._calls = Calls(node, self._ended)
+        self.live = Live(board, Desk(board, self._calls), Cameras(self._feed.take))
         self._stills = StillFeed(node, self.live.album)
         self._standard = StandardTopics(node, self.live.album)
         # All best effort: no node ever keeps a message for the console, or waits for it.
@@ -73,6 +74,15 @@ class ConsoleNode:
         node.create_subscription(SafetyState, names.SAFETY_STATE, self._hear_safety, SENSOR)
         node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._hear_nodes, SENSOR)
         node.create_timer(STEP, self._step, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def part(self, farewell: Farewell) -> None:
+        """A graph that ends with this console would take the result of its episode with it."""
+        if self._run:
+            farewell.begin, farewell.done = self._cancel, lambda: not self._calls.awaits_result
+
+    def _cancel(self) -> None:
+        if self._calls.awaits_result:
+            self._calls.ask(Request(do="cancel"))
 
     def close(self) -> None:
         self._feed.tune({})
@@ -124,13 +134,13 @@ def _tasks(first: str) -> dict[str, str]:
 
 
 def run(given: Parameters | None, token: str, domain: int | None, ready: Callable[[str], None]) -> None:
-    """Until a signal. Its end stops nothing.
+    """Until a signal. Its end stops nothing, except an episode whose result it is to save.
 
     Args:
         given: None takes them from the command line's ROS arguments.
         ready: Is given the page's address.
     """
-    farewell = Farewell()
+    farewell = Farewell(spec.PARTING)
     farewell.catch_signals()
     os.environ.update(graph.local_network(domain) | spec.transport())
     arguments = ["--ros-args", "--disable-external-lib-logs"] if given else None
@@ -144,6 +154,7 @@ def run(given: Parameters | None, token: str, domain: int | None, ready: Callabl
             given = _read_parameters(node)
         access, console = Access(given.host, token), ConsoleNode(node, given)
         stack.callback(console.close)
+        console.part(farewell)
         ready(access.url(stack.enter_context(serving(console.live.site, access, given.port))))
         gc.freeze()
         Spinner(node).spin(farewell.over)

@@ -9,6 +9,7 @@ from predimem_ros import graph, shared_memory
 from predimem_ros.options import GraphOptions
 
 NAME = "console"
+PARTING = 10.0  # seconds in which a console that ends may cancel its episode and save the result
 
 
 def transport() -> dict[str, str]:

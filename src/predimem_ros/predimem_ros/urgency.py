@@ -26,7 +26,8 @@ def raise_priority(priority: int = PRIORITY) -> str:
 class Farewell:
     """What a node does between a signal and its end. `begin` is called once, and then `done` until it says so."""
 
-    def __init__(self) -> None:
+    def __init__(self, deadline: float = DEADLINE) -> None:
+        self._deadline = deadline
         self.begin: Callable[[], None] = lambda: None
         self.done: Callable[[], bool] = lambda: True
         self.stack = contextlib.ExitStack()  # closed last of all
@@ -44,7 +45,7 @@ class Farewell:
         if not self._begun:
             self._begun = True
             self.begin()
-        return self.done() or time.monotonic() - self.asked > DEADLINE
+        return self.done() or time.monotonic() - self.asked > self._deadline
 
     def _ask(self, number: int, frame: object) -> None:
         self.asked = self.asked or time.monotonic()

@@ -50,6 +50,12 @@ class Supervisor:
                 process.wait()
             shared_memory.remove_orphans(ports=True)
 
+    def end_first(self, name: str, patience: float) -> None:
+        """For a node that needs the others while it ends."""
+        self.processes[name].terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.processes[name].wait(patience)
+
     def forgive(self) -> None:
         """Forgets how often the nodes have died, for a caller that kills them on purpose."""
         self._exits.clear()
