@@ -24,7 +24,7 @@ from task_monitor.operator import Operator
 # Capitals, so that nothing starts the robot by a slip of one finger.
 KEYS = {b"A": "arm", b"H": "home", b"C": "clear", b"Q": "quit", b"S": "type", b"T": "take", b"R": "return"}
 STEP_IN = "S types a subtask (Enter sends it), T takes the arms over, R returns both to the models."
-HELP = f"Keys: A arms, H homes, C clears a fault, Q quits. Space, or any other key, stops.\n{STEP_IN}"
+HELP = f"Keys, as capitals: A arms, H homes, C clears a fault, Q quits. Space, or any other key, stops.\n{STEP_IN}"
 POLL = 0.05  # seconds
 
 

@@ -164,7 +164,7 @@ def _bring_up(  # noqa: PLR0913
         if options.role != "gpu":
             stack.enter_context(terminal.keyboard)
             if Keyboard.present():
-                screen.print(HELP if options.hardware else f"Keys: Q quits. {STEP_IN}", soft_wrap=True)
+                screen.print(HELP if options.hardware else f"Keys, as capitals: Q quits. {STEP_IN}", soft_wrap=True)
             elif not emulated:
                 screen.print("There is no terminal for keys: arm with the service /predimem/arm.", soft_wrap=True)
         if terminal.view:

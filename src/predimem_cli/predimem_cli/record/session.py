@@ -69,7 +69,7 @@ class Session(RobotTerminal):
         return super().wants_cancel()
 
     def greet(self) -> None:
-        lines = [f"Keys: {describe_keys(self._keys)}, Q quits."] if Keyboard.present() else []
+        lines = [f"Keys, as capitals: {describe_keys(self._keys)}, Q quits."] if Keyboard.present() else []
         if self._direct:
             lines.append("The leaders command the followers directly: no key stops them, and no limit applies.")
         elif lines and (self._options.hardware or self._job is None):
