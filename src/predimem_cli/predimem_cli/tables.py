@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 
+from predimem.evaluation.intervals import wilson
 from predimem.evaluation.report import Report, Score
 
 LOG_PERIOD = 60.0  # seconds
@@ -86,6 +87,8 @@ def print_report(report: Report) -> None:
     out.print(table)
     for name, note in notes.items():
         out.print(f"* {name}: {note}", soft_wrap=True)
+    if report.judged_by_goal and report.trials:
+        out.print(describe_goal(report), soft_wrap=True)
     out.print(describe_method(report), soft_wrap=True)
     out.print(f"seeds {report.seeds[0]} to {report.seeds[-1]}" + ("" if method.early_done else ", no early done"))
     if report.errors:
@@ -103,6 +106,12 @@ def describe_method(report: Report) -> str:
     method = report.method
     models = [f"planner {method.planner}", f"policy {method.policy}", f"memory {method.settings.memory}"]
     return ", ".join([*models, *["perturbed"] * method.perturb, *map(" ".join, report.suite.items())])
+
+
+def describe_goal(report: Report) -> str:
+    low, high = wilson([float(episode.reached_alone) for episode in report.episodes if episode.scored])
+    reached = f"{report.goal_rate:.1f} % ({low:.0f}-{high:.0f})"
+    return f"TSR is 0 with no planner to say done; the goal was reached in {reached}"
 
 
 def _cells(score: Score) -> list[str]:

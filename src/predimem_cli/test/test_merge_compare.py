@@ -24,6 +24,7 @@ from predimem_arena.catalogue import FILES_VARIABLE
 from predimem_arena.workers import Evaluate
 from predimem_cli import evaluating
 from predimem_cli.main import app
+from predimem_cli.tables import print_report
 from short_task import write_short_task
 
 SAMPLE = Path(__file__).parent / "samples" / "shard-v1"
@@ -39,6 +40,7 @@ class Toy:
     crashes: tuple = ()
     commit: str = "abc"
     sha256: str = ""
+    says_done: bool = True
 
     def facts(self):
         return {"commit": self.commit}
@@ -53,7 +55,9 @@ class Toy:
         if trial in self.crashes:
             raise CrashError("the world fell over")
         won = trial[1] < self.wins
-        fields = {"success": won, "outcome": "success" if won else "timeout", "stages": ("x", "y"), "finished": 1 + won}
+        done = won and self.says_done
+        fields = {"success": done, "outcome": "success" if done else "timeout", "goal_reached": won}
+        fields |= {"stages": ("x", "y"), "finished": 1 + won}
         return Played(crashed(trial, "=1+1").model_copy(update=fields), repr(trial).encode())
 
 
@@ -219,6 +223,18 @@ def test_two_runs_are_compared_seed_by_seed():
     text = command("compare a b")
     assert "toy/c seed 2: A timeout at 1/2 stages, B success" in text
     assert "the runs differ in: planner" in text
+
+
+def test_a_run_without_a_planner_is_judged_by_the_goal(capsys):
+    print_report(evaluate("a", wins=3, says_done=False))
+    assert "the goal was reached in 75.0 % (47-91)" in capsys.readouterr().out
+    print_report(evaluate("b", planner="oracle", wins=2))
+    assert "goal" not in capsys.readouterr().out
+    found = json.loads(command("compare a b --json"))
+    assert (found["tsr"]["difference"], found["goal_rate"]["difference"]) == (50, -25)
+    text = command("compare a b")
+    assert "only A succeeds on 3 seeds, and only B on 0\n  toy/a seed 2: A timeout at the goal, B timeout" in text
+    assert "-25.0" in text
 
 
 def test_the_exact_test_is_the_binomial_one():

@@ -46,14 +46,17 @@ class Contrast(Config):
     pairs: int
     tsr: Difference
     csr: Difference
+    goal_rate: Difference
 
     @staticmethod
     def of(pairs: Sequence[Pair]) -> "Contrast":
-        return Contrast(pairs=len(pairs), tsr=Difference.of(pairs, _success), csr=Difference.of(pairs, _stages))
+        tsr, csr, goal_rate = (Difference.of(pairs, score) for score in (_success, _stages, _goal))
+        return Contrast(pairs=len(pairs), tsr=tsr, csr=csr, goal_rate=goal_rate)
 
 
 class Side(Config):
     success: bool
+    goal_reached: bool
     outcome: str
     finished: int
     stages: int
@@ -125,7 +128,7 @@ def compare(a: Report, b: Report) -> Comparison:
         differing=tuple(
             Disagreement(task=x.task, seed=x.seed, a=_side(x), b=_side(y))
             for x, y in pairs
-            if (_success(x), _stages(x)) != (_success(y), _stages(y))
+            if any(score(x) != score(y) for score in (_success, _stages, _goal))
         ),
         only_a=len(first) - len(shared),
         only_b=len(second) - len(shared),
@@ -151,9 +154,14 @@ def _stages(episode: EpisodeResult) -> float:
     return episode.stage_share
 
 
+def _goal(episode: EpisodeResult) -> float:
+    return float(episode.reached_alone)
+
+
 def _side(episode: EpisodeResult) -> Side:
     return Side(
         success=bool(_success(episode)),
+        goal_reached=episode.reached_alone,
         outcome=episode.outcome,
         finished=episode.finished,
         stages=len(episode.stages),

@@ -42,7 +42,7 @@ class Score(Config):
             tsr_interval=wilson(successes),
             csr=percent(shares),
             csr_interval=wilson(shares),
-            goal_rate=percent([float(episode.goal_reached and not episode.assisted) for episode in scored]),
+            goal_rate=percent([float(episode.reached_alone) for episode in scored]),
             trials=len(scored),
             errors=sum(episode.outcome in ("cancelled", "fault") for episode in episodes),
         )
@@ -104,6 +104,11 @@ class Report(Score):
             suite=dict(suite or {}),
             episodes=tuple(ordered),
         )
+
+    @property
+    def judged_by_goal(self) -> bool:
+        """Whether TSR is 0 for want of a planner to say `done`. Some benchmarks ask for none."""
+        return self.method.planner.name == "none" and not self.tsr
 
     def save(self, folder: Path) -> Path:
         path = folder / RESULT_FILE

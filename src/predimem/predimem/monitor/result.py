@@ -66,6 +66,10 @@ class EpisodeResult(Config):
         return self.outcome not in ("cancelled", "fault", "unjudged")
 
     @property
+    def reached_alone(self) -> bool:
+        return self.goal_reached and not self.assisted
+
+    @property
     def stage_share(self) -> float:
         """Of the stages, those that are known to have been finished before any help."""
         before = takewhile(lambda event: not is_help(event), self.events)

@@ -26,16 +26,19 @@ def compare(a: Run, b: Run, *, as_json: options.Json = False) -> None:
     out = console()
     for name, report in zip("AB", reports, strict=True):
         out.print(f"{name}: {describe_method(report)}", soft_wrap=True)
-    table = plain_table("TSR", "pairs", "A", "B", "B - A", "95 %", "p")
+    by_goal = any(report.judged_by_goal for report in reports)
+    if by_goal:
+        out.print("with no planner to say done, a run is judged by whether it reaches the goal", soft_wrap=True)
+    table = plain_table("goal" if by_goal else "TSR", "pairs", "A", "B", "B - A", "95 %", "p")
     for column in table.columns[1:]:
         column.justify = "right"
     for group in groups_of(found.tasks, found.categories, found):
         for name, row in group.items():
-            table.add_row(name, str(row.pairs), *_cells(row.tsr))
+            table.add_row(name, str(row.pairs), *_cells(row.goal_rate if by_goal else row.tsr))
         table.add_section()
     table.add_row("CSR, all", str(found.pairs), *_cells(found.csr))
     out.print(table)
-    for line in _remarks(found):
+    for line in _remarks(found, by_goal=by_goal):
         out.print(line, soft_wrap=True)
 
 
@@ -44,10 +47,14 @@ def _cells(row: Difference) -> list[str]:
     return [f"{row.a:.1f}", f"{row.b:.1f}", f"{row.difference:+.1f}", interval, f"{row.p:.2g}"]
 
 
-def _remarks(found: Comparison) -> list[str]:
-    lines = [f"only A succeeds on {found.tsr.a_better} seeds, and only B on {found.tsr.b_better}"]
-    # Those that change the TSR come first.
-    for seed in sorted(found.differing, key=lambda seed: seed.a.success == seed.b.success)[:LISTED]:
+def _remarks(found: Comparison, *, by_goal: bool) -> list[str]:
+    def won(side: Side) -> bool:
+        return side.goal_reached if by_goal else side.success
+
+    whole = found.goal_rate if by_goal else found.tsr
+    lines = [f"only A succeeds on {whole.a_better} seeds, and only B on {whole.b_better}"]
+    # Those that change the table come first.
+    for seed in sorted(found.differing, key=lambda seed: won(seed.a) == won(seed.b))[:LISTED]:
         lines.append(f"  {seed.task} seed {seed.seed}: A {_told(seed.a)}, B {_told(seed.b)}")  # noqa: PERF401
     if len(found.differing) > LISTED:
         lines.append(f"  and {len(found.differing) - LISTED} more, which --json lists")
@@ -61,4 +68,6 @@ def _remarks(found: Comparison) -> list[str]:
 
 
 def _told(side: Side) -> str:
-    return "success" if side.success else f"{side.outcome} at {side.finished}/{side.stages} stages"
+    if side.success:
+        return "success"
+    return f"{side.outcome} at " + ("the goal" if side.goal_reached else f"{side.finished}/{side.stages} stages")

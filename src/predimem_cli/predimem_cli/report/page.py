@@ -12,6 +12,7 @@ from predimem.evaluation.report import Score
 from predimem.monitor.result import EpisodeResult
 from predimem_cli.report.film import Film
 from predimem_cli.report.study import Case, Json, Study, details
+from predimem_cli.tables import describe_goal
 from task_monitor.narration import describe_event
 
 MAX_BYTES = 50_000_000
@@ -65,6 +66,7 @@ def _overview(study: Study) -> Json:
         "folder": run.folder.resolve().name,
         "command": f"predimem report {shlex.quote(str(run.folder))}",
         "unfinished": run.unfinished,
+        "goal": describe_goal(report) if report.judged_by_goal and report.trials else "",
         "method": report.method.model_dump(exclude={"planner": {"seeds"}, "policy": {"seeds"}}),
         "suite": report.suite,
         "versions": report.versions,

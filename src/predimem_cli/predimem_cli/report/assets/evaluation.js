@@ -101,6 +101,7 @@ function evaluationView() {
       el("h1", RUN.folder, el("small", ` ${extent}, seeds ${seeds[0]} to ${seeds.at(-1)}`)),
       methodLine(),
       RUN.unfinished && el("p.tag.differs", "This evaluation has not ended. These are its episodes so far."),
+      RUN.goal !== "" && el("p.tag.differs", `${RUN.goal}.`),
     ),
     el(
       "div.tiles",
