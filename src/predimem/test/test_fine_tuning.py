@@ -232,6 +232,14 @@ def test_mixed_precision_stays_near_full_precision(folder, tmp_path, family, lor
     assert load_learned(str(tmp_path)).plan(Query(INSTRUCTION, [], FRAMES[:1])).subtask in LABELS
 
 
+def test_neither_training_nor_planning_lets_cudnn_plan_for_each_new_length(folder, tmp_path):
+    short = recipe(folder, "qwen", language={"steps": 1, "batch": 1})
+    for work in (lambda: train(folder, tmp_path, short), lambda: load_network(tmp_path)):
+        torch.backends.cuda.enable_cudnn_sdp(True)
+        work()
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
 def test_running_out_of_memory_names_a_remedy(folder, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(hardware, "free_memory", lambda: 1000)

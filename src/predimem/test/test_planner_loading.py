@@ -5,6 +5,7 @@ import shutil
 
 import huggingface_hub
 import pytest
+import safetensors.torch
 import torch
 from small_models import FRAMES, plain_logits, small_qwen, small_smol
 from toy import INSTRUCTION
@@ -83,6 +84,28 @@ def test_another_kind_of_model_is_named(base, tmp_path):
     edit(shutil.copytree(base, tmp_path / "other") / "config.json", model_type="llava")
     with pytest.raises(InputError, match="'llava'; give a Qwen3-VL or a SmolVLM"):
         describe_learned(str(tmp_path / "other"))
+
+
+def test_no_kernel_comes_from_the_hub_even_where_the_checkpoint_asks(base, tmp_path):
+    edit(shutil.copytree(base, tmp_path / "asks") / "config.json", attn_implementation="lab/attention")
+    model = load_network(tmp_path / "asks").model
+    assert (model.use_kernels, model.config.text_config._attn_implementation) == (False, "sdpa")
+
+
+def test_fp8_weights_are_widened_since_their_kernel_is_the_hubs(base, tmp_path, monkeypatch):
+    folder = shutil.copytree(base, tmp_path / "fp8")
+    tensors = safetensors.torch.load_file(folder / "model.safetensors")
+    for key in [key for key in tensors if key.endswith("_proj.weight")]:
+        tensors[f"{key}_scale_inv"] = torch.full([size // 16 for size in tensors[key].shape], 0.25)
+        tensors[key] = (4 * tensors[key]).to(torch.float8_e4m3fn)
+    safetensors.torch.save_file(tensors, folder / "model.safetensors")
+    fp8 = {"quant_method": "fp8", "weight_block_size": [16, 16], "modules_to_not_convert": ["visual", "lm_head"]}
+    edit(folder / "config.json", quantization_config=fp8)
+    # On a machine without a GPU, transformers would widen them unasked.
+    monkeypatch.setattr("transformers.quantizers.quantizer_finegrained_fp8.is_torch_xpu_available", lambda: True)
+    widened, exact = (load_network(path, "cpu").language.layers[0].mlp.up_proj for path in (folder, base))
+    assert type(widened) is torch.nn.Linear
+    torch.testing.assert_close(widened.weight, exact.weight, atol=0.002, rtol=0.07)
 
 
 def test_weights_larger_than_the_memory_are_refused_before_they_are_read():

@@ -36,8 +36,14 @@ def explain_out_of_memory(device: torch.device, doing: str, remedy: str = _REMED
         raise OutOfMemoryError(f"the planner ran out of memory on {device} while {doing}; {remedy}") from None
 
 
+def avoid_cudnn_attention() -> None:
+    """torch prefers it on Hopper, where it takes up to a second to plan each new length. Our lengths keep changing."""
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
 def place(parameters: int, device: str | None = None) -> tuple[torch.device, torch.dtype]:
     """Where a model of this size runs, and in which precision. It also sets the number of threads for a small one."""
+    avoid_cudnn_attention()
     small = parameters < SMALL_MODEL
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; use --device cpu")
@@ -77,9 +83,7 @@ def read_network(checkpoint: Checkpoint, where: torch.device, dtype: torch.dtype
     qwen, source = checkpoint.family == "qwen3_vl", checkpoint.model
     try:
         with quiet(), explain_out_of_memory(where, "loading its weights"):
-            model, report = transformers.AutoModelForImageTextToText.from_pretrained(
-                source, dtype=dtype, use_safetensors=True, local_files_only=True, output_loading_info=True
-            )
+            model, report = _read_model(source, dtype)
             # transformers fills missing weights with noise and goes on.
             if missing := sorted(report["missing_keys"]):
                 raise InputError(
@@ -96,6 +100,23 @@ def read_network(checkpoint: Checkpoint, where: torch.device, dtype: torch.dtype
     except (OSError, ValueError, RuntimeError, KeyError, TypeError, ImportError) as error:
         raise InputError(f"the checkpoint {folder} does not load as {checkpoint.family}: {error!s:.200}") from error
     return (QwenNetwork if qwen else SmolNetwork)(model.eval(), tokenizer, processor, checkpoint.manifest)
+
+
+def _read_model(folder: Path, dtype: torch.dtype | str) -> Any:
+    """With torch's own kernels. transformers would fetch the hub's for CUDA, for FP8, and where config.json asks."""
+    config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
+    if (quantization := getattr(config, "quantization_config", None) or {}).get("quant_method") == "fp8":
+        quantization["dequantize"] = True
+    return transformers.AutoModelForImageTextToText.from_pretrained(
+        folder,
+        config=config,
+        dtype=dtype,
+        attn_implementation="sdpa",
+        use_kernels=False,
+        use_safetensors=True,
+        local_files_only=True,
+        output_loading_info=True,
+    )
 
 
 def _merge(model: Any, adapter: Path) -> Any:

@@ -17,7 +17,7 @@ from predimem.files import resumable, write_atomically
 from predimem.planner import eager
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
-from predimem.planner.weights import explain_out_of_memory
+from predimem.planner.weights import avoid_cudnn_attention, explain_out_of_memory
 from predimem.training.corpus import Corpus, Meter
 from predimem.training.features import frozen_features, stored
 from predimem.training.fit import Lesson, Scores, fit, score
@@ -77,6 +77,7 @@ def train_planner(  # noqa: PLR0913
         device: By default, CUDA for a pretrained model if there is one.
     """
     corpus = Corpus(episodes, recipe)
+    avoid_cudnn_attention()
     device = device or ("cuda" if recipe.model and torch.cuda.is_available() else "cpu")
     with join_team(device) as team, explain_out_of_memory(team.device, "training", REMEDY):
         settled = (setup or Setup()).settled(recipe, team)
