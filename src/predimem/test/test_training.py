@@ -10,18 +10,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import INSTRUCTION, SAMPLES, frame, lamp_story, write_lamp_episode
 
-from predimem.episodes.store import open_dataset
+from predimem.episodes.store import Signals, open_dataset, write_episode
 from predimem.errors import InputError
 from predimem.evaluation.swap import try_swap
 from predimem.planner.checkpoint import describe_checkpoint
 from predimem.planner.vlm import load_vlm_planner
 from predimem.settings import MemorySpec
 from predimem.training.calls import call_at, draw_bank
-from predimem.training.corpus import UNTAUGHT, Clip
+from predimem.training.corpus import UNTAUGHT, Clip, Corpus
 from predimem.training.hardware import Setup
 from predimem.training.muon import Muon
 from predimem.training.planner import train_planner
 from predimem.training.recipe import BankNoise, Recipe
+from predimem.training.tower import FrameLabels
 
 SPEC = MemorySpec()
 
@@ -151,13 +152,31 @@ def test_an_interrupted_run_resumes_to_the_same_weights(episodes, tmp_path, phas
         ({"seed": 1_000_000}, "are for evaluation"),
         ({"period": 0.4}, "a frame every 0.4 s"),
         ({"joints": ("a", "b")}, "other joints"),
-        ({"task": "toy/other"}, "toy/other has one episode"),
     ],
 )
 def test_unfit_data_is_refused(episodes, tmp_path, changes, message):
     write_lamp_episode(tmp_path, **{"seed": 99} | changes)
     with pytest.raises(InputError, match=message):
         train_planner([*episodes, *open_dataset(tmp_path)], tmp_path / "out", recipe(5), quiet)
+
+
+def test_a_tasks_only_episode_is_trained_on_and_gives_no_score(episodes, tmp_path):
+    validation = train_planner(episodes[:1], tmp_path, recipe(2), quiet)
+    assert (validation.training_episodes, validation.held_out_episodes, validation.calls) == (1, 0, 0)
+    assert validation.vision == validation.language == {}
+    assert load_vlm_planner(tmp_path).least_latency == 0.9
+
+
+def test_an_episode_without_joints_teaches_the_tower_its_keyframes_and_no_pose(episodes, tmp_path):
+    info, signals = episodes[0].info, episodes[0].signals()
+    none = np.zeros((info.frames, 0))
+    bare = Signals(signals.frame_times, none, none, signals.frame_times, none, none)
+    filmed = info.model_copy(update={"joints": (), "facts": ()})
+    write_episode(tmp_path / "person.episode", filmed, bare, {"eye": episodes[0].pictures("eye")})
+    alone, mixed = (FrameLabels(Corpus(some + episodes[:3], recipe(1))) for some in ([], open_dataset(tmp_path)))
+    assert mixed.measured.flatten().tolist() == [False] * info.frames + [True] * len(alone.flags)
+    assert torch.equal(mixed.values[info.frames :], alone.values)
+    assert mixed.flags[: info.frames, mixed.universal].flatten().nonzero().flatten().tolist() == list(info.keyframes)
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json", "predimem.json"])

@@ -18,6 +18,7 @@ from predimem.profile import Profile
 from predimem.units import Array, Image
 
 PARKED = 0.02  # m/s and rad/s: a standing base's odometry stays below this
+NO_JOINTS = "it has no joints, so it can teach a planner but no policy"
 
 
 class Simulation(Protocol):
@@ -59,6 +60,9 @@ def arm_joints(info: EpisodeInfo) -> tuple[str, ...]:
 def plan(
     episodes: Mapping[str, StoredEpisode], options: PolicyOptions, account: Account
 ) -> tuple[Shape, list[Planned]]:
+    account.skipped |= {name: NO_JOINTS for name, episode in episodes.items() if not episode.info.joints}
+    episodes = {name: episode for name, episode in episodes.items() if episode.info.joints}
+    account.require_some(len(episodes))
     shape, planned, driven = _shape(list(episodes.values()), options), [], False
     for name, episode in episodes.items():
         info = episode.info

@@ -95,8 +95,6 @@ class Corpus:
             clips = [clip for clip, episode in zip(self.clips, episodes, strict=True) if episode.info.task == task]
             # Corrections are few and dear, so it is whole demonstrations that are held out.
             clips.sort(key=lambda clip: len(clip.taught) == len(clip))
-            if len(clips) < 2:
-                raise InputError(f"{task} has one episode; training needs two, so that one can be held out")
             split = max(1, len(clips) - math.ceil(recipe.held_out * len(clips)))
             self.training += clips[:split]
             self.held_out += clips[split:]
@@ -107,14 +105,21 @@ class Corpus:
         return cached_pixels(path, jobs, self._recipe, lambda done: meter("reading images", done, len(jobs), ""))
 
     def measurements(self) -> NDArray[np.float32]:
-        """(frames, labels): the joints, then every fact that any episode has. A fact that one lacks is zero there."""
+        """(frames, labels): the joints, then every fact that any episode has. A fact that one lacks is zero there.
+
+        Nothing is measured of an episode without joints, so its rows are NaN.
+        """
         names = sorted({name for episode in self._episodes for name in episode.info.facts})
-        joints = len(self._episodes[0].info.joints)
+        robot = next((episode for episode in self._episodes if episode.info.joints), self._episodes[0])
+        joints = len(robot.info.joints)
         table = np.zeros((self.frames, joints + len(names)), np.float32)
         for clip, episode, grid in zip(self.clips, self._episodes, self._grids, strict=True):
             signals, rows = episode.signals(), slice(clip.first, clip.first + len(clip))
-            if episode.info.joints != self._episodes[0].info.joints:
-                raise InputError(f"{episode.path} has other joints than {self._episodes[0].path}; train on one robot")
+            if not (episode.info.joints or episode.info.facts):
+                table[rows] = np.nan
+                continue
+            if episode.info.joints != robot.info.joints:
+                raise InputError(f"{episode.path} has other joints than {robot.path}; train on one robot")
             samples = np.searchsorted(signals.times, grid.times - 1e-6).clip(max=len(signals.times) - 1)
             table[rows, :joints] = signals.joints[samples]
             table[rows, [joints + names.index(name) for name in episode.info.facts]] = signals.facts[grid.frames]

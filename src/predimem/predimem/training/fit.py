@@ -64,6 +64,7 @@ def fit(lesson: Lesson, placed: Placed, stage: Stage, *, seed: int, state: Path,
         if milestone:
             scores = score(lesson, placed)
             validated = "; held out: " + ", ".join(f"{key} {number:.3f}" for key, number in scores.items())
+            validated = validated if scores else ""
         meter(lesson.name, done, stage.steps, f"loss {average:.3f}{validated}")
     return scores or score(lesson, placed)
 

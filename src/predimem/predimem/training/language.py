@@ -84,7 +84,7 @@ class Course:
         self._weights /= self._weights.sum()
         self._frames = sum(len(clip.taught) for clip in self._clips)
         self._noise = torch.randn(NOISES, network.width, generator=torch.Generator().manual_seed(0)).to(team.device)
-        held_out = corpus.held_out[:: -(-len(corpus.held_out) // MAX_VALIDATION_EPISODES)]
+        held_out = corpus.held_out[:: -(-len(corpus.held_out) // MAX_VALIDATION_EPISODES) or 1]
         self._exam = [packed for clip in held_out for packed in self._replay(_ahead(clip, recipe.lead))]
         self.calls = sum(len(packed.branches) for packed in self._exam)
 
@@ -107,7 +107,7 @@ class Course:
         for packed in self._exam:
             ((commonest, _),) = seen.get(packed.clip.instruction, anywhere).most_common(1)
             right += sum(call.subtask == commonest for call, _, _ in packed.branches)
-        return right / self.calls
+        return right / max(self.calls, 1)
 
     def lesson(self, trainee: nn.Module, micro_batch: int, *, padded: bool = False) -> Lesson:
         """`padded` gives passes one length, as compiled layers need."""
@@ -165,6 +165,8 @@ class Course:
 
     def _validate(self, trainee: nn.Module) -> Scores:
         """Back-to-back calls over held-out episodes, given the labelled bank and the right answer so far."""
+        if not self._exam:
+            return {}
         own, totals = self._team.share(self._exam), np.zeros(len(SCORES))
         for packed in own:
             totals += np.sum(list(self._mark(trainee, packed)), axis=0)

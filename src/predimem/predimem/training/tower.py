@@ -30,12 +30,19 @@ class FrameLabels:
         table = corpus.measurements()
         is_key = np.zeros(corpus.frames, np.float32)
         is_key[[clip.first + frame for clip in corpus.clips for frame in clip.keyframes]] = 1
+        measured = ~np.isnan(table[:, :1]).any(axis=1)
         flags, values = [np.zeros((corpus.frames, 0), np.bool_)], [np.zeros((corpus.frames, 0), np.float32)]
         # A column at a time, since many tasks make a table of gigabytes.
         for column in map(np.ascontiguousarray, (*table.T, is_key)):
-            if (spread := column.std()) > 1e-4:
-                binary = ((column == 0) | (column == 1)).all()
-                (flags if binary else values).append(column == 1 if binary else (column - column.mean()) / spread)
+            known = column[~np.isnan(column)]
+            if (spread := known.std()) > 1e-4:
+                binary = ((known == 0) | (known == 1)).all()
+                (flags if binary else values).append(
+                    column == 1 if binary else np.nan_to_num(column - known.mean()) / spread
+                )
+        self.measured = torch.from_numpy(measured)[:, None]
+        # The last flag, where it varies, marks the keyframes. Every frame has that one.
+        self.universal = torch.arange(len(flags) - 1) == len(flags) - 1 - bool(is_key.std() > 1e-4)
         self.flags, self.values = (torch.from_numpy(np.column_stack(columns)) for columns in (flags, values))
         self.subtasks = torch.from_numpy(np.concatenate([clip.subtasks for clip in corpus.clips]))
         self.sizes = [self.flags.shape[1], self.values.shape[1], len(corpus.subtasks)]
@@ -60,13 +67,15 @@ class TowerTrainee(nn.Module):
         features = _features(self._network, images)[:, :, :, 0]
         flags, values, subtasks = self.head(features.flatten(1)).float().cpu().split(self._labels.sizes, dim=1)
         labels = self._labels
-        true = labels.flags[frames]
-        flag_loss = functional.binary_cross_entropy_with_logits(flags, true.float(), reduction="none").sum(1)
-        value_loss = functional.smooth_l1_loss(values, labels.values[frames], beta=0.2, reduction="none").sum(1)
+        true, measured = labels.flags[frames], labels.measured[frames]
+        known = measured | labels.universal
+        flag_loss = (known * functional.binary_cross_entropy_with_logits(flags, true.float(), reduction="none")).sum(1)
+        value_loss = functional.smooth_l1_loss(values, labels.values[frames], beta=0.2, reduction="none")
+        value_loss = (measured * value_loss).sum(1)
         subtask_loss = functional.cross_entropy(subtasks, labels.subtasks[frames], reduction="none")
         return {
             "loss": (flag_loss + 0.3 * value_loss + self._subtask_weight * subtask_loss).mean(),
-            "flags_right": ((flags > 0) == true).float().mean(),
+            "flags_right": ((flags > 0) == true)[known].float().mean(),
             "subtask_right": (subtasks.argmax(1) == labels.subtasks[frames]).float().mean(),
         }
 
@@ -87,6 +96,8 @@ def train_tower(  # noqa: PLR0913, PLR0917
         yield (training[np.searchsorted(chances, rng.random(stage.batch))], shifts), True
 
     def validate() -> Scores:
+        if not corpus.held_out:
+            return {}
         parts = [held_out[start : start + BATCH] for start in range(0, len(held_out), BATCH)]
         means, sizes = [trainee(part) for part in parts], [len(part) for part in parts]
         return {key: float(np.average([float(mean[key]) for mean in means], weights=sizes)) for key in means[0]}
@@ -146,8 +157,8 @@ def _chances(clips: list[Clip], keyframe_share: float) -> NDArray[np.float64]:
 
 
 def _frames(clips: list[Clip]) -> NDArray[np.int64]:
-    return np.concatenate([clip.first + clip.taught for clip in clips])
+    return np.concatenate([np.zeros(0, np.int64), *(clip.first + clip.taught for clip in clips)])
 
 
 def _spread(frames: NDArray[np.int64]) -> NDArray[np.int64]:
-    return frames[:: -(-len(frames) // SAMPLE)]
+    return frames[:: -(-len(frames) // SAMPLE) or 1]

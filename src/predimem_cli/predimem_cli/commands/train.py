@@ -97,7 +97,10 @@ def planner(  # noqa: PLR0913
     if as_json:
         typer.echo(json.dumps({"out": str(folder), **validation.model_dump()}))
         return
-    scores = validation.language
+    if not (scores := validation.language):
+        unscored = "No task has a second episode, so none was held out, and nothing says how good the planner is."
+        console().print(f"{unscored}\nplanner: {folder}", soft_wrap=True)
+        return
     before = f"{validation.before['subtask_chosen']:.1%} before training, and " if validation.before else ""
     bank = "" if chosen.memory == "keyframes" else f" --memory {chosen.memory}"
     official = all(tasks.is_official(episode.info.task) for episode in episodes)

@@ -60,6 +60,8 @@ class Demonstrations:
             raise InputError(
                 f"{path} has the seed {info.seed}; seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation"
             )
+        if not info.joints:
+            raise InputError(f"{path} has no joints, so it can teach a planner but no policy; move it elsewhere")
         if info.joints[: len(self.joints)] != self.joints or set(info.joints[len(self.joints) :]) - set(BASE_JOINTS):
             raise InputError(f"{path} has other joints than {self._episodes[0].path}; train on one robot")
         if not (info.instruction if prompt == "instruction" else info.subtasks):
