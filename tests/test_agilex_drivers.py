@@ -4,16 +4,21 @@ import contextlib
 import time
 
 import numpy as np
+import pytest
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 
 from aloha_bringup import profiles, robot
+from aloha_bringup.control import controllers
 from live_graph import PATIENCE
+from predimem.errors import InputError
 from predimem.messages import JointReading, Safety
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.graph_run.supervisor import Supervisor
-from predimem_ros import convert, graph
+from predimem_interfaces.srv import ResetWorld
+from predimem_ros import convert, graph, names
 from predimem_ros.domain import private_domain
+from predimem_ros.options import GraphOptions
 from task_monitor.operator import Operator
 
 START = np.array([0.1, 0.15, -0.1, 0.0, 0.1, 0.0, 0.03])
@@ -36,11 +41,20 @@ class TheirDriver:
         self._states.publish(convert.joints_to_ros(self.names, JointReading(self._stamp, self.positions)))
 
 
+def start_piper_ros(node):
+    """The topics of its start_single_piper.launch.py, in its node's order. Returns what the arm is commanded."""
+    commands = []
+    node.create_publisher(JointState, "/joint_states_single", 1)
+    node.create_subscription(JointState, "/joint_states", commands.append, 1)
+    return commands
+
+
 def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(tmp_path):
     shipped = profiles.find_profile("cobot_magic_agilex")
     patient = shipped.timeouts.model_copy(update={"joints": 1.0, "driver": 1.0, "feedback": 1.0})
     path = tmp_path / "profile.json"
-    path.write_text(shipped.model_copy(update={"timeouts": patient}).model_dump_json())
+    as_once_shipped = shipped.topics.model_copy(update={"joint_states": "/joint_states"})
+    path.write_text(shipped.model_copy(update={"timeouts": patient, "topics": as_once_shipped}).model_dump_json())
     options = robot.prepare(planner="none", policy="idle", memory="recent", profile=str(path), emulate=False).options
     nodes = [spec for spec in graph.nodes(options) if spec.name in ("motion", graph.DRIVER)]
     with contextlib.ExitStack() as stack:
@@ -48,6 +62,7 @@ def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(t
         stack.enter_context(Supervisor(nodes, options, tmp_path, domain))
         node = stack.enter_context(join_graph(domain))
         arms = [TheirDriver(node, arm, shipped.driver.joint_names) for arm in shipped.arms]
+        around_the_gate = start_piper_ros(node)
         operator, executor = Operator(node), SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
 
@@ -71,3 +86,44 @@ def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(t
 
         arms[1].bus_alive = False
         until(lambda word: word.blocker == f"the right arm: no joint state comes on {shipped.arms[1].states}")
+        assert not around_the_gate
+        assert not node.count_publishers("/joint_states")
+
+
+@pytest.mark.parametrize("name", ["cobot_magic", "cobot_magic_agilex", "cobot_magic_emulated"])
+def test_ros2_control_keeps_a_robots_states_off_the_topic_that_piper_ros_obeys(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(controllers.packages, "executable", lambda package, name: name)
+    shipped = profiles.profile_path(name).read_text()
+    assert "joint_states: /predimem/joint_states" in shipped
+    (tmp_path / "lab.yaml").write_text(shipped.replace("/predimem/joint_states", "/joint_states"))
+    profile = profiles.find_profile(tmp_path / "lab.yaml")
+    assert profile == profiles.find_profile(name)
+    assert "-r /joint_states:=/predimem/joint_states " in " ".join(controllers.spawner_command(profile, tmp_path))
+    assert controllers.state_publisher(profile).remappings == {"joint_states": "/predimem/joint_states"}
+
+
+def test_a_simulation_ends_before_piper_ros_hears_it(tmp_path):
+    options = GraphOptions(profile=str(profiles.profile_path(profiles.DEFAULT)))
+    simulator = [spec for spec in graph.nodes(options) if spec.name == "mujoco_bridge"]
+    with contextlib.ExitStack() as stack:
+        domain = stack.enter_context(private_domain())
+        supervisor = stack.enter_context(Supervisor(simulator, options, tmp_path, domain))
+        node = stack.enter_context(join_graph(domain))
+        executor, plotted, deadline = SingleThreadedExecutor(context=node.context), [], time.monotonic() + PATIENCE
+        executor.add_node(node)
+
+        def until(condition):
+            while not condition():
+                assert time.monotonic() < deadline
+                executor.spin_once(0.05)
+
+        node.create_subscription(JointState, "/joint_states", plotted.append, 1)
+        reset = node.create_client(ResetWorld, names.RESET_WORLD)
+        until(reset.service_is_ready)
+        reset.call_async(ResetWorld.Request(episode="first", task="arena/04"))
+        until(lambda: plotted)
+        commands = start_piper_ros(node)
+        until(lambda: supervisor.processes["mujoco_bridge"].poll() is not None)
+        with pytest.raises(InputError, match="piper_ros is in this ROS domain"):
+            supervisor.tend()
+        assert not commands

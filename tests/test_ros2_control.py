@@ -25,6 +25,7 @@ from std_srvs.srv import Trigger
 from aloha_bringup.control.controllers import BROADCASTER
 from aloha_bringup.control.packages import control_available
 from aloha_bringup.profiles import find_profile, profile_path
+from predimem.profile import ROBOT_STATES
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
 from predimem_ros import graph, names
@@ -188,7 +189,8 @@ def test_the_emulated_robot_arms_moves_stops_and_arms_again_through_the_manager(
 
         tasks = ActionClient(live.node, RunTask, names.RUN_TASK)
         live.until(lambda: tasks.server_is_ready() and "Configured and activated forward" in live.log.read_text())
-        assert [info.node_name for info in live.node.get_publishers_info_by_topic("/joint_states")] == [BROADCASTER]
+        assert [info.node_name for info in live.node.get_publishers_info_by_topic(ROBOT_STATES)] == [BROADCASTER]
+        assert not live.node.count_publishers("/joint_states")
         tasks.send_goal_async(RunTask.Goal(task="arena/04", seed=7))
         arm_and_move()
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mujoco_bridge.clocks import TickClock, WallClock, WorldClock
+from mujoco_bridge.real_arms import refuse_piper_ros
 from mujoco_bridge.twin import Simulation, Twin
 from predimem.errors import PrediMemError
+from predimem.profile import AGILEX_COMMANDS
 from predimem.runtime import schedule
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, names
@@ -18,6 +20,7 @@ class Bridge:
     def __init__(self, member: Member, twin: Simulation) -> None:
         self._twin = twin
         self._ports = Ports(member, twin.inputs, twin.outputs)
+        self._ports.before_publish = lambda topic: refuse_piper_ros(member.node) if topic == AGILEX_COMMANDS else None
         self._clock: WorldClock = (TickClock if member.options.lockstep else WallClock)(member, twin, self._ports)
         self._episode: str | None = None
         self._answer = ResetWorld.Response()

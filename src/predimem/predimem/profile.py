@@ -13,6 +13,9 @@ from predimem.errors import InputError
 from predimem.hardware import ARM_JOINTS, TOP_SPEED, ArmSpec, BaseSpec, DriverSpec, Name, Topic, Workspace
 from predimem.units import Array, to_ns
 
+AGILEX_COMMANDS = "/joint_states"  # piper_ros's launch file has the arm obey this topic, and powers it
+ROBOT_STATES = "/predimem/joint_states"
+
 
 class Topics(Config):
     joint_states: Topic
@@ -84,6 +87,13 @@ class Profile(Config):
     driver: DriverSpec | None = None
     workspace: Workspace | None = None
     base: BaseSpec | None = None
+
+    @model_validator(mode="after")
+    def _states_command_no_arm(self) -> "Profile":
+        """AgileX's driver may be running beside either kind of ours, and would send its arm to zero at full speed."""
+        if self.driver and self.topics.joint_states == AGILEX_COMMANDS:
+            object.__setattr__(self, "topics", self.topics.model_copy(update={"joint_states": ROBOT_STATES}))
+        return self
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> "Profile":

@@ -47,6 +47,7 @@ class Ports:
         channels: Sequence[Channel] | None = None,
     ) -> None:
         self.deliver: Callable[[str, Message], None] = lambda topic, message: None
+        self.before_publish: Callable[[str], None] = lambda topic: None
         self.gate = _Gate()
         self.counters: Counter[str] = Counter()
         self._node = node = member.node
@@ -97,7 +98,9 @@ class Ports:
         marks = {}
         for message in messages:
             channel, publisher = self._publishers[type(message), getattr(message, "camera", "")]
-            publisher.publish(channel.to_ros(message))
+            converted = channel.to_ros(message)
+            self.before_publish(channel.topic)
+            publisher.publish(converted)
             marks[channel.topic] = stamp_of(message)
         return marks
 

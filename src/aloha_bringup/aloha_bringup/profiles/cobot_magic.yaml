@@ -3,7 +3,7 @@ version: 1
 name: cobot_magic
 
 topics:
-  joint_states: /joint_states
+  joint_states: /predimem/joint_states
   commands: /forward_position_controller/commands
 
 # To have the launch file start a camera, add its driver (orbbec, realsense or v4l2) and its device.

@@ -7,7 +7,7 @@ version: 1
 name: cobot_magic_agilex
 
 topics:
-  joint_states: /joint_states
+  joint_states: /predimem/joint_states
   commands: /forward_position_controller/commands
 
 cameras:
@@ -26,7 +26,8 @@ arms:
      leader_states: /left/feedback/leader_joint_states}
   - {name: right, mount: [0.0, -0.29, 0.0], states: /right/feedback/joint_states, commands: /right/control/joint_states,
      leader_states: /right/feedback/leader_joint_states}
-  # For piper_ros, with one piper_ctrl_single_node in each arm's namespace and its gripper_val_mutiple at 1:
+  # For piper_ros. Its start_single_piper.launch.py has every arm obey /joint_states, so start each node without it:
+  #   ros2 run piper piper_single_ctrl --ros-args -r __ns:=/left -p can_port:=can_left -p auto_enable:=true
   # - {name: left, mount: [0.0, 0.29, 0.0], states: /left/joint_states_single, commands: /left/joint_ctrl_single}
   # - {name: right, mount: [0.0, -0.29, 0.0], states: /right/joint_states_single, commands: /right/joint_ctrl_single}
   # For the topics that aloha-agilex's scripts use:

@@ -3,7 +3,7 @@ version: 1
 name: cobot_magic_emulated
 
 topics:
-  joint_states: /joint_states
+  joint_states: /predimem/joint_states
   commands: /forward_position_controller/commands
 
 cameras:

@@ -14,7 +14,7 @@ from predimem.importing.bags import decoding
 from predimem.importing.bags.storage import Record
 from predimem.importing.source import Reading, SourceError, listing
 from predimem.observation.skew import MAX_SKEW
-from predimem.profile import Profile
+from predimem.profile import AGILEX_COMMANDS, Profile
 from predimem.recording import marks, topics
 from predimem.units import to_seconds
 
@@ -155,8 +155,9 @@ def _cameras(heard: _Heard, profile: Profile, *, raw: bool) -> dict[str, str]:
 def _wiring(heard: _Heard, profile: Profile, *, raw: bool) -> Wiring | None:
     if not (cameras := _cameras(heard, profile, raw=raw)):
         return None
-    if set(profile.joint_names) <= heard.names.get(profile.topics.joint_states, set()):
-        return Wiring(profile, cameras, (profile.topics.joint_states,))
+    for topic in (profile.topics.joint_states, AGILEX_COMMANDS):
+        if set(profile.joint_names) <= heard.names.get(topic, set()):
+            return Wiring(profile, cameras, (topic,))
     own = tuple(arm.states or "" for arm in profile.arms), tuple(arm.commands or "" for arm in profile.arms)
     for states, commands in (own, *(AGILEX if len(profile.arms) == 2 else ())):
         if states and all(
@@ -170,9 +171,9 @@ def _mismatch(heard: _Heard, profiles: Sequence[Profile]) -> str:
     profile = next((each for each in profiles if _cameras(heard, each, raw=False)), None)
     if profile is None:
         return f"it has no images on {profiles[0].cameras[0].topic} or another camera's topic"
-    topic = profile.topics.joint_states
-    if not heard.names.get(topic):
-        return f"it has no joint states on {topic} or on each arm's topic"
+    topic = next((each for each in (profile.topics.joint_states, AGILEX_COMMANDS) if heard.names.get(each)), None)
+    if topic is None:
+        return f"it has no joint states on {profile.topics.joint_states} or on each arm's topic"
     lacking = next(name for name in profile.joint_names if name not in heard.names[topic])
     return f"{topic} lacks {lacking} of the profile {profile.name}, and has {listing(sorted(heard.names[topic]))}"
 
