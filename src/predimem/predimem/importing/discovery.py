@@ -8,14 +8,20 @@ from predimem.importing.bags.finding import METADATA, find_bags, is_bag
 from predimem.importing.hdf5 import robomemarena
 from predimem.importing.hdf5.finding import find_hdf5, is_hdf5, siblings
 from predimem.importing.source import Source, broken, in_number_order, leads_inside
+from predimem.importing.videos import finding as videos
 
-FORMATS = "ROS bags (.mcap, .db3, .bag), HDF5 files (.hdf5, .h5) and LeRobot datasets (with meta/info.json)"
+FORMATS = (
+    "ROS bags (.mcap, .db3, .bag), HDF5 files (.hdf5, .h5), LeRobot datasets (with meta/info.json) "
+    f"and videos ({', '.join(videos.SUFFIXES)})"
+)
 
 
 def discover(path: Path, out: Path) -> list[Source]:
     """Both paths are absolute. Hidden files and folders are passed over, and so is `out`."""
     if path.is_dir():
         found = list(_walk(path, path, out))
+    elif videos.is_video(path) and path.is_file():
+        found = list(videos.find_videos([path], whole_folder=False))
     else:
         files = [file for file in siblings(path) if file == path or leads_inside(file, path.parent)]
         found = list(_in_files([file for file in files if file.is_file()], whole_folder=False))
@@ -49,13 +55,17 @@ def _walk(folder: Path, root: Path, out: Path) -> Iterator[Source]:
             yield broken(entry, "it is not a file")
         elif not is_link and entry != out:  # what a link leads to is met where it lies
             folders.append(entry)
-    yield from _in_files(files, whole_folder=True)
+    found = list(_in_files(files, whole_folder=True))
     if folder / METADATA in entries and not files and not folders:
-        yield broken(folder, f"it has a {METADATA}, and no .mcap or .db3 file")
+        found.append(broken(folder, f"it has a {METADATA}, and no .mcap or .db3 file"))
     for below in folders:
         # RoboMemArena keeps the same demonstrations once more there, without their labels.
         if below.name != "full_trajectory" or folder / robomemarena.FOLDER not in folders:
-            yield from _walk(below, root, out)
+            found += _walk(below, root, out)
+    # Beside or above a robot's recordings, a video is a preview of them.
+    if not any(source.files and source.format != videos.FORMAT for source in found):
+        yield from videos.in_folder([entry for entry, is_folder, *_ in kinds if not is_folder], root)
+    yield from found
 
 
 def _in_files(files: Sequence[Path], *, whole_folder: bool) -> Iterator[Source]:

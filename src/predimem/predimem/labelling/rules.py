@@ -4,12 +4,12 @@ import bisect
 
 import numpy as np
 
-from predimem.episodes.grid import pick_grid
+from predimem.episodes.grid import Grid, pick_grid
 from predimem.episodes.keyframes import KeyframeRules
 from predimem.episodes.store import EpisodeInfo, Signals
 from predimem.labelling import events
 from predimem.labelling.hands import motion_of
-from predimem.labelling.scene import Pictures, scene_camera, scene_changes
+from predimem.labelling.scene import Pictures, scene_camera, scene_changes, scene_rests
 from predimem.settings import MemorySpec
 
 
@@ -20,7 +20,7 @@ def label_keyframes(
 
     The hands' motion comes from the columns `hands.POSE` if the joints or the facts have them, else from a Piper's
     kinematics if the joints can be a Piper's, else from the joints themselves. A gripper's name has "grip" or "finger"
-    in it, and the names of a base's speeds start with "base_".
+    in it, and the names of a base's speeds start with "base_". Without joints, only the pictures are read.
 
     Args:
         info: Only its period and its names are read.
@@ -30,6 +30,9 @@ def label_keyframes(
     grid = pick_grid(signals.frame_times, info.period, MemorySpec().period)
     if len(grid) < 2:
         return (0,)
+    camera = scene_camera(info.cameras)
+    if not (info.joints or info.facts):
+        return _merged([0, *scene_rests(grid, camera, pictures, rules)], grid, rules)
     motion = motion_of(info, signals)
 
     def places(*finders: events.Finder) -> list[int]:
@@ -41,9 +44,13 @@ def label_keyframes(
     candidates = [
         0,
         *places(events.reversals, events.flips),
-        *scene_changes(motion, grid, scene_camera(info.cameras), pictures, rules),
+        *scene_changes(motion, grid, camera, pictures, rules),
         *places(events.stops, events.turns),
     ]
+    return _merged(candidates, grid, rules)
+
+
+def _merged(candidates: list[int], grid: Grid, rules: KeyframeRules) -> tuple[int, ...]:
     # By the grid's numbers, so that uneven stamps do not decide whether two events are one.
     apart = rules.merge / MemorySpec().period + 1e-6
     kept: list[int] = []

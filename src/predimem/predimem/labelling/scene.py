@@ -1,7 +1,8 @@
-"""Change in the scene that the arms did not cause, told from a camera's noise and flicker."""
+"""Keyframes from change in the scene, told from a camera's noise and flicker."""
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import PIL.Image
@@ -84,6 +85,21 @@ def scene_changes(motion: Motion, grid: Grid, camera: str, pictures: Pictures, r
             reference = now
             yield place
         previous = now
+
+
+def scene_rests(grid: Grid, camera: str, pictures: Pictures, rules: KeyframeRules) -> Iterator[int]:
+    """Places at which the picture is calmest after a movement. Without joints, that is how a grasp or a stop shows."""
+    thumbnails = map(thumbnail, pictures(camera, grid.frames.tolist()))
+    shares = [changed(before, after) for before, after in pairwise(thumbnails)]
+    peak = 0.0
+    for place, (share, following) in enumerate(pairwise([*shares, 1.0])):
+        # A stop of the hand is the same fall in speed.
+        slowed = peak > rules.scene_share and share < peak * rules.stop_speed / rules.moving_speed
+        if slowed and share <= max(following, rules.scene_share):
+            peak = 0.0
+            yield place
+        else:
+            peak = max(peak, share)
 
 
 def _samples(motion: Motion, grid: Grid) -> NDArray[np.int64]:

@@ -35,7 +35,7 @@ class Colours(str, enum.Enum):
 
 
 def dataset_import(  # noqa: PLR0913
-    source: Annotated[Path, typer.Argument(metavar="SRC", help="A bag, an HDF5 file, a LeRobot dataset, or a folder.")],
+    source: Annotated[Path, typer.Argument(metavar="SRC", help="A bag, HDF5 file, video, LeRobot dataset or folder.")],
     *,
     out: Annotated[Path, typer.Option(help="The dataset's folder: a new one, or one that this command made.")],
     profile: Annotated[str | None, typer.Option(help="The robot, if the source does not hold its profile.")] = None,
@@ -54,7 +54,7 @@ def dataset_import(  # noqa: PLR0913
     official_root: Root = None,
     as_json: options.Json = False,
 ) -> None:
-    """Bring in bags, HDF5 files and LeRobot datasets. Run again, it adds what is new and redoes what has changed."""
+    """Bring in bags, HDF5 files, LeRobot datasets and videos. Run again, it adds or redoes what has changed."""
     given = {
         "profile": profiles.find_profile(profile) if profile else None,
         "task": task,
@@ -83,7 +83,7 @@ def dataset_import(  # noqa: PLR0913
         for done, outcome in enumerate(importer.run(), 1):
             rows.append(_row(outcome))
             if outcome.info:
-                layouts[outcome.info.joints] = outcome.name
+                layouts |= {outcome.info.joints: outcome.name} if outcome.info.joints else {}
             else:
                 meter.say(f"{outcome.name} is skipped: {outcome.error}")
             meter.update("episodes", done, len(importer.sources))

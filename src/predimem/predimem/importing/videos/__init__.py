@@ -1,0 +1,1 @@
+"""Videos with no joints: one file for each camera."""

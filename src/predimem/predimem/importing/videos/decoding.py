@@ -1,0 +1,77 @@
+"""One video's frames, as a player shows them."""
+
+import contextlib
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from predimem.importing.source import SourceError, check_length, check_size
+from predimem.units import Image
+
+# Named, or a playlist in a video's place could name other files and hosts.
+_CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpegts"}
+
+
+@dataclass(frozen=True)
+class Timing:
+    """In seconds."""
+
+    period: float  # between frames, where none is missing
+    length: float  # from the first frame to the last
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    try:
+        with av.open(f"file:{path}", "r", options=_CONTAINERS, metadata_errors="replace") as container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, av.VideoStream):
+                raise SourceError(f"{path.name} holds no video")
+            check_size(stream.width, stream.height)
+            yield container, stream
+    except av.FFmpegError as error:
+        raise SourceError(f"{path.name} is damaged, unfinished or no video ({error.strerror})") from error
+
+
+def timing_of(path: Path) -> Timing:
+    """Decodes nothing. The rate that a file states is an average or a wish, so its frames' stamps are read."""
+    stamps = []
+    with _opened(path) as (container, stream):
+        for packet in container.demux(stream):
+            stamp = packet.dts if packet.pts is None else packet.pts
+            # A clip that was trimmed keeps frames that are never shown.
+            if packet.size and stamp is not None and not packet.is_discard:
+                stamps.append(float(stamp * packet.time_base))
+                check_length(len(stamps), stamps[-1] - stamps[0])
+    steps = np.diff(np.unique(stamps))
+    if not steps.size:
+        raise SourceError(f"{path.name} has under two frames")
+    usual = np.quantile(steps, 0.5, method="lower")
+    # The mean, since a container may round its stamps to milliseconds.
+    return Timing(float(steps[np.abs(steps - usual) < usual / 4].mean()), float(steps.sum()))
+
+
+def frames_of(path: Path) -> Generator[tuple[float, av.VideoFrame], None, None]:
+    """With rising times, in seconds from the first."""
+    with _opened(path) as (container, stream):
+        start, last = None, -1.0
+        for frame in container.decode(stream):
+            if frame.time is not None:
+                start = frame.time if start is None else start
+                if frame.time - start > last:
+                    yield (last := frame.time - start), frame
+
+
+def pixels_of(frame: av.VideoFrame) -> Image:
+    """A phone stores its sensor's rows, and a matrix that turns or mirrors them."""
+    pixels = frame.to_ndarray(format="rgb24", threads=1)
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+        (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.transpose(1, 0, 2), c, b
+        pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    return np.ascontiguousarray(pixels, np.uint8)
