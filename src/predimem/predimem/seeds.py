@@ -8,10 +8,15 @@ TrainingSeeds = dict[str, tuple[tuple[int, int], ...]]
 
 def gather_seeds(episodes: Iterable[tuple[str, int | None]]) -> TrainingSeeds:
     """From each episode's task and seed. A real robot's episodes have none."""
+    return merge_seeds(*({task: ((seed, seed),)} for task, seed in episodes if seed is not None))
+
+
+def merge_seeds(*parts: TrainingSeeds) -> TrainingSeeds:
     runs: dict[str, list[tuple[int, int]]] = {}
-    for task, seed in sorted({(task, seed) for task, seed in episodes if seed is not None}):
+    for task, (first, last) in sorted((task, run) for part in parts for task, own in part.items() for run in own):
         own = runs.setdefault(task, [])
-        own.append((own.pop()[0] if own and own[-1][1] == seed - 1 else seed, seed))
+        start, end = own.pop() if own and own[-1][1] >= first - 1 else (first, last)
+        own.append((start, max(end, last)))
     return {task: tuple(own) for task, own in runs.items()}
 
 

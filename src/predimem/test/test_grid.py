@@ -84,7 +84,8 @@ def test_a_rollout_teaches_only_its_corrections_with_a_bank_from_before_them(tmp
     record(tmp_path / "b", origin=rollout, subtasks=wrong, stretches=(Stretch(kind="correction", start=40, end=60),))
     record(tmp_path / "c", origin=rollout, subtasks=())
     corpus, rng = Corpus(open_dataset(tmp_path), RECIPE), np.random.default_rng(0)
-    (clip,) = corpus.training
+    clip, _ = corpus.training
+    assert (corpus.held_out, corpus.unused_names) == ([], ("c.episode",))
     calls = islice(draw_episode(clip, RECIPE, rng)[1], 100)
     assert corpus.subtasks == ("lift", "pour")
     assert {(call.recent[-1], call.subtask, call.known) for call in calls} == {(end, 1, 2) for end in (8, 9, 10, 11)}

@@ -128,6 +128,23 @@ def test_only_the_baselines_with_a_memory_depend_on_the_past_and_a_reset_forgets
     assert np.array_equal(replies[0], replies[1]) == (recipe in ("blind", "reactive"))
 
 
+def test_the_held_out_are_named_and_come_from_each_task_that_can_spare_one(episodes, tmp_path):
+    own = open_dataset(episodes[0].path.parent)
+    for episode, task in zip(own, ("toy/pair", "toy/pair", "toy/single"), strict=False):
+        episode.info = episode.info.model_copy(update={"task": task})
+    held_out = train(own, tmp_path / "all", steps=(1, 1)).held_out
+    assert sorted(e.info.task for e in own if e.path.name in held_out) == ["toy/pair", *["toy/swing"] * 3]
+    alone = train(own[:1], tmp_path / "one")
+    assert (alone.held_out, alone.rounds[0].scores) == ((), {})
+
+
+def test_a_run_of_version_1_goes_on_with_the_episodes_that_it_held_out(episodes, tmp_path):
+    train(episodes, tmp_path)
+    job = read_config(PolicyJob, tmp_path / "training.json", "")
+    (tmp_path / "training.json").write_text(job.model_copy(update={"version": 1}).model_dump_json())
+    assert train(episodes, tmp_path).held_out == tuple(episode.path.name for episode in episodes[1::10])
+
+
 def test_a_training_that_is_broken_off_ends_as_an_unbroken_one(episodes, tmp_path):
     def interrupt(phase, done, *_):
         if (phase, done) == ("round 2", 3):
@@ -144,7 +161,12 @@ def test_a_training_that_is_broken_off_ends_as_an_unbroken_one(episodes, tmp_pat
 
 @pytest.mark.parametrize(
     ("changes", "words"),
-    [({"seed": 1_000_000}, "for evaluation"), ({"subtasks": ()}, "has no subtask"), ({}, "no episode shows the arms")],
+    [
+        ({"seed": 1_000_000}, "for evaluation"),
+        ({"joints": ()}, "a planner but no policy"),
+        ({"subtasks": ()}, "has no subtask"),
+        ({}, "no episode shows the arms"),
+    ],
 )
 def test_unfit_data_is_refused(tmp_path, changes, words):
     write_lamp_episode(tmp_path, **{"seed": 0} | changes)

@@ -10,17 +10,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import INSTRUCTION, SAMPLES, frame, lamp_story, write_lamp_episode
 
-from predimem.episodes.store import Signals, open_dataset, write_episode
+from predimem.episodes.store import Origin, Signals, open_dataset, spans_of, write_episode
 from predimem.errors import InputError
 from predimem.evaluation.swap import try_swap
-from predimem.planner.checkpoint import describe_checkpoint
+from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
 from predimem.planner.vlm import load_vlm_planner
 from predimem.settings import MemorySpec
 from predimem.training.calls import call_at, draw_bank
+from predimem.training.cookbook import choose_recipe
 from predimem.training.corpus import UNTAUGHT, Clip, Corpus
 from predimem.training.hardware import Setup
 from predimem.training.muon import Muon
-from predimem.training.planner import train_planner
+from predimem.training.planner import TrainingJob, train_planner
 from predimem.training.recipe import BankNoise, Recipe
 from predimem.training.tower import FrameLabels
 
@@ -97,6 +98,54 @@ def test_training_makes_a_planner_that_keeps_a_frame_and_answers_from_it(episode
     assert len({file.stat().st_mode for file in tmp_path.glob("*.*")}) == 1
 
 
+def test_two_recordings_added_to_generated_episodes_are_not_both_held_out(episodes, tmp_path):
+    for seed in (98, 99):
+        write_lamp_episode(tmp_path, seed, origin=Origin(format="bag", name=str(seed)))
+    corpus = Corpus([*episodes, *open_dataset(tmp_path)], recipe(1))
+    assert sorted(name.startswith(tmp_path.name) for name in corpus.held_out_names) == [False, False, True]
+    assert len(corpus.training) == 21
+
+
+def test_a_run_of_version_1_goes_on_with_the_episodes_that_it_held_out(episodes, tmp_path):
+    job = TrainingJob(version=1, recipe=recipe(1), dataset=Corpus(episodes, recipe(1)).fingerprint)
+    (tmp_path / "training.json").write_text(job.model_dump_json())
+    assert train_planner(episodes, tmp_path, recipe(1), quiet).held_out == ("lamp-020.episode", "lamp-021.episode")
+
+
+def test_one_episode_without_joints_trains_and_gets_no_score(tmp_path):
+    command = pytest.importorskip("predimem_cli.commands.train")
+    from typer.testing import CliRunner
+
+    write_lamp_episode(tmp_path, 0, joints=())
+    (short := tmp_path / "short.json").write_text(recipe(2).model_dump_json())
+    line = f"planner {tmp_path} --recipe {short} --out {tmp_path}/out"
+    told = CliRunner().invoke(command.app, line.split(), catch_exceptions=False).stdout
+    assert "Nothing was held out" in told
+    assert "%" not in told.replace(str(tmp_path), "")
+    validation = json.loads((tmp_path / "out" / "validation.json").read_text())
+    assert [validation[key] for key in ("training_episodes", "held_out", "vision", "language")] == [1, [], {}, {}]
+    assert open_checkpoint(tmp_path / "out").manifest.subtasks == ("say red", "watch")
+
+
+def test_training_on_keeps_what_the_checkpoint_knew_and_how_it_read(checkpoint, tmp_path):
+    path = checkpoint / "predimem.json"
+    known = {"seeds": {"toy/lamp": [[0, 21]]}, "follow": ["high"], "least_latency": 0.3, "trained_with": "votes"}
+    path.write_text(json.dumps(json.loads(path.read_text()) | known | {"spec": {"window": 3}}))
+    for seed, task in ((22, "toy/lamp"), (7, "toy/bell")):
+        write_lamp_episode(tmp_path, seed, task=task, subtasks=spans_of(["ring"]), latency=0.9)
+    chosen = choose_recipe([], {"model": str(checkpoint), "language": {"steps": 1, "batch": 1, "tokens": 1}})
+    validation = train_planner(open_dataset(tmp_path), tmp_path / "on", chosen, quiet)
+    before, after = (open_checkpoint(folder).manifest for folder in (checkpoint, tmp_path / "on"))
+    assert validation.kept_subtasks == before.subtasks == ("say blue", "say red", "watch")
+    assert after == before.model_copy(
+        update={
+            "subtasks": ("ring", *before.subtasks),
+            "tasks": ("toy/bell", "toy/lamp"),
+            "seeds": {"toy/bell": ((7, 7),), "toy/lamp": ((0, 22),)},
+        }
+    )
+
+
 @pytest.mark.slow
 def test_compiled_layers_train_as_plain_ones_do(episodes, tmp_path):
     plain, compiled = (
@@ -158,13 +207,6 @@ def test_unfit_data_is_refused(episodes, tmp_path, changes, message):
     write_lamp_episode(tmp_path, **{"seed": 99} | changes)
     with pytest.raises(InputError, match=message):
         train_planner([*episodes, *open_dataset(tmp_path)], tmp_path / "out", recipe(5), quiet)
-
-
-def test_a_tasks_only_episode_is_trained_on_and_gives_no_score(episodes, tmp_path):
-    validation = train_planner(episodes[:1], tmp_path, recipe(2), quiet)
-    assert (validation.training_episodes, validation.held_out_episodes, validation.calls) == (1, 0, 0)
-    assert validation.vision == validation.language == {}
-    assert load_vlm_planner(tmp_path).least_latency == 0.9
 
 
 def test_an_episode_without_joints_teaches_the_tower_its_keyframes_and_no_pose(episodes, tmp_path):

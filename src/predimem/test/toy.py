@@ -122,5 +122,7 @@ def write_lamp_episode(folder, seed, **changes):
     facts = np.array([(colour == RED, colour == BLUE) for colour in colours], np.float64)
     path = folder / f"lamp-{seed:03d}.episode"
     jpegs = {"eye": [encode_jpeg(picture(colour)) for colour in colours]}
-    write_episode(path, EpisodeInfo(**fields | changes), Signals(times, still, still, times, facts, still), jpegs)
+    info = EpisodeInfo(**fields | changes)
+    joints = still[:, : len(info.joints)]
+    write_episode(path, info, Signals(times, joints, joints, times, facts, still), jpegs)
     return path

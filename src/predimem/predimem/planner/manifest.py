@@ -9,7 +9,7 @@ from predimem.config import Config
 from predimem.errors import unknown
 from predimem.planner.prompt import PromptText
 from predimem.profile import ImageSize
-from predimem.seeds import TrainingSeeds
+from predimem.seeds import TrainingSeeds, merge_seeds
 from predimem.settings import MemoryKind, MemorySpec
 
 
@@ -33,6 +33,15 @@ class Manifest(Config):
         if self.subtasks and (strange := [text for text in subtasks if text not in self.subtasks]):
             raise unknown("subtask for this planner", strange[0], self.subtasks)
         return self.model_copy(update={"subtasks": tuple(subtasks) or self.subtasks})
+
+    def trained_on_from(self, base: "Manifest") -> "Manifest":
+        """With what the base's data gave it, since its weights have seen both."""
+        both: dict[str, object] = {
+            key: tuple(sorted({*getattr(self, key), *getattr(base, key)})) for key in ("subtasks", "tasks", "follow")
+        }
+        if "least_latency" in base.model_fields_set:
+            both["least_latency"] = min(self.least_latency, base.least_latency)
+        return self.model_copy(update=both | {"seeds": merge_seeds(self.seeds, base.seeds)})
 
 
 class Pointer(Manifest):

@@ -1,4 +1,4 @@
-"""Builds a recipe from layers: the defaults, then shipped recipes and files in their order, then options."""
+"""Builds a recipe from layers: the defaults, a trained planner's settings, recipes in their order, then options."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,6 +6,8 @@ from typing import Any
 
 from predimem.config import read_config, validate
 from predimem.errors import InputError, unknown
+from predimem.planner.checkpoint import MANIFEST
+from predimem.planner.manifest import Manifest
 from predimem.training.recipe import Recipe
 
 SHIPPED = ("builtin", "paper", "memer", "24gb")
@@ -22,10 +24,20 @@ def choose_recipe(sources: Sequence[str], options: Mapping[str, Any]) -> Recipe:
         if shapes:
             raise InputError(f"the recipe sets {shapes[0]}, which a pretrained model brings with it; remove that key")
         defaults = _read(_FOLDER / "fine-tune.yaml")
+        defaults = overlay(defaults, _settings_of(asked["model"]))
         asked = overlay(overlay(defaults, _read(_FOLDER / "lora.yaml") if asked.get("lora") is not None else {}), asked)
     elif asked.get("lora") is not None:
         raise InputError("LoRA adapts a pretrained model; name one with --model")
     return validate(Recipe, asked, "the recipe")
+
+
+def _settings_of(model: str) -> dict[str, Any]:
+    """A planner that trains on reads what it has read so far, unless it is told otherwise."""
+    if not (path := Path(model).expanduser() / MANIFEST).is_file():
+        return {}
+    known = read_config(Manifest, path, "the checkpoint's file").model_dump(exclude_unset=True)
+    keys = {"spec": "spec", "cameras": "cameras", "image": "image", "prompt": "prompt", "trained_with": "memory"}
+    return {ours: known[key] for key, ours in keys.items() if key in known}
 
 
 def _find(source: str) -> Path:

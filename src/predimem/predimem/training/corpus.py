@@ -1,7 +1,6 @@
 """A dataset as training reads it: frames numbered through all episodes, their labels, and a held-out part."""
 
 import hashlib
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from predimem.evaluation.report import FIRST_EVALUATION_SEED
 from predimem.files import replacing
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.seeds import gather_seeds
+from predimem.training import split
 from predimem.training.pixels import cached_pixels
 from predimem.training.recipe import Recipe
 
@@ -57,17 +57,19 @@ def digest(*parts: object) -> str:
 
 
 class Corpus:
-    def __init__(self, episodes: Sequence[StoredEpisode], recipe: Recipe) -> None:
+    def __init__(self, episodes: Sequence[StoredEpisode], recipe: Recipe, version: split.JobVersion = 2) -> None:
+        names = split.episode_names(episodes)
         grids = [grid_of(episode, recipe.spec.period) for episode in episodes]
         # A rollout in which nobody stepped in teaches nothing.
         useful = [index for index, grid in enumerate(grids) if grid.taught(episodes[index].info).any()]
         if not useful:
             raise InputError("every episode is a rollout with no correction or takeover; add demonstrations")
+        self.unused_names = tuple(sorted(set(names) - {names[index] for index in useful}))
         episodes, grids = [episodes[index] for index in useful], [grids[index] for index in useful]
         for episode in episodes:
             _check(episode, recipe)
         self._episodes, self._grids = episodes, grids
-        self._recipe = recipe
+        self._recipe, self.version = recipe, version
         self.fingerprint = digest([episode.fingerprint for episode in episodes], recipe.spec.period)
         self.pictures = digest(self.fingerprint, recipe.cameras, recipe.image, recipe.perturb)
         self.tasks = tuple(sorted({episode.info.task for episode in episodes}))
@@ -89,15 +91,19 @@ class Corpus:
             emphasis = recipe.emphasis.get(info.task, 1.0)
             self.clips.append(Clip(self.frames, info.instruction, labels, grid.keyframes(info), emphasis))
             self.frames += len(grid)
-        self.training: list[Clip] = []
-        self.held_out: list[Clip] = []
-        for task in self.tasks:
-            clips = [clip for clip, episode in zip(self.clips, episodes, strict=True) if episode.info.task == task]
-            # Corrections are few and dear, so it is whole demonstrations that are held out.
-            clips.sort(key=lambda clip: len(clip.taught) == len(clip))
-            split = max(1, len(clips) - math.ceil(recipe.held_out * len(clips)))
-            self.training += clips[:split]
-            self.held_out += clips[split:]
+        if version == 1:
+            whole = [len(clip.taught) == len(clip) for clip in self.clips]
+            held = split.last_of_each_task([episode.info.task for episode in episodes], whole, recipe.held_out)
+        else:
+            held = split.hold_out(split.candidates(episodes, due), recipe.held_out)
+        self.held_out = [self.clips[index] for index in held]
+        self.held_out_names = tuple(names[useful[index]] for index in sorted(held))
+        self.split = () if version == 1 else (held,)  # for the names of cached files
+        kept = sorted(set(range(len(episodes))) - set(held))
+        kept.sort(
+            key=lambda index: (episodes[index].info.task, len(self.clips[index].taught) == len(self.clips[index]))
+        )
+        self.training = [self.clips[index] for index in kept]
 
     def pixels(self, cache: Path, meter: Meter) -> NDArray[np.uint8]:
         jobs = list(zip((clip.first for clip in self.clips), self._episodes, self._grids, strict=True))

@@ -61,10 +61,8 @@ def fit(lesson: Lesson, placed: Placed, stage: Stage, *, seed: int, state: Path,
             start = time.monotonic()
             save_state(state, placed, optimizers, done)
             due = time.monotonic() + max(SAVE_SECONDS, (time.monotonic() - start) / SAVE_SHARE)
-        if milestone:
-            scores = score(lesson, placed)
+        if milestone and (scores := score(lesson, placed)):
             validated = "; held out: " + ", ".join(f"{key} {number:.3f}" for key, number in scores.items())
-            validated = validated if scores else ""
         meter(lesson.name, done, stage.steps, f"loss {average:.3f}{validated}")
     return scores or score(lesson, placed)
 

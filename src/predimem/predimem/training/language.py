@@ -32,17 +32,17 @@ SCORES = ("text_loss", "predictive_loss", "subtask_right", "subtask_chosen", "po
 class LanguageTrainee(nn.Module):
     """The language model, and the heads that are dropped afterwards."""
 
-    def __init__(self, network: Network, recipe: Recipe) -> None:
+    def __init__(self, network: Network, recipe: Recipe, subtasks: int) -> None:
         super().__init__()
         self.language = network.language
         self.lm_head = network.model.lm_head
         self.predictive = PredictiveHead(network.width, recipe.language.predict_frames)
         # From scratch, the answer alone is too sparse a signal; so each frame is also asked for its own labels.
-        self.frame_subtask = nn.Linear(network.width, len(network.manifest.subtasks))
+        self.frame_subtask = nn.Linear(network.width, subtasks)
         self.frame_listed = nn.Linear(network.width, recipe.spec.window + 1)
         if recipe.language.following_weight:
             # The arm soon gives the current subtask away. What comes after it must be read from memory.
-            self.frame_following = nn.Linear(network.width, len(network.manifest.subtasks))
+            self.frame_following = nn.Linear(network.width, subtasks)
         self._network, self._stage = network, recipe.language
 
     def forward(
@@ -84,7 +84,7 @@ class Course:
         self._weights /= self._weights.sum()
         self._frames = sum(len(clip.taught) for clip in self._clips)
         self._noise = torch.randn(NOISES, network.width, generator=torch.Generator().manual_seed(0)).to(team.device)
-        held_out = corpus.held_out[:: -(-len(corpus.held_out) // MAX_VALIDATION_EPISODES) or 1]
+        held_out = corpus.held_out[:MAX_VALIDATION_EPISODES]
         self._exam = [packed for clip in held_out for packed in self._replay(_ahead(clip, recipe.lead))]
         self.calls = sum(len(packed.branches) for packed in self._exam)
 
@@ -189,9 +189,9 @@ class Course:
 
     def _chooses(self, logits: Tensor, subtask: int) -> bool:
         """Whether the planner, which is held to the listed subtasks, would name this one."""
-        layout = self._network.layout
+        layout, listed = self._network.layout, self._network.manifest.subtasks
         # Once it has left the right answer these logits are not its own, but it is wrong whatever follows.
-        chosen = choose_subtask(lambda ids: logits[min(len(ids), len(logits) - 1)], layout, self._subtasks)
+        chosen = choose_subtask(lambda ids: logits[min(len(ids), len(logits) - 1)], layout, listed)
         return chosen == layout.subtask_ids(self._subtasks[subtask])
 
 

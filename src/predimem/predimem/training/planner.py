@@ -26,16 +26,15 @@ from predimem.training.hardware import REMEDY, Placed, Setup, move
 from predimem.training.language import Course, LanguageTrainee
 from predimem.training.pretrained import Pretrained, find_model, gather
 from predimem.training.recipe import Recipe
+from predimem.training.split import JOB, JobVersion, job_version
 from predimem.training.team import Team, join_team
 from predimem.training.tower import train_tower
-
-JOB = "training.json"
 
 
 class TrainingJob(Config):
     """`training.json`."""
 
-    version: Literal[1] = 1
+    version: JobVersion = 2
     recipe: Recipe
     dataset: str  # a fingerprint of its episodes
     base: str = ""  # a fingerprint of the pretrained model
@@ -54,6 +53,9 @@ class Validation(Config):
     before: Scores = Field(default_factory=dict)  # a pretrained model's, before its first step
     calls: int = 0  # behind the language model's scores
     baseline: float = 0  # the share of them that each instruction's commonest subtask gets right
+    held_out: tuple[str, ...] = ()  # the names of those episodes
+    unused: tuple[str, ...] = ()  # of the rollouts that teach nothing
+    kept_subtasks: tuple[str, ...] = ()  # those of the pretrained planner that the data lacks
 
 
 class _Before(Config):
@@ -76,7 +78,7 @@ def train_planner(  # noqa: PLR0913
         cache: Keeps resized images, the trained tower and its features. Runs that share it share that work.
         device: By default, CUDA for a pretrained model if there is one.
     """
-    corpus = Corpus(episodes, recipe)
+    corpus = Corpus(episodes, recipe, job_version(out))
     avoid_cudnn_attention()
     device = device or ("cuda" if recipe.model and torch.cuda.is_available() else "cpu")
     with join_team(device) as team, explain_out_of_memory(team.device, "training", REMEDY):
@@ -102,11 +104,15 @@ def _train(  # noqa: PLR0913, PLR0917
     torch.manual_seed(recipe.seed)
     base = None
     if recipe.model:
-        base = Pretrained(*team.lead_then_follow(partial(find_model, recipe.model)), manifest, recipe.lora)
+        checkpoint, base_name = team.lead_then_follow(partial(find_model, recipe.model))
+        manifest = manifest.trained_on_from(checkpoint.manifest)
+        base = Pretrained(checkpoint, base_name, manifest, recipe.lora)
         network = base.network
     else:
         network = fresh = fresh_network(recipe, manifest, (clip.instruction for clip in corpus.training))
-    job = TrainingJob(recipe=recipe, dataset=corpus.fingerprint, base=base.fingerprint if base else "")
+    job = TrainingJob(
+        version=corpus.version, recipe=recipe, dataset=corpus.fingerprint, base=base.fingerprint if base else ""
+    )
     work = out / "work"
     cache = cache or work
     with contextlib.ExitStack() as holding:
@@ -129,7 +135,7 @@ def _train(  # noqa: PLR0913, PLR0917
             layer.compile(dynamic=False)
         spec = recipe.spec.capped(base.capacity if base else None)
         course = Course(network, corpus, features, recipe.model_copy(update={"spec": spec}), team)
-        trainee = LanguageTrainee(network, recipe)
+        trainee = LanguageTrainee(network, recipe, len(corpus.subtasks))
         placed = Placed(trainee, team, setup, network.language.layers)
         lesson = course.lesson(trainee, setup.micro_batch or 1, padded=setup.compiled)
         before = _score_once(lesson, placed, work / "before.json") if base else {}
@@ -146,6 +152,9 @@ def _train(  # noqa: PLR0913, PLR0917
             before=before,
             calls=course.calls,
             baseline=course.baseline(),
+            held_out=corpus.held_out_names,
+            unused=corpus.unused_names,
+            kept_subtasks=tuple(text for text in manifest.subtasks if text not in corpus.subtasks),
         )
         team.lead(lambda: (out / MANIFEST).unlink(missing_ok=True))
         team.lead(lambda: write_atomically(out / "validation.json", validation.model_dump_json(indent=2).encode()))

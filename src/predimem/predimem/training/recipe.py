@@ -93,7 +93,7 @@ class Recipe(Config):
     perturb: float = Field(default=0, ge=0, le=1)  # the share of generated episodes drawn as under --perturb
     emphasis: dict[str, PositiveFloat] = Field(default_factory=dict)  # by task: times as often as its length calls for
     prompt: PromptText = PromptText()
-    held_out: float = Field(default=0.05, gt=0, lt=1)  # the share of each task's episodes that only validates
+    held_out: float = Field(default=0.05, ge=0, lt=1)  # the share of each source's episodes that only validates
     lead: int = Field(default=0, ge=0, le=100)  # the answer is the subtask that is due this many frames later
     vision: Vision = Vision()
     language: Language = Language()

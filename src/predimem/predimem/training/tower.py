@@ -85,8 +85,8 @@ def train_tower(  # noqa: PLR0913, PLR0917
 ) -> tuple[NDArray[np.float32], Scores]:
     """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
     pixels, stage = corpus.pixels(cache, meter), recipe.vision
-    name = digest(corpus.pictures, recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width)
-    training, held_out = _frames(corpus.training), _spread(_frames(corpus.held_out))
+    name = digest(corpus.pictures, recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width, *corpus.split)
+    training = _frames(corpus.training)
     trainee = TowerTrainee(network, pixels, FrameLabels(corpus), stage.subtask_weight)
     placed = Placed(trainee, Team(network.model.device), Setup(precision=setup.precision))  # one process will do
     chances = _chances(corpus.training, stage.keyframe_share)
@@ -98,6 +98,7 @@ def train_tower(  # noqa: PLR0913, PLR0917
     def validate() -> Scores:
         if not corpus.held_out:
             return {}
+        held_out = _spread(_frames(corpus.held_out))
         parts = [held_out[start : start + BATCH] for start in range(0, len(held_out), BATCH)]
         means, sizes = [trainee(part) for part in parts], [len(part) for part in parts]
         return {key: float(np.average([float(mean[key]) for mean in means], weights=sizes)) for key in means[0]}
@@ -157,8 +158,8 @@ def _chances(clips: list[Clip], keyframe_share: float) -> NDArray[np.float64]:
 
 
 def _frames(clips: list[Clip]) -> NDArray[np.int64]:
-    return np.concatenate([np.zeros(0, np.int64), *(clip.first + clip.taught for clip in clips)])
+    return np.concatenate([clip.first + clip.taught for clip in clips])
 
 
 def _spread(frames: NDArray[np.int64]) -> NDArray[np.int64]:
-    return frames[:: -(-len(frames) // SAMPLE) or 1]
+    return frames[:: -(-len(frames) // SAMPLE)]

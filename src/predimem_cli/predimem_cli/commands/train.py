@@ -10,10 +10,11 @@ import typer
 
 from predimem.episodes.store import open_dataset
 from predimem.errors import InputError
+from predimem.training import split
 from predimem.training.cookbook import choose_recipe
 from predimem_cli import options
 from predimem_cli.commands import train_policy
-from predimem_cli.tables import Meter, console
+from predimem_cli.tables import Meter
 from predimem_official import tasks
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True, rich_markup_mode=None)
@@ -80,6 +81,7 @@ def planner(  # noqa: PLR0913
     import torch
 
     from predimem.training.hardware import Setup
+    from predimem.training.language import MAX_VALIDATION_EPISODES
     from predimem.training.planner import train_planner
 
     if threads:
@@ -97,19 +99,21 @@ def planner(  # noqa: PLR0913
     if as_json:
         typer.echo(json.dumps({"out": str(folder), **validation.model_dump()}))
         return
-    if not (scores := validation.language):
-        unscored = "No task has a second episode, so none was held out, and nothing says how good the planner is."
-        console().print(f"{unscored}\nplanner: {folder}", soft_wrap=True)
-        return
-    before = f"{validation.before['subtask_chosen']:.1%} before training, and " if validation.before else ""
     bank = "" if chosen.memory == "keyframes" else f" --memory {chosen.memory}"
     official = all(tasks.is_official(episode.info.task) for episode in episodes)
     trials = f"--suite {tasks.SUITE} --policy ws://HOST:PORT" if official else "--seed 900000"
-    console().print(
-        f"In {validation.calls} calls on {validation.held_out_episodes} held-out episodes, "
-        f"{scores['subtask_chosen']:.1%} of subtasks were right ({before}{validation.baseline:.1%} by always naming "
-        f"the commonest), as were {scores['positions_right']:.1%} of keyframe lists.\n"
-        "That can mislead, so score it in closed loop: "
-        f"predimem eval --planner {folder.absolute()}{bank} {trials}",
-        soft_wrap=True,
-    )
+    typer.echo(split.describe(validation.held_out, validation.unused))
+    if kept := len(validation.kept_subtasks):
+        typer.echo(
+            f"It keeps {kept} subtasks of {chosen.model} that this data lacks. To keep them sharp, add their data."
+        )
+    advice = "Score it"
+    if scores := validation.language:
+        before = f"{validation.before['subtask_chosen']:.1%} before training, and " if validation.before else ""
+        typer.echo(
+            f"In {validation.calls} calls on {min(validation.held_out_episodes, MAX_VALIDATION_EPISODES)} held-out "
+            f"episodes, {scores['subtask_chosen']:.1%} of subtasks were right ({before}{validation.baseline:.1%} by "
+            f"always naming the commonest), as were {scores['positions_right']:.1%} of keyframe lists."
+        )
+        advice = "That can mislead, so score it"
+    typer.echo(f"{advice} in closed loop: predimem eval --planner {folder.absolute()}{bank} {trials}")

@@ -10,9 +10,10 @@ import typer
 from aloha_bringup import profiles
 from predimem.episodes.store import open_dataset
 from predimem.errors import InputError
+from predimem.training import split
 from predimem.training.policy.recipe import SHIPPED, choose_recipe
 from predimem_cli import options
-from predimem_cli.tables import Meter, console
+from predimem_cli.tables import Meter
 
 
 def policy(  # noqa: PLR0913
@@ -69,10 +70,12 @@ def policy(  # noqa: PLR0913
         typer.echo(json.dumps({"out": str(folder), **validation.model_dump()}))
         return
     last, planner = validation.rounds[-1], "none" if chosen.prompt == "instruction" else "oracle"
-    console().print(
-        f"After {last.examples:,} examples, a chunk of a held-out episode is off by {last.scores['error']:.1f} mrad on "
-        f"average, and standing still by {last.scores['still_error']:.1f}.\n"
-        "That can mislead, so score it in closed loop: "
-        f"predimem eval --planner {planner} --policy {folder.absolute()} --seed 900000",
-        soft_wrap=True,
-    )
+    typer.echo(split.describe(validation.held_out, validation.unused))
+    advice = "Score it"
+    if last.scores:
+        typer.echo(
+            f"After {last.examples:,} examples, a chunk of a held-out episode is off by {last.scores['error']:.1f} "
+            f"mrad on average, and standing still by {last.scores['still_error']:.1f}."
+        )
+        advice = "That can mislead, so score it"
+    typer.echo(f"{advice} in closed loop: predimem eval --planner {planner} --policy {folder.absolute()} --seed 900000")

@@ -12,6 +12,7 @@ from predimem.jobs.runner import Lost
 from predimem.jobs.shards import Trial
 from predimem.training.corpus import Corpus
 from predimem.training.recipe import Recipe
+from predimem.training.split import job_version
 from predimem_arena.workers import Evaluate
 
 LOG_LINES = 20  # for each stage of a training
@@ -61,7 +62,10 @@ class Probe:
     def __call__(self) -> None:
         from predimem.experiments.states import keyframe_states
 
-        corpus = Corpus([StoredEpisode(path) for path in self.trained.episodes], self.trained.recipe)
+        episodes = [StoredEpisode(path) for path in self.trained.episodes]
+        corpus = Corpus(episodes, self.trained.recipe, job_version(self.trained.planner))
+        if not corpus.held_out:
+            return
         states = keyframe_states(self.trained.planner, corpus, corpus.pixels(self.trained.cache, lambda *_: None))
         write_atomically(self.file, states.model_dump_json().encode())
 

@@ -1,7 +1,6 @@
 """Batches of examples, and the losses on them."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from predimem.errors import InputError
 from predimem.policy import flow, recall
 from predimem.policy.network import PolicyNetwork, Seen
 from predimem.training.fit import Lesson, Scores
@@ -46,9 +44,11 @@ class Trainee(nn.Module):
 
 
 class Course:
-    """Numbers the moments of all parts in one row, and holds some episodes of each out."""
+    """Numbers the moments of all parts in one row, and holds the named episodes out."""
 
-    def __init__(self, parts: Sequence[Part], network: PolicyNetwork, recipe: PolicyRecipe, team: Team) -> None:
+    def __init__(
+        self, parts: Sequence[Part], held_out: Container[str], network: PolicyNetwork, recipe: PolicyRecipe, team: Team
+    ) -> None:
         self._parts, self._network, self._recipe, self._team = parts, network, recipe, team
         tables = [part.examples for part in parts]
         self._firsts = np.cumsum([0, *map(len, tables)])
@@ -63,12 +63,12 @@ class Course:
             [first + np.searchsorted(t.episodes, t.episodes) for first, t in zip(self._firsts, tables, strict=False)]
         )
         self._taught = np.array(texts)[self._said] != ""
-        episodes = np.unique(self._starts[self._taught])
-        if len(episodes) < 2:
-            raise InputError("training needs two episodes that teach something, so that one can be held out")
-        count = min(math.ceil(recipe.held_out * len(episodes)), len(episodes) - 1)
-        # By place, so that later rounds, which only add episodes, hold the same ones out.
-        held = np.isin(self._starts, episodes[1 :: round(1 / recipe.held_out)][:count])
+        held = np.concatenate(
+            [
+                np.array([episode.name in held_out for episode in part.episodes])[part.examples.episodes]
+                for part in parts
+            ]
+        )
         weights = np.repeat([part.weight for part in parts], np.diff(self._firsts)) * self._taught
         self._training, self._held_out = np.cumsum(weights * ~held), np.cumsum(weights * held)
         self.examples = int((self._taught & ~held).sum())
@@ -104,6 +104,8 @@ class Course:
 
     def _validate(self, trainee: Trainee) -> Scores:
         """The mean error of a sampled chunk, and that of staying still, in thousandths of a radian or metre."""
+        if not self._held_out[-1]:
+            return {}
         network, rng, errors = self._network, np.random.default_rng(0), []
         for _ in range(VALIDATION_BATCHES):
             seen, times, chunk = self._batch(self._draw(self._held_out, rng))

@@ -20,6 +20,7 @@ from predimem.training.pixels import cached_pixels
 from predimem.training.policy.examples import Examples, Moment
 from predimem.training.policy.recipe import PolicyRecipe
 from predimem.training.recipe import Recipe
+from predimem.training.split import candidates
 
 PERIOD = 0.2  # seconds between examples, unless the frames are further apart
 _IDLE_SECONDS = 0.4
@@ -39,6 +40,7 @@ class Demonstrations:
         self.examples = Examples.of([self._moments(*pair) for pair in zip(episodes, self._grids, strict=True)])
         if not any(self.examples.texts):
             raise InputError("no episode shows the arms at work on a subtask, or a takeover; add demonstrations")
+        self.candidates = candidates(episodes, self.examples.words(len(episodes)))
         self.fingerprint = digest([episode.fingerprint for episode in episodes])
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
 

@@ -18,6 +18,7 @@ from predimem.protocols import Policy
 from predimem.training.corpus import Meter, cached_array, digest
 from predimem.training.policy import examples
 from predimem.training.policy.examples import Examples, Part
+from predimem.training.split import Candidate
 from predimem.units import Array, Image
 
 PART = 35  # episodes
@@ -63,8 +64,14 @@ class Drills:
 
     def parts(self, tasks: Sequence[str], seeds: range, weight: float) -> list[Part]:
         """Those that have been gathered."""
-        paths = map(self._paths, self._jobs(tasks, seeds))
-        return [Part(Examples.load(table), np.load(pixels, mmap_mode="r"), weight) for table, pixels in paths]
+        parts = []
+        for task, own in self._jobs(tasks, seeds):
+            table, pixels = self._paths((task, own))
+            drilled = Examples.load(table)
+            taught = zip(own, drilled.words(len(own)), strict=True)
+            episodes = [Candidate(f"{task} seed {seed}", task, words) for seed, words in taught]
+            parts.append(Part(drilled, np.load(pixels, mmap_mode="r"), episodes, weight))
+        return parts
 
     def __call__(self, job: tuple[str, range]) -> None:
         (task, seeds), (table, pixels), senses = job, self._paths(job), self.senses

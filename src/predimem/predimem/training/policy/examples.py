@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from predimem.errors import InputError
 from predimem.files import write_atomically
+from predimem.policy.checkpoint import words
+from predimem.training.split import Candidate
 from predimem.units import Array
 
 VERSION = 1  # of a cached file. It is part of the file's name, so another release makes its own.
@@ -54,6 +57,12 @@ class Examples:
             texts=tuple(texts),
         )
 
+    def words(self, count: int) -> list[frozenset[str]]:
+        """Those that each of the `count` episodes teaches. A policy refuses any other."""
+        bounds = np.searchsorted(self.episodes, np.arange(count + 1))
+        texts = (" ".join(self.texts[index] for index in np.unique(self.said[a:b])) for a, b in pairwise(bounds))
+        return [frozenset(words(text)) for text in texts]
+
     def save(self, path: Path) -> None:
         notes = {"notes": json.dumps({"texts": self.texts, "successes": self.successes})}
         write_atomically(path, safetensors.numpy.save({name: getattr(self, name) for name in _ARRAYS}, notes))
@@ -71,4 +80,5 @@ class Examples:
 class Part(NamedTuple):
     examples: Examples
     pixels: NDArray[np.uint8]  # (moments, cameras, height, width, 3)
+    episodes: Sequence[Candidate]
     weight: float = 1.0

@@ -36,7 +36,7 @@ class PolicyRecipe(Config):
     warmup: PositiveInt = 60  # steps of each round
     weight_decay: NonNegativeFloat = 0.05
     guess_weight: NonNegativeFloat = 2.0  # of the loss on the first guess, beside the flow's
-    held_out: float = Field(default=0.03, gt=0, lt=1)  # the share of episodes that only validates
+    held_out: float = Field(default=0.03, ge=0, lt=1)  # the share of each source's episodes that only validates
     rounds: tuple[Round, ...] = Field(default=(Round(episodes=100),), min_length=1, max_length=100)
 
     @model_validator(mode="after")

@@ -17,7 +17,7 @@ from predimem.planner.weights import explain_out_of_memory
 from predimem.policy import recall
 from predimem.policy.checkpoint import MANIFEST, PolicyManifest
 from predimem.policy.network import PolicyNetwork, load_network
-from predimem.seeds import gather_seeds
+from predimem.seeds import gather_seeds, merge_seeds
 from predimem.training.corpus import Meter, digest
 from predimem.training.fit import Scores, fit
 from predimem.training.hardware import Placed, Setup
@@ -27,16 +27,17 @@ from predimem.training.policy.drills import Coach, Drills
 from predimem.training.policy.examples import Part
 from predimem.training.policy.recipe import PolicyRecipe
 from predimem.training.recipe import Stage
+from predimem.training.split import JOB, JobVersion, every_nth, hold_out, job_version
 from predimem.training.team import Team, join_team
 
-JOB, VALIDATION = "training.json", "validation.json"
+VALIDATION = "validation.json"
 _ROUND = "round.json"
 
 
 class PolicyJob(Config):
     """`training.json`."""
 
-    version: Literal[1] = 1
+    version: JobVersion = 2
     recipe: PolicyRecipe
     dataset: str  # a fingerprint of its episodes, if there is one
     tasks: tuple[str, ...]  # that are drilled
@@ -55,6 +56,8 @@ class PolicyValidation(Config):
     version: Literal[1] = 1
     parameters: int
     rounds: tuple[RoundReport, ...]
+    held_out: tuple[str, ...] = ()  # the names of those episodes and drills
+    unused: tuple[str, ...] = ()  # of those that teach nothing
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,9 @@ def train_policy(sources: Sources, out: Path, recipe: PolicyRecipe, meter: Meter
     """Run again after a kill, it resumes. Under a launcher every process calls it, and only the first writes."""
     shown = Demonstrations(sources.episodes, recipe) if sources.episodes else None
     manifest = _manifest(shown, sources, recipe)
-    job = PolicyJob(recipe=recipe, dataset=shown.fingerprint if shown else "", tasks=sources.tasks)
+    job = PolicyJob(
+        version=job_version(out), recipe=recipe, dataset=shown.fingerprint if shown else "", tasks=sources.tasks
+    )
     cache = means.cache or out / "work"
     with (
         join_team(means.device) as team,
@@ -93,10 +98,16 @@ def train_policy(sources: Sources, out: Path, recipe: PolicyRecipe, meter: Meter
         team.lead(partial(cache.mkdir, parents=True, exist_ok=True))
         school = _School(job, sources, manifest, means, cache, team, meter if team.leads else lambda *_: None)
         if shown:
-            school.parts.append(Part(shown.examples, team.lead_then_follow(partial(shown.pixels, cache, school.meter))))
+            pixels = team.lead_then_follow(partial(shown.pixels, cache, school.meter))
+            school.add([Part(shown.examples, pixels, shown.candidates)])
         reports = tuple(school.teach(number) for number in range(len(recipe.rounds)))
         network = school.network()
-        validation = PolicyValidation(parameters=sum(p.numel() for p in network.parameters()), rounds=reports)
+        validation = PolicyValidation(
+            parameters=sum(p.numel() for p in network.parameters()),
+            rounds=reports,
+            held_out=tuple(school.held_out),
+            unused=tuple(e.name for part in school.parts for e in part.episodes if not e.teaches),
+        )
         team.lead(lambda: write_atomically(out / VALIDATION, validation.model_dump_json(indent=2).encode()))
         team.lead(partial(network.save, out))
     return validation
@@ -114,8 +125,7 @@ def _manifest(shown: Demonstrations | None, sources: Sources, recipe: PolicyReci
         drilled = range(sum(each.episodes for each in recipe.rounds))
         for task in sources.tasks:
             texts |= set(coach.texts(task, instructed=recipe.prompt == "instruction"))
-            shown_seeds = [seed for first, last in seeds.get(task, ()) for seed in range(first, last + 1)]
-            seeds |= gather_seeds((task, seed) for seed in (*shown_seeds, *drilled))
+            seeds = merge_seeds(seeds, gather_seeds((task, seed) for seed in drilled))
     if not (shown or (coach and recipe.rounds[0].episodes)):
         raise InputError("there is nothing to learn from; give a dataset, or tasks and episodes for the first round")
     return PolicyManifest(
@@ -143,7 +153,19 @@ class _School:
 
     def __post_init__(self) -> None:
         self.parts: list[Part] = []
+        self.held_out: list[str] = []
         self._last: Path | None = None
+
+    def add(self, parts: Sequence[Part]) -> None:
+        """What is held out stays so in later rounds."""
+        self.parts += parts
+        share = self.job.recipe.held_out
+        if self.job.version == 1:
+            useful = [episode for part in self.parts for episode in part.episodes if episode.teaches]
+            self.held_out = [useful[index].name for index in every_nth(len(useful), share)]
+        else:
+            useful = [episode for part in parts for episode in part.episodes if episode.teaches]
+            self.held_out += [useful[index].name for index in sorted(hold_out(useful, share))]
 
     def network(self) -> PolicyNetwork:
         """As the last round left it."""
@@ -163,12 +185,16 @@ class _School:
             drills = Drills(coach, recipe.senses, recipe.prompt == "instruction", pupil, self.cache)
             team.lead(partial(drills.gather, tasks, seeds, self.means.workers, self.meter, f"{name}: drills"))
             new = drills.parts(tasks, seeds, asked.weight)
-        self.parts += new
+        self.add(new)
         so_far = recipe.model_copy(update={"rounds": recipe.rounds[: number + 1]})
-        folder = self.cache / f"policy-{digest(so_far, self.job.dataset, coach and list(map(coach.identity, tasks)))}"
+        inputs = [so_far, self.job.dataset, coach and list(map(coach.identity, tasks))]
+        folder = self.cache / f"policy-{digest(*inputs, *([] if self.job.version == 1 else [self.held_out]))}"
         if not team.sum([team.leads and (folder / MANIFEST).exists()])[0]:
             network = self.network()
-            course, trainee = Course(self.parts, network, recipe, team), Trainee(network, recipe.guess_weight)
+            course, trainee = (
+                Course(self.parts, set(self.held_out), network, recipe, team),
+                Trainee(network, recipe.guess_weight),
+            )
             if not number:
                 course.calibrate()
             stage = Stage(
