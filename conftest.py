@@ -3,7 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from predimem_ros import network
+
 GRAPH_TESTS = Path(__file__).parent / "tests"
+
+# Fast DDS reads its profile once in a process, so whichever test makes the first node decides for all.
+os.environ.update(network.environment())
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -78,7 +78,7 @@ class Seen(defaultdict):
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
-    """Both halves at work, the keyboard of the robot's, the cable, and what a probe beside the robot sees."""
+    """Both halves at work, the keyboard of the robot's, the machines, and what a probe beside the robot sees."""
     if reason := obstacle():
         pytest.skip(reason)
     monkeypatch.setenv(KEY_VARIABLE, KEY)
@@ -90,19 +90,22 @@ def lab(tmp_path, monkeypatch):
     for_robot = [*both, "--role=robot", f"--peer={GPU}", f"--out={tmp_path / 'robot'}", "--task=arena/04", "--json"]
     keys, terminal = (os.fdopen(end, "wb", 0) for end in pty.openpty())
     with keys, terminal, (tmp_path / "halves.log").open("w") as log, two_machines(delay=0.02, loss=0.01) as machines:
-        near, far, cable = machines
+        near, far, _ = machines
         heard = {"stdout": subprocess.PIPE, "stderr": log}
         gpu_half = far.start(sys.executable, "-m", "predimem_cli", *for_gpu, stdout=log, stderr=log)
         robot_half = near.start(sys.executable, "-c", A_DAY_BEHIND, *for_robot, stdin=terminal, **heard)
         probe = near.start(sys.executable, Path(__file__).with_name("robot_probe.py"), path, DOMAIN, **heard)
-        yield robot_half, gpu_half, keys, cable, Seen(probe, [gpu_half, robot_half])
+        yield robot_half, gpu_half, keys, machines, Seen(probe, [gpu_half, robot_half])
 
 
 def test_a_cut_link_holds_the_robot_until_it_is_armed_again_and_memory_has_no_gap(lab, tmp_path):
-    robot_half, gpu_half, keys, cable, seen = lab
+    robot_half, gpu_half, keys, (near, far, cable), seen = lab
     seen.wait(lambda: seen.safety() == "armed" and seen["frame"] and seen["joints"])
     seen.wait_for_movement()
     assert seen.safety() == "armed"
+
+    assert not near.exposed_sockets()
+    assert [row[:2] for row in far.exposed_sockets()] == [("tcp", f"{GPU}:7878")]
 
     cable.cut = True
     seen.wait(lambda: seen.safety() == "fault" and "the GPU at" in seen.status("robot_link"))

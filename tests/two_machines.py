@@ -5,6 +5,7 @@ import ctypes
 import fcntl
 import os
 import random
+import re
 import select
 import shutil
 import signal
@@ -26,7 +27,7 @@ def obstacle():
     """Why this machine cannot play two, or an empty string."""
     if os.geteuid():
         return "network namespaces need root"
-    if missing := [tool for tool in ("ip", "unshare", "nsenter") if not shutil.which(tool)]:
+    if missing := [tool for tool in ("ip", "ss", "unshare", "nsenter") if not shutil.which(tool)]:
         return f"{missing[0]} is not installed"
     trial = subprocess.run(
         [*UNSHARE, "ip", "tuntap", "add", "mode", "tun"], capture_output=True, text=True, check=False
@@ -52,6 +53,13 @@ class Machine:
         process = self._stack.enter_context(subprocess.Popen(self.command(*words), start_new_session=True, **settings))
         self._stack.callback(_end, process)
         return process
+
+    def exposed_sockets(self):
+        """The kind, address and process of each socket that listens on anything but loopback."""
+        table = subprocess.run(self.command("ss", "-Hlnptu"), capture_output=True, text=True, check=True).stdout
+        rows = re.findall(r"^(\w+) +(?:\S+ +){3}(\S+) .*?pid=(\d+)", table, re.MULTILINE)
+        assert len(rows) == len(table.splitlines()) > 0
+        return [(kind, address, int(pid)) for kind, address, pid in rows if not address.startswith("127.0.0.1:")]
 
     def plug(self, peer):
         """Returns the file through which its packets for the peer leave."""

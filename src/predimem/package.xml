@@ -6,10 +6,12 @@
   <maintainer email="maintainers@predimem.invalid">The PrediMem authors</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

@@ -13,6 +13,7 @@ from predimem.evaluation.report import Method
 from predimem.identity import ModelInfo
 from predimem.profile import Profile, load_profile
 from predimem_arena.models import describe_planner, describe_policy
+from predimem_ros import network
 from predimem_ros.graph import MAX_TIME_LIMIT
 from predimem_ros.options import GraphOptions
 
@@ -71,6 +72,7 @@ def make_plan(
     robot: Profile, planner: ModelInfo, policy: ModelInfo, values: Mapping[str, object], capacity: int | None
 ) -> Plan:
     """Completes the graph's options with what the models need."""
+    network.check()
     robot.require_cameras(planner.cameras, f"the planner {planner.name}")
     robot.require_cameras(policy.cameras, f"the policy {policy.name}")
     needs = {

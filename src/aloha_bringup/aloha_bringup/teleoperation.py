@@ -6,6 +6,7 @@ from aloha_bringup import profiles, robot, simulation
 from predimem.config import validate
 from predimem.errors import InputError
 from predimem.profile import load_profile
+from predimem_ros import network
 from predimem_ros.options import GraphOptions
 
 
@@ -38,6 +39,7 @@ def prepare(*, world: str, leader: str, profile: str = "", clock: str = "", ros2
     }
     options, loaded = validate(GraphOptions, values, "the options"), load_profile(path)
     check_leader(options)
+    network.check()
     if options.hardware:
         robot.check_profile(loaded, profile, emulate=world == "emulated")
     if world != "robot":

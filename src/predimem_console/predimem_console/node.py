@@ -38,7 +38,7 @@ from predimem_console.viewer import Live
 from predimem_console.web import serving
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
-from predimem_ros import graph, names, results
+from predimem_ros import graph, names, network, results
 from predimem_ros.channels import SENSOR
 from predimem_ros.process import end_with_launcher
 from predimem_ros.spin import Spinner
@@ -142,13 +142,13 @@ def run(given: Parameters | None, token: str, domain: int | None, ready: Callabl
     """
     farewell = Farewell(spec.PARTING)
     farewell.catch_signals()
-    os.environ.update(graph.local_network(domain) | spec.transport())
     arguments = ["--ros-args", "--disable-external-lib-logs"] if given else None
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     with contextlib.ExitStack() as stack:
-        stack.callback(rclpy.try_shutdown)
-        node = rclpy.create_node(spec.NAME, start_parameter_services=False, enable_rosout=False)
-        stack.callback(node.destroy_node)
+        with network.confined(spec.transport()):
+            rclpy.init(args=arguments, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+            stack.callback(rclpy.try_shutdown)
+            node = rclpy.create_node(spec.NAME, start_parameter_services=False, enable_rosout=False)
+            stack.callback(node.destroy_node)
         if given is None:
             end_with_launcher()
             given = _read_parameters(node)

@@ -1,11 +1,10 @@
 """The console as a launcher starts it. It is no member of the graph: nothing waits for it."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from predimem_console.access import TOKEN_VARIABLE, Access
-from predimem_ros import graph, shared_memory
+from predimem_ros import graph, network
 from predimem_ros.options import GraphOptions
 
 NAME = "console"
@@ -13,9 +12,7 @@ PARTING = 10.0  # seconds in which a console that ends may cancel its episode an
 
 
 def transport() -> dict[str, str]:
-    """A user's own profile stands."""
-    variable = shared_memory.PROFILE_VARIABLE
-    return {} if os.environ.get(variable) else {variable: str(Path(__file__).with_name("fastdds.xml"))}
+    return network.profile(Path(__file__).with_name("fastdds.xml"))
 
 
 @dataclass(frozen=True)

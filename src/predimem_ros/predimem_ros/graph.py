@@ -4,12 +4,11 @@ import os
 import sys
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from predimem.profile import Profile, load_profile
 from predimem.runtime import schedule
-from predimem_ros import shared_memory
+from predimem_ros import network, shared_memory
 from predimem_ros.options import GraphOptions
 
 MONITOR = "task_monitor"
@@ -125,11 +124,10 @@ def child_environment() -> dict[str, str]:
 
 def control_transport() -> dict[str, str]:
     """The environment in which a frozen or killed node hinders no other, unless the user has a profile of their own."""
-    variable = shared_memory.PROFILE_VARIABLE
-    return {} if os.environ.get(variable) else {variable: str(Path(__file__).with_name("fastdds_control.xml"))}
+    return network.profile(network.PROFILES / "fastdds_control.xml")
 
 
 def local_network(domain: int | None) -> dict[str, str]:
-    """The environment that keeps a simulation on this machine, where it cannot reach a robot."""
-    local = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+    """The environment that keeps a ROS program on this machine. A transport's environment goes after it."""
+    local = network.environment()
     return local if domain is None else local | {"ROS_DOMAIN_ID": str(domain)}

@@ -1,12 +1,13 @@
 """The life of a node's process: its parameters, its heartbeat, and its end."""
 
+import contextlib
 import gc
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import pydantic
@@ -22,7 +23,7 @@ from predimem.config import validate
 from predimem.errors import InputError, PrediMemError
 from predimem.profile import Profile, load_profile
 from predimem.settings import Settings
-from predimem_ros import graph, shared_memory
+from predimem_ros import graph, network, shared_memory
 from predimem_ros.heart import Heart, Status
 from predimem_ros.options import GraphOptions
 from predimem_ros.spin import Spinner
@@ -61,12 +62,13 @@ def run_node(name: str, build: Callable[[Member], Callable[[], Status]], *, urge
         urgent: On a robot it runs at real-time priority, and a signal ends it only when its `farewell` is done.
     """
     farewell = Farewell()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO if urgent else None)
-    if urgent:
-        farewell.catch_signals()
-    end_with_launcher()
-    shared_memory.remove_orphans()
-    node = rclpy.create_node(name)
+    with confined_or_exit():
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO if urgent else None)
+        if urgent:
+            farewell.catch_signals()
+        end_with_launcher()
+        shared_memory.remove_orphans()
+        node = rclpy.create_node(name)
     try:
         member = _join(node, farewell)
         with farewell.stack as stack:
@@ -90,6 +92,17 @@ def run_node(name: str, build: Callable[[Member], Callable[[], Status]], *, urge
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes from the terminal, and again from the launcher
         node.destroy_node()
         rclpy.try_shutdown()
+
+
+@contextlib.contextmanager
+def confined_or_exit(settings: Mapping[str, str] | None = None) -> Iterator[None]:
+    """`network.confined`, for a program's main function."""
+    try:
+        with network.confined(settings):
+            yield
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(graph.BAD_INPUT)
 
 
 def end_with_launcher() -> None:

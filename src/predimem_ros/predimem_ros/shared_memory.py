@@ -7,17 +7,19 @@ import shutil
 import time
 from pathlib import Path
 
+from predimem_ros import network
+
 FOLDER = Path("/dev/shm")  # noqa: S108 - Fast DDS's choice
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+IMAGE_PROFILE = network.PROFILES / "fastdds.xml"
 ROOM_NEEDED = 256 << 20  # bytes; a container has 64 MiB unless it is given more
 SETTLED = 1.0  # seconds; a younger lock file may be about to be locked
 
 
 def image_transport() -> dict[str, str]:
     """The environment for large segments, unless the user has a profile of their own or there is no room."""
-    if os.environ.get(PROFILE_VARIABLE) or not FOLDER.is_dir() or shutil.disk_usage(FOLDER).free < ROOM_NEEDED:
+    if not FOLDER.is_dir() or shutil.disk_usage(FOLDER).free < ROOM_NEEDED:
         return {}
-    return {PROFILE_VARIABLE: str(Path(__file__).with_name("fastdds.xml"))}
+    return network.profile(IMAGE_PROFILE)
 
 
 def remove_orphans(folder: Path = FOLDER, *, ports: bool = False) -> None:

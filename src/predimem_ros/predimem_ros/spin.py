@@ -7,7 +7,7 @@ and guard conditions are served from it. The stock executor serves the rest, in 
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from rclpy.action import ActionServer
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
@@ -21,12 +21,20 @@ from predimem.units import to_ns
 POLL = 0.25  # seconds between the stock executor's looks at parameter services, QoS events and waiting tasks
 
 
+def arrival(info: Mapping[str, int]) -> int:
+    """When a message came, on the wall's clock; or 0. On one machine that is when it was sent.
+
+    The reader's own stamp is too late if the reader was frozen, and CycloneDDS makes it only as the message is taken.
+    """
+    return min(filter(None, (info.get("source_timestamp"), info.get("received_timestamp"))), default=0)
+
+
 def take(subscription: Subscription) -> bool:
     """Calls the callback with the next message, if there is one."""
     with subscription.handle:
         taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
     if taken:
-        subscription.received = taken[1].get("received_timestamp", 0)
+        subscription.received = arrival(taken[1])
         subscription.callback(taken[0])
         subscription.received = 0
     return bool(taken)

@@ -1,7 +1,7 @@
 import fcntl
 import os
 
-from predimem_ros import shared_memory
+from predimem_ros import network, shared_memory
 
 
 def test_only_settled_files_without_a_living_owner_are_removed(tmp_path):
@@ -24,5 +24,5 @@ def test_only_settled_files_without_a_living_owner_are_removed(tmp_path):
 
 
 def test_the_users_own_transport_profile_is_kept(monkeypatch):
-    monkeypatch.setenv(shared_memory.PROFILE_VARIABLE, "mine.xml")
+    monkeypatch.setenv(network.PROFILE_VARIABLE, "mine.xml")
     assert shared_memory.image_transport() == {}

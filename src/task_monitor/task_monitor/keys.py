@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from predimem.messages import WATCH
 from predimem.planner.answer import MAX_SUBTASK_LENGTH
 from predimem_ros import graph
+from predimem_ros.process import confined_or_exit
 from predimem_ros.urgency import Farewell
 from task_monitor.operator import Operator
 
@@ -140,9 +141,9 @@ def main() -> None:
         sys.exit(graph.BAD_INPUT)
     farewell = Farewell()
     farewell.catch_signals()
-    os.environ.update(graph.control_transport())
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node("keys", start_parameter_services=False)
+    with confined_or_exit(graph.control_transport()):
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = rclpy.create_node("keys", start_parameter_services=False)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     operator = Operator(node, lambda line: print(line, flush=True))

@@ -16,6 +16,7 @@ from predimem.recording import cdr
 from predimem.recording.intake import Heard
 from predimem_interfaces.msg import Episode
 from predimem_ros.process import Member
+from predimem_ros.spin import arrival
 
 EPISODE = "predimem_interfaces/msg/Episode"
 TYPES = {
@@ -98,6 +99,6 @@ class Ears:
             with (handle := ear.subscription.handle):
                 while len(heard) < OTHERS and (taken := handle.take_message(ear.subscription.msg_type, True)):
                     data, info = taken
-                    arrived = info.get("received_timestamp") or time.time_ns()
+                    arrived = arrival(info) or time.time_ns()
                     heard.append(Heard(data, info.get("source_timestamp") or arrived, arrived + wall_to_robot))
         return heard

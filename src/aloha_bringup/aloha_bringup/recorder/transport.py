@@ -9,7 +9,7 @@ from xml.etree import ElementTree as ET
 
 from predimem.profile import Profile
 from predimem.recording import topics
-from predimem_ros import shared_memory
+from predimem_ros import network, shared_memory
 
 _SPACE = "http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles"
 _GRAPH = "ros_discovery_info"  # its reader asks for a port of its own, and Fast DDS would complain
@@ -22,7 +22,7 @@ _LOOPBACK = "<unicastLocatorList><locator><udpv4><address>127.0.0.1</address></u
 
 def transport(profile: Profile, file: Path) -> dict[str, str]:
     """Writes the profile, and returns the environment that names it. A user's own profile stands."""
-    base = shared_memory.image_transport().get(shared_memory.PROFILE_VARIABLE)
+    base = shared_memory.image_transport().get(network.PROFILE_VARIABLE)
     if base is None:
         return {}
     pictures = {topic for camera in profile.cameras for topic in (camera.topic, topics.compressed(camera.topic))}
@@ -30,7 +30,7 @@ def transport(profile: Profile, file: Path) -> dict[str, str]:
     tree.getroot().extend(_readers([*sorted(pictures), _GRAPH]))
     ET.register_namespace("", _SPACE)
     tree.write(file, "UTF-8", xml_declaration=True)
-    return {shared_memory.PROFILE_VARIABLE: str(file)}
+    return network.profile(file)
 
 
 def _readers(shared: Iterable[str]) -> list[ET.Element]:

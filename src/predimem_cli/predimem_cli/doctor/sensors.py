@@ -14,7 +14,7 @@ from predimem_cli.doctor.check import About, Finding, Rig
 from predimem_cli.doctor.listener import Stream
 from predimem_cli.doctor.pose import judge_pose
 from predimem_cli.doctor.wiring import node_names
-from predimem_ros import convert, shared_memory
+from predimem_ros import convert, network, shared_memory
 
 _BUSY = "see its driver's log, and what else keeps the machine busy"
 
@@ -28,7 +28,7 @@ def judge_camera(node: Node, rig: Rig, camera: Camera, stream: Stream) -> Iterat
     image = stream.newest
     remedy = (
         f"set its driver to {profile.rates.camera:g} Hz, give it a USB 3 port of its own, and start it with "
-        f"{shared_memory.PROFILE_VARIABLE}={shared_memory.__file__.rpartition('/')[0]}/fastdds.xml"
+        f"{network.PROFILE_VARIABLE}={shared_memory.IMAGE_PROFILE}"
     )
     what = f"{image.width}x{image.height} {image.encoding} on {stream.topic}"
     yield stream.pace.judge(about, rig, what, (profile.rates.camera, profile.timeouts.observation), remedy)

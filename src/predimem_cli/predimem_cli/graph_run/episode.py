@@ -1,7 +1,6 @@
 """One episode on a graph of its own, told on the terminal as it goes."""
 
 import contextlib
-import os
 import signal
 from collections.abc import Iterator
 
@@ -12,7 +11,7 @@ from rich.console import Console
 
 from predimem.monitor.result import Event
 from predimem_cli.graph_run.supervisor import Supervisor
-from predimem_ros import graph
+from predimem_ros import graph, network
 from task_monitor.client import TaskClient, Watcher
 from task_monitor.narration import describe_event
 
@@ -66,20 +65,14 @@ class Terminal(Watcher):
 @contextlib.contextmanager
 def join_graph(domain: int, name: str = "predimem", *, controls: bool = False) -> Iterator[Node]:
     """A node in the domain, on a context of its own that leaves signals alone."""
-    os.environ.update(graph.local_network(None))
-    context = rclpy.Context()
-    arguments = ["--ros-args", "--disable-external-lib-logs"]
-    rclpy.init(args=arguments, context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
-    transport = graph.control_transport() if controls else {}
-    os.environ.update(transport)
-    node = rclpy.create_node(name, context=context, start_parameter_services=False)
-    for variable in transport:  # the graph's nodes must not take it for the user's
-        del os.environ[variable]
-    try:
+    context, args = rclpy.Context(), ["--ros-args", "--disable-external-lib-logs"]
+    with contextlib.ExitStack() as stack:
+        with network.confined(graph.control_transport() if controls else None):
+            rclpy.init(args=args, context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+            stack.callback(context.try_shutdown)
+            node = rclpy.create_node(name, context=context, start_parameter_services=False)
+            stack.callback(node.destroy_node)
         yield node
-    finally:
-        node.destroy_node()
-        context.try_shutdown()
 
 
 @contextlib.contextmanager

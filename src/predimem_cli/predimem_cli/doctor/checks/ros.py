@@ -1,17 +1,34 @@
-"""ROS 2 and PrediMem's compiled interfaces."""
+"""ROS 2, whether it can be kept on loopback, and PrediMem's compiled interfaces."""
 
 import importlib
 import os
 from collections.abc import Iterator
 
+from predimem.errors import InputError
 from predimem_cli.doctor.check import About, Check, Finding, Rig
+from predimem_ros import network
 
 _PACKAGES = ("sensor_msgs", "std_msgs", "geometry_msgs", "nav_msgs", "diagnostic_msgs", "rosgraph_msgs")
 _MODULES = ("rclpy", *(f"{package}.msg" for package in _PACKAGES), "std_srvs.srv")
 _REMEDY = "run `make setup` or `pip install .`, or source the colcon workspace"
 
 
+def _judge_network() -> Finding:
+    about = About("ros", "network")
+    try:
+        network.check()
+    except InputError as error:
+        return about.error(error, _REMEDY)
+    if found := network.obstacle():
+        what, remedy = found
+        return about.warning(f"{network.OPT_IN_VARIABLE} allows {what}, so another machine may arm the robot", remedy)
+    if ignored := [name for name in network.PEER_VARIABLES if os.environ.get(name)]:
+        return about.warning(f"the graph stays on loopback, and ignores {ignored[0]}", "unset it")
+    return about.ok("the graph stays on loopback")
+
+
 def _run(rig: Rig) -> Iterator[Finding]:
+    yield _judge_network()  # first, since loading ROS with a middleware that is not installed ends the process
     about = About("ros")
     try:
         for module in _MODULES:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from predimem_cli.doctor.check import About, Check, Finding, Rig
 from predimem_ros import shared_memory
-from predimem_ros.shared_memory import PROFILE_VARIABLE, ROOM_NEEDED
+from predimem_ros.network import PROFILE_VARIABLE, own_profile
+from predimem_ros.shared_memory import ROOM_NEEDED
 
 
 def _run(rig: Rig) -> Iterator[Finding]:
@@ -21,7 +22,7 @@ def _run(rig: Rig) -> Iterator[Finding]:
         yield short(f"{folder} has {free >> 20} MiB free, and images need {ROOM_NEEDED >> 20}", remedy)
     else:
         yield about.ok(f"{folder} has {free >> 20:,} MiB free")
-    if own := os.environ.get(PROFILE_VARIABLE):
+    if own := own_profile():
         if Path(own).is_file():
             yield about.ok(f"Fast DDS is set up by {own}")
         else:
