@@ -152,10 +152,11 @@ def link(flags="UP", kind="can", **data):
     [
         (link(), "ok", "up at 1 Mbit/s"),
         (link(bittiming={}, bittiming_bitrate=1_000_000), "ok", "up at 1 Mbit/s"),
-        (link() | {"ifname": "can0"}, "failed", "this machine has can0"),
+        (link() | {"ifname": "can0"}, "failed", "this machine has can0 > name each arm's adapter by its USB port"),
         (link(kind="ether"), "failed", "not a CAN interface"),
         (link(flags="ECHO"), "failed", "ip link set can_left up type can bitrate 1000000"),
-        (link(bittiming={"bitrate": 500_000}), "failed", "500 kbit/s"),
+        (link(bittiming={"bitrate": 500_000}), "failed", "500 kbit/s, so it is probably the base's > leave it"),
+        (link(bittiming={"bitrate": 250_000}), "failed", "250 kbit/s"),
         (link(state="BUS-OFF"), "failed", "BUS-OFF"),
         (link(state="ERROR-WARNING"), "warning", "termination"),
         (link(ctrlmode=["LISTEN-ONLY"]), "failed", "listen-only off"),
@@ -168,6 +169,14 @@ def test_a_can_interface_is_judged_by_what_ip_says(tmp_path, monkeypatch, left, 
     (tmp_path / "ip").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert words in told(can_links, REAL, status)[0]
+
+
+def test_arms_on_the_kernels_own_names_may_be_swapped(tmp_path, monkeypatch):
+    (tmp_path / "ip").write_text(f"#!/bin/sh\necho '{json.dumps([link() | {'ifname': f'can{n}'} for n in (1, 2)])}'\n")
+    (tmp_path / "ip").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    arms = [arm.model_dump() | {"can": f"can{n}"} for n, arm in enumerate(REAL.profile.arms, 1)]
+    assert ["USB port" in line for line in told(can_links, changed(REAL, arms=arms), "warning")] == [True, True]
 
 
 def test_too_little_shared_memory_fails_a_robot_and_only_warns_a_simulation(monkeypatch):

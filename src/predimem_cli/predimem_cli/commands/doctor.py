@@ -17,6 +17,7 @@ from predimem_arena import models
 from predimem_cli import options
 from predimem_cli.commands.robot import Role
 from predimem_cli.doctor.check import Official, Rig
+from predimem_cli.doctor.checks.identify import PATIENCE, sources
 from predimem_cli.doctor.runner import examine
 from predimem_cli.doctor.view import print_finding, print_summary
 from predimem_cli.official import options as official
@@ -51,6 +52,10 @@ def doctor(  # noqa: PLR0913
     emulate: Annotated[
         bool, typer.Option("--emulate", help="Start emulated arms and cameras, and check those.")
     ] = False,
+    identify: Annotated[
+        str | None,
+        typer.Option(metavar="ARM", help="Check only that the arm you now move by hand is this one, such as left."),
+    ] = None,
     seconds: Annotated[float, typer.Option(help="For how long each rate is measured.")] = 2.0,
     suite: Annotated[str | None, typer.Option(help="official checks a checkout of RoboMemArena, and no robot.")] = None,
     protocol: official.Protocol = None,
@@ -85,6 +90,7 @@ def doctor(  # noqa: PLR0913
         panda=panda,
     )
     _refuse_bad_input(rig, profile)
+    rig = rig if identify is None else replace(rig, identify=_arm_to_identify(rig, identify))
     if not (rig.real or panda):  # as `predimem sim` and `predimem robot --emulate` do
         rig = replace(rig, planner=planner or "builtin", policy=policy or "skills")
 
@@ -95,12 +101,18 @@ def doctor(  # noqa: PLR0913
         rig = replace(rig, domain=domain)
         where = f", role {rig.role}, ROS domain {domain}" * (not rig.simulated) + ", emulated" * emulate
         screen.print(f"profile {rig.profile.name}{where}\n", style="dim", soft_wrap=True)
+        if rig.identify:
+            screen.print(f"Within {PATIENCE:g} s, turn a joint of the {rig.identify} arm by hand, and of no other.")
+            screen.print("Left and right are the robot's own, as it faces the table.\n")
         for finding in stack.enter_context(contextlib.closing(examine(rig))):
             findings.append(finding)
             print_finding(screen, finding)
     print_summary(screen, findings)
     passed = all(finding.status != "failed" for finding in findings)
-    if not passed and profile == robot.DEFAULT_PROFILE:
+    if passed and rig.real and rig.has_robot and len(rig.profile.arms) > 1 and not rig.identify:
+        hint = f"After any rewiring, see that the arms are not swapped: add --identify {rig.profile.arms[0].name}."
+        screen.print(hint, style="dim", soft_wrap=True)
+    if not passed and profile == robot.DEFAULT_PROFILE and not rig.identify:
         screen.print(f"With no robot here, use --profile {profiles.DEFAULT} or --emulate.", style="dim", soft_wrap=True)
     if as_json:
         summary = {"ok": passed, "profile": rig.profile.name, "role": rig.role, "domain": domain, "emulate": emulate}
@@ -121,6 +133,15 @@ def _refuse_bad_input(rig: Rig, profile: str) -> None:
     for spec, describe in ((rig.planner, models.describe_planner), (rig.policy, models.describe_policy)):
         if spec is not None and spec != "builtin" and "/" not in spec and not os.path.exists(spec):  # noqa: PTH110
             describe(spec)
+
+
+def _arm_to_identify(rig: Rig, text: str) -> str:
+    if not (rig.real and rig.has_robot):
+        raise InputError("--identify needs real arms on this machine")
+    known = {name.lower(): name for name in sources(rig.profile)}
+    if (name := known.get(text.strip().lower())) is None:
+        raise unknown("arm", text, list(known.values()))
+    return name
 
 
 def _usual_domain() -> int:

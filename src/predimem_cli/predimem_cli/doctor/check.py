@@ -37,6 +37,7 @@ class Rig:
     capacity: int = MAX_KEYFRAMES  # the user's cap on the bank
     official: Official | None = None  # a checkout to check
     panda: bool = False  # the models are to play the official suite
+    identify: str = ""  # the arm that a person is about to move; then nothing else is checked
 
     @property
     def simulated(self) -> bool:

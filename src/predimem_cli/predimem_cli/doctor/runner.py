@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from predimem.errors import PrediMemError
 from predimem_cli.doctor import checks
 from predimem_cli.doctor.check import About, Check, Finding, Rig
-from predimem_cli.doctor.checks import emulator
+from predimem_cli.doctor.checks import emulator, identify
 from predimem_cli.doctor.emulation import emulators
 
 _REMEDY = "mend any failure above, and run this again; if it stays, reinstall PrediMem"
@@ -28,7 +28,7 @@ def all_checks() -> list[Check]:
 def examine(rig: Rig) -> Generator[Finding, None, None]:
     """Gives findings as they come. The caller must not have started ROS or torch, whose threads a fork loses."""
     with emulators(rig) as tend:
-        for check in all_checks():
+        for check in [identify.CHECK] if rig.identify else all_checks():
             if check.applies(rig):
                 yield from run_check(check, rig, tend if check is emulator.CHECK else str)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from aloha_bringup.piper.buses import BITRATE
 from predimem_cli.doctor.check import About, Check, Finding, Rig
 
 _WIRING = "check the arm's power, the cable and the termination"
+_BY_PORT = "name each arm's adapter by its USB port, as docs/robot.md shows"
+_BASE_BITRATE = 500_000
 
 
 def _run(rig: Rig) -> Iterator[Finding]:
@@ -25,24 +28,32 @@ def _run(rig: Rig) -> Iterator[Finding]:
     links = {link.get("ifname"): link for link in json.loads(listing.stdout)}
     for name in (bus for arm in rig.profile.arms for bus in (arm.can, arm.leader_can) if bus):
         yield _judge(name, links)
+        if name in links and re.fullmatch(r"can\d+", name) and sum(map(_is_can, links.values())) > 1:
+            detail = "the kernel numbers adapters as it finds them, so after a restart this may be another arm"
+            yield About("can", name).warning(detail, _BY_PORT)
+
+
+def _is_can(link: dict[str, Any]) -> bool:
+    return link.get("link_type") == "can"
 
 
 def _judge(name: str, links: dict[str, dict[str, Any]]) -> Finding:  # noqa: PLR0911
     about, link = About("can", name), links.get(name)
     restart = f"run `sudo ip link set {name} down && sudo ip link set {name} up type can bitrate {BITRATE}`"
     if link is None:
-        if others := [other for other, link in links.items() if link.get("link_type") == "can"]:
-            remedy = f"correct the profile, or rename one while it is down: `sudo ip link set NAME name {name}`"
-            return about.failed(f"no such interface; this machine has {', '.join(others)}", remedy)
+        if others := [other for other, link in links.items() if _is_can(link)]:
+            return about.failed(f"no such interface; this machine has {', '.join(others)}", _BY_PORT)
         remedy = "plug the USB adapter in and run `sudo modprobe gs_usb`; start a container with --network=host"
         return about.failed("no such interface, and no other for CAN", remedy)
-    if link.get("link_type") != "can":
+    if not _is_can(link):
         return about.failed("it is not a CAN interface", "correct the arm's bus in the profile")
-    if "UP" not in link.get("flags", ()):
-        return about.failed("it is down", restart)
     data = link.get("linkinfo", {}).get("info_data", {})
     # The second is where an adapter with fixed rates has it.
     bitrate, state = data.get("bittiming", {}).get("bitrate") or data.get("bittiming_bitrate"), data.get("state")
+    if bitrate == _BASE_BITRATE:
+        return about.failed("it runs at 500 kbit/s, so it is probably the base's", f"leave it as it is, and {_BY_PORT}")
+    if "UP" not in link.get("flags", ()):
+        return about.failed("it is down", restart)
     if not bitrate:
         return about.warning("it is up, and does not tell its bit rate", "make sure that it is 1 Mbit/s (slcand -s8)")
     if bitrate != BITRATE:
