@@ -12,6 +12,10 @@ class InputError(PrediMemError):
     """Something the user gave or the machine lacks; commands exit with status 2."""
 
 
+class ModelError(PrediMemError):
+    """A model's own mistake, which counts against its score. Any other failure of a call is the set-up's."""
+
+
 class RefusedError(PrediMemError):
     """The operator's request cannot be granted now; the message says why."""
 

@@ -114,6 +114,24 @@ class ActionChunk:
     subtask: str
 
 
+@dataclass(frozen=True)
+class Problem:
+    """Why a model's call, begun at `stamp`, gave nothing to act on. With no `text`, the model works again."""
+
+    episode: str
+    stamp: int
+    text: str
+    setup: bool = False  # the fault is a server's, a machine's or a setting's, and not the model's own
+
+
+class PlannerProblem(Problem):
+    pass
+
+
+class PolicyProblem(Problem):
+    pass
+
+
 @dataclass(frozen=True, eq=False)
 class Command:
     targets: Array
@@ -204,6 +222,8 @@ Message = (
     | Bank
     | Subtask
     | ActionChunk
+    | PlannerProblem
+    | PolicyProblem
     | Command
     | MotionState
     | Lease

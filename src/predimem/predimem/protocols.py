@@ -110,7 +110,7 @@ class Policy(Protocol):
         """Forget the episode."""
 
     def act(self, request: PolicyRequest) -> Array:
-        """Joint targets, (steps, joints). Raises `PrediMemError` for a request that it cannot serve."""
+        """Joint targets, (steps, joints). Raises `ModelError` for a subtask that it cannot read."""
 
 
 @runtime_checkable

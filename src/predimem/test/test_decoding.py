@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from small_models import SUBTASKS, small_qwen, small_smol
 
+from predimem.errors import PrediMemError
 from predimem.planner.answer import AnswerError
 from predimem.planner.decoding import Writer, choose_subtask, list_positions
 
@@ -72,7 +73,7 @@ def test_doubt_between_two_frames_still_keeps_one():
 
 
 def test_nan_is_no_answer():
-    with pytest.raises(AnswerError, match="not finite"):
+    with pytest.raises(PrediMemError, match="not finite"):
         choose_subtask(lambda _: torch.full((SIZE,), torch.nan), SMOL.layout, SUBTASKS)
-    with pytest.raises(AnswerError, match="not finite"):
+    with pytest.raises(PrediMemError, match="not finite"):
         WRITER.write_subtask(lambda _: torch.full((SIZE,), torch.nan), ())

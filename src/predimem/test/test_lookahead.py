@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from toy import Script, frame, heartbeat, play
 
 from predimem.memory.service import MemoryService
+from predimem.messages import Subtask
 from predimem.planner.answer import AnswerError
 from predimem.planner.loop import PlannerLoop
 from predimem.protocols import Answer, Nomination
@@ -63,7 +64,7 @@ def live(planner, pace, arrivals, until=6000):
         if now in arrivals:
             memory.receive(frame(arrivals[now]), now * MS)
         if not now or loop.wake <= now * MS or caller._call:
-            sent += [(now, subtask.frame) for subtask in loop.step(now * MS)]
+            sent += [(now, said.frame) for said in loop.step(now * MS) if isinstance(said, Subtask)]
     return loop, sent
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from predimem.config import read_text
-from predimem.errors import InputError, PrediMemError
+from predimem.errors import InputError
 from predimem.evaluation.done_guard import DoneGuard
 from predimem.evaluation.report import Method, TaskInfo
 from predimem.evaluation.suite import Played, Suite
@@ -15,16 +15,14 @@ from predimem.evaluation.swap import SwapTrial, try_swap
 from predimem.identity import ModelInfo
 from predimem.jobs.shards import Trial
 from predimem.planner.chat import address as chat_address
-from predimem.planner.chat.client import ChatServerError
 from predimem.planner.chat.planner import ChatPlanner
 from predimem.policy import loading as policies
 from predimem.policy.address import parse_address
 from predimem.policy.remote import RemotePolicy
 from predimem.profile import Profile
-from predimem.protocols import Answer, Planner, Policy, PolicyRequest, Query
+from predimem.protocols import Planner, Policy
 from predimem.reporting.tracing import run_traced
 from predimem.settings import MemorySpec
-from predimem.units import Array
 from predimem.urls import is_address
 from predimem_arena import certificate, graphics, models
 from predimem_arena.catalogue import FILES_VARIABLE, get_task
@@ -37,41 +35,17 @@ _world = cache(ArenaWorld)
 SERVER_TIMEOUT = 120.0  # seconds: the world waits, and every worker queues for one server
 
 
-class _ServerFailedError(Exception):
-    """Passes the model's loop, which would count a `PrediMemError` and go on."""
-
-
-class _ScoredRemotePolicy(RemotePolicy):
-    """A server's failure stops the evaluation. It is not the robot's, and must not become a score."""
-
-    def act(self, request: PolicyRequest) -> Array:
-        try:
-            return super().act(request)
-        except PrediMemError as error:
-            raise _ServerFailedError(error) from None
-
-
-class _ScoredChatPlanner(ChatPlanner):
-    """The same for the planner's server. A bad answer is the model's, and counts."""
-
-    def plan(self, query: Query) -> Answer:
-        try:
-            return super().plan(query)
-        except (ChatServerError, InputError) as error:
-            raise _ServerFailedError(error) from None
-
-
 @cache
 def _planner(spec: str) -> Planner:
     if is_address(spec):
-        return _ScoredChatPlanner(chat_address.parse_address(spec), SERVER_TIMEOUT)
+        return ChatPlanner(chat_address.parse_address(spec), SERVER_TIMEOUT)
     return models.load_planner(spec)
 
 
 @cache
 def _policy(spec: str, profile: Profile) -> Policy:
     if is_address(spec):
-        return _ScoredRemotePolicy(parse_address(spec), profile, SERVER_TIMEOUT)
+        return RemotePolicy(parse_address(spec), profile, SERVER_TIMEOUT)
     return models.load_policy(spec, profile)
 
 
@@ -160,10 +134,7 @@ class Evaluate:
         return _planner(self.planner), _policy(self.policy, self.profile)
 
     def __call__(self, trial: Trial) -> Played:
-        try:
-            return self.suite.play(trial, *self.load(), self.method, self.profile)
-        except _ServerFailedError as failure:
-            raise failure.args[0] from None
+        return self.suite.play(trial, *self.load(), self.method, self.profile)
 
 
 @dataclass(frozen=True)
@@ -177,7 +148,4 @@ class Swap:
         pairs = certificate.certified_pairs(trial[0])
         moments = {moment for pair in pairs for moment in pair}
         recorded = certificate.record_moments(self.profile, *trial, moments, self.cameras)
-        try:
-            return trial, try_swap(_planner(self.planner), self.spec, [(recorded[a], recorded[b]) for a, b in pairs])
-        except _ServerFailedError as failure:
-            raise failure.args[0] from None
+        return trial, try_swap(_planner(self.planner), self.spec, [(recorded[a], recorded[b]) for a, b in pairs])

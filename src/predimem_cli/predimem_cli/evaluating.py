@@ -27,6 +27,8 @@ from predimem_cli.tables import Meter, console, print_report
 if TYPE_CHECKING:
     from predimem_arena.workers import Evaluate
 
+MAX_FAULTS = 3  # in a row; a server that is down would cost every episode its timeout
+
 Perturb = Annotated[bool, typer.Option("--perturb", help="Vary light, textures, camera poses and distractors.")]
 
 
@@ -48,7 +50,7 @@ def describe(
 
 
 def warn_of_strange_words(policy: str, method: Method, tasks: Sequence[str]) -> None:
-    """A learned policy holds on such a word, and the result would only say that the time ran out."""
+    """A learned policy holds on such a word, which is worth knowing before a long run."""
     if not models.is_learned_policy(policy):
         return
     manifest, strange = read_manifest(choose(policy).folder), {}
@@ -84,8 +86,11 @@ def run(  # noqa: PLR0913
             results = {trial: result for trial in wanted if (result := scored_before(folder, trial, meter))}
             successes = sum(result.success for result in results.values())
             meter.update("episodes", len(results), len(wanted))
+            # Errors come last, so that a few which always recur cannot keep the rest from being played.
+            due = sorted((trial for trial in wanted if trial not in results), key=lambda t: folder.file(t).exists())
+            faults = 0
             with running.runner(work, workers, ray, meter) as runner:
-                for trial, outcome in runner.run([trial for trial in wanted if trial not in results]):
+                for trial, outcome in runner.run(due):
                     played = Played(crashed(trial, outcome.reason)) if isinstance(outcome, Lost) else outcome
                     folder.keep(played)
                     results[trial] = played.result
@@ -93,6 +98,15 @@ def run(  # noqa: PLR0913
                     state.errors += not played.result.scored
                     note = f"{successes} succeeded" + (f", {state.errors} errors" if state.errors else "")
                     meter.update("episodes", len(results), len(wanted), note)
+                    faults = 0 if played.result.scored else faults + (not isinstance(outcome, Lost))
+                    if faults and len(results) < len(wanted):
+                        meter.say(f"{trial[0]} seed {trial[1]} is an error: {played.result.reason}")
+                        if faults >= MAX_FAULTS:
+                            folder.conclude(results.values())
+                            raise PrediMemError(
+                                f"stopped after {faults} errors in a row ({played.result.reason}); "
+                                f"mend that, and run the same eval with --out {path}"
+                            )
             return folder.conclude(results.values()), path
 
 

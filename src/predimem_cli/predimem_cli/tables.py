@@ -12,6 +12,7 @@ from rich.table import Table
 
 from predimem.evaluation.intervals import wilson
 from predimem.evaluation.report import Report, Score
+from predimem.monitor.result import first_problem
 
 LOG_PERIOD = 60.0  # seconds
 
@@ -91,8 +92,26 @@ def print_report(report: Report) -> None:
         out.print(describe_goal(report), soft_wrap=True)
     out.print(describe_method(report), soft_wrap=True)
     out.print(f"seeds {report.seeds[0]} to {report.seeds[-1]}" + ("" if method.early_done else ", no early done"))
-    if report.errors:
-        out.print(f"{report.errors} episodes ended in a fault or were cancelled, and are not scored")
+    for line in describe_trouble(report):
+        out.print(line, soft_wrap=True)
+
+
+def describe_trouble(report: Report) -> list[str]:
+    """What a score does not show: the episodes left out of it, and the failures in which a model's call failed."""
+    lines = []
+    if errors := [episode for episode in report.episodes if episode.outcome in ("cancelled", "fault")]:
+        lines.append(
+            f"{len(errors)} episodes ended in a fault or were cancelled, and are not scored; "
+            f"the first is {errors[0].task} seed {errors[0].seed}: {errors[0].reason}"
+        )
+    failures = [episode for episode in report.episodes if episode.scored and not episode.success]
+    if troubled := [(episode, first) for episode in failures if (first := first_problem(episode.events))]:
+        episode, first = troubled[0]
+        lines.append(
+            f"a model's call failed in {len(troubled)} of the {len(failures)} failures; "
+            f"the first is {episode.task} seed {episode.seed}: {first.text}"
+        )
+    return lines
 
 
 def groups_of(tasks: Mapping[str, Row], categories: Mapping[str, Row], whole: Row) -> list[Mapping[str, Row]]:

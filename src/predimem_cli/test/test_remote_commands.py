@@ -7,7 +7,6 @@ import pytest
 
 from aloha_bringup.profiles import find_profile
 from openpi_peer import ALOHA, Peer, stay
-from predimem.errors import PrediMemError
 from predimem.evaluation.report import Method
 from predimem.settings import Settings
 from predimem_arena import models
@@ -31,7 +30,7 @@ def test_the_benchmark_sees_a_policy_that_is_too_slow(capsys):
     assert json.loads(capsys.readouterr().out)["starved_ticks"] > 0
 
 
-def test_a_server_that_fails_stops_an_evaluation_and_is_not_scored():
+def test_a_server_that_fails_is_an_error_and_is_not_scored():
     def infer(request):
         return stay(request) if len(peer.requests) == 1 else {"actions": np.zeros((50, 7))}
 
@@ -40,6 +39,7 @@ def test_a_server_that_fails_stops_an_evaluation_and_is_not_scored():
         url = f"{peer.url}{ALOHA}&cameras=cam_high"
         planner, policy = models.describe_planner("none"), models.describe_policy(url, profile)
         method = Method(planner=planner, policy=policy, settings=Settings(), profile=profile.name)
-        with pytest.raises(PrediMemError, match=r"shape \(50, 7\)"):
-            Evaluate("none", url, method, profile)(("arena/04", 0))
+        result = Evaluate("none", url, method, profile)(("arena/04", 0)).result
+    assert (result.outcome, result.scored) == ("fault", False)
+    assert "shape (50, 7)" in result.reason
     assert peer.requests[0]["images"]["cam_high"].any()

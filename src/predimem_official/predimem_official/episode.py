@@ -37,19 +37,19 @@ def play(  # noqa: PLR0913
     log: Callable[[str, Call], None] | None = None,
     ready: Callable[[], object] = lambda: None,
 ) -> EpisodeResult:
-    """Raises if the environment or the policy fails. `ready` is called once the scene has settled."""
+    """Raises if the environment fails. `ready` is called once the scene has settled."""
     settings, cameras = method.settings, cameras_for(method.planner)
     stepper = Stepper(benchmark, lambda: environment, settings.spec.period if cameras else None)
     monitor, memory = Monitor(), MemoryService(settings)
+    s2 = WaitedPlannerLoop(fit_planner(planner, method.planner), memory, ChargedCaller(settings.planner_latency), log)
+    s1 = WaitedPolicyLoop(policy, profile, ChargedCaller(settings.policy_latency))
     nodes: dict[str, Component] = {
         schedule.SIMULATOR: stepper,
         "task_monitor": monitor,
         "observation": Observer(profile, settings.spec, cameras, method.policy.cameras),
         "memory_bank": memory,
-        "predimem_s2": WaitedPlannerLoop(
-            fit_planner(planner, method.planner), memory, ChargedCaller(settings.planner_latency), log
-        ),
-        "predimem_s1": WaitedPolicyLoop(policy, profile, ChargedCaller(settings.policy_latency)),
+        "predimem_s2": s2,
+        "predimem_s1": s1,
         "motion": DeltaMotion(benchmark.protocol.chunk),
     }
     circuit = Circuit(nodes)
@@ -62,4 +62,6 @@ def play(  # noqa: PLR0913
         now = next(ticks)
         for name in (schedule.SIMULATOR, *schedule.ORDER):
             circuit.turn(name, now)
+    s2.raise_bad_input()
+    s1.raise_bad_input()
     return monitor.result

@@ -1,6 +1,5 @@
 """The models' loops on the benchmark's schedule: the world waits, so an answer acts in the step that asked for it."""
 
-from predimem.errors import PrediMemError
 from predimem.messages import ActionChunk, Message, Subtask
 from predimem.planner.loop import PlannerLoop
 from predimem.policy.loop import PolicyLoop
@@ -22,9 +21,6 @@ class WaitedPlannerLoop(_OnTheBeat[Subtask], PlannerLoop):
 
 
 class WaitedPolicyLoop(_OnTheBeat[ActionChunk], PolicyLoop):
-    def step(self, now: int) -> list[Message]:
-        """Raises when a call fails. To hold instead would use up the episode's steps, and score a server's trouble."""
-        sent = super().step(now)
-        if self.counters["failed_calls"]:
-            raise PrediMemError(self.warning)
-        return sent
+    def _find_fault(self, chunk: ActionChunk) -> str:
+        """Deltas have no joint's range, and `ServedPolicy` has checked them."""
+        return ""

@@ -22,6 +22,7 @@ from predimem_official.motion import still
 from predimem_official.protocols import RATE, STEP
 
 SERVER_TIMEOUT = 120.0  # seconds: the world waits, and every worker queues for one server
+MAX_ACTION = 10.0  # the simulator clips an overshoot of -1 to 1; beyond this the units are wrong
 POLICIES = ("idle", "ws://host:port")
 # For a planner that names the Cobot Magic's cameras, as one that was never trained does.
 STAND_INS = {"cam_high": "agentview", "cam_left_wrist": "eye_in_hand", "cam_right_wrist": "eye_in_hand"}
@@ -141,6 +142,8 @@ class ServedPolicy:
             )
         if not np.isfinite(rows).all():
             raise ServerError(f"{server} sent NaN or infinity; check its checkpoint and its norm stats")
+        if (largest := np.abs(rows[: self._chunk]).max()) > MAX_ACTION:
+            raise ServerError(f"{server} sent {largest:.3g}, and the Panda's actions run from -1 to 1; check its units")
         return rows[: self._chunk].astype(np.float64)
 
 

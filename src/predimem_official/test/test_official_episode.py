@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from aloha_bringup.profiles import find_profile
 from openpi_peer import Peer, wait_until
-from predimem.errors import InputError, PrediMemError
+from predimem.errors import InputError
 from predimem.evaluation.report import Method
 from predimem.identity import ModelInfo
 from predimem.jobs.worker import CrashError
@@ -139,12 +140,15 @@ def test_a_planner_of_every_step_misses_none(rigs, protocol):
         (np.zeros((50, 14)), r"\(50, 14\).*5 or more, 7"),
         (np.zeros((4, 7)), "5 or more"),
         (np.full((9, 7), np.nan), "NaN"),
+        (np.full((9, 7), 45.0), "sent 45.*units"),
     ],
 )
-def test_a_wrong_reply_stops_the_run_before_any_motion(rigs, actions, words):
-    with Peer(lambda request: {"actions": actions}) as peer, pytest.raises(PrediMemError, match=words):
-        rigs["paper"].play(peer.url)
-    assert rigs["paper"].stand_in.actions() == [SETTLE] * 10
+def test_a_wrong_reply_is_an_error_before_any_motion(rigs, actions, words):
+    with Peer(lambda request: {"actions": actions}) as peer:
+        result = rigs["paper"].play(peer.url)
+    assert (result.outcome, result.scored) == ("fault", False)
+    assert re.search(words, result.reason)
+    assert rigs["paper"].stand_in.actions() == [SETTLE] * 11  # the last is the hold, which is the same
 
 
 def test_a_server_for_another_robot_is_refused():

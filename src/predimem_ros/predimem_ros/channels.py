@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -64,8 +65,13 @@ def all_channels(profile: Profile, decode_image: c.ImageDecoder = c.image_from_r
         )
         for camera in profile.cameras
     ]
+    problems = [
+        Channel(kind, f"/predimem/{name}", DiagnosticArray, c.problem_to_ros, partial(c.problem_from_ros, kind))
+        for name, kind in (("planner_problem", own.PlannerProblem), ("policy_problem", own.PolicyProblem))
+    ]
     return [
         *cameras,
+        *problems,
         Channel(own.JointReading, topics.joint_states, JointState, write_joints, read_joints, robot=True),
         Channel(own.LeaderReading, names.LEADER_STATES, JointState, write_leader, read_leader, robot=True),
         Channel(own.Command, topics.commands, Float64MultiArray, c.command_to_ros, c.command_from_ros, robot=True),

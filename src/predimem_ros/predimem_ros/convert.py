@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs import msg as sensor
 from std_msgs.msg import Float64MultiArray, Header
 
@@ -188,6 +189,19 @@ def chunk_from_ros(chunk: ros.ActionChunk) -> own.ActionChunk:
         raise MalformedError(f"a chunk of shape {shape!r:.80} has {len(chunk.actions)} values")
     stamp, period = time_from_ros(chunk.stamp), time_from_ros(chunk.period)
     return own.ActionChunk(chunk.episode, stamp, period, np.array(chunk.actions).reshape(shape), chunk.subtask)
+
+
+def problem_to_ros(problem: own.Problem) -> DiagnosticArray:
+    level = DiagnosticStatus.ERROR if problem.setup else DiagnosticStatus.WARN if problem.text else DiagnosticStatus.OK
+    status = DiagnosticStatus(level=level, name=problem.episode, message=problem.text)
+    return DiagnosticArray(header=Header(stamp=time_to_ros(problem.stamp)), status=[status])
+
+
+def problem_from_ros(kind: type[own.PlannerProblem | own.PolicyProblem], report: DiagnosticArray) -> own.Message:
+    if len(report.status) != 1:
+        raise MalformedError(f"a model's problem has one status, and this has {len(report.status)}")
+    (status,) = report.status
+    return kind(status.name, time_from_ros(report.header.stamp), status.message, status.level == DiagnosticStatus.ERROR)
 
 
 def motion_to_ros(state: own.MotionState) -> ros.MotionState:

@@ -200,5 +200,5 @@ def host_model(member: Member, build: Callable[[Caller[M | None]], ModelLoop[M]]
     call_ended = member.node.create_guard_condition(lambda: hosted.poke())  # noqa: PLW0108 - `hosted` comes later
     loop = build(ChargedCaller(pace) if member.options.lockstep else ThreadedCaller(pace, call_ended.trigger))
     inputs = [kind for kind in loop.inputs if kind is not SimState or loop.reads_state]
-    hosted: Host = host(member, loop, Ports(member, inputs, [sends]))
+    hosted: Host = host(member, loop, Ports(member, inputs, [sends, loop.problem]))
     return hosted

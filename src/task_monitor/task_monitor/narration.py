@@ -1,7 +1,7 @@
 """An episode in words, a line at a time."""
 
 from predimem.messages import DONE, WATCH
-from predimem.monitor.result import EpisodeResult, Event
+from predimem.monitor.result import PROBLEMS, EpisodeResult, Event
 from predimem.motion.follower import NO_CHUNK
 from predimem.motion.pilot import STILL_LEADERS
 
@@ -17,6 +17,8 @@ def describe_event(event: Event) -> str:
     """Empty for the stops and starts that every episode has."""
     if event.kind == "move" or (event.kind == "hold" and (is_routine(event.text) or event.seconds < SETTLING)):
         return ""
+    if event.kind in PROBLEMS:
+        return f"{event.seconds:6.1f} s  {event.kind.removesuffix('_problem'):<8}  {event.text or 'works again'}"
     text = f"frame {event.frame}" if event.kind in ("keyframe", "pin", "drop") else event.text
     return f"{event.seconds:6.1f} s  {event.kind:<8}  {text}".rstrip()
 

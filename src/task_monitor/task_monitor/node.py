@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from predimem.messages import Bank, Episode, SimState, Subtask
+from predimem.messages import Bank, Episode, PlannerProblem, PolicyProblem, SimState, Subtask
 from predimem.monitor.monitor import Monitor
 from predimem_ros import graph
 from predimem_ros.heart import Status
@@ -16,8 +16,13 @@ from task_monitor.subtasks import serve_subtasks
 
 def build(member: Member) -> Callable[[], Status]:
     options = member.options
-    monitor, real = Monitor(teleoperated=options.teleoperate), options.world == "robot"
-    absent = {SimState: real, Bank: options.teleoperate, Subtask: options.teleoperate and options.leader != "scripted"}
+    patience = 0 if options.lockstep else member.profile.timeouts.recovery
+    monitor, real = Monitor(teleoperated=options.teleoperate, patience=patience), options.world == "robot"
+    absent: dict[type, bool] = {
+        SimState: real,
+        Subtask: options.teleoperate and options.leader != "scripted",
+        **dict.fromkeys((Bank, PlannerProblem, PolicyProblem), options.teleoperate),
+    }
     hosted = host(member, monitor, Ports(member, [kind for kind in monitor.inputs if not absent.get(kind)], [Episode]))
     serve_subtasks(member, monitor, hosted)
     if isinstance(hosted, LockstepHost):

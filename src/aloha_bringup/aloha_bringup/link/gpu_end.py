@@ -10,7 +10,7 @@ from aloha_bringup.link.end import TICK, End
 from aloha_bringup.link.line import Line, LinkError
 from aloha_bringup.link.terms import Terms
 from aloha_bringup.link.wire import GPU_NODES, Beat, Cargo, Tick
-from predimem.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
+from predimem.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, Problem, SimState, Subtask
 from predimem.profile import Profile
 from predimem.units import to_ns
 from predimem_ros.options import GraphOptions
@@ -41,7 +41,7 @@ class GpuEnd(End):
         return self._clock.now(time.monotonic_ns())
 
     def offer(self, cargo: Cargo) -> None:
-        if isinstance(cargo, Subtask | Bank):
+        if isinstance(cargo, Subtask | Bank | Problem):
             self._standing[type(cargo)] = cargo
             self._post(cargo)
         elif isinstance(cargo, ActionChunk) or (isinstance(cargo, Beat) and cargo.node in GPU_NODES):

@@ -19,7 +19,18 @@ from aloha_bringup.link.robot_end import RobotEnd
 from aloha_bringup.link.terms import printable
 from aloha_bringup.link.wire import Beat, Cargo, Tick
 from predimem.errors import InputError
-from predimem.messages import ActionChunk, Bank, Episode, Frame, Message, Observation, SimState, Subtask
+from predimem.messages import (
+    ActionChunk,
+    Bank,
+    Episode,
+    Frame,
+    Message,
+    Observation,
+    PlannerProblem,
+    PolicyProblem,
+    SimState,
+    Subtask,
+)
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT, all_channels
@@ -28,7 +39,7 @@ from predimem_ros.heart import Status
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
-TO_ROBOT = (Subtask, ActionChunk, Bank)
+TO_ROBOT = (Subtask, ActionChunk, Bank, PlannerProblem, PolicyProblem)
 
 
 class Link:

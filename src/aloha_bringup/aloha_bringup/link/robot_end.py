@@ -15,12 +15,23 @@ from aloha_bringup.link.states import StateQueue
 from aloha_bringup.link.terms import Terms
 from aloha_bringup.link.wire import Beat, Cargo, Tick, WireError
 from predimem.memory.service import FRAME_HISTORY
-from predimem.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
+from predimem.messages import (
+    ActionChunk,
+    Bank,
+    Episode,
+    Frame,
+    Observation,
+    Phase,
+    PlannerProblem,
+    PolicyProblem,
+    SimState,
+    Subtask,
+)
 from predimem.profile import Profile
 from predimem.units import to_ns
 from predimem_ros.options import GraphOptions
 
-ACCEPTED = (Tick, Subtask, ActionChunk, Bank, Beat)
+ACCEPTED = (Tick, Subtask, ActionChunk, Bank, Beat, PlannerProblem, PolicyProblem)
 CATCH_UP = 4  # how much faster than the grid a backlog is sent: a flood would overrun memory_bank's queue
 STATE_SPACING = 0.01  # seconds, for the same reason
 

@@ -11,7 +11,18 @@ import numpy as np
 import PIL.Image
 
 from predimem.errors import PrediMemError
-from predimem.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
+from predimem.messages import (
+    ActionChunk,
+    Bank,
+    Episode,
+    Frame,
+    Observation,
+    Phase,
+    PlannerProblem,
+    PolicyProblem,
+    SimState,
+    Subtask,
+)
 from predimem.observation.images import encode_jpeg
 from predimem.profile import Profile
 from predimem.units import SECOND, Array, Image
@@ -50,7 +61,19 @@ class Tick:
     has_state: int = 0  # the stamp of the newest that it has
 
 
-Cargo = Tick | Episode | Observation | Frame | SimState | Subtask | ActionChunk | Bank | Beat
+Cargo = (
+    Tick
+    | Episode
+    | Observation
+    | Frame
+    | SimState
+    | Subtask
+    | ActionChunk
+    | Bank
+    | Beat
+    | PlannerProblem
+    | PolicyProblem
+)
 
 # Spelt out, so that a new field of a message cannot change the protocol unnoticed.
 KINDS: dict[str, tuple[type, tuple[str, ...]]] = {
@@ -62,6 +85,8 @@ KINDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "subtask": (Subtask, ("episode", "stamp", "frame", "text")),
     "chunk": (ActionChunk, ("episode", "stamp", "period", "actions", "subtask")),
     "bank": (Bank, ("episode", "stamp", "keyframes", "pinned", "dropped")),
+    "planner_problem": (PlannerProblem, ("episode", "stamp", "text", "setup")),
+    "policy_problem": (PolicyProblem, ("episode", "stamp", "text", "setup")),
     "beat": (Beat, ("node", "instance", "ready", "warning", "fault", "counters")),
 }
 _NAMES = {kind: name for name, (kind, _) in KINDS.items()}
@@ -173,7 +198,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("instruction", "correction", "task", "text", "subtask", "warning", "fault"), _text),
     **dict.fromkeys(("stamp", "started", "period", "taken", "has_state"), lambda value: _whole(value, MAX_TIME)),
     **dict.fromkeys(("number", "frame"), _whole),
-    **dict.fromkeys(("ready", "wants_state"), lambda value: _exactly(bool, value)),
+    **dict.fromkeys(("ready", "wants_state", "setup"), lambda value: _exactly(bool, value)),
     **dict.fromkeys(("joints", "values"), lambda value: _array(value, [1])),
     "actions": lambda value: _array(value, range(5)),
     "phase": lambda value: Phase(_whole(value)),

@@ -108,6 +108,8 @@ def compare(a: Report, b: Report) -> Comparison:
     shared = [(first[trial], second[trial]) for trial in sorted(first.keys() & second.keys())]
     pairs = [(x, y) for x, y in shared if x.scored and y.scored]
     if not pairs:
+        if error := next((episode for pair in shared for episode in pair if episode.outcome == "fault"), None):
+            raise InputError(f"every pair has an error, such as {error.task} seed {error.seed}: {error.reason}")
         raise InputError("no task and seed is scored in both runs; evaluate them with the same --task and --seed")
     tasks: dict[str, list[Pair]] = {}
     categories: dict[str, list[Pair]] = {}

@@ -5,8 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from predimem.errors import PrediMemError, RefusedError
-from predimem.messages import DONE, WATCH, Bank, Episode, Message, MotionState, Phase, SimState, Subtask
-from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help
+from predimem.messages import (
+    DONE,
+    WATCH,
+    Bank,
+    Episode,
+    Message,
+    MotionState,
+    Phase,
+    PlannerProblem,
+    PolicyProblem,
+    Problem,
+    SimState,
+    Subtask,
+)
+from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.protocols import Progress, Referee
 from predimem.recording.marks import Mark, SubtaskMark, Takeover
@@ -28,7 +41,7 @@ class Goal:
     task: str
     seed: int
     instruction: str
-    time_limit: float  # seconds, pauses aside
+    time_limit: float  # seconds, pauses and outages aside
 
 
 @dataclass
@@ -39,8 +52,10 @@ class Run:
     referee: Referee | None
     started: int
     phase: Phase = Phase.RUNNING
-    paused_since: int = 0
-    paused_for: int = 0
+    tallied: int = 0  # how much of the episode the next two cover
+    uncharged: int = 0  # pauses and outages
+    out_for: int = 0  # outages
+    problems: dict[EventKind, Problem] = field(default_factory=dict)  # of each model whose last call failed
     progress: Progress = field(default_factory=lambda: Progress((), 0))
     keyframes: tuple[int, ...] = ()
     edits: dict[int, EventKind] = field(default_factory=dict)  # the operator's, to the bank
@@ -55,6 +70,17 @@ class Run:
     def subtask(self) -> str:
         return self.correction or self.planned
 
+    @property
+    def outage(self) -> str:
+        """The fault of the set-up that keeps a model from answering now, if there is one."""
+        return next((problem.text for problem in self.problems.values() if problem.setup), "")
+
+    def tally(self, now: int) -> None:
+        """To be called before the phase or the problems change."""
+        span, self.tallied = now - self.started - self.tallied, now - self.started
+        self.out_for += span if self.outage else 0
+        self.uncharged += span if self.outage or self.phase == Phase.PAUSED else 0
+
     def note(self, now: int, kind: EventKind, text: str = "", frame: int = -1) -> None:
         self.events.append(Event(seconds=to_seconds(now - self.started), kind=kind, text=text, frame=frame))
 
@@ -64,12 +90,15 @@ class Monitor(Component):
 
     Args:
         teleoperated: There is no planner, and subtasks are the operator's marks.
+        patience: Seconds of outages that an episode may have in all. None in lockstep, where the world waits for each
+            call and a failed one would change the episode.
     """
 
-    inputs = (SimState, Bank, Subtask, MotionState)
+    inputs = (SimState, Bank, PlannerProblem, PolicyProblem, Subtask, MotionState)
 
-    def __init__(self, *, teleoperated: bool = False) -> None:
+    def __init__(self, *, teleoperated: bool = False, patience: float = 0) -> None:
         super().__init__()
+        self._patience = to_ns(patience)
         self.mark: Callable[[Mark], None] = lambda mark: None  # for a recorder
         self.witness: Callable[[SimState, float], None] = lambda state, seconds: None  # for a report
         self._teleoperated = teleoperated
@@ -93,12 +122,16 @@ class Monitor(Component):
 
     def pause(self, reason: str, now: int) -> None:
         if self.run and self.run.phase == Phase.RUNNING:
-            self.run.phase, self.run.paused_since, self._next_beat = Phase.PAUSED, now, now
+            self.run.tally(now)
+            self.run.phase, self._next_beat = Phase.PAUSED, now
             self.run.note(now, "pause", reason)
 
     def resume(self, now: int) -> None:
         if self.run and self.run.phase == Phase.PAUSED:
-            self.run.paused_for += now - self.run.paused_since
+            # A model's node may have been restarted, and will say so again if its calls still fail.
+            for kind in list(self.run.problems):
+                self._trouble(self.run, kind, Problem(self.run.goal.episode, now, ""), now)
+            self.run.tally(now)
             self.run.phase, self._next_beat = Phase.RUNNING, now
             self.run.note(now, "resume")
 
@@ -122,6 +155,8 @@ class Monitor(Component):
         run = self.run
         if run is None or self.result is not None:
             return
+        if run.outage and outcome in ("incomplete", "timeout", "unjudged"):
+            outcome, reason = "fault", run.outage
         run.phase, self._next_beat = Phase.ENDED, now
         self.result = EpisodeResult(
             episode=run.goal.episode,
@@ -130,7 +165,7 @@ class Monitor(Component):
             instruction=run.goal.instruction,
             success=outcome == "success",
             outcome=outcome,
-            reason=reason,
+            reason=with_problem(reason, run.events),
             goal_reached=not _shortfall(run.progress),
             stages=run.progress.stages,
             finished=run.progress.finished,
@@ -144,7 +179,7 @@ class Monitor(Component):
 
     def receive(self, message: Message, now: int) -> None:
         run = self.run
-        if run is None or not self.busy or not isinstance(message, SimState | Bank | Subtask | MotionState):
+        if run is None or not self.busy or not isinstance(message, SimState | Bank | Subtask | MotionState | Problem):
             return
         if message.episode != run.goal.episode:
             self.counters["foreign_messages"] += 1
@@ -152,6 +187,9 @@ class Monitor(Component):
             self._score(run, message, now)
         elif isinstance(message, Subtask):
             self._hear(run, message, now)
+        elif isinstance(message, Problem):
+            kind: EventKind = "planner_problem" if isinstance(message, PlannerProblem) else "policy_problem"
+            self._trouble(run, kind, message, now)
         elif isinstance(message, Bank):
             self._remember(run, message, now)
         else:
@@ -161,9 +199,12 @@ class Monitor(Component):
         run = self.run
         if run is None:
             return []
+        run.tally(now)
+        if run.outage and run.out_for >= self._patience:
+            self.end("fault", run.outage, now)
         if now >= run.ends:
             self._judge(run, "the operator", now)
-        if run.phase == Phase.RUNNING and now - run.started - run.paused_for >= to_ns(run.goal.time_limit):
+        if run.phase == Phase.RUNNING and run.tallied - run.uncharged >= to_ns(run.goal.time_limit):
             self.end("timeout", f"the time limit of {run.goal.time_limit:g} s ran out", now)
         if now < self._next_beat:
             return []
@@ -182,6 +223,17 @@ class Monitor(Component):
             self.end("violation", progress.violation, now)
         elif progress.over:
             self.end(*(("success", "") if progress.goal_holds else ("timeout", "the benchmark's steps ran out")), now)
+
+    def _trouble(self, run: Run, kind: EventKind, problem: Problem, now: int) -> None:
+        run.tally(now)
+        if problem.setup and not run.outage and run.phase == Phase.RUNNING:
+            waited = max(0, now - problem.stamp)  # for the call that failed
+            run.uncharged, run.out_for = run.uncharged + waited, run.out_for + waited
+        last = run.problems.pop(kind, None)
+        if problem.text:
+            run.problems[kind] = problem
+        if (last.setup if last else None) != (problem.setup if problem.text else None):
+            run.note(now, kind, problem.text)
 
     def _remember(self, run: Run, bank: Bank, now: int) -> None:
         edits: dict[int, EventKind] = {**dict.fromkeys(bank.pinned, "pin"), **dict.fromkeys(bank.dropped, "drop")}

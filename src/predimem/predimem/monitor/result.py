@@ -1,5 +1,6 @@
 """What is known of a finished episode."""
 
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Literal
 
@@ -22,7 +23,10 @@ EventKind = Literal[
     "handback",
     "pin",
     "drop",
+    "planner_problem",
+    "policy_problem",
 ]
+PROBLEMS = ("planner_problem", "policy_problem")  # a run of failed calls begins; or, with no text, is over
 
 
 class Event(Config):
@@ -34,6 +38,18 @@ class Event(Config):
 
 def is_help(event: Event) -> bool:
     return event.kind in ("correction", "takeover", "pin", "drop")
+
+
+def first_problem(events: Iterable[Event]) -> Event | None:
+    return next((event for event in events if event.kind in PROBLEMS and event.text), None)
+
+
+def with_problem(reason: str, events: Sequence[Event]) -> str:
+    """An ending's reason, and why a model's call first failed, unless that is the reason."""
+    first = first_problem(events)
+    if first is None or not reason or reason == first.text:
+        return reason
+    return f"{reason}; the first failed call, at {first.seconds:.1f} s: {first.text}"
 
 
 class Decision(Config):

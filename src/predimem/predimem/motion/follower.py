@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from predimem.messages import ActionChunk, Episode, JointReading, Message, Phase
+from predimem.messages import DONE, WATCH, ActionChunk, Episode, JointReading, Message, Phase
 from predimem.motion import entry
 from predimem.motion.chunks import ChunkJoiner, action_width, end_of, find_fault
 from predimem.motion.limiter import Limiter
@@ -14,6 +14,7 @@ from predimem.runtime.component import EpisodeTracker
 from predimem.units import NEVER, Array, to_ns
 
 NO_CHUNK = "waiting for the policy"
+UNREAD = "the policy has no move for the subtask"
 STALE_JOINTS = "the joint states are stale"
 
 
@@ -91,7 +92,8 @@ class ChunkFollower:
                 self._counters["chunks"] += 1
                 self._joiner.add(self._fitted(chunk, now, limiter), now)
             elif chunk.subtask:
-                self._drop_chunks(Hold(f"the subtask is {chunk.subtask}", routine=True), now)
+                why = f"the subtask is {chunk.subtask}" if chunk.subtask in (WATCH, DONE) else UNREAD
+                self._drop_chunks(Hold(why, routine=True), now)
             else:
                 self._drop_chunks(Hold("the subtask has expired"), now)
 

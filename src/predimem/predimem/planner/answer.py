@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from predimem.errors import PrediMemError
+from predimem.errors import ModelError
 
 MAX_SUBTASK_LENGTH = 200
 MAX_ANSWER_LENGTH = 20_000
@@ -17,7 +17,7 @@ COMMA = ", "
 CLOSE = "]}"
 
 
-class AnswerError(PrediMemError):
+class AnswerError(ModelError):
     """The model's output is not an answer. None of it may reach the policy."""
 
     def __init__(self, message: str, output: str = "") -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from predimem.errors import PrediMemError
 from predimem.planner.answer import AnswerError
 from predimem.planner.tokens import Layout
 
@@ -94,5 +95,5 @@ def _choose(logits: Logits, before: list[int], options: Mapping[T, list[int]]) -
 def _finite(logits: Tensor) -> Tensor:
     # Held to a schema, even NaN would come out as a well-formed subtask.
     if not logits.isfinite().all():
-        raise AnswerError("the planner's logits are not finite; its weights are damaged")
+        raise PrediMemError("the planner's logits are not finite; its weights are damaged")
     return logits

@@ -6,7 +6,7 @@ from functools import partial
 
 from predimem.errors import PrediMemError
 from predimem.memory.service import Memory, MemoryView
-from predimem.messages import Episode, Frame, Message, SimState, Subtask
+from predimem.messages import Episode, Frame, Message, PlannerProblem, SimState, Subtask
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.lookahead import Lookahead
 from predimem.protocols import Answer, Planner, Preparer, Query, Unhurried
@@ -26,6 +26,7 @@ class PlannerLoop(ModelLoop[Subtask]):
     """
 
     inputs = (Episode, SimState)
+    problem = PlannerProblem
 
     def __init__(
         self,
@@ -61,7 +62,8 @@ class PlannerLoop(ModelLoop[Subtask]):
         answers = [*self._early, *(answer for answer in sent if isinstance(answer, Subtask))]
         answers = [answer for answer in answers if self._episode.open and self._episode.owns(answer.episode)]
         self._early = [answer for answer in answers if now < answer.stamp + self._least]
-        return [answer for answer in answers if now >= answer.stamp + self._least]
+        due = [answer for answer in answers if now >= answer.stamp + self._least]
+        return [*due, *(message for message in sent if not isinstance(message, Subtask))]
 
     def _next_call(self, episode: Episode, now: int) -> Callable[[], Subtask | None] | None:
         self._began = now

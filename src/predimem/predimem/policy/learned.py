@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from predimem.errors import PrediMemError
+from predimem.errors import InputError, ModelError, PrediMemError
 from predimem.messages import Observation
 from predimem.observation.images import resize
 from predimem.policy import flow, recall
@@ -59,12 +59,12 @@ class LearnedPolicy:
         strange = self._network.manifest.strange_words(request.subtask)
         if strange or not words(request.subtask):
             what = f"the word {strange[0]!r} of " if strange else ""
-            raise PrediMemError(
+            raise ModelError(
                 f"the policy was never trained on {what}{request.subtask!r:.200}; it takes such text as "
                 f"{self.example!r}, so train it on this task or use another policy"
             )
         if missing := [camera for camera in self._senses.cameras if camera not in request.observation.images]:
-            raise PrediMemError(f"the policy needs the camera {missing[0]}, which the observation lacks")
+            raise InputError(f"the policy needs the camera {missing[0]}, which the observation lacks")
 
     def _blocking(self, request: PolicyRequest, running: Array | None) -> Array:
         """Look, stand still for the delay, execute the start of the chunk, and only then look again."""

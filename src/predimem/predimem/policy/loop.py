@@ -1,11 +1,25 @@
 """The `predimem_s1` node's component."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from predimem.messages import DONE, WATCH, ActionChunk, Episode, Message, Observation, Phase, SimState, Subtask
+from predimem.errors import ModelError, PrediMemError
+from predimem.messages import (
+    DONE,
+    WATCH,
+    ActionChunk,
+    Episode,
+    Message,
+    Observation,
+    Phase,
+    PolicyProblem,
+    SimState,
+    Subtask,
+)
+from predimem.motion.chunks import find_fault
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.profile import Profile
 from predimem.protocols import Policy, PolicyRequest
@@ -14,19 +28,33 @@ from predimem.runtime.model_loop import ModelLoop
 from predimem.units import NEVER, to_ns
 
 JUST_ARRIVED = to_ns(0.005)
+OVERSHOOTS = 2  # refused chunks in a row, after a good one, that are the model's slip and not its units
+
+
+class _ChunkError(PrediMemError):
+    """A failed call that still sends a chunk, to stop the arms: one of no rows, or a bad one for `motion` to refuse."""
+
+    def __init__(self, message: str, chunk: ActionChunk) -> None:
+        super().__init__(message)
+        self.chunk = chunk
+
+
+class _MistakeError(_ChunkError, ModelError):
+    pass
 
 
 class PolicyLoop(ModelLoop[ActionChunk]):
     """Turns the newest observation and the newest subtask into a chunk. It never waits for the planner.
 
     The operator's correction stands in for the planner's subtask, and expires as that does.
-    With no subtask to act on it sends a chunk of no rows, so that the robot holds at once.
+    With no subtask that the policy can act on it sends a chunk of no rows, so that the robot holds at once.
 
     Args:
         prompt: A call that is due waits for the next observation, so that the newest is not a camera period old.
     """
 
     inputs = (Episode, SimState, Observation, Subtask)
+    problem = PolicyProblem
 
     def __init__(
         self, policy: Policy, profile: Profile, caller: Caller[ActionChunk | None], *, prompt: bool = False
@@ -38,6 +66,7 @@ class PolicyLoop(ModelLoop[ActionChunk]):
         self._subtask: Subtask | None = None
         self._patience = JUST_ARRIVED if prompt else NEVER
         self._arrived = 0
+        self._overshoots_left = 0
 
     def receive(self, message: Message, now: int) -> None:
         if isinstance(message, Observation):
@@ -76,13 +105,31 @@ class PolicyLoop(ModelLoop[ActionChunk]):
         delay = now - observation.stamp + self._caller.latency + self._profile.command_period
         return partial(self._act, PolicyRequest(observation, text, self._profile.action_period, delay))
 
+    def _forget(self) -> None:
+        super()._forget()
+        self._overshoots_left = 0
+
     def _act(self, request: PolicyRequest) -> ActionChunk:
-        still = request.subtask in ("", WATCH, DONE)
-        actions = np.empty((0, len(self._profile.joints))) if still else self._policy.act(request)
-        observation = request.observation
-        return ActionChunk(
-            observation.episode, observation.stamp, request.period, np.asarray(actions, np.float64), request.subtask
-        )
+        seen, rows = request.observation, np.empty((0, len(self._profile.joints)))
+        hold = ActionChunk(seen.episode, seen.stamp, request.period, rows, request.subtask)
+        if request.subtask in ("", WATCH, DONE):
+            return hold
+        try:
+            chunk = replace(hold, actions=np.asarray(self._policy.act(request), np.float64))
+        except ModelError as error:
+            raise _MistakeError(str(error), hold) from error
+        if fault := self._find_fault(chunk):
+            self._overshoots_left -= 1
+            raise (_ChunkError if self._overshoots_left < 0 else _MistakeError)(fault, chunk)
+        self._overshoots_left = OVERSHOOTS
+        return chunk
+
+    def _find_fault(self, chunk: ActionChunk) -> str:
+        return find_fault(chunk, self._profile)
+
+    def _failed(self, error: PrediMemError) -> list[Message]:
+        sent = super()._failed(error)
+        return [*sent, error.chunk] if isinstance(error, _ChunkError) else sent
 
 
 def _is_clean(text: str) -> bool:

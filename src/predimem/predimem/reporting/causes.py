@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import Literal
 
 from predimem.config import Config
 from predimem.evaluation.report import Method
 from predimem.messages import DONE, WATCH
-from predimem.monitor.result import EpisodeResult, is_help
+from predimem.monitor.result import PROBLEMS, EpisodeResult, Event, is_help
 from predimem.motion.follower import STALE_JOINTS
 from predimem.reporting.reference import Reference, same_words
 from predimem.reporting.trace import Call, Trace
@@ -73,8 +73,23 @@ def diagnose(result: EpisodeResult, trace: Trace, method: Method, lack: str = ""
         return [_outage(1, trace.calls)]
     reference = Reference.of(trace, result, method.settings.spec)
     if reference is None or (lack := lack or _incomparable(result, reference, method)):
-        return [Finding(cause="unknown", explanation=lack or "There is no oracle to compare the planner with.")]
+        unknown = Finding(cause="unknown", explanation=lack or "There is no oracle to compare the planner with.")
+        return [_failed_call(event) for event in _standing(result)] or [unknown]
     return _Inquest(result, trace, reference, method).findings()
+
+
+def _standing(result: EpisodeResult) -> list[Event]:
+    """For each model whose calls still failed at the end, or at the operator's first help: when that began."""
+    alone = takewhile(lambda event: not is_help(event), result.events)
+    last = {event.kind: event for event in alone if event.kind in PROBLEMS}
+    return sorted((event for event in last.values() if event.text), key=lambda event: event.seconds)
+
+
+def _failed_call(event: Event) -> Finding:
+    planner = event.kind == "planner_problem"
+    what = "the planner gave no answer" if planner else "the policy failed"
+    why = f"From {event.seconds:.1f} s on {what}: {event.text}"
+    return Finding(cause="fault" if planner else "policy_failed", explanation=_sentence(why), seconds=event.seconds)
 
 
 def _incomparable(result: EpisodeResult, reference: Reference, method: Method) -> str:
@@ -111,7 +126,8 @@ class _Inquest:
         # What comes undone after a planner's slip may be what the policy was told to do.
         erred = min((slip.known for slip in planner if slip.stands), default=math.inf)
         undone = [slip for slip in self._undone() if slip.known <= erred]
-        standing = sorted((s for s in (*undone, *planner, *stalls, *self._holds()) if s.stands), key=lambda s: s.known)
+        slips = (*undone, *planner, *self._refusals(erred), *stalls, *self._holds())
+        standing = sorted((slip for slip in slips if slip.stands), key=lambda slip: slip.known)
         firsts: dict[Cause, Finding] = {}
         for slip in standing:
             firsts.setdefault(slip.finding.cause, slip.finding)
@@ -194,6 +210,12 @@ class _Inquest:
                 first, last = calls[0].seconds, calls[-1].seconds
                 over = self._got_over(last) or any(stall.known - STALL > last for stall in stalls)
                 yield _Slip(_outage(numbers[0], calls), first, not over, last - first)
+
+    def _refusals(self, erred: float) -> Iterator[_Slip]:
+        """A policy is not to blame for what it makes of a wrong subtask."""
+        for event in _standing(self._result):
+            if event.kind == "policy_problem":
+                yield _Slip(_failed_call(event), event.seconds, stands=event.seconds < erred)
 
     def _undone(self) -> Iterator[_Slip]:
         reference = self._reference

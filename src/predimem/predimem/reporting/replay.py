@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from predimem.memory.bank import MAX_BACKLOG, MemoryBank
 from predimem.memory.journal import Commit, Record
 from predimem.messages import WATCH, Frame
-from predimem.monitor.result import EpisodeResult
+from predimem.monitor.result import PROBLEMS, EpisodeResult
 from predimem.planner.answer import AnswerError
 from predimem.protocols import Answer, Nomination, Query
 from predimem.reporting.trace import Call
@@ -92,7 +92,7 @@ def same_course(first: EpisodeResult, second: EpisodeResult, *, bank: bool) -> b
     """Whether the same things happened at the same times; with `bank`, to the keyframes too."""
 
     def course(result: EpisodeResult) -> tuple[object, ...]:
-        events = [event for event in result.events if bank or event.kind != "keyframe"]
+        events = [event for event in result.events if event.kind not in PROBLEMS and (bank or event.kind != "keyframe")]
         return result.instruction, result.outcome, result.seconds, result.decisions, events, bank and result.keyframes
 
     return course(first) == course(second)

@@ -51,13 +51,15 @@ def run_episode(  # noqa: PLR0913
     simulator = Simulator(world, profile)
     monitor = Monitor()
     memory = MemoryService(settings)
+    s2 = PlannerLoop(planner, memory, ChargedCaller(settings.planner_latency), log)
+    s1 = PolicyLoop(policy, profile, ChargedCaller(settings.policy_latency))
     nodes: dict[str, Component] = {
         schedule.SIMULATOR: simulator,
         "task_monitor": monitor,
         "observation": Observer(profile, settings.spec, planner_cameras, policy_cameras),
         "memory_bank": memory,
-        "predimem_s2": PlannerLoop(planner, memory, ChargedCaller(settings.planner_latency), log),
-        "predimem_s1": PolicyLoop(policy, profile, ChargedCaller(settings.policy_latency)),
+        "predimem_s2": s2,
+        "predimem_s1": s1,
         "motion": MotionController(profile),
     }
     circuit = Circuit(nodes, tap)
@@ -71,4 +73,6 @@ def run_episode(  # noqa: PLR0913
         for name in schedule.ORDER:
             if schedule.is_due(nodes[name].wake, now, simulator.camera_tick):
                 circuit.turn(name, now)
+    s2.raise_bad_input()
+    s1.raise_bad_input()
     return monitor.result

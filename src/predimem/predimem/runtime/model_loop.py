@@ -3,10 +3,10 @@
 import abc
 from collections import deque
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
-from predimem.errors import PrediMemError
-from predimem.messages import Episode, Message, SimState
+from predimem.errors import InputError, ModelError, PrediMemError
+from predimem.messages import Episode, Message, PlannerProblem, PolicyProblem, SimState
 from predimem.protocols import Planner, Policy, StateReader
 from predimem.runtime.calls import Caller
 from predimem.runtime.component import Component, EpisodeTracker
@@ -14,10 +14,13 @@ from predimem.runtime.component import Component, EpisodeTracker
 M = TypeVar("M", bound=Message)
 
 MAX_WAITING_STATES = 4096
+MAX_PROBLEM_LENGTH = 1000
 
 
 class ModelLoop(Component, Generic[M]):
     """Calls a model again and again. The model is touched only inside a call, so only by one thread at a time."""
+
+    problem: ClassVar[type[PlannerProblem | PolicyProblem]]  # tells the monitor of each call that failed
 
     def __init__(self, model: Planner | Policy, caller: Caller[M | None]) -> None:
         super().__init__()
@@ -27,7 +30,8 @@ class ModelLoop(Component, Generic[M]):
         self._states: deque[SimState] = deque(maxlen=MAX_WAITING_STATES)
         self._model_episode = ""
         self._call_episode = ""
-        self._now = 0
+        self._call_began = self._now = 0
+        self._failure: PrediMemError | None = None  # of the last call
         # A learned model's node must not even subscribe to the simulator's state.
         self.reads_state = isinstance(model, StateReader)
 
@@ -39,6 +43,7 @@ class ModelLoop(Component, Generic[M]):
         if isinstance(message, Episode):
             if self._episode.update(message, now):
                 self._caller.reset()
+                self._failure = None
         elif isinstance(message, SimState) and self.reads_state:
             self._states.append(message)
 
@@ -51,9 +56,14 @@ class ModelLoop(Component, Generic[M]):
             if self.reads_state and not states:
                 return sent
             self._states.clear()
-            self._call_episode = episode.episode
+            self._call_episode, self._call_began = episode.episode, now
             self._caller.start(lambda: self._call(episode, states, work), now)
         return sent
+
+    def raise_bad_input(self) -> None:
+        """Raises what the last call did, if no other episode could do better with these options."""
+        if isinstance(self._failure, InputError):
+            raise self._failure
 
     @abc.abstractmethod
     def _next_call(self, episode: Episode, now: int) -> Callable[[], M | None] | None:
@@ -78,15 +88,24 @@ class ModelLoop(Component, Generic[M]):
         if not (self._episode.open and self._episode.owns(self._call_episode)):
             self.counters["late_answers"] += 1
             return []
+        last = self._failure
         try:
             message = call.result()
         except PrediMemError as error:
-            self.counters["failed_calls"] += 1
-            self.warning = str(error)
-            return []
+            return self._failed(error)
         self._succeeded(message)
-        return [] if message is None else [message]
+        sent: list[Message] = [] if message is None else [message]
+        if last and not self._failure:
+            sent.append(self.problem(self._call_episode, self._call_began, ""))
+        return sent
+
+    def _failed(self, error: PrediMemError) -> list[Message]:
+        self.counters["failed_calls"] += 1
+        # It may quote a model or a server, and goes to terminals and files.
+        text = "".join(c if c.isprintable() else " " for c in str(error)[:MAX_PROBLEM_LENGTH])
+        self._failure, self.warning = error, text.strip() or type(error).__name__
+        return [self.problem(self._call_episode, self._call_began, self.warning, not isinstance(error, ModelError))]
 
     def _succeeded(self, message: M | None) -> None:
         self.counters["calls"] += 1
-        self.warning = ""
+        self._failure, self.warning = None, ""

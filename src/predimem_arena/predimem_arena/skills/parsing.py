@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from predimem.errors import PrediMemError
+from predimem.errors import ModelError
 from predimem_arena.kinematics import LEFT, RIGHT
 from predimem_arena.scene import Scene
 from predimem_arena.skills import by_place, motions
@@ -37,7 +37,7 @@ def parse(scene: Scene, subtask: str) -> Skill:
     def known(name: str, names: Collection[str]) -> str:
         if name not in names:
             choices = ", ".join(names) or "nothing of that kind"
-            raise PrediMemError(f"skills cannot {subtask!r}: there is no {name} for that; this scene has {choices}")
+            raise ModelError(f"skills cannot {subtask!r}: there is no {name} for that; this scene has {choices}")
         return name
 
     if match := re.fullmatch(r"(open|close) the (.+)", text):
@@ -58,4 +58,4 @@ def parse(scene: Scene, subtask: str) -> Skill:
     if match := re.fullmatch(rf"brush the (\w+) plate (?:{'|'.join(ORDINALS)})", text):
         mat = known(f"{match[1]} mat", scene.places)
         return Skill(text, lambda now, arm: by_place.brush(now, arm, mat), (LEFT, RIGHT), once=True)
-    raise PrediMemError(f"skills cannot read the subtask {subtask!r}; use one of: {', '.join(_FORMS)}")
+    raise ModelError(f"skills cannot read the subtask {subtask!r}; use one of: {', '.join(_FORMS)}")

@@ -62,6 +62,8 @@ class _Timed:
         self.work.load()
         began, used = time.perf_counter(), time.process_time()
         result = self.work(trial).result
+        if not result.scored:
+            raise PrediMemError(f"{result.task} seed {result.seed} is an error: {result.reason}")
         wall, cpu = time.perf_counter() - began, time.process_time() - used
         return Timing(result.task, result.success, result.seconds, wall, cpu, began - before)
 

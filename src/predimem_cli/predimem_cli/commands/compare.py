@@ -9,7 +9,7 @@ from predimem.evaluation.comparison import Comparison, Difference, Side
 from predimem.evaluation.comparison import compare as compare_reports
 from predimem.evaluation.report import load_report
 from predimem_cli import options
-from predimem_cli.tables import console, describe_method, groups_of, plain_table
+from predimem_cli.tables import console, describe_method, describe_trouble, groups_of, plain_table
 
 LISTED = 20  # seeds
 
@@ -25,7 +25,7 @@ def compare(a: Run, b: Run, *, as_json: options.Json = False) -> None:
         return
     out = console()
     for name, report in zip("AB", reports, strict=True):
-        out.print(f"{name}: {describe_method(report)}", soft_wrap=True)
+        out.print("\n   ".join([f"{name}: {describe_method(report)}", *describe_trouble(report)]), soft_wrap=True)
     by_goal = any(report.judged_by_goal for report in reports)
     if by_goal:
         out.print("with no planner to say done, a run is judged by whether it reaches the goal", soft_wrap=True)

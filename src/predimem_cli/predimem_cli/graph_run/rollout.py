@@ -16,7 +16,7 @@ from aloha_bringup import simulation
 from aloha_bringup.teleoperation import check_leader
 from predimem.errors import InputError
 from predimem.messages import Safety
-from predimem.monitor.result import EpisodeResult
+from predimem.monitor.result import EpisodeResult, with_problem
 from predimem.recording.job import Job
 from predimem_cli.graph_run.episode import Terminal, join_graph
 from predimem_cli.graph_run.scene import SceneView
@@ -109,7 +109,8 @@ def run_rollout(  # noqa: PLR0913
         with recording(record, node, screen, terminal), contextlib.closing(TaskClient(node)) as client:
             result = client.run(task, seed, time_limit, terminal)
         if terminal.fault and result.outcome == "cancelled":
-            result = result.model_copy(update={"outcome": "fault", "reason": terminal.fault})
+            reason = with_problem(terminal.fault, result.events)
+            result = result.model_copy(update={"outcome": "fault", "reason": reason})
         return Rollout(result, terminal.signal)
 
 
