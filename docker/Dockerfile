@@ -35,12 +35,12 @@ RUN /opt/venv/bin/pip install --requirement /opt/requirements.txt
 COPY --from=workspace /opt/predimem /opt/predimem
 
 FROM base AS robot
-# The camera drivers pull in cv_bridge. Its Python module is built for NumPy 1 and is not safe to load beside NumPy 2,
-# so it goes, and `observation` uses its own decoder.
+# What the launch files start, and what the first-run checklist of docs/robot.md needs.
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install -y --no-install-recommends \
       can-utils \
       iproute2 \
+      procps \
       ros-jazzy-controller-manager \
       ros-jazzy-forward-command-controller \
       ros-jazzy-joint-state-broadcaster \
@@ -49,8 +49,9 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
       ros-jazzy-realsense2-camera \
       ros-jazzy-robot-state-publisher \
       ros-jazzy-ros2controlcli \
+      ros-jazzy-rviz2 \
       ros-jazzy-usb-cam \
-    && rm -rf /var/lib/apt/lists/* /opt/ros/jazzy/lib/python3.12/site-packages/cv_bridge
+    && rm -rf /var/lib/apt/lists/*
 # The lock pins torch. Its CPU build, installed first, keeps several gigabytes of CUDA out.
 # hadolint ignore=DL3013
 RUN /opt/venv/bin/pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch \

@@ -8,7 +8,7 @@ x-graph: &graph
   stop_grace_period: 20s
 
 x-environment: &environment
-  ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST
+  ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST  # for a program that is started without with-ros
   PREDIMEM_LINK_KEY: ${PREDIMEM_LINK_KEY:-}
 
 x-data: &data
@@ -24,7 +24,7 @@ x-gpu: &gpu
         - {driver: nvidia, count: 1, capabilities: [gpu]}
 
 services:
-  robot:
+  robot: &robot
     <<: *graph
     profiles: [robot]
     image: predimem-robot
@@ -47,18 +47,32 @@ services:
     environment:
       <<: *environment
       ROS_DOMAIN_ID: ${ROBOT_DOMAIN:-30}
+      LIBGL_ALWAYS_SOFTWARE: "1"  # it may open no graphics device
     volumes:
       - *data
       # All of /dev, so that a camera that is plugged in again is seen. The rules below say what may be opened.
       - /dev:/dev
       - /run/udev:/run/udev:ro
+      - /tmp/.X11-unix:/tmp/.X11-unix:ro  # for RViz
       # In place of shm_size, which has no effect once /dev is mounted.
       - {type: tmpfs, target: /dev/shm, tmpfs: {size: 1g}}
     device_cgroup_rules:
       - c 81:* rw  # video4linux
       - c 189:* rw  # USB
+    ipc: host  # RViz hands its pictures to the X server in System V shared memory
     cap_add: [SYS_NICE]
     ulimits: {rtprio: 90, memlock: -1}
+
+  # In place of `robot`, with `docker compose run`, whose arguments go to the launch file.
+  record:
+    <<: *robot
+    profiles: [record]
+    entrypoint: [with-ros, ros2, launch, aloha_bringup, predimem_record.launch.py, "profile:=${PROFILE:-cobot_magic}"]
+    command: []
+    device_cgroup_rules:
+      - c 13:* r  # input devices, for a pedal
+      - c 81:* rw
+      - c 189:* rw
 
   planner:
     <<: *graph

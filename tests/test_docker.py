@@ -1,6 +1,7 @@
 """What can be checked of docker/ without an engine: that it agrees with the code, and what it exposes."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from aloha_bringup.control import cameras, packages
+from aloha_bringup.control import cameras, description, packages
 from aloha_bringup.profiles import find_profile
 from predimem.profile import Camera
 from predimem.settings import MemorySpec
@@ -35,6 +36,38 @@ def test_the_robots_image_has_every_package_that_the_launch_file_can_start():
     assert installed >= {*packages.CONTROL, *(driver.package for driver in drivers)}
 
 
+def test_the_robots_image_has_the_tools_of_the_first_run_checklist():
+    installed = set(re.findall(r"^ +([\w-]+) \\$", DOCKERFILE.split("AS robot")[1], re.MULTILINE))
+    assert installed >= {"can-utils", "iproute2", "procps", "ros-jazzy-rviz2"}
+    assert any("/tmp/.X11-unix" in volume for volume in SERVICES["robot"]["volumes"])  # noqa: S108
+    (shown,) = re.findall(r"rviz2 -d /opt/predimem/share/(\S+)", (ROOT / "docs/docker.md").read_text())
+    view = yaml.safe_load((ROOT / "src" / shown).read_text())["Visualization Manager"]
+    assert view["Global Options"]["Fixed Frame"] == description.ROOT
+    assert f'"{shown.partition("/")[2]}"' in (ROOT / "src/aloha_bringup/setup.py").read_text()
+
+
+def test_only_the_recording_service_may_read_a_pedal_and_it_has_all_that_the_robot_has():
+    robot, record = SERVICES["robot"], SERVICES["record"]
+    assert set(record["device_cgroup_rules"]) ^ set(robot["device_cgroup_rules"]) == {"c 13:* r"}
+    assert "c 13:* r" in record["device_cgroup_rules"]
+    assert (record["volumes"], record["ulimits"], record["command"]) == (robot["volumes"], robot["ulimits"], [])
+    (documented,) = re.findall(r"docker compose run .* record (.*)", (ROOT / "docs/docker.md").read_text())
+    given = re.findall(r"(\w+):=", " ".join([*record["entrypoint"], documented]))
+    launch_file = (ROOT / "launch" / record["entrypoint"][4]).read_text()
+    assert "pedal" in given
+    assert [name for name in given if f'"{name}": (' not in launch_file] == []
+
+
+def test_the_entrypoint_keeps_any_program_on_loopback(tmp_path):
+    (tmp_path / "setup.bash").touch()
+    (tmp_path / "with-ros").write_text((DOCKER / "entrypoint.sh").read_text().replace("/opt/predimem", str(tmp_path)))
+    path = f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}"
+    given = ["env", "-i", path, "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST", "ROS_STATIC_PEERS=127.0.0.2"]
+    found = dict(line.split("=", 1) for line in run(*given, "bash", tmp_path / "with-ros", "env").splitlines())
+    assert (found["ROS_AUTOMATIC_DISCOVERY_RANGE"], found["ROS_STATIC_PEERS"]) == ("SYSTEM_DEFAULT", "")
+    assert "127.0.0.1" in Path(found["FASTRTPS_DEFAULT_PROFILES_FILE"]).read_text()
+
+
 def test_pip_gets_locked_dependencies_and_no_ros_wheel():
     names = {
         re.match(r"[\w-]+", line)[0] for line in run(sys.executable, "requirements.py", "../pyproject.toml").split()
@@ -57,7 +90,7 @@ def test_the_build_context_is_just_what_is_copied():
 def test_nothing_but_the_link_faces_the_network():
     assert "network_mode" not in SERVICES["openpi"]
     assert [port for service in SERVICES.values() for port in service.get("ports", [])] == ["127.0.0.1:8000:8000"]
-    for name in ("robot", "planner"):
+    for name in ("robot", "record", "planner"):
         assert SERVICES[name]["environment"]["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
     assert not any(service.get("privileged") for service in SERVICES.values())
 

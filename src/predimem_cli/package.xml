@@ -15,7 +15,6 @@
   <exec_depend>predimem_official</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>predimem_s1_node</exec_depend>
-  <exec_depend>python3-av</exec_depend>
   <exec_depend>python3-can</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-typer</exec_depend>

@@ -95,6 +95,20 @@ def test_a_v4l2_link_is_followed_anew_at_each_start(start, tmp_path):
     assert isinstance(node.get_parameter("framerate").value, float)
 
 
+def test_a_dabai_dc1_is_read_as_a_uvc_camera_by_its_serial_number(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(cameras, "BY_ID", tmp_path)
+    for number, (serial, index) in enumerate((("CC1A", 0), ("CC1A", 1), ("CC1AB", 0), ("CC1AB", 1))):
+        link = tmp_path / f"usb-Sonix_Technology_Co.__Ltd._Dabai_DC1_{serial}-video-index{index}"
+        link.symlink_to(f"video{number}")
+    *dc1s, gemini = cameras.drivers(with_cameras(("orbbec", "CC1AB"), ("orbbec", "CC1A"), ("orbbec", "AY39")))
+    assert [program.package for program in dc1s] == ["usb_cam"] * 2
+    devices = [start(program).get_parameter("video_device").value for program in dc1s]
+    assert devices == [str(tmp_path / "video2"), str(tmp_path / "video0")]
+    assert (gemini.package, gemini.parameters["device_num"]) == ("orbbec_camera", 1)
+    with pytest.raises(InputError, match="any of 2 DaBai DC1"):
+        cameras.drivers(with_cameras(("orbbec", "")))
+
+
 def test_the_state_publisher_gets_the_urdf_whole(start):
     profile = PROFILE.model_copy(update={"topics": PROFILE.topics.model_copy(update={"joint_states": "/arms/now"})})
     node = start(controllers.state_publisher(profile))

@@ -8,15 +8,29 @@ from predimem.errors import InputError
 from predimem.profile import Camera, Profile
 
 WIDTH, HEIGHT = 640, 480
+BY_ID = Path("/dev/v4l/by-id")
 
 
 def drivers(profile: Profile) -> list[Program]:
     wanted = [camera for camera in profile.cameras if camera.driver != "none"]
     for camera in wanted:
         _check(camera, [other for other in wanted if other is not camera and other.driver == camera.driver])
+    wanted = [_as_uvc(camera) or camera for camera in wanted]
     if wanted and not profile.rates.camera.is_integer():
         raise InputError(f"cameras run at whole rates, and rates.camera is {profile.rates.camera:g}; round it")
+    profile = profile.model_copy(update={"cameras": wanted})
     return [_DRIVERS[camera.driver](camera, profile) for camera in wanted]
+
+
+def _as_uvc(camera: Camera) -> Camera | None:
+    """Version 2 of Orbbec's driver does not know the DaBai DC1, whose colour camera is a plain UVC device."""
+    links = BY_ID.glob("usb-*_Dabai_DC1_*-video-index0") if camera.driver == "orbbec" else ()
+    found = [link for link in links if not camera.device or link.name.endswith(f"_{camera.device}-video-index0")]
+    if len(found) > 1:
+        raise InputError(
+            f"the camera {camera.name} could be any of {len(found)} DaBai DC1; set its device to its serial"
+        )
+    return camera.model_copy(update={"driver": "v4l2", "device": str(found[0])}) if found else None
 
 
 def _check(camera: Camera, alike: list[Camera]) -> None:
