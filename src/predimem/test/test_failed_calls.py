@@ -69,8 +69,8 @@ def test_a_subtask_that_the_policy_cannot_read_stops_the_arms_and_is_scored_with
     assert (result.outcome, Score.of([result]).trials) == ("timeout", 1)
     assert result.reason == "the time limit of 12 s ran out; the first failed call, at 1.7 s: no such word"
     assert [(e.kind, e.text) for e in result.events[-2:]] == [
-        ("hold", "the policy has no move for the subtask"),
         ("policy_problem", "no such word"),
+        ("hold", "the policy has no move for the subtask"),
     ]
     (finding,) = diagnose(result, Trace(), METHOD)
     assert (finding.cause, finding.explanation) == ("policy_failed", "From 1.7 s on the policy failed: no such word.")
