@@ -40,10 +40,9 @@ def test_the_robots_image_has_the_tools_of_the_first_run_checklist():
     installed = set(re.findall(r"^ +([\w-]+) \\$", DOCKERFILE.split("AS robot")[1], re.MULTILINE))
     assert installed >= {"can-utils", "iproute2", "procps", "ros-jazzy-rviz2"}
     assert any("/tmp/.X11-unix" in volume for volume in SERVICES["robot"]["volumes"])  # noqa: S108
-    (shown,) = re.findall(r"rviz2 -d /opt/predimem/share/(\S+)", (ROOT / "docs/docker.md").read_text())
-    view = yaml.safe_load((ROOT / "src" / shown).read_text())["Visualization Manager"]
+    (shown,) = re.findall(r"rviz2 -d /opt/predimem/lib/python3.12/site-packages/(\S+)", (ROOT / "docs/docker.md").read_text())
+    view = yaml.safe_load((ROOT / "src/predimem_console" / shown).read_text())["Visualization Manager"]
     assert view["Global Options"]["Fixed Frame"] == description.ROOT
-    assert f'"{shown.partition("/")[2]}"' in (ROOT / "src/aloha_bringup/setup.py").read_text()
 
 
 def test_only_the_recording_service_may_read_a_pedal_and_it_has_all_that_the_robot_has():

@@ -12,7 +12,7 @@ setup(
         ("share/aloha_bringup", ["package.xml"]),
         ("share/aloha_bringup/launch", [str(path) for path in Path("launch").glob("*.launch.py")]),
         ("share/aloha_bringup/urdf", ["urdf/cobot_magic.urdf"]),
-        ("share/aloha_bringup/config", ["config/controllers.yaml", "config/robot.rviz"]),
+        ("share/aloha_bringup/config", ["config/controllers.yaml"]),
     ],
     entry_points={
         "console_scripts": [
