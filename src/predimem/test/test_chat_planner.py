@@ -25,8 +25,8 @@ FRAMES = [Frame("e", 0, n, {"cam_high": np.full((48, 64, 3), (25 * n, 0, 9), np.
 QUERY = Query("Pour twice.", FRAMES[:1], FRAMES[2:7])
 
 
-def completion(text, finish="stop"):
-    return 200, {"choices": [{"message": {"content": text}, "finish_reason": finish}]}
+def completion(text, finish="stop", **more):
+    return 200, {"choices": [{"message": {"content": text, **more}, "finish_reason": finish}]}
 
 
 GOOD = completion(format_reply("pour", [2]))
@@ -150,11 +150,146 @@ def test_parameters_that_a_hosted_model_refuses_are_replaced():
 
 
 @pytest.mark.parametrize(
+    "error",
+    [
+        {"message": "invalid temperature: only 1 is allowed for this model", "type": "invalid_request_error"},
+        {"message": f"litellm.BadRequestError: {'.' * 300} `temperature` is deprecated for this model.", "param": None},
+    ],
+    ids=["Kimi", "LiteLLM"],
+)
+def test_a_parameter_that_only_the_message_names_is_dropped(error):
+    with Server((400, {"error": error}), GOOD) as server:
+        assert load_learned(server.url).plan(QUERY).subtask == "pour"
+    assert ["temperature" in request for request in server.requests] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion(None, reasoning_content=format_reply("pour", [2])),
+        completion("", reasoning=format_reply("pour", [2])),
+        completion(format_reply("pour", [2]), reasoning=format_reply("stir", [])),
+        completion([{"type": "thinking", "thinking": []}, {"type": "text", "text": format_reply("pour", [2])}]),
+        completion(f"<think>{'Hm. ' * 6000}</think>{format_reply('pour', [2])}"),
+    ],
+)
+def test_an_answer_is_found_wherever_the_server_has_put_it_and_after_an_empty_reply(reply):
+    with Server(completion(None), reply) as server:
+        assert load_learned(server.url).plan(QUERY) == Answer("pour", (Nomination(3),))
+
+
+def openai_reasoner(handler):
+    """Its thoughts are hidden, and count against max_completion_tokens."""
+    request = handler.server.requests[-1]
+    if "max_tokens" in request:
+        return handler.answer(400, {"error": {"message": "Unsupported parameter", "param": "max_tokens"}})
+    needed = 40 if request.get("reasoning_effort") == "none" else 900
+    return handler.answer(
+        *(GOOD if request.get("max_completion_tokens", needed) >= needed else completion("", "length"))
+    )
+
+
+def test_a_reasoning_model_gets_the_room_that_it_needs_unless_the_url_limits_it():
+    with Server(openai_reasoner) as server:
+        planner = load_learned(server.url)
+        assert planner.plan(QUERY) == planner.plan(QUERY) == Answer("pour", (Nomination(3),))
+        assert len(server.requests) == 4
+        with pytest.raises(ChatServerError, match="cut its reply off at 300 tokens"):
+            load_learned(f"{server.url}?tokens=300").plan(QUERY)
+        url = f'{server.url}?tokens=300&reasoning_effort=none&chat_template_kwargs={{"enable_thinking":false}}'
+        assert load_learned(url).plan(QUERY).subtask == "pour"
+    assert server.requests[-1]["chat_template_kwargs"] == {"enable_thinking": False}
+    assert describe_learned(url).name != describe_learned(server.url).name
+
+
+def parts_of(handler):
+    return handler.server.requests[-1]["messages"][-1]["content"]
+
+
+def size(parts, image):
+    return sum(len(part["text"].split()) if "text" in part else image for part in parts)
+
+
+def ollama(context):
+    """As `chatPrompt` in its server/prompt.go: the system's text and the last part stay, and an image counts as 768."""
+
+    def reply(handler):
+        parts = parts_of(handler)
+        while len(parts) > 1 and 90 + size(parts, 768) > context:
+            parts = parts[1:]
+        handler.answer(200, GOOD[1] | {"usage": {"prompt_tokens": 90 + size(parts, 66)}})
+
+    return reply
+
+
+def growing(url):
+    """The queries of a warm-up and an episode, in turn."""
+    planner = load_learned(url)
+    planner.plan(Query("pick up the object", [], FRAMES[:5]))
+    planner.plan(Query("Pour twice.", [], FRAMES[:1]))
+    for kept in range(6):
+        planner.plan(Query("Pour twice.", FRAMES[:kept], FRAMES[5:]))
+
+
+@pytest.mark.parametrize(
+    ("context", "words"),
+    [
+        (2048, "5 images.*fewer cameras"),
+        (4096, "6 images.*fewer cameras"),
+        (8 * 768 + 92, "8 images.*--memory-capacity 2"),  # only the instruction is lost
+        (7168, "10 images.*--memory-capacity 4"),
+    ],
+)
+def test_a_server_that_drops_the_instruction_is_found_out_at_the_first_such_call(context, words):
+    with Server(ollama(context)) as server, pytest.raises(ChatServerError, match=f"drops the start.*{words}"):
+        growing(server.url)
+
+
+@pytest.mark.parametrize(
+    ("reply", "probes"), [(ollama(32768), 2), ((200, GOOD[1] | {"usage": {"prompt_tokens": 7}}), 1)]
+)
+def test_a_server_that_reads_all_is_asked_no_more_than_that_after_its_first_call(reply, probes):
+    with Server(reply) as server:
+        growing(server.url)
+    assert len(server.requests) == 8 + probes
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "At most 8 image(s) may be provided in one prompt. (parameter=image)",
+        "This model's maximum context length is 2048 tokens. However, your request has 1900 plus 256 'max_tokens'.",
+        "The decoder prompt (length 2100) is longer than the maximum model length of 2048.",
+        "request (2100 tokens) exceeds the available context size (2048 tokens), try increasing it",
+    ],
+)
+def test_a_bank_that_outgrows_the_server_names_the_capacity_that_fits(message):
+    def limited(handler):
+        fits = sum("image_url" in part for part in parts_of(handler)) <= 8
+        handler.answer(*(GOOD if fits else (400, {"error": {"message": message}})))
+
+    with Server(limited) as server, pytest.raises(ChatServerError, match=r"had 9 images.*--memory-capacity 3$"):
+        growing(server.url)
+    assert all("max_tokens" in request for request in server.requests)
+
+
+def test_a_served_planners_bank_stays_within_the_images_that_vllm_takes():
+    assert describe_learned("http://127.0.0.1:1/v1?cameras=a,b,c").spec.capacity == 999 // 3 - 5
+
+
+@pytest.mark.parametrize(
     ("reply", "kind", "cause"),
     [
         (completion(f"Sure! My key is {KEY}."), AnswerError, "not an answer: 'Sure"),
-        (completion(None), AnswerError, "not an answer"),
-        (completion('{"current_primitive": "po', "length"), AnswerError, "within 256 tokens"),
+        (completion(None, refusal="I cannot"), AnswerError, "refused: 'I cannot'"),
+        (completion('{"current_primitive": "' + "po " * 250, "length"), AnswerError, "does not end"),
+        (completion(None), ChatServerError, "an empty reply"),
+        (completion(" \n"), ChatServerError, "an empty reply"),
+        (completion("<think>Hm.</think>\n"), ChatServerError, "only reasoning, '<think>Hm."),
+        (completion("", reasoning=f"Is it {KEY}?"), ChatServerError, "only reasoning, 'Is it"),
+        (completion('{"current_primitive": "po', "length"), ChatServerError, "cut its reply off at its own limit"),
+        (completion(None, "length", reasoning=format_reply("pour", [])), ChatServerError, "cut its reply off"),
+        (completion('{"current', "abort"), ChatServerError, r"broke its reply off \(abort"),
         ((200, b"<html>"), ChatServerError, "not JSON"),
         ((200, b""), ChatServerError, "not JSON"),
         ((200, {"choices": []}), ChatServerError, "no completion"),
@@ -182,6 +317,7 @@ def test_a_bad_reply_is_one_line_without_the_key(monkeypatch, reply, kind, cause
         ("ws://host:8000", "must look like http"),
         ("http://host:port/v1", "bad host or port"),
         ("http://host/v1?modle=a", "did you mean 'model'"),
+        ("http://host/v1?chat_template_kwargs=no", "chat_template_kwargs: Invalid JSON"),
         ("http://host/v1?manifest=/nowhere", "cannot read the planner's manifest"),
     ],
 )

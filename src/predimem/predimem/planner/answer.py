@@ -47,16 +47,21 @@ def format_reply(subtask: str, positions: Sequence[int]) -> str:
     return OPEN + escape(subtask) + MIDDLE + COMMA.join(map(str, positions)) + CLOSE
 
 
-def parse_reply(text: str, window: int) -> Reply:
-    """Reads a model's output, past a thinking block and a code fence. Positions outside the window are ignored."""
-    if len(text) > MAX_ANSWER_LENGTH:
-        raise AnswerError(f"the planner's output is longer than the limit of {MAX_ANSWER_LENGTH:,} characters", text)
+def read_object(text: str) -> dict[str, object] | None:
+    """The JSON object that is all of a model's output, past a thinking block and a code fence."""
     body = re.sub(r"^```\w*|```$", "", text.rpartition("</think>")[2].strip())
     try:
         fields = json.loads(body)
     except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
+        return None
+    return fields if isinstance(fields, dict) else None
+
+
+def parse_reply(text: str, window: int) -> Reply:
+    """Reads a model's output. Positions outside the window are ignored."""
+    if len(text.rpartition("</think>")[2]) > MAX_ANSWER_LENGTH:
+        raise AnswerError(f"the planner's output is longer than the limit of {MAX_ANSWER_LENGTH:,} characters", text)
+    if (fields := read_object(text)) is None:
         raise AnswerError(f"the planner's output is not a JSON object: {text!r:.80}", text)
     subtask = clean_subtask(fields.get("current_primitive", fields.get("current_subtask")))
     positions = fields.get("keyframe_positions", [])

@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from predimem.messages import DONE, WATCH
 from predimem.observation.images import encode_png
 from predimem.planner.answer import AnswerError
 from predimem.planner.chat.address import Address
-from predimem.planner.chat.planner import ChatPlanner, Part
+from predimem.planner.chat.completions import Completions, Json
 from predimem_arena import robot, task_file
 from predimem_arena.catalogue import FILES_VARIABLE, get_suite, get_task
 from predimem_arena.demonstrations import SLIPS
@@ -51,19 +51,17 @@ class Request:
     server: Address
 
 
-class _Chat(ChatPlanner):
+class _Chat:
     def __init__(self, address: Address) -> None:
-        given = address.options
-        tokens = given.tokens if "tokens" in given.model_fields_set else TOKENS
-        super().__init__(replace(address, options=given.model_copy(update={"tokens": tokens})), TIMEOUT)
+        self._format, self._server = address.options.format, Completions(address, TIMEOUT, TOKENS)
 
-    def ask(self, messages: list[Part], subtasks: list[str]) -> str:
+    def ask(self, messages: list[Json], subtasks: list[str]) -> str:
         listed = {"type": "array", "items": {"type": "string", "enum": subtasks}, "maxItems": MAX_STEPS}
         schema = {"type": "object", "properties": {"subtasks": listed}, "required": ["subtasks"]}
         named = {"name": "plan", "strict": True, "schema": schema | {"additionalProperties": False}}
         formats = {"schema": {"type": "json_schema", "json_schema": named}, "json": {"type": "json_object"}}
-        wanted = formats.get(self._options.format)
-        return self._complete({"messages": messages} | ({"response_format": wanted} if wanted else {}))
+        wanted = formats.get(self._format)
+        return self._server.complete({"messages": messages} | ({"response_format": wanted} if wanted else {})).text
 
 
 def plan(request: Request, dataset: Path, work: Generate, say: Callable[[str], None]) -> Path:
@@ -116,7 +114,7 @@ def vocabulary(scene: Scene, story: Story) -> list[str]:
     ]
 
 
-def _opening(request: Request, scene: Scene, story: Story, subtasks: list[str]) -> list[Part]:
+def _opening(request: Request, scene: Scene, story: Story, subtasks: list[str]) -> list[Json]:
     world = world_of(*_PICTURE)
     world.reset(request.task, request.seed)
     picture = base64.b64encode(encode_png(world.render(robot.CAMERAS[0]))).decode()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, Json, JsonValue
 
 from predimem.config import Config, read_config, validate
 from predimem.planner.checkpoint import MANIFEST
@@ -12,6 +12,7 @@ from predimem.planner.manifest import Manifest
 from predimem.urls import split_url
 
 KEY_VARIABLE = "PREDIMEM_PLANNER_KEY"
+MAX_IMAGES = 999  # in a request: what vLLM takes by default
 
 
 class Options(Config):
@@ -19,9 +20,16 @@ class Options(Config):
     manifest: str = ""  # a predimem.json, or the folder that has it
     cameras: tuple[str, ...] = Field(default=(), max_length=8)
     format: Literal["schema", "json", "text"] = "schema"  # how much the server is asked to enforce
-    tokens: int = Field(default=256, ge=16, le=32_768)  # for an answer, a reasoning model's thoughts included
+    tokens: int | None = Field(default=None, ge=16, le=32_768)  # for an answer, a reasoning model's thoughts included
+    reasoning_effort: str | None = Field(default=None, pattern=r"^[a-z]{1,16}$")
+    chat_template_kwargs: Json[dict[str, JsonValue]] | None = None
     timeout: float | None = Field(default=None, gt=0, le=3600)  # seconds for a call, its retries included
     warmup: float = Field(default=240, gt=0, le=3600)  # seconds for the first
+
+    @property
+    def reasoning(self) -> dict[str, object]:
+        """What goes into each request as it is."""
+        return self.model_dump(include={"reasoning_effort", "chat_template_kwargs"}, exclude_none=True)
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,9 @@ class Address:
         if self.options.manifest:
             path = Path(self.options.manifest).expanduser()
             manifest = read_config(Manifest, path / MANIFEST if path.is_dir() else path, "the planner's manifest")
-        return manifest.model_copy(update={"cameras": self.options.cameras or manifest.cameras})
+        cameras = self.options.cameras or manifest.cameras
+        spec = manifest.spec.capped(MAX_IMAGES // len(cameras) - manifest.spec.window)
+        return manifest.model_copy(update={"cameras": cameras, "spec": spec})
 
 
 def parse_address(spec: str) -> Address:

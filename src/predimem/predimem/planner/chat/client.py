@@ -20,9 +20,13 @@ _PASSING = (408, 429, 500, 502, 503, 504)
 
 
 class ChatServerError(PrediMemError):
-    """The server is away, or refuses. `parameter` is the request's field that it blames, if any."""
+    """The server is away, or refuses, or is set up so that it gives no answer."""
 
-    parameter = ""
+    complaint = parameter = ""  # of a refusal: its whole message, and the request's field that it names
+
+    def blames(self, parameter: str) -> bool:
+        """OpenAI names the field; others only mention it."""
+        return parameter == self.parameter or parameter in self.complaint
 
 
 class _PassingError(ChatServerError):
@@ -86,7 +90,8 @@ class Client:
 
     def _refusal(self, name: str, reply: http.client.HTTPResponse, fields: Any, content: bytes) -> ChatServerError:
         detail = fields.get("error", fields) if isinstance(fields, dict) else content.decode(errors="replace")
-        cause = self.quote(detail.get("message", detail) if isinstance(detail, dict) else detail)
+        message = str(detail.get("message", detail) if isinstance(detail, dict) else detail)
+        cause = self.quote(message)
         if reply.status in (401, 403):
             return ChatServerError(f"{name} answered {reply.status}; put its key in {KEY_VARIABLE}")
         if reply.status in _PASSING:
@@ -95,7 +100,7 @@ class Client:
                 passing.pause = float(reply.headers.get("Retry-After", 0))
             return passing
         error = ChatServerError(f"{name} answered {reply.status}: {cause}; check the URL's path and options")
-        error.parameter = str(detail.get("param")) if isinstance(detail, dict) else ""
+        error.complaint, error.parameter = message, str(detail.get("param")) if isinstance(detail, dict) else ""
         return error
 
     @contextlib.contextmanager

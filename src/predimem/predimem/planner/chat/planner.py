@@ -1,8 +1,7 @@
 """Asks a chat server for the planner's answer."""
 
 import base64
-import time
-from typing import Any
+import json
 
 from predimem.errors import InputError
 from predimem.identity import ModelInfo
@@ -10,20 +9,19 @@ from predimem.messages import Frame
 from predimem.observation.images import encode_png, resize
 from predimem.planner.answer import AnswerError, parse_reply
 from predimem.planner.chat.address import Address
-from predimem.planner.chat.client import ChatServerError, Client
+from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
+from predimem.planner.chat.truncation import TruncationCheck
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 from predimem.protocols import Answer, Nomination, Query
 
 TIMEOUT = 10.0  # seconds
-# Hosted reasoning models refuse these by name, and are then asked again with what follows each.
-_FALLBACKS = {"temperature": None, "max_tokens": "max_completion_tokens"}
-
-Part = dict[str, Any]
 
 
 def describe_chat(address: Address) -> ModelInfo:
     manifest, model = address.manifest(), address.options.model
     name = f"{model} at {address.url}" if model else address.url
+    if reasoning := address.options.reasoning:  # it is another method then, and no run of the first may be resumed
+        name += f" with {json.dumps(reasoning, sort_keys=True)}"
     return ModelInfo(name=name, cameras=manifest.cameras, spec=manifest.spec, seeds=manifest.seeds)
 
 
@@ -31,14 +29,14 @@ class ChatPlanner:
     """Each request begins as the last one did, byte for byte, up to the newest keyframe, so a server's cache holds."""
 
     def __init__(self, address: Address, timeout: float = TIMEOUT, subtasks: tuple[str, ...] = ()) -> None:
-        self._options = options = address.options
+        self._options = address.options
         self._manifest = address.manifest().limited_to(subtasks)
         self.least_latency = self._manifest.least_latency
-        self._client = Client(address)
-        self._timeout = options.timeout or timeout
-        self._patience = max(options.warmup, self._timeout)  # until the server has answered once
-        self._settings: dict[str, object] = {"model": options.model, "temperature": 0, "max_tokens": options.tokens}
-        self._pictures: dict[int, list[Part]] = {}
+        self._server = Completions(address, timeout)
+        self._client = self._server.client
+        self._truncation = TruncationCheck()
+        self._fitted = 0  # the most keyframes that the server has taken
+        self._pictures: dict[int, list[Json]] = {}
 
     def reset(self) -> None:
         self._pictures = {}
@@ -49,7 +47,7 @@ class ChatPlanner:
         allowed = [text for text in self._manifest.subtasks if text not in query.excluded]
         if self._manifest.subtasks and not allowed:
             raise AnswerError("every subtask that the planner knows is excluded")
-        text = self._complete({"messages": self._messages(query), **self._format(allowed, len(query.recent))})
+        text = self._ask(query, self._format(allowed, len(query.recent)))
         said = self._client.hide_key(text)
         try:
             reply = parse_reply(text, len(query.recent))
@@ -60,27 +58,50 @@ class ChatPlanner:
             raise AnswerError(f"the planner may not answer {self._client.quote(reply.subtask)}", said)
         return Answer(reply.subtask, tuple(Nomination(query.recent[at - 1].number) for at in reply.positions))
 
-    def _messages(self, query: Query) -> list[Part]:
+    def _ask(self, query: Query, answer_format: Json) -> str:
+        system, parts = self._manifest.prompt.system, self._parts(query)
+
+        def request(content: list[Json]) -> Json:
+            messages = [{"role": "system", "content": system}] if system else []
+            return {"messages": [*messages, {"role": "user", "content": content}], **answer_format}
+
+        try:
+            text, tokens = self._server.complete(request(parts))
+        except PromptTooLongError as error:
+            raise self._too_long(query, str(error)) from None
+        if tokens and self._truncation.is_truncated(parts, tokens, lambda some: self._server.count(request(some))):
+            raise self._too_long(
+                query,
+                "the planner's server drops the start of the prompt, and the instruction with it, as Ollama does "
+                "beyond its context (OLLAMA_CONTEXT_LENGTH), where it counts 768 tokens for an image",
+            )
+        self._fitted = max(self._fitted, len(query.keyframes))
+        return text
+
+    def _too_long(self, query: Query, problem: str) -> PromptTooLongError:
+        images = (len(query.keyframes) + len(query.recent)) * len(self._manifest.cameras)
+        fewer = f"run with --memory-capacity {self._fitted}" if self._fitted else "use fewer cameras or smaller images"
+        return PromptTooLongError(f"{problem}; the prompt had {images} images, so let the server take more, or {fewer}")
+
+    def _parts(self, query: Query) -> list[Json]:
         words, frames = self._manifest.prompt, [*query.keyframes, *query.recent]
         self._pictures = {frame.number: self._pictures.get(frame.number) or self._encode(frame) for frame in frames}
         cameras, instruction = len(self._manifest.cameras), words.brief(query.instruction)
-        content = [
+        return [
             {"type": "text", "text": words.task + instruction + words.before_bank(len(query.keyframes), cameras)},
             *(part for frame in query.keyframes for part in self._pictures[frame.number]),
             {"type": "text", "text": words.before_window(len(query.recent), cameras)},
             *(part for frame in query.recent for part in self._pictures[frame.number]),
             *([{"type": "text", "text": words.closing}] if words.closing else []),
         ]
-        system = [{"role": "system", "content": words.system}] if words.system else []
-        return [*system, {"role": "user", "content": content}]
 
-    def _encode(self, frame: Frame) -> list[Part]:
+    def _encode(self, frame: Frame) -> list[Json]:
         size = self._manifest.image
         files = (encode_png(resize(frame.images[name], size.width, size.height)) for name in self._manifest.cameras)
         urls = (f"data:image/png;base64,{base64.b64encode(file).decode()}" for file in files)
         return [{"type": "image_url", "image_url": {"url": url}} for url in urls]
 
-    def _format(self, allowed: list[str], window: int) -> Part:
+    def _format(self, allowed: list[str], window: int) -> Json:
         if self._options.format != "schema":
             return {"response_format": {"type": "json_object"}} if self._options.format == "json" else {}
         positions = {"type": "integer", "enum": list(range(1, window + 1))}
@@ -91,38 +112,3 @@ class ChatPlanner:
         schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
         named = {"name": "answer", "strict": True, "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
-
-    def _complete(self, request: Part) -> str:
-        deadline, settings = time.monotonic() + self._patience, self._settings
-        settings["model"] = settings["model"] or self._only_model(deadline)
-        while True:
-            try:
-                reply = self._client.request("/chat/completions", settings | request, deadline)
-                break
-            except ChatServerError as error:
-                if error.parameter not in _FALLBACKS.keys() & settings.keys():
-                    raise
-                value = settings.pop(error.parameter)
-                if successor := _FALLBACKS[error.parameter]:
-                    settings[successor] = value
-        self._patience = self._timeout
-        try:
-            choice = reply["choices"][0]
-            text, cut = choice["message"]["content"] or "", choice.get("finish_reason") == "length"
-        except (LookupError, TypeError, AttributeError):
-            raise ChatServerError(f"the planner's server sent {self._client.quote(reply)}, and no completion") from None
-        if cut:
-            problem = f"the planner's answer does not end within {self._options.tokens} tokens; raise tokens="
-            raise AnswerError(problem, self._client.hide_key(text))
-        return str(text)
-
-    def _only_model(self, deadline: float) -> str:
-        listed = self._client.request("/models", None, deadline).get("data")
-        names = (
-            [str(model.get("id")) for model in listed if isinstance(model, dict)] if isinstance(listed, list) else []
-        )
-        if len(names) != 1:
-            raise InputError(
-                f"the planner's server has the models {self._client.quote(names)}; choose one with ?model="
-            )
-        return names[0]

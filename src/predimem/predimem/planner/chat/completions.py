@@ -1,0 +1,137 @@
+"""One chat completion: the parameters that this server takes, and the model's text wherever the server has put it."""
+
+import re
+import time
+from typing import Any, NamedTuple
+
+from predimem.errors import InputError
+from predimem.planner.answer import MAX_SUBTASK_LENGTH, AnswerError, read_object
+from predimem.planner.chat.address import Address
+from predimem.planner.chat.client import ChatServerError, Client
+
+TOKENS = 256  # enough for any answer without thoughts, and it soon stops a model that repeats itself
+EMPTY_TRIES = 3  # hosted models send an empty reply now and then
+RAMBLING = 3 * MAX_SUBTASK_LENGTH  # characters; no answer is so long
+# Hosted reasoning models refuse these, and are then asked again with what follows each.
+_FALLBACKS = {"temperature": None, "max_tokens": "max_completion_tokens"}
+# As vLLM, SGLang, llama.cpp, OpenAI and Anthropic word it.
+_TOO_LONG = re.compile(
+    r"image\(s\) may be provided|too many images|(context|model)[ _](length|size|window)|prompt is too long",
+    re.IGNORECASE,
+)
+
+Json = dict[str, Any]
+
+
+class PromptTooLongError(ChatServerError):
+    """The server takes fewer images or tokens than the request has."""
+
+
+class Completion(NamedTuple):
+    text: str
+    prompt_tokens: int | None  # that the server says it read
+
+
+class Completions:
+    """`timeout` and `tokens` stand unless the URL has its own."""
+
+    def __init__(self, address: Address, timeout: float, tokens: int = TOKENS) -> None:
+        self.client = Client(address)
+        self._options = options = address.options
+        self._name = f"the planner's server at {address.url}"
+        self._timeout = options.timeout or timeout
+        self._patience = max(options.warmup, self._timeout)  # for the first call
+        self._settings: Json = {"model": options.model, "temperature": 0, "max_tokens": options.tokens or tokens}
+        self._settings |= options.reasoning
+
+    def complete(self, request: Json) -> Completion:
+        """Raises `AnswerError` where the model is to blame, and `ChatServerError` where its set-up is."""
+        deadline, empty = self._deadline(), 0
+        while True:
+            reply = self._post(request, deadline)
+            text, thoughts, refusal, finish = self._read(reply)
+            if finish == "length":
+                self._make_room(text)
+            elif finish in ("abort", "error", "content_filter"):
+                raise ChatServerError(f"{self._name} broke its reply off ({finish}); see its log")
+            elif text.rpartition("</think>")[2].strip():
+                return Completion(text, _prompt_tokens(reply))
+            elif read_object(thoughts) is not None:  # a reasoning parser that met no end of thought
+                return Completion(thoughts, _prompt_tokens(reply))
+            elif refusal:
+                raise AnswerError(f"the planner refused: {self.client.quote(refusal)}", self.client.hide_key(refusal))
+            elif (empty := empty + 1) >= EMPTY_TRIES:
+                thoughts = (thoughts + text).strip()
+                what = f"only reasoning, {self.client.quote(thoughts)}" if thoughts else "an empty reply"
+                raise ChatServerError(
+                    f"{self._name} sent {what}, and no answer; check its reasoning parser and its chat template, "
+                    "or try format=text in the URL"
+                )
+
+    def count(self, request: Json) -> int | None:
+        """The tokens that the server reads of this request."""
+        return _prompt_tokens(self._post(request, self._deadline()))
+
+    def _deadline(self) -> float:
+        patience, self._patience = self._patience, self._timeout
+        return time.monotonic() + patience
+
+    def _post(self, request: Json, deadline: float) -> Any:
+        settings = self._settings
+        settings["model"] = settings["model"] or self._only_model(deadline)
+        while True:
+            try:
+                return self.client.request("/chat/completions", settings | request, deadline)
+            except ChatServerError as error:
+                # First, since vLLM names max_tokens in this complaint too.
+                if _TOO_LONG.search(error.complaint):
+                    raise PromptTooLongError(f"{self._name} refused: {self.client.quote(error.complaint)}") from None
+                blamed = [name for name in _FALLBACKS if name in settings and error.blames(name)]
+                if not blamed:
+                    raise
+                value = settings.pop(blamed[0])
+                if successor := _FALLBACKS[blamed[0]]:
+                    settings[successor] = value
+
+    def _read(self, reply: Any) -> tuple[str, str, str, object]:
+        try:
+            choice = reply["choices"][0]
+            message = choice["message"]
+            text = message.get("content") or ""
+            if isinstance(text, list):  # of parts, among which may be thoughts
+                text = "".join(part["text"] for part in text if part["type"] == "text")
+            thoughts = message.get("reasoning_content") or message.get("reasoning") or ""
+            return str(text), str(thoughts), str(message.get("refusal") or ""), choice.get("finish_reason")
+        except (LookupError, TypeError, AttributeError):
+            raise ChatServerError(f"{self._name} sent {self.client.quote(reply)}, and no completion") from None
+
+    def _make_room(self, text: str) -> None:
+        """After a reply that was cut off. Thoughts count against the limit, so ours gives way to the server's own."""
+        answer = text.rpartition("</think>")[2].lstrip()
+        if answer.startswith(("{", "```")) and len(answer) > RAMBLING:
+            raise AnswerError(
+                f"the planner's answer does not end: {self.client.quote(answer)}", self.client.hide_key(text)
+            )
+        limit = next((name for name in ("max_tokens", "max_completion_tokens") if name in self._settings), None)
+        if limit is None or self._options.tokens:
+            end = f"{self._options.tokens} tokens; raise tokens=" if limit else "its own limit; raise that"
+            raise ChatServerError(
+                f"{self._name} cut its reply off at {end}, or have the model think less with reasoning_effort= or "
+                "chat_template_kwargs= in the URL"
+            )
+        del self._settings[limit]
+
+    def _only_model(self, deadline: float) -> str:
+        listed = self.client.request("/models", None, deadline).get("data")
+        names = (
+            [str(model.get("id")) for model in listed if isinstance(model, dict)] if isinstance(listed, list) else []
+        )
+        if len(names) != 1:
+            raise InputError(f"the planner's server has the models {self.client.quote(names)}; choose one with ?model=")
+        return names[0]
+
+
+def _prompt_tokens(reply: Json) -> int | None:
+    usage = reply.get("usage")
+    tokens = usage.get("prompt_tokens") if isinstance(usage, dict) else None
+    return tokens if isinstance(tokens, int) and tokens > 0 else None
