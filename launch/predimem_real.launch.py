@@ -27,6 +27,7 @@ ARGUMENTS = {
         f"A name or a file. The default is {robot.DEFAULT_PROFILE}, or {robot.EMULATED_PROFILE}.",
     ),
     "emulate": ("false", "true starts emulated CAN arms and cameras in place of the robot's."),
+    "playback": ("", "With emulate, an episode to play as the cameras. Its instruction is the default task."),
     "ros2_control": ("auto", "true, false, or auto for wherever it is installed."),
     "role": ("both", "This machine's half of the graph: robot, gpu, or both."),
     "peer": ("", "The address of the machine with the other half."),

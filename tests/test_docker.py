@@ -40,7 +40,9 @@ def test_the_robots_image_has_the_tools_of_the_first_run_checklist():
     installed = set(re.findall(r"^ +([\w-]+) \\$", DOCKERFILE.split("AS robot")[1], re.MULTILINE))
     assert installed >= {"can-utils", "iproute2", "procps", "ros-jazzy-rviz2"}
     assert any("/tmp/.X11-unix" in volume for volume in SERVICES["robot"]["volumes"])  # noqa: S108
-    (shown,) = re.findall(r"rviz2 -d /opt/predimem/lib/python3.12/site-packages/(\S+)", (ROOT / "docs/docker.md").read_text())
+    (shown,) = re.findall(
+        r"rviz2 -d /opt/predimem/lib/python3.12/site-packages/(\S+)", (ROOT / "docs/docker.md").read_text()
+    )
     view = yaml.safe_load((ROOT / "src/predimem_console" / shown).read_text())["Visualization Manager"]
     assert view["Global Options"]["Fixed Frame"] == description.ROOT
 

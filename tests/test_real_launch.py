@@ -54,7 +54,7 @@ class TestTheRunningRobot(unittest.TestCase):
             executor.remove_node(node)
             with contextlib.closing(TaskClient(node)) as client:
                 result = client.run(TASK, SEED, 8.0)
-        assert result.outcome == "timeout"
+        assert result.outcome == "timeout", result.reason
         assert result.finished >= 1
 
 

@@ -41,6 +41,7 @@ class _Numbers(Config):
 class _Robot(Config):
     emulate: bool
     link_port: int
+    playback: Path | None = None
 
 
 class _Look(Config):
@@ -71,7 +72,7 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
     if task and arguments["role"] == "gpu":
         raise InputError("the GPU's half takes no task; give it on the robot's machine")
     if task:
-        task = get_task(task).name if chosen.emulate else robot.check_instruction(task)
+        task = get_task(task).name if chosen.emulate and not chosen.playback else robot.check_instruction(task)
     plan = robot.prepare(
         planner=arguments["planner"],
         policy=arguments["policy"],
@@ -83,7 +84,11 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
         link_port=chosen.link_port,
         ros2_control=control,
         spec=read_spec(arguments),
+        playback=chosen.playback and chosen.playback.expanduser(),
     )
+    if isinstance(plan, robot.PlaybackPlan):
+        task = task or robot.check_instruction(plan.instruction)
+        numbers = numbers.model_copy(update={"time_limit": numbers.time_limit or plan.time_limit})
     job = _rollout_job(arguments, task, numbers, plan.options)
     if plan.options.role == "gpu":
         return _graph_actions(plan, task, numbers, _claim(arguments["out"], "robot"), job)

@@ -1,13 +1,16 @@
 """What the robot's launch file and `predimem robot` check before they start anything."""
 
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ConfigDict
 
 from aloha_bringup.profiles import profile_path
-from aloha_bringup.simulation import Plan, check_opengl, make_plan
+from aloha_bringup.simulation import LOGS, Plan, check_opengl, make_plan
 from predimem.config import Config, read_config
+from predimem.episodes.playback import open_playback, time_limit_of, with_cameras_of
+from predimem.episodes.store import StoredEpisode
 from predimem.errors import InputError
 from predimem.identity import ModelInfo
 from predimem.planner.loading import describe_learned
@@ -17,13 +20,27 @@ from predimem.trials.task import Line
 from predimem_arena.catalogue import TASK_SUFFIXES
 from predimem_arena.models import describe_planner, describe_policy
 from predimem_ros.graph import MAX_INSTRUCTION
-from predimem_ros.options import DEFAULT_LINK_PORT
+from predimem_ros.options import DEFAULT_LINK_PORT, GraphOptions
 
 DEFAULT_PROFILE = "cobot_magic"
 EMULATED_PROFILE = "cobot_magic_emulated"
 _READ_STATE = ("oracle", "skills")
 _DEFAULTS = ("builtin", "skills")
 _TRAIN = "train your own on the robot's episodes (docs/training.md)"
+
+
+@dataclass(frozen=True)
+class PlaybackPlan(Plan):
+    """A run whose cameras are a recorded episode's, which also gives the task where the user gives none."""
+
+    profile: Profile
+    instruction: str
+    time_limit: float
+
+    def recorded_in(self, folder: Path) -> GraphOptions:
+        file = (folder / LOGS / "profile.json").absolute()
+        file.write_text(self.profile.model_dump_json(indent=1), encoding="utf-8")
+        return super().recorded_in(folder).model_copy(update={"profile": str(file)})
 
 
 def prepare(  # noqa: PLR0913
@@ -38,6 +55,7 @@ def prepare(  # noqa: PLR0913
     link_port: int = DEFAULT_LINK_PORT,
     ros2_control: bool = False,
     spec: MemorySpec | None = None,
+    playback: Path | None = None,
 ) -> Plan:
     """Raises `InputError` for all that can be found wrong without starting the graph.
 
@@ -45,12 +63,20 @@ def prepare(  # noqa: PLR0913
         profile: Empty for the shipped default.
         spec: For the role `robot`, which does not open the planner: the memory that the other half's planner reads.
             In the other roles only its capacity counts, as the user's cap.
+        playback: An episode for the emulated cameras to play.
     """
     path = profile_path(profile or (EMULATED_PROFILE if emulate else DEFAULT_PROFILE))
     robot = load_profile(path)
     check_profile(robot, profile, emulate=emulate)
     if bool(peer) != (role != "both"):
         raise InputError("the roles robot and gpu each need the other machine's address as peer, and both takes none")
+    if playback and not (emulate and role == "both"):
+        raise InputError(
+            "an episode plays only as the cameras of an emulated robot, with the whole graph on one machine"
+        )
+    recorded = open_playback(playback) if playback else None
+    if recorded:
+        robot = with_cameras_of(recorded.info, robot)
     if role == "robot":
         # The defaults cannot be what the other machine runs for a real robot, and must not go into its results.
         planner, policy = (f"that of {peer}" if n in _DEFAULTS and not emulate else n for n in (planner, policy))
@@ -59,7 +85,9 @@ def prepare(  # noqa: PLR0913
         models = describe_planner(planner), describe_policy(policy, robot)
     if not emulate and role != "robot":
         _refuse_simulation_models(*models)
-    if emulate and role != "gpu":
+    if recorded:
+        _check_playable(recorded, *models)
+    if emulate and role != "gpu" and (not recorded or recorded.info.drawn):
         check_opengl()
     values = {
         "profile": str(path),
@@ -67,13 +95,17 @@ def prepare(  # noqa: PLR0913
         "policy": policy,
         "memory": memory,
         "world": "emulated" if emulate else "robot",
+        "playback": str(recorded.path.absolute()) if recorded else "",
         "ros2_control": ros2_control,
         "epoch": time.time_ns() - time.monotonic_ns(),
         "role": role,
         "peer": peer,
         "link_port": link_port,
     }
-    return make_plan(robot, *models, values, spec.capacity if spec else None)
+    plan = make_plan(robot, *models, values, spec.capacity if spec else None)
+    if recorded:
+        return PlaybackPlan(plan.options, plan.method, robot, recorded.info.instruction, time_limit_of(recorded))
+    return plan
 
 
 def check_profile(robot: Profile, given_as: str, *, emulate: bool) -> None:
@@ -103,6 +135,15 @@ def check_instruction(text: str) -> str:
 
 def _elsewhere(name: str, spec: MemorySpec, cameras: tuple[str, ...]) -> ModelInfo:
     return ModelInfo(name=name, reads_state=name.strip().lower() in _READ_STATE, spec=spec, cameras=cameras)
+
+
+def _check_playable(recorded: StoredEpisode, planner: ModelInfo, policy: ModelInfo) -> None:
+    for model, others in ((planner, "a trained planner, or none"), (policy, "a policy server, or idle")):
+        if model.reads_state:
+            raise InputError(f"{model.name} reads the simulator's state, which a played episode lacks; choose {others}")
+        if missing := [name for name in model.cameras if name not in recorded.info.cameras]:
+            present = ", ".join(recorded.info.cameras)
+            raise InputError(f"{model.name} needs the camera {missing[0]}, and {recorded.path} has {present}")
 
 
 def _refuse_simulation_models(planner: ModelInfo, policy: ModelInfo) -> None:

@@ -89,7 +89,7 @@ class Board:
     def tasks(self) -> dict[str, str]:
         """Empty on a real robot, where a task is any instruction."""
         graph = self.graph.last
-        if graph is None or graph.setup.world == "robot":
+        if graph is None or graph.setup.world == "robot" or graph.setup.playback:
             return {}
         known = dict(self._tasks())
         return known | {graph.episode.task: known.get(graph.episode.task, "")} if graph.episode else known

@@ -76,7 +76,9 @@ def members(options: GraphOptions, profile: Profile) -> tuple[NodeSpec, ...]:
         specs.append(NodeSpec(BASE, "aloha_bringup.base", resumable=True, controls=True))
     if options.world == "emulated":
         specs.append(NodeSpec(EMULATOR, "mujoco_bridge.emulator"))
-        specs.append(NodeSpec(EMULATED_CAMERAS, "mujoco_bridge.cameras", resumable=True, sends_images=True))
+        # A new process would not know for how long the playback had been paused.
+        cameras = "mujoco_bridge.playback" if options.playback else "mujoco_bridge.cameras"
+        specs.append(NodeSpec(EMULATED_CAMERAS, cameras, resumable=not options.playback, sends_images=True))
     if options.role != "both":
         link = partial(NodeSpec, module="aloha_bringup.link.node", resumable=True)
         # First, since a link that is down is the cause when the other machine's nodes are silent.

@@ -35,6 +35,7 @@ class GraphOptions(Config):
     memory_capacity: int = _DEFAULTS.spec.capacity
     journals: str = ""  # a folder; with none, memory_bank cannot resume
     world: Literal["simulation", "emulated", "robot"] = "simulation"  # emulated: the robot's graph, on emulated arms
+    playback: str = ""  # an episode's file, which the emulated cameras play
     teleoperate: bool = False  # the leaders move the followers, and there are no models
     leader: Literal["arms", "keyboard", "scripted"] = "arms"  # the last two stand in for a robot's leader arms
     ros2_control: bool = False  # whether a controller manager stands between `motion` and the driver
@@ -52,6 +53,11 @@ class GraphOptions(Config):
     def hardware(self) -> bool:
         """Whether a driver stands between `motion` and the arms."""
         return self.world != "simulation"
+
+    @property
+    def real_scene(self) -> bool:
+        """Whether the cameras show something other than the simulator: a task is then an instruction, and unjudged."""
+        return self.world == "robot" or bool(self.playback)
 
     @property
     def lockstep(self) -> bool:

@@ -17,7 +17,7 @@ from task_monitor.subtasks import serve_subtasks
 def build(member: Member) -> Callable[[], Status]:
     options = member.options
     patience = 0 if options.lockstep else member.profile.timeouts.recovery
-    monitor, real = Monitor(teleoperated=options.teleoperate, patience=patience), options.world == "robot"
+    monitor, real = Monitor(teleoperated=options.teleoperate, patience=patience), options.real_scene
     absent: dict[type, bool] = {
         SimState: real,
         Subtask: options.teleoperate and options.leader != "scripted",

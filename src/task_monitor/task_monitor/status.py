@@ -1,6 +1,7 @@
 """Tells whoever listens how the episode stands. Unlike the action's feedback, each message is whole."""
 
 from collections import deque
+from pathlib import Path
 
 from predimem.messages import Phase
 from predimem.monitor.monitor import Monitor, Run
@@ -20,6 +21,7 @@ class Chronicle:
         self._monitor = monitor
         self._setup = Setup(
             **options.model_dump(include={"world", "clock", "planner", "policy", "memory", "teleoperate"}),
+            playback=Path(options.playback).name,
             profile=profile.name,
             direct=leads_directly(options, profile),
             cameras={camera.name: camera.topic for camera in profile.cameras},

@@ -13,6 +13,7 @@ class Setup(Config):
     """All that a console must know of a graph that it did not start."""
 
     world: Literal["simulation", "emulated", "robot"]
+    playback: str = ""  # the episode that the emulated cameras play
     clock: str
     profile: str
     planner: str

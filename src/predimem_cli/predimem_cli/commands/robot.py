@@ -1,6 +1,7 @@
 """`predimem robot`."""
 
 import enum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,6 +32,10 @@ Task = Annotated[
     str | None,
     typer.Option(help="An instruction; with none it waits for goals. With --emulate, a task [default: arena/04]."),
 ]
+Playback = Annotated[
+    Path | None,
+    typer.Option(help="With --emulate, an episode to play as the cameras. Its instruction is the default task."),
+]
 Profile = Annotated[
     str, typer.Option(help=f"A robot profile [default: {bringup.DEFAULT_PROFILE}, or {bringup.EMULATED_PROFILE}].")
 ]
@@ -44,6 +49,7 @@ _FOR_ROBOT = "With --role robot: as the other machine's planner has it."
 def robot(  # noqa: PLR0913
     *,
     emulate: Annotated[bool, typer.Option("--emulate", help="Drive emulated CAN arms in MuJoCo.")] = False,
+    playback: Playback = None,
     task: Task = None,
     seed: options.Seed = FIRST_EVALUATION_SEED,
     planner: options.Planner = "builtin",
@@ -73,9 +79,9 @@ def robot(  # noqa: PLR0913
         raise InputError("a driver runs on the wall's clock, emulated arms too; for lockstep use `predimem sim`")
     if role == Role.gpu and task is not None:
         raise InputError("the GPU's half takes no task; give it on the robot's machine")
-    if emulate and role != Role.gpu:
+    if emulate and role != Role.gpu and not playback:
         task = get_task("arena/04" if task is None else task).name
-    if as_json and task is None:
+    if as_json and task is None and not playback:
         raise InputError("--json prints an episode's result, so it needs a task")
     simulation.check_time_limit(time_limit)
     spec = {"period": memory_period, "window": memory_window, "merge": memory_merge, "vote_gap": memory_vote_gap}
@@ -89,7 +95,10 @@ def robot(  # noqa: PLR0913
         peer=peer,
         link_port=link_port,
         spec=validate(MemorySpec, spec, "memory").capped(memory_capacity),
+        playback=playback,
     )
+    if isinstance(plan, bringup.PlaybackPlan):
+        task, time_limit = plan.instruction if task is None else task, time_limit or plan.time_limit
     if task is not None:
         task = bringup.check_instruction(task)
     with importing_ros():

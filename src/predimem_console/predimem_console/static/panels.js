@@ -31,7 +31,7 @@ export function showHeadline({ level, title, detail }) {
 
 export function showSetup({ setup }) {
   const models = setup?.teleoperate ? ["teleoperation"] : [`planner ${setup?.planner}`, `policy ${setup?.policy}`];
-  $("setup").title = $("setup").textContent = setup ? joined(WORLDS[setup.world], ...models, setup.clock === "lockstep" && "lockstep") : "";
+  $("setup").title = $("setup").textContent = setup ? joined(WORLDS[setup.world], setup.playback && `playing ${setup.playback}`, ...models, setup.clock === "lockstep" && "lockstep") : "";
 }
 
 export function showOffer({ offer }) {

@@ -1,6 +1,7 @@
 """One video's frames, as a player shows them."""
 
 import contextlib
+from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,16 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import ColorTrc, Interpolation
 
 from predimem.importing.source import SourceError, check_length, check_size
 from predimem.units import Image
 
 # Named, or a playlist in a video's place could name other files and hosts.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpegts"}
+# The default conversion comes out up to three levels too dark.
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)  # PQ, and the HLG of phones
 
 
 @dataclass(frozen=True)
@@ -59,16 +64,28 @@ def frames_of(path: Path) -> Generator[tuple[float, av.VideoFrame], None, None]:
     """With rising times, in seconds from the first."""
     with _opened(path) as (container, stream):
         start, last = None, -1.0
-        for frame in container.decode(stream):
-            if frame.time is not None:
-                start = frame.time if start is None else start
-                if frame.time - start > last:
-                    yield (last := frame.time - start), frame
+        for time, frame in _decoded(container, stream):
+            start = time if start is None else start
+            if time - start < last:
+                raise SourceError(f"the times of {path.name} go back at {last:.2f} s; cut it there, or encode it again")
+            if time - start > last:
+                yield (last := time - start), frame
+
+
+def _decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
+    # AVI has no times but its packets' places, and frames are stored in another order than they are shown.
+    places: deque[float] = deque()
+    for packet in container.demux(stream):
+        if container.format.name == "avi" and packet.size and packet.dts is not None:
+            places.append(float(packet.dts * packet.time_base))
+        for frame in stream.decode(packet):
+            if (time := places.popleft() if places else frame.time) is not None:
+                yield time, frame
 
 
 def pixels_of(frame: av.VideoFrame) -> Image:
     """A phone stores its sensor's rows, and a matrix that turns or mirrors them."""
-    pixels = frame.to_ndarray(format="rgb24", threads=1)
+    pixels = frame.to_ndarray(format="rgb24", interpolation=_EXACT, threads=1)
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
         (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
         if abs(b) > abs(a):

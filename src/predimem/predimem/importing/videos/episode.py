@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from predimem.importing.source import Motion, Reading, SourceError, Take
-from predimem.importing.videos.decoding import Timing, frames_of, pixels_of, timing_of
+from predimem.importing.videos.decoding import HDR, Timing, frames_of, pixels_of, timing_of
 
 Shot = tuple[float, av.VideoFrame]  # seconds from its video's first frame
 
@@ -49,6 +49,8 @@ def read_episode(videos: Mapping[str, Path], reading: Reading) -> Take:
             shots = {camera: shot for camera, shot in nearest.items() if shot and abs(shot[0] - time) < 0.99 * period}
             if len(shots) == len(cameras):
                 reading.album.add({camera: partial(pixels_of, shot[1]) for camera, shot in shots.items()})
+                if any(frame.color_trc in HDR for _, frame in shots.values()):
+                    reading.warn("it was filmed in HDR, so its colours are paler than a robot's camera shows them")
                 rows.append([shot[0] for shot in shots.values()])
     camera_times = np.array(rows).reshape(-1, len(cameras))
     times, no_joints = camera_times[:, cameras.index(slowest)], np.zeros((len(rows), 0))

@@ -42,7 +42,7 @@ def find_videos(files: Sequence[Path], *, whole_folder: bool) -> Iterator[Source
             path, camera = folder / numbered["take"], numbered["camera"] or LONE_CAMERA
         else:
             path, camera = folder if whole_folder else file.with_suffix(""), file.stem
-        episodes[path].append((re.sub(r"[^\w-]+", "_", camera).strip("-_")[:100] or LONE_CAMERA, file))
+        episodes[path].append((_camera_name(camera), file))
     for path, named in episodes.items():
         videos = dict(named)
         if twins := [(camera, file) for camera, file in named if videos[camera] != file]:
@@ -54,3 +54,9 @@ def find_videos(files: Sequence[Path], *, whole_folder: bool) -> Iterator[Source
         yield Source(
             FORMAT, path, list(videos.values()), partial(read_episode, videos), home, str(path), str([*videos])
         )
+
+
+def _camera_name(words: str) -> str:
+    """As a robot's profile spells one."""
+    name = re.sub(r"\W+", "_", words).strip("_")
+    return (name if name[:1].isalpha() else f"cam_{name}")[:64]
