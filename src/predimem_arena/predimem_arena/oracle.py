@@ -19,6 +19,7 @@ class OraclePlanner:
     def reset(self) -> None:
         self._deeds = Deeds()
         self._index = 0
+        self._in_place: bool | None = None  # the item to pick up was already where it goes, and has not been lifted yet
         self._repair: Step | None = None  # a step that came undone; it stays the subtask until it shows again
         self._subtask = WATCH
         self._switches: list[int] = []  # the stamps of the first state, each change of subtask, flash and sight
@@ -64,7 +65,7 @@ class OraclePlanner:
     def _due(self, story: Story, now: Snapshot) -> Step | None:
         while self._index < len(story.steps) and self._passed(story.steps, now):
             self._index += 1
-            self._repair = None
+            self._repair = self._in_place = None
         if self._repair and not self._repair.shown(now, self._deeds):
             return self._repair
         if self._index < len(story.steps):
@@ -80,4 +81,9 @@ class OraclePlanner:
             return True
         # A policy may carry an item straight on, without showing it at the neutral pose.
         following = steps[self._index + 1] if isinstance(step, Pick) else None
-        return isinstance(following, Put | Pour | Brush) and following.achieved(now, self._deeds)
+        if not isinstance(following, Put | Pour | Brush):
+            return False
+        if self._in_place is None:
+            self._in_place = isinstance(following, Put) and now.inside(following.item, following.place)
+        self._in_place = self._in_place and not step.achieved(now, self._deeds)
+        return not self._in_place and following.achieved(now, self._deeds)

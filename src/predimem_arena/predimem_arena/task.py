@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from predimem.messages import DONE
@@ -63,6 +64,7 @@ class Task:
     time_limit: float  # seconds
     decisions: tuple[tuple[Moment, Moment], ...]  # moments that look alike and call for different subtasks
     drawn_as: str = ""  # a variant takes each seed's layout and fact from the task of this name
+    ambiguous: frozenset[Moment] = frozenset()  # further such moments, where `decisions` are a user's choice
 
     @property
     def facts(self) -> tuple[str, ...]:
@@ -76,7 +78,11 @@ class Task:
         """The right answers in order, ending with `done`."""
         return (*(step.text for step in self.stories[fact].steps), DONE)
 
+    def memory_moments(self, fact: int) -> set[int]:
+        """The indices of a story's subtasks that the recent frames cannot settle."""
+        return {moment.due for moment in chain(self.ambiguous, *self.decisions) if moment.fact == fact}
+
     def needing_memory(self, fact: int) -> tuple[Step, ...]:
-        """A story's stages that are due at a moment of `decisions`: the recent frames cannot settle them."""
-        certified = {moment.due for pair in self.decisions for moment in pair if moment.fact == fact}
-        return tuple(step for due, step in enumerate(self.stories[fact].steps) if step.scored and due in certified)
+        """The stages among those."""
+        moments = self.memory_moments(fact)
+        return tuple(step for due, step in enumerate(self.stories[fact].steps) if step.scored and due in moments)

@@ -19,6 +19,7 @@ from predimem_arena.placement import first_state
 from predimem_arena.scene import Area, Fixture, Item, Prop, Scene
 from predimem_arena.steps import ORDINALS, Close, Open, Pick, Pour, Put, Step, Watch
 from predimem_arena.task import Flash, Moment, Story, Task
+from predimem_arena.tasks.declaring import doubles
 
 RESERVED = ("arena", "official", "real", "twins")  # prefixes of the shipped suites' names
 WATCHED = 2.0  # seconds that `watch` lasts in a story with no lamp
@@ -127,8 +128,12 @@ def build_task(file: TaskFile) -> Task:
         raise InputError(f"names that start with {prefix}/ are PrediMem's; choose another, such as lab/")
     scene = _scene(file) if file.scene is None else _borrowed(file, file.scene)
     stories = tuple(_story(file, scene, number) for number in range(1, len(file.stories) + 1))
-    decisions = tuple((_moment(stories, first), _moment(stories, second)) for first, second in file.alike)
-    task = Task(file.name, file.memory, file.instruction, scene, stories, file.time_limit, decisions)
+    found = doubles(scene, stories)
+    decisions = tuple((_moment(stories, first), _moment(stories, second)) for first, second in file.alike) or found
+    ambiguous = frozenset(moment for pair in found for moment in pair)
+    task = Task(
+        file.name, file.memory, file.instruction, scene, stories, file.time_limit, decisions, ambiguous=ambiguous
+    )
     try:
         first_state(task, 0)
     except PrediMemError as error:

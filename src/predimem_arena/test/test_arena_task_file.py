@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arena_rollouts import play
 from arena_stories import tell
 
 from predimem.errors import InputError
@@ -41,6 +42,47 @@ def test_a_file_is_a_task_that_this_process_and_its_children_know_by_name(load, 
     assert ArenaWorld(16, 16).reset(task.name, 0).time_limit == 40
     with pytest.raises(InputError, match="both name their task lab/sample"):
         load(SAMPLE, name="copy.yaml")
+
+
+PUT_BACK = """
+name: lab/put-back
+instruction: Lift the bottle, and put it back.
+time_limit: 60
+furniture: {tray: {x: 0.4, y: -0.15}, signal: {x: 0.68, y: 0.28, colours: [red, blue]}}
+items: {bottle: }
+stories:
+"""
+LIFT = "pick up the bottle, put the bottle on the tray"
+
+
+def stories(*told):
+    return PUT_BACK + "".join(f"  - {{fact: a, starts: {{bottle: tray}}, {story}}}\n" for story in told)
+
+
+def test_the_oracle_has_an_item_lifted_that_is_already_where_it_goes(load):
+    task = load(stories(f"steps: [{LIFT}, {LIFT}]"))
+    result = play(task.name, 0).result
+    assert (result.outcome, result.subtasks) == ("success", task.subtasks(0))
+
+
+@pytest.mark.parametrize(
+    ("told", "needing"),
+    [
+        ([f"steps: [{LIFT}]"], [{0, 2}]),  # its start and its end look alike
+        ([f"steps: [{LIFT}], lamps: {{red: 2}}"], [set()]),  # unless a lamp tells them apart
+        ([f"steps: [watch, {LIFT}], lamps: {{red: 2}}"], [{1, 3}]),
+        ([f"steps: [{LIFT}], lamps: {{red: 60}}", f"steps: [{LIFT}, {LIFT}], lamps: {{blue: 2}}"], [{0, 2}, {2, 4}]),
+    ],
+)
+def test_the_moments_that_need_memory_are_worked_out(load, told, needing):
+    task = load(stories(*told))
+    assert [task.memory_moments(fact) for fact in range(len(told))] == needing
+    assert bool(task.decisions) == any(needing)
+
+
+def test_listed_pairs_are_those_to_swap_and_hide_no_others(load):
+    task = load(stories(f"steps: [{LIFT}, {LIFT}]") + "alike: [[{story: 1, step: 1}, {story: 1, step: 5}]]")
+    assert (task.decisions, task.memory_moments(0)) == (((Moment(0, 0), Moment(0, 4)),), {0, 2, 4})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import count
+from itertools import accumulate, chain, count
 from typing import Literal
 
 from predimem.messages import DONE
 from predimem_arena.scene import Scene
-from predimem_arena.steps import Close, Open, Pick, Put, Watch
+from predimem_arena.steps import Close, Open, Pick, Put, Step, Watch
 from predimem_arena.task import Flash, Moment, Story, Task
 
 LIT = 2.0  # seconds for which a steady cue shows
@@ -47,25 +47,31 @@ def doubles(scene: Scene, stories: Sequence[Story]) -> tuple[tuple[Moment, Momen
                 groups.setdefault((story.instruction, view), {})[Moment(fact, due)] = step.text if step else DONE
     pairs = []
     for subtasks in groups.values():
-        paired: set[Moment] = set()
+        unpaired = dict(subtasks) if len(set(subtasks.values())) > 1 else {}
         for moment, subtask in subtasks.items():
-            others = [other for other, text in subtasks.items() if text != subtask]
-            if others and moment not in paired:
-                pairs.append((moment, min(others, key=paired.__contains__)))
-                paired.update(pairs[-1])
+            if unpaired.pop(moment, None):
+                partner = next(other for other, text in chain(unpaired.items(), subtasks.items()) if text != subtask)
+                unpaired.pop(partner, None)
+                pairs.append((moment, partner))
     return tuple(pairs)
 
 
 def _allowance(story: Story) -> float:
-    return sum(step.seconds if isinstance(step, Watch) else _SECONDS_PER_STAGE for step in story.steps)
+    return sum(map(_seconds, story.steps))
+
+
+def _seconds(step: Step) -> float:
+    return step.seconds if isinstance(step, Watch) else _SECONDS_PER_STAGE
 
 
 def _views(scene: Scene, story: Story) -> Iterator[Hashable]:
-    """Before each step and at the end: what is open, and where each item that can be seen is."""
+    """Before each step and at the end: what is open, where each item that can be seen is, and which lamps are lit."""
     spots = {item: story.starts.get(item, _ON_THE_TABLE) for item in scene.items if item not in story.absent}
     hiding = {*scene.drawers, *(name for name, place in scene.places.items() if place.deep)}
-    for step in (*story.steps, None):
-        yield frozenset(hiding), frozenset((item, spot) for item, spot in spots.items() if spot[0] not in hiding)
+    times = accumulate(map(_seconds, story.steps), initial=0.0)
+    for step, time in zip((*story.steps, None), times, strict=True):
+        seen = frozenset((item, spot) for item, spot in spots.items() if spot[0] not in hiding)
+        yield frozenset(hiding), seen, frozenset(lamp for lamp in scene.lamps if story.lit(lamp, time))
         if isinstance(step, Open):
             hiding.discard(step.drawer)
         elif isinstance(step, Close):

@@ -12,7 +12,7 @@ from predimem.settings import MAX_KEYFRAMES
 from predimem_arena.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.evaluating import Perturb, warn_of_strange_words
-from predimem_cli.graph_run.outcome import conclude, importing_ros
+from predimem_cli.graph_run.outcome import conclude, importing_ros, storing_faults
 from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.official import options as official
 from predimem_cli.tables import console, describe_method
@@ -120,7 +120,7 @@ def sim(  # noqa: PLR0913
             Report.build([run.result], plan.method), folder, screen, signal=run.signal, video=video, as_json=as_json
         )
         return
-    with contextlib.ExitStack() as stack:
+    with storing_faults((task, seed), plan.method, folder), contextlib.ExitStack() as stack:
         domain = stack.enter_context(private_domain()) if domain is None else domain
         models = f"planner {plan.method.planner}, policy {plan.method.policy}"
         screen.print(f"{task}, seed {seed}, {models}, {clock.value}, ROS domain {domain}", style="dim", soft_wrap=True)

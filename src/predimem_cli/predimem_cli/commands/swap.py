@@ -35,7 +35,9 @@ def swap(  # noqa: PLR0913
         models.describe_planner(planner),
     )
     if bare := [name for name in names if not get_task(name).decisions]:
-        raise InputError(f"{bare[0]} lists no moments that look alike; add `alike` to its file")
+        raise InputError(
+            f"{bare[0]} has no moments that look alike and call for different subtasks; list any under `alike`"
+        )
     if not info.cameras:
         raise InputError(f"the planner {info.name} reads no frames, so it has no bank to swap; name a learned one")
     robot.require_cameras(info.cameras, f"the planner {info.name}")

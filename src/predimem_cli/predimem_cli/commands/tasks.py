@@ -55,17 +55,13 @@ def _cells(listed: Sequence[Task]) -> tuple[str, str]:
     return f"{counts['subtasks']:g}", f"{counts['memory_share']:.0f} %"
 
 
-def _certified(task: Task, fact: int) -> set[int]:
-    return {moment.due for pair in task.decisions for moment in pair if moment.fact == fact}
-
-
 def _describe(task: Task) -> dict[str, object]:
     stories = [
         {
             "fact": story.fact,
             "instruction": story.instruction,
             "subtasks": task.subtasks(fact),
-            "certified": sorted(_certified(task, fact)),
+            "certified": sorted(task.memory_moments(fact)),
         }
         for fact, story in enumerate(task.stories)
     ]
@@ -76,6 +72,6 @@ def _describe(task: Task) -> dict[str, object]:
 def _tell(task: Task) -> None:
     for fact, story in enumerate(task.stories):
         console().print(f"\n{task.name}: {story.fact}\n{story.instruction}", soft_wrap=True)
-        certified = _certified(task, fact)
+        certified = task.memory_moments(fact)
         for due, subtask in enumerate(task.subtasks(fact)):
             console().print(f"{due + 1:4}  {subtask}{'  (needs memory)' if due in certified else ''}", soft_wrap=True)

@@ -10,7 +10,9 @@ from rich.console import Console
 
 from aloha_bringup import simulation
 from predimem.errors import InputError, PrediMemError
-from predimem.evaluation.report import Report
+from predimem.evaluation.folder import crashed
+from predimem.evaluation.report import Method, Report
+from predimem.jobs.shards import Trial
 from predimem.memory.journal import journal_path
 from predimem.reporting.causes import is_failure
 from task_monitor.narration import describe_result
@@ -25,6 +27,17 @@ def importing_ros() -> Iterator[None]:
     except ImportError as error:
         remedy = "run `make setup` or `pip install .`, or source the colcon workspace"
         raise InputError(f"cannot load ROS 2 and PrediMem's interfaces ({error}); {remedy}") from error
+
+
+@contextlib.contextmanager
+def storing_faults(trial: Trial, method: Method, folder: Path) -> Iterator[None]:
+    """A graph that fails before it has a result, as when a model's warm-up does, still leaves its cause in one."""
+    try:
+        yield
+    except PrediMemError as error:
+        if not isinstance(error, InputError):
+            Report.build([crashed(trial, str(error))], method).save(folder)
+        raise
 
 
 def conclude(report: Report, folder: Path, screen: Console, *, signal: int, video: bool, as_json: bool) -> None:  # noqa: PLR0913

@@ -19,6 +19,7 @@ from predimem.messages import Safety
 from predimem.monitor.result import EpisodeResult, with_problem
 from predimem.recording.job import Job
 from predimem_cli.graph_run.episode import Terminal, join_graph
+from predimem_cli.graph_run.outcome import storing_faults
 from predimem_cli.graph_run.scene import SceneView
 from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.record.rollouts import recorder_nodes, recording
@@ -105,7 +106,10 @@ def run_rollout(  # noqa: PLR0913
 ) -> Rollout:
     """Starts the graph, runs one episode, and shuts down. `folder` must have been claimed."""
     emulated = plan.options.world == "emulated"
-    with _bring_up(plan, folder, domain, screen, emulated=emulated, record=record) as (node, terminal):
+    with (
+        storing_faults((task, seed), plan.method, folder),
+        _bring_up(plan, folder, domain, screen, emulated=emulated, record=record) as (node, terminal),
+    ):
         with recording(record, node, screen, terminal), contextlib.closing(TaskClient(node)) as client:
             result = client.run(task, seed, time_limit, terminal)
         if terminal.fault and result.outcome == "cancelled":
