@@ -10,7 +10,7 @@ ARGUMENTS = {
     "profile": ("", f"A name or a file. The default is {robot.DEFAULT_PROFILE}."),
     "pedal": ("", "A foot pedal's device under /dev/input."),
     "lossless": ("false", "true stores pictures as PNG, and not as JPEG."),
-    "writer": ("auto", "ros2, builtin, or auto for `ros2 bag record` wherever it is installed."),
+    "writer": ("builtin", "builtin, or ros2 to write through `ros2 bag record`."),
     "seed": ("", "Draws the first episode's set-up. The default is its number."),
     "ros2_control": ("auto", "true, false, or auto for wherever it is installed."),
     "domain": ("", f"The ROS domain, 0 to {simulation.MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),

@@ -130,7 +130,7 @@ def desk(tmp_path):
         node = stack.enter_context(join_graph(domain, "lab"))
         ours, theirs = (stack.enter_context(os.fdopen(end, "wb", 0)).fileno() for end in pty.openpty())
         command = [sys.executable, "-m", "predimem_cli", "record", "--task=tea.yaml", "--profile=lab.json"]
-        command += ["--pedal=./pedal", "--writer=builtin", "--out=bags", f"--domain={domain}"]
+        command += ["--pedal=./pedal", "--out=bags", f"--domain={domain}"]
         environment = os.environ | {"TERM": "xterm", "COLUMNS": "250"}
         process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment, cwd=tmp_path)
         stack.callback(process.wait)
@@ -208,7 +208,7 @@ def test_a_lossless_rollout_gives_the_planner_the_frames_that_it_had_live(tmp_pa
 
 
 @pytest.mark.parametrize("works", [True, False])
-def test_ros2_bag_record_writes_the_bag_and_the_builtin_writer_stands_in_if_it_cannot(tmp_path, monkeypatch, works):
+def test_ros2_bag_record_writes_the_bag_or_no_episode_starts(tmp_path, monkeypatch, works):
     peer = f'exec "{sys.executable}" "{Path(__file__).with_name("record_peer.py")}" "$@"'
     (tmp_path / "ros2").write_text(f"#!/bin/sh\n{peer if works else 'exit 3'}\n")
     (tmp_path / "ros2").chmod(0o755)
@@ -217,14 +217,14 @@ def test_ros2_bag_record_writes_the_bag_and_the_builtin_writer_stands_in_if_it_c
     kinds, out = {topics.COMMANDS: cdr.JOINTS}, tmp_path / "bags"
     out.mkdir()
     sent = [cdr.joints(stamp, {"joint": 0.5}) for stamp in range(50)]
-    with Rosbag2Writer(out, kinds, optional=True) as writer:
-        while writer.prepare():  # it has a deadline of its own
+    with Rosbag2Writer(out, kinds) as writer:
+        while (blocker := writer.prepare()).startswith("waiting"):  # it has a deadline of its own
             time.sleep(0.05)
         bag = writer.open(out / "episode-000001", kinds)
         for data in sent:
             bag.write(topics.COMMANDS, 0, data, 0)
         bag.close()
-    assert writer.name.startswith("ros2" if works else "builtin, since ros2 bag record exited with status 3")
+    assert blocker == ("" if works else "ros2 bag record exited with status 3; see the recorder's log")
     assert [path.name for path in out.iterdir()] == ["episode-000001"]
     commands = stored(out / "episode-000001")[topics.COMMANDS]
     assert [command.header.stamp.nanosec for command in commands] == list(range(50))

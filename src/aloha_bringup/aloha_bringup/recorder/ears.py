@@ -51,6 +51,7 @@ class Ears:
         self._member = member
         self._group = _Polled()
         self._ears: dict[str, _Ear] = {}
+        self._wall_to_robot: dict[str, int] = {}  # when each topic was last taken
 
     def offers(self, topics: Iterable[str]) -> dict[str, list[Any]]:
         return {topic: self._member.node.get_publishers_info_by_topic(topic) for topic in topics}
@@ -95,10 +96,14 @@ class Ears:
     def take(self, topic: str, wall_to_robot: int) -> list[Heard]:
         """All that has come. `wall_to_robot` is what the robot's clock is ahead of the wall's."""
         heard: list[Heard] = []
+        before, self._wall_to_robot[topic] = self._wall_to_robot.get(topic, wall_to_robot), wall_to_robot
         if ear := self._ears.get(topic):
             with (handle := ear.subscription.handle):
                 while len(heard) < OTHERS and (taken := handle.take_message(ear.subscription.msg_type, True)):
                     data, info = taken
                     arrived = arrival(info) or time.time_ns()
-                    heard.append(Heard(data, info.get("source_timestamp") or arrived, arrived + wall_to_robot))
+                    # If the wall's clock was set meanwhile, a message may be from either side of that.
+                    age = time.time_ns() - arrived
+                    offset = before if abs(age + wall_to_robot - before) < abs(age) else wall_to_robot
+                    heard.append(Heard(data, info.get("source_timestamp") or arrived, arrived + offset))
         return heard

@@ -153,11 +153,11 @@ def _log(*lines: str) -> None:
 
 
 def _writer(member: Member, job: Job) -> Writer:
-    if job.writer == "builtin" or (job.writer == "auto" and not spec.has_rosbag2()):
+    if job.writer == "builtin":
         return BuiltinWriter()
     from aloha_bringup.recorder.rosbag2 import Rosbag2Writer
 
-    writer = Rosbag2Writer(Path(job.out), bag_kinds(member.profile), optional=job.writer == "auto")
+    writer = Rosbag2Writer(Path(job.out), bag_kinds(member.profile))
     member.farewell.stack.enter_context(writer)
     return writer
 

@@ -51,15 +51,10 @@ def record_command(folder: Path, topics: list[str], qos_file: Path) -> list[str]
 
 
 class Rosbag2Writer(contextlib.ExitStack):
-    """Args:
-    optional: If `ros2 bag record` does not come up, the builtin writer takes over.
-    """
-
-    def __init__(self, out: Path, kinds: Mapping[str, str], *, optional: bool) -> None:
+    def __init__(self, out: Path, kinds: Mapping[str, str]) -> None:
         super().__init__()
         self.name = "ros2"
         self._out = out
-        self._optional = optional
         self._next: _Recording | None = None
         self._failure = ""
         self._domain = self.enter_context(private_domain())
@@ -77,7 +72,7 @@ class Rosbag2Writer(contextlib.ExitStack):
 
     def prepare(self) -> str:
         if self._failure:
-            return "" if self._optional else self._failure
+            return self._failure
         if self._next is None:
             # The last one's subscriptions must not be taken for the next one's.
             if any(publisher.get_subscription_count() for publisher in self._publishers.values()):
@@ -87,9 +82,8 @@ class Rosbag2Writer(contextlib.ExitStack):
             return "" if self._next.ready() else "waiting for ros2 bag record"
         except PrediMemError as error:
             self._failure = str(error)
-            self.name = f"builtin, since {error}" if self._optional else self.name
             self._drop_next()
-            return self.prepare()
+            return self._failure
 
     def open(self, folder: Path, kinds: Mapping[str, str]) -> Bag:
         """A goal may come before `ros2 bag record` is up again, and its episode must not be lost."""

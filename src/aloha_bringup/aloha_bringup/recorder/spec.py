@@ -5,7 +5,7 @@ import importlib.util
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aloha_bringup.control.packages import missing, require
+from aloha_bringup.control.packages import require
 from aloha_bringup.recorder.transport import transport
 from predimem.errors import InputError
 from predimem.profile import Profile, load_profile
@@ -29,10 +29,6 @@ class RecorderSpec(graph.NodeSpec):
 
     def environment(self) -> dict[str, str]:
         return super().environment() | self.transport
-
-
-def has_rosbag2() -> bool:
-    return not missing(ROSBAG2)
 
 
 def checked(job: Job, seed: int | None = None) -> Job:

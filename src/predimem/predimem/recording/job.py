@@ -24,7 +24,7 @@ class Job(Config):
     rollout: bool = False
     follow: str = ""  # the arms' follow mode
     lossless: bool = False
-    writer: Literal["auto", "ros2", "builtin"] = "auto"
+    writer: Literal["builtin", "ros2"] = "builtin"
     pedal: str = ""  # an input device
 
 

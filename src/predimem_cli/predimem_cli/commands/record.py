@@ -27,9 +27,8 @@ class LeaderKind(str, enum.Enum):
 
 
 class WriterKind(str, enum.Enum):
-    auto = "auto"
-    ros2 = "ros2"
     builtin = "builtin"
+    ros2 = "ros2"
 
 
 Task = Annotated[
@@ -46,7 +45,7 @@ Seed = Annotated[
     typer.Option(min=0, max=FIRST_EVALUATION_SEED - options.MAX_TRIALS, help="The first [default: its number]."),
 ]
 Pedal = Annotated[str, typer.Option(help="The key that a foot pedal types, or its device under /dev/input.")]
-Writer = Annotated[WriterKind, typer.Option(case_sensitive=False, help="auto is `ros2 bag record` where ROS has it.")]
+Writer = Annotated[WriterKind, typer.Option(case_sensitive=False, help="ros2 writes through `ros2 bag record`.")]
 Domain = Annotated[
     int | None,
     typer.Option(min=0, max=simulation.MAX_DOMAIN, help="[default: on the robot ROS_DOMAIN_ID, else a private one]"),
@@ -65,7 +64,7 @@ def record(  # noqa: PLR0913
     seed: Seed = None,
     pedal: Pedal = "",
     lossless: options.Lossless = False,
-    writer: Writer = WriterKind.auto,
+    writer: Writer = WriterKind.builtin,
     profile: Annotated[str, typer.Option(help="A robot profile [default: as for sim or robot].")] = "",
     domain: Domain = None,
     out: Out = None,
@@ -91,7 +90,7 @@ def record(  # noqa: PLR0913
     nodes: tuple[graph.NodeSpec, ...] = ()
     job, settings, folder = None, GraphOptions(profile=""), Path()
     if attach:
-        if task or device or lossless or profile or out or seed is not None or writer != WriterKind.auto:
+        if task or device or lossless or profile or out or seed is not None or writer != WriterKind.builtin:
             raise InputError("with --attach the launch file's arguments say what is recorded, how and where")
     else:
         settings = teleoperation.prepare(world=world, leader=leader.value, profile=profile)
