@@ -70,7 +70,7 @@ class Rig:
     def __init__(self, out, *, offered=None, simulated=False, **job):
         self.out, self.now, self.shelf = out, START, Shelf(out)
         job = Job(**{"out": str(out), "name": TASK.name, "task": TASK, "follow": "high"} | job)
-        intake = Intake(PROFILE, "/leaders", simulated=simulated, lossless=job.lossless)
+        self.intake = intake = Intake(PROFILE, "/leaders", simulated=simulated, lossless=job.lossless)
         plan = job.task.subtasks if job.task else ()
         self.recorder = Recorder(
             job, PROFILE, intake=intake, shelf=self.shelf, writer=BuiltinWriter(), subtasks=lambda seed: plan
@@ -124,13 +124,41 @@ def test_a_compressed_camera_is_stored_untouched_unless_lossless_can_have_it_raw
     assert Rig(tmp_path / "b", offered=offered, lossless=True).recorder.sources[0].topic == CAMERA.topic
 
 
+@pytest.mark.parametrize("format_", ["yuv422_yuy2; jpeg compressed mono8", "16UC1; compressedDepth png"])
+def test_the_raw_topic_is_taken_if_the_compressed_one_lacks_the_colours(tmp_path, format_):
+    offered = {CAMERA.topic: [cdr.IMAGE], topics.compressed(CAMERA.topic): [cdr.COMPRESSED]}
+    rig, data = Rig(tmp_path, offered=offered), np.frombuffer(encode_jpeg(RED[..., 0]), np.uint8)
+    rig.run(picture=lambda stamp: message(cdr.COMPRESSED, header=header(stamp), format=format_, data=data))
+    with pytest.raises(RefusedError, match=format_):
+        rig.ask("start")
+    rig.recorder.sources = rig.intake.sources(offered)
+    yuyv = np.tile(np.uint8([[81, 90], [81, 240]]), (16, 8, 1))
+    bag = rig.episode(picture=lambda stamp: raw(stamp, yuyv, "yuv422_yuy2"))
+    picture = decode_compressed(bag[topics.compressed(CAMERA.topic)][0].data.tobytes())
+    assert np.abs(picture.astype(int) - (255, 0, 0)).max() <= 2
+
+
+@pytest.mark.parametrize("jump", [-SECOND // 2, SECOND // 20, SECOND // 2])
+def test_a_cameras_clock_that_jumps_loses_no_frame_and_is_not_said_to(tmp_path, jump):
+    rig = Rig(tmp_path)
+    rig.run()
+    rig.ask("start")
+    rig.run(20)
+    rig.run(20, offset=jump)
+    rig.ask("stop")
+    assert set(rig.recorder.last.missing.values()) == {0}
+    assert (
+        np.diff(stamps(stored(tmp_path / "episode-000001")[topics.compressed(CAMERA.topic)])).tolist() == [PERIOD] * 39
+    )
+
+
 def test_an_unknown_encoding_or_a_silent_camera_keeps_an_episode_from_starting(tmp_path):
     rig = Rig(tmp_path)
     rig.run(off=[CAMERA.name])
     with pytest.raises(RefusedError, match=f"nothing comes on {CAMERA.topic}"):
         rig.ask("start")
-    rig.run(picture=lambda stamp: raw(stamp, encoding="yuv422"))
-    with pytest.raises(RefusedError, match="'yuv422' is not supported"):
+    rig.run(picture=lambda stamp: raw(stamp, encoding="16UC1"))
+    with pytest.raises(RefusedError, match="'16UC1' is not supported"):
         rig.ask("start")
     assert not list(tmp_path.iterdir())
 

@@ -134,8 +134,8 @@ def test_red_is_channel_0_whatever_the_encoding(encoding, tmp_path):
 
 
 def test_an_unknown_encoding_is_refused(tmp_path):
-    with pytest.raises(InputError, match="cam_high: the image encoding 'yuv422' is not supported"):
-        imported(Tape().film(encoding="yuv422").move().mcap(tmp_path / "a.mcap"), tmp_path / "out")
+    with pytest.raises(InputError, match="cam_high: the image encoding '16UC1' is not supported"):
+        imported(Tape().film(encoding="16UC1").move().mcap(tmp_path / "a.mcap"), tmp_path / "out")
 
 
 def test_missing_and_broken_frames_are_reported_and_stay_gaps(tmp_path):
@@ -154,7 +154,10 @@ def test_missing_and_broken_frames_are_reported_and_stay_gaps(tmp_path):
     assert report["episodes"][0]["warnings"] == [
         "1 messages on /joint_states are left out: it holds NaN or infinity",
         "cam_left_wrist lacks 10 frames; the gaps are kept",
-        "1 unreadable frames are left out: frame 5 of cam_high: it is neither a JPEG nor a PNG",
+        (
+            "1 unreadable frames are left out: frame 5 of cam_high: a compressed image of the format "
+            "'rgb8; jpg compressed bgr8' is neither a JPEG nor a PNG"
+        ),
     ]
 
 

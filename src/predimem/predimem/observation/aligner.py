@@ -1,11 +1,17 @@
 """Matches the cameras' images by their stamps."""
 
+import bisect
+import statistics
+from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise, product
 from typing import Protocol
 
 from predimem.messages import CameraImage
+from predimem.units import NEVER
 
 QUEUE_SIZE = 8
+PATIENCE = 5  # sets
 
 
 class Aligner(Protocol):
@@ -14,21 +20,67 @@ class Aligner(Protocol):
 
 
 class StampAligner:
-    """Completes a set with each other camera's nearest unused image, if the set spans less than `slop`."""
+    """Gives the tightest set that an image completes, if it spans less than `slop` and no tighter one is due.
+
+    After a lost image, the others' leftovers lie just within a period of that camera's next. Taking them would keep
+    those cameras one image late from then on.
+    """
 
     def __init__(self, cameras: Sequence[str], slop: int) -> None:
-        self._waiting: dict[str, dict[int, CameraImage]] = {camera: {} for camera in cameras}
+        self._waiting: dict[str, deque[CameraImage]] = {camera: deque(maxlen=QUEUE_SIZE) for camera in cameras}
+        self._stamps: dict[str, deque[int]] = {camera: deque(maxlen=QUEUE_SIZE) for camera in cameras}
         self._slop = slop
+        self._last: Sequence[CameraImage] = ()
+        self._loose = 0  # sets in a row for which a tighter one was due
 
     def add(self, image: CameraImage) -> list[CameraImage] | None:
-        own = self._waiting[image.camera]
-        own[image.stamp] = image
-        if len(own) > QUEUE_SIZE:
-            # By arrival and not by stamp, so that a clock which jumps back cannot block the queue.
-            del own[next(iter(own))]
+        self._waiting[image.camera].append(image)
+        self._stamps[image.camera].append(image.stamp)
         if not all(self._waiting.values()):
             return None
-        stamps = [min(queue, key=lambda stamp: abs(stamp - image.stamp)) for queue in self._waiting.values()]
-        if max(stamps) - min(stamps) >= self._slop:
+        choices = [
+            [image] if name == image.camera else _around(queue, image.stamp) for name, queue in self._waiting.items()
+        ]
+        images = min(product(*choices), key=lambda images: _span([each.stamp for each in images]))
+        span = _span([each.stamp for each in images])
+        if span >= self._slop:
             return None
-        return [queue.pop(stamp) for queue, stamp in zip(self._waiting.values(), stamps, strict=True)]
+        self._loose = self._loose + 1 if self._tightest_due(images) < span - self._slop // 8 else 0
+        # A change of pairing costs a frame, so one that is under way is not given up for jitter.
+        if self._loose > (PATIENCE if self._follow_last(images) else 0):
+            return None
+        self._last = images
+        for each in images:
+            # By arrival and not by stamp, so that a clock which jumps back cannot block the queue.
+            while self._waiting[each.camera].popleft() is not each:
+                pass
+        return list(images)
+
+    def _follow_last(self, images: Sequence[CameraImage]) -> bool:
+        """Whether each camera has gone on by as many images as the others since the last set."""
+        steps = [image.stamp - last.stamp for image, last in zip(images, self._last, strict=False)]
+        return bool(steps) and _span(steps) < 0.75 * self._slop
+
+    def _tightest_due(self, images: Sequence[CameraImage]) -> int:
+        """The least span if the earliest cameras gave their next images."""
+        ordered = sorted(images, key=lambda image: image.stamp)
+        stamps, spans = [image.stamp for image in ordered], [NEVER]
+        for index, image in enumerate(ordered[:-1]):
+            stamps[index] += self._period(image.camera)
+            spans.append(_span(stamps))
+        return min(spans)
+
+    def _period(self, camera: str) -> int:
+        """As measured, since a camera that is slower than its profile would be waited for in vain."""
+        return statistics.median_low([b - a for a, b in pairwise(self._stamps[camera]) if b > a] or [self._slop])
+
+
+def _span(stamps: Sequence[int]) -> int:
+    return max(stamps) - min(stamps)
+
+
+def _around(images: Sequence[CameraImage], stamp: int) -> list[CameraImage]:
+    """The last before the stamp and the first after it."""
+    ordered = sorted(images, key=lambda image: image.stamp)
+    after = bisect.bisect(ordered, stamp, key=lambda image: image.stamp)
+    return ordered[max(0, after - 1) : after + 1]

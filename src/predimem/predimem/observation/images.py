@@ -8,15 +8,24 @@ import PIL.Image
 from predimem.errors import PrediMemError
 from predimem.units import Image
 
-# Bytes per pixel, and where red, green and blue are among them.
+# Bytes per pixel, and OpenCV's conversion as cv_bridge chooses it. OpenCV names a mosaic by its second row.
 _LAYOUTS = {
-    "rgb8": (3, [0, 1, 2]),
-    "bgr8": (3, [2, 1, 0]),
-    "rgba8": (4, [0, 1, 2]),
-    "bgra8": (4, [2, 1, 0]),
-    "mono8": (1, [0, 0, 0]),
+    "rgb8": (3, ""),
+    "bgr8": (3, "COLOR_BGR2RGB"),
+    "rgba8": (4, "COLOR_RGBA2RGB"),
+    "bgra8": (4, "COLOR_BGRA2RGB"),
+    "mono8": (1, "COLOR_GRAY2RGB"),
+    "yuv422_yuy2": (2, "COLOR_YUV2RGB_YUY2"),
+    "yuyv": (2, "COLOR_YUV2RGB_YUY2"),
+    "yuv422": (2, "COLOR_YUV2RGB_UYVY"),
+    "uyvy": (2, "COLOR_YUV2RGB_UYVY"),
+    "bayer_rggb8": (1, "COLOR_BayerBG2RGB"),
+    "bayer_bggr8": (1, "COLOR_BayerRG2RGB"),
+    "bayer_gbrg8": (1, "COLOR_BayerGR2RGB"),
+    "bayer_grbg8": (1, "COLOR_BayerGB2RGB"),
 }
 ENCODINGS = tuple(_LAYOUTS)
+JPEG, PNG = b"\xff\xd8\xff", b"\x89PNG"  # their first bytes
 
 
 class ImageError(PrediMemError):
@@ -26,18 +35,37 @@ class ImageError(PrediMemError):
 def check_raw(size: int, encoding: str, width: int, height: int, step: int) -> None:
     """Raises `ImageError` unless `size` bytes can be such a picture."""
     if encoding not in _LAYOUTS:
-        raise ImageError(f"the image encoding {encoding!r} is not supported; use one of {', '.join(ENCODINGS)}")
-    if min(width, height) < 1 or step < width * _LAYOUTS[encoding][0] or size != step * height:
+        raise ImageError(f"the image encoding {encoding!r:.80} is not supported; use one of {', '.join(ENCODINGS)}")
+    depth = _LAYOUTS[encoding][0]
+    if min(width, height) < 1 or step < width * depth or size != step * height:
         raise ImageError(f"a {width}x{height} {encoding} image with rows of {step} bytes came with {size} bytes")
+    if depth == 2 and width % 2:
+        raise ImageError(f"a {encoding} image holds pairs of pixels, and cannot be {width} wide")
+
+
+def holds_jpeg(data: bytes | memoryview, encoding: str) -> bool:
+    """usb_cam's raw_mjpeg sends the camera's JPEG as a yuv422 image. No colour has these bytes in YUV."""
+    return encoding == "yuv422" and bytes(data[: len(JPEG)]) == JPEG
 
 
 def decode_raw(data: bytes | memoryview, encoding: str, width: int, height: int, step: int) -> Image:
     """RGB from the fields of a `sensor_msgs/Image`."""
     check_raw(len(data), encoding, width, height, step)
-    depth, channels = _LAYOUTS[encoding]
+    if holds_jpeg(data, encoding):
+        return decode_compressed(bytes(data))
+    depth = _LAYOUTS[encoding][0]
     rows = np.frombuffer(data, np.uint8).reshape(height, step)
-    pixels = rows[:, : width * depth].reshape(height, width, depth)
-    return np.ascontiguousarray(pixels if encoding == "rgb8" else pixels[..., channels])
+    return to_rgb(rows[:, : width * depth].reshape(height, width, depth), encoding)
+
+
+def to_rgb(pixels: Image, encoding: str) -> Image:
+    pixels = np.ascontiguousarray(pixels)
+    if not (conversion := _LAYOUTS[encoding][1]):
+        return pixels
+    import cv2
+
+    cv2.setNumThreads(0)
+    return np.asarray(cv2.cvtColor(pixels, getattr(cv2, conversion)), np.uint8)
 
 
 def decode_compressed(data: bytes) -> Image:

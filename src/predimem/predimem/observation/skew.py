@@ -1,12 +1,39 @@
-"""How far each camera's stamps are from the time at which its images arrive."""
+"""How far a sensor's stamps are from the time at which its messages arrive."""
 
 import statistics
 from collections import defaultdict, deque
+
+import numpy as np
+from numpy.typing import NDArray
 
 from predimem.units import SECOND, to_ns, to_seconds
 
 MAX_SKEW = to_ns(0.05)
 SAMPLES = 15
+BACKLOG = 150  # messages within which one that waited in a queue is followed by one that did not
+
+
+def find_jump(stamps: NDArray[np.int64], arrivals: NDArray[np.int64], tolerance: int) -> tuple[int, int] | None:
+    """The first of one publisher's messages at which its clock was set or stopped, and by how much.
+
+    Lost messages leave the same gap in the stamps and in the arrivals, and late ones leave the stamps evenly spaced.
+    A jump is an uneven step after which the least delay is another.
+    """
+    steps, delays = np.diff(stamps), arrivals - stamps
+    if not (steps > 0).any():
+        return None
+    usual = int(np.quantile(steps[steps > 0], 0.5, method="lower"))
+    uneven = (steps <= 0) | (np.abs(steps - usual) > tolerance)
+    # A simulation's delay changes all the time.
+    real_time = abs(np.diff(arrivals)[~uneven].sum() / steps[~uneven].sum() - 1) < 0.1
+    for after in (np.flatnonzero(uneven) + 1).tolist():
+        excess = int(steps[after - 1]) - usual
+        if excess + usual < 0 and excess < -tolerance:
+            return after, excess
+        moved = int(delays[max(0, after - BACKLOG) : after].min() - delays[after : after + BACKLOG].min())
+        if real_time and abs(moved) > tolerance and moved * excess > 0:
+            return after, moved
+    return None
 
 
 class SkewMeter:

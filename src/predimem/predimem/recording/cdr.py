@@ -10,6 +10,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from predimem.errors import PrediMemError
+from predimem.observation.compressed import lost_colour, problem_with
 from predimem.observation.images import ImageError, check_raw, decode_raw
 from predimem.units import SECOND
 
@@ -24,7 +25,6 @@ STAMPED_TWIST = "geometry_msgs/msg/TwistStamped"
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)  # these types are the same on Humble
 _STAMP_AT = 4  # after the bytes that name the encoding
-_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG")
 # Colour at half resolution would be a little less work, and put a model's input 24 levels off at coloured edges.
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
 
@@ -75,13 +75,15 @@ def stamped_twist(time: int, twist: bytes) -> bytes:
     return _write(STAMPED_TWIST, header=_header(time), twist=read(twist, TWIST))
 
 
-def check_picture(data: bytes, kind: str) -> None:
+def check_picture(data: bytes, kind: str, *, keep_colour: bool = False) -> None:
     """Raises `ImageError` for what `dataset import` could not read."""
     image = read(data, kind)
     if kind == IMAGE:
         check_raw(len(image.data), image.encoding, image.width, image.height, image.step)
-    elif not image.data[:4].tobytes().startswith(_SIGNATURES):
-        raise ImageError(f"the compressed format {image.format!r:.80} is not supported; use JPEG or PNG")
+    elif problem := problem_with(image.data.tobytes(), image.format):
+        raise ImageError(problem)
+    elif keep_colour and lost_colour(image.format):
+        raise ImageError(f"the format {image.format!r:.80} has lost the camera's colours")
 
 
 def compress(data: bytes, time: int, *, lossless: bool) -> bytes:

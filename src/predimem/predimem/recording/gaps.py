@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from predimem.observation.skew import find_jump
 from predimem.units import SECOND
 
 CATCH_UP = 10  # frames within which a late camera is on time again
@@ -49,6 +50,7 @@ class FrameTimes:
         # A driver's stamps are steadier than arrivals, unless they are zero, repeat or jump.
         steps = np.diff(stamps)
         trusted = (steps > 0).all() and (abs(steps - np.diff(times)) < SECOND).all()
+        trusted = trusted and not find_jump(stamps, times, self._period // 2)
         clock = stamps if trusted else times
         # A lost frame makes every later one a period late for its number. A late frame is caught up with.
         lateness = (clock - clock[0]) / self._period - np.arange(len(clock))

@@ -8,6 +8,7 @@ from functools import partial
 
 from predimem.errors import PrediMemError
 from predimem.hardware import PER_ARM
+from predimem.observation.images import ImageError
 from predimem.profile import Camera, Profile
 from predimem.recording import cdr, topics
 from predimem.recording.take import Entry
@@ -42,6 +43,7 @@ class Intake:
         self._profile = profile
         self._leader_topic = leader_topic
         self._lossless = lossless
+        self._badly_compressed: set[str] = set()  # cameras whose raw topic is taken, if they have one
         self._steps: deque[tuple[int, int]] = deque(maxlen=REMEMBERED_STEPS)  # when each was sent, and its stamp
         self._recent: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=2048))
 
@@ -88,18 +90,24 @@ class Intake:
     def _camera(self, camera: Camera, offered: Mapping[str, Collection[str]]) -> Source:
         raw = cdr.IMAGE in offered.get(camera.topic, ())
         ready = [t for t in (camera.topic, topics.compressed(camera.topic)) if cdr.COMPRESSED in offered.get(t, ())]
-        topic, kind = (
-            (ready[0], cdr.COMPRESSED) if ready and not (raw and self._lossless) else (camera.topic, cdr.IMAGE)
-        )
-        return Source(camera.name, topic, kind, partial(self._picture, camera, kind), camera=True)
+        if ready and not (raw and (self._lossless or camera.name in self._badly_compressed)):
+            topic, kind = ready[0], cdr.COMPRESSED
+        else:
+            topic, kind = camera.topic, cdr.IMAGE
+        return Source(camera.name, topic, kind, partial(self._picture, camera, kind, raw), camera=True)
 
     def _times(self, heard: Heard) -> tuple[int, int]:
         """A real sensor's stamps may be anything, so its data is as old as its arrival, as in a rollout."""
         stamp = cdr.stamp_of(heard.data)
         return stamp if self.simulated else heard.arrived, stamp
 
-    def _picture(self, camera: Camera, kind: str, heard: Heard) -> Entry:
-        cdr.check_picture(heard.data, kind)
+    def _picture(self, camera: Camera, kind: str, offers_raw: bool, heard: Heard) -> Entry:
+        try:
+            cdr.check_picture(heard.data, kind, keep_colour=offers_raw)
+        except ImageError:
+            if kind == cdr.COMPRESSED:
+                self._badly_compressed.add(camera.name)
+            raise
         time, stamp = self._times(heard)
         raw = kind == cdr.IMAGE
         work = partial(cdr.compress, time=time, lossless=self._lossless) if raw else None

@@ -8,6 +8,7 @@ from rosbags.typesys.store import Typestore
 
 from predimem.importing.album import Picture
 from predimem.importing.bags.storage import Record, unpacked
+from predimem.observation.compressed import decode_message, is_ordinary
 from predimem.observation.images import decode_raw
 from predimem.units import SECOND
 
@@ -15,6 +16,7 @@ IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 JOINT_STATE, NUMBERS = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
 ODOMETRY, TWIST, STAMPED_TWIST = "nav_msgs/msg/Odometry", "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 STRING = "std_msgs/msg/String"
+SENSORS = (IMAGE, COMPRESSED, JOINT_STATE)
 
 
 class MessageError(Exception):
@@ -42,6 +44,7 @@ def stamp_of(message: Any) -> int:
 
 def picture_of(message: Any) -> Picture:
     if message.__msgtype__ == COMPRESSED:
-        return bytes(message.data)
+        data = bytes(message.data)
+        return data if is_ordinary(data, message.format) else functools.partial(decode_message, data, message.format)
     fields = message.encoding, message.width, message.height, message.step
     return functools.partial(decode_raw, memoryview(message.data), *fields)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from predimem.importing.bags import decoding, labels
+from predimem.importing.bags.clocks import Timing, judge_clocks, without_setbacks
 from predimem.importing.bags.frames import Frames
 from predimem.importing.bags.storage import BagFiles, Record
 from predimem.importing.bags.survey import Survey, read_mark, survey
@@ -21,20 +22,27 @@ MAX_MARKS = 100_000
 def read_bag(files: Sequence[Path], reading: Reading) -> Take:
     bag = BagFiles(files, reading.scratch, reading.warn)
     with contextlib.closing(bag.records()) as records:
-        listener = _Listener(survey(records, reading), reading)
-    with contextlib.closing(bag.records()) as records:
-        for record in records:
+        found = survey(records, reading)
+    if found.begin:  # our recorder has put every stamp on one steady clock
+        timing = Timing(found.wiring.profile.camera_period)
+    else:
+        with contextlib.closing(bag.records(as_written=True)) as records:
+            timing = judge_clocks(records, found.wiring, reading)
+    listener = _Listener(found, timing, reading)
+    with contextlib.closing(bag.records(as_written=timing.set_back)) as records:
+        for record in without_setbacks(records) if timing.set_back else records:
             listener.hear(record)
     return listener.take()
 
 
 class _Listener:
-    def __init__(self, found: Survey, reading: Reading) -> None:
+    def __init__(self, found: Survey, timing: Timing, reading: Reading) -> None:
         self._found = found
+        self._timing = timing
         self._reading = reading
         self._cameras = {topic: name for name, topic in found.wiring.cameras.items()}
         start = found.begin.stamp if found.begin else None
-        self._frames = Frames(list(found.wiring.cameras), found.period, start, reading)
+        self._frames = Frames(list(found.wiring.cameras), timing.period, start, reading)
         self._tracks = Tracks(found.wiring, ours=bool(found.begin))
         self._marks: list[marks.Mark] = []
         self._malformed: Counter[str] = Counter()
@@ -45,11 +53,11 @@ class _Listener:
         try:
             if record.topic in self._cameras and record.type in (decoding.IMAGE, decoding.COMPRESSED):
                 message = decoding.decode(record)
-                stamp = record.time if self._found.by_arrival else decoding.stamp_of(message)
+                stamp = record.time if self._timing.by_arrival else decoding.stamp_of(message)
                 self._frames.add(self._cameras[record.topic], stamp, decoding.picture_of(message), len(message.data))
             elif track is not None and record.type in track.types:
                 message = decoding.decode(record)
-                stamped = hasattr(message, "header") and not self._found.by_arrival
+                stamped = hasattr(message, "header") and not self._timing.by_arrival
                 stamp = decoding.stamp_of(message) if stamped else record.time
                 track.add(message, stamp, stamp if self._found.begin else record.time)
             elif record.topic == marks.TOPIC and record.type == decoding.STRING:
@@ -63,7 +71,7 @@ class _Listener:
             raise SourceError(f"it has more marks than the limit of {MAX_MARKS:,}")
         begin = self._found.begin
         if not begin:
-            self._marks.append(mark.model_copy(update={"stamp": time - self._found.delay}))
+            self._marks.append(mark.model_copy(update={"stamp": time}))
         elif isinstance(mark, marks.Begin) and mark.stamp != begin.stamp:
             self._reading.warn("it holds several recordings, and only the first is imported")
         elif isinstance(mark, marks.End) and mark.stamp >= begin.stamp:
@@ -86,12 +94,16 @@ class _Listener:
             reading.warn("the recording has no end mark, so its task may be unfinished")
         frames = stamps.min(axis=1)
         try:
-            motion = self._tracks.motion(start, min(end, int(frames[-1]) + found.period), frames, reading)
+            motion = self._tracks.motion(start, min(end, int(frames[-1]) + self._timing.period), frames, reading)
         except SourceError as error:
             raise SourceError("; ".join([str(error), *problems])) from None
-        said = sorted((mark for mark in self._marks if mark.stamp <= end), key=lambda mark: mark.stamp)
+        said = self._marks
+        if not begin:  # they have their time of arrival
+            placed = self._tracks.stamps_at([mark.stamp for mark in said])
+            said = [mark.model_copy(update={"stamp": stamp}) for mark, stamp in zip(said, placed, strict=True)]
+        said = sorted((mark for mark in said if mark.stamp <= end), key=lambda mark: mark.stamp)
         take = Take(
-            period=to_seconds(found.period),
+            period=to_seconds(self._timing.period),
             frame_times=(frames - start) / SECOND,
             camera_times=(stamps - start) / SECOND,
             motion=motion,

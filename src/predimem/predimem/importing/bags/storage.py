@@ -42,10 +42,12 @@ class BagFiles:
         self._scratch = scratch
         self._copy: Path | None = None  # one at a time
 
-    def records(self) -> Generator[Record, None, None]:
+    def records(self, *, as_written: bool = False) -> Generator[Record, None, None]:
+        """`as_written` goes by the files' order, and not by the recorder's clock."""
         for file in self._files:
+            last = file == self._files[-1] != self._files[0]
             try:
-                yield from _records(self._plain(file), last=file == self._files[-1] != self._files[0])
+                yield from _records(self._plain(file), last=last, as_written=as_written)
             except _CutShortError:
                 self._warn(f"{file.name} was cut short, and is read as far as it goes")
 
@@ -110,25 +112,25 @@ def _unpack(file: Path, target: Path) -> None:
                 raise SourceError(f"{file.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")
 
 
-def _records(file: Path, *, last: bool) -> Generator[Record, None, None]:
+def _records(file: Path, *, last: bool, as_written: bool = False) -> Generator[Record, None, None]:
     head = _head(file)
     if head.startswith(MCAP):
-        yield from _mcap(file)
+        yield from _mcap(file, as_written)
     elif head.startswith(SQLITE):
-        yield from _sqlite(file, head)
+        yield from _sqlite(file, head, as_written)
     elif head.startswith(ROS1):
-        yield from _ros1(file)
+        yield from _ros1(file, as_written)
     elif last and len(head) < len(SQLITE):  # the recorder died as it began this part
         raise _CutShortError
     else:
         raise SourceError(f"{file.name} is {'not an MCAP, SQLite or ROS 1 bag' if head else 'empty or cut short'}")
 
 
-def _mcap(file: Path) -> Iterator[Record]:
+def _mcap(file: Path, as_written: bool) -> Iterator[Record]:
     closed = is_finished(file)
     with file.open("rb") as stream:
         reader = SeekingReader(stream, validate_crcs=True, record_size_limit=MAX_BLOCK_BYTES)
-        summary = reader.get_summary() if closed else None
+        summary = reader.get_summary() if closed and not as_written else None
         if summary and summary.chunk_indexes and summary.channels:
             check_block(max(max(chunk.uncompressed_size, chunk.chunk_length) for chunk in summary.chunk_indexes))
             for schema, channel, message in reader.iter_messages():
@@ -149,7 +151,7 @@ def _database(file: Path) -> contextlib.closing[sqlite3.Connection]:
     return contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?immutable=1&mode=ro", uri=True))
 
 
-def _sqlite(file: Path, head: bytes) -> Iterator[Record]:
+def _sqlite(file: Path, head: bytes, as_written: bool) -> Iterator[Record]:
     page, pages = int.from_bytes(head[16:18], "big"), int.from_bytes(head[28:32], "big")
     whole = file.stat().st_size >= pages * (65536 if page == 1 else page)
     with _database(file) as database:
@@ -161,7 +163,8 @@ def _sqlite(file: Path, head: bytes) -> Iterator[Record]:
         # The data is fetched apart, so that sorting a file without an index never holds it.
         rows = "SELECT id, topic_id, timestamp, length(data) FROM messages ORDER BY timestamp, id"
         try:
-            for number, topic, time, size in database.execute(rows) if whole else _surviving_rows(database):
+            listed = database.execute(rows) if whole and not as_written else _surviving_rows(database)
+            for number, topic, time, size in listed:
                 if size is None or topic not in topics:  # from a page that was cut in two
                     raise _CutShortError
                 check_block(size)
@@ -178,20 +181,26 @@ def _surviving_rows(database: sqlite3.Connection) -> sqlite3.Cursor:
     return database.execute("SELECT id, topic_id, timestamp, length(data) FROM messages ORDER BY id")
 
 
-def _ros1(file: Path) -> Iterator[Record]:
+def _ros1(file: Path, as_written: bool) -> Iterator[Record]:
     with contextlib.ExitStack() as stack:
         try:
             reader = stack.enter_context(ros1.Reader(file))
         except ros1.ReaderError:
-            stream = stack.enter_context(file.open("rb"))
-            stream.seek(len(ROS1))
-            with contextlib.suppress(ros1.ReaderError, EOFError, RuntimeError, ValueError):
-                yield from _unindexed_ros1(stream, {})
+            yield from _ros1_as_written(file)
             raise _CutShortError from None
+        if as_written:
+            yield from _ros1_as_written(file)
+            return
         for chunk in reader.chunks.values():
             check_block(chunk.datasize)
         for connection, time, data in reader.messages():
             yield Record(_absolute(connection.topic), connection.msgtype, time, data, ros1=True)
+
+
+def _ros1_as_written(file: Path) -> Iterator[Record]:
+    with file.open("rb") as stream, contextlib.suppress(ros1.ReaderError, EOFError, RuntimeError, ValueError):
+        stream.seek(len(ROS1))
+        yield from _unindexed_ros1(stream, {})
 
 
 def _unindexed_ros1(stream: BinaryIO, topics: dict[int, tuple[str, str]]) -> Iterator[Record]:

@@ -1,22 +1,22 @@
-"""A look at a bag's first seconds: whose robot it is, on which topics, and whether its stamps can be trusted."""
+"""A look at a bag's first seconds: whose robot it is, and on which topics."""
 
 import contextlib
 import json
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from predimem.config import validate
 from predimem.importing.bags import decoding
 from predimem.importing.bags.storage import Record
 from predimem.importing.source import Reading, SourceError, listing
-from predimem.observation.skew import MAX_SKEW
+from predimem.observation.compressed import lost_colour, problem_with
 from predimem.profile import AGILEX_COMMANDS, Profile
 from predimem.recording import marks, topics
-from predimem.units import to_seconds
 
 ENOUGH = 150  # images of one camera, by when every other sensor should have spoken
 # The topics of AgileX's own software, for a left and a right arm: the followers' states, and their targets.
@@ -44,16 +44,15 @@ class Wiring:
 class Survey:
     wiring: Wiring
     begin: marks.Begin | None
-    period: int  # of the cameras
-    by_arrival: bool  # the stamps are not to be trusted
-    delay: int  # from a stamp to the bag's time
 
 
 class _Heard:
     def __init__(self, records: Iterable[Record]) -> None:
         self.types: dict[str, str] = {}
-        self.times: dict[str, list[tuple[int, int]]] = defaultdict(list)  # stamp and arrival
+        self.times: dict[str, list[tuple[int, int]]] = defaultdict(list)  # images' stamps and arrivals
         self.names: dict[str, set[str]] = defaultdict(set)
+        self.unfit: set[str] = set()  # compressed topics that are worse than their raw ones
+        self.grey: dict[str, str] = {}  # the formats of those that have lost their colours
         self.begin: marks.Begin | None = None
         for record in records:
             self.types[record.topic] = record.type
@@ -65,23 +64,34 @@ class _Heard:
         if record.topic == marks.TOPIC and record.type == decoding.STRING and not self.begin:
             mark = read_mark(decoding.decode(record).data)
             self.begin = mark if isinstance(mark, marks.Begin) else None
-        elif record.type in (decoding.IMAGE, decoding.COMPRESSED, decoding.JOINT_STATE):
+        elif record.type == decoding.JOINT_STATE:
+            names = decoding.decode(record).name
+            self.names[record.topic].update(names)
+        elif record.type in decoding.SENSORS:
             times = self.times[record.topic]
             if len(times) < ENOUGH:
                 message = decoding.decode(record)
                 times.append((decoding.stamp_of(message), record.time))
-                self.names[record.topic].update(getattr(message, "name", ()))
-            return record.type != decoding.JOINT_STATE and len(times) >= ENOUGH and bool(any(self.names.values()))
+                if record.type == decoding.COMPRESSED and len(times) == 1:
+                    self._judge_format(record.topic, bytes(message.data), message.format)
+            return len(times) >= ENOUGH and any(self.names.values())
         return False
 
-    def delay(self, topic: str) -> int:
-        return statistics.median_low(arrival - stamp for stamp, arrival in self.times[topic])
+    def _judge_format(self, topic: str, data: bytes, format_: str) -> None:
+        if lost_colour(format_):
+            self.grey[topic] = format_
+        if topic in self.grey or problem_with(data, format_):
+            self.unfit.add(topic)
 
     def period(self, cameras: Iterable[str], *, by_arrival: bool = False) -> float | None:
-        """The mean of the usual intervals, since a median would follow the jitter and a mean the gaps."""
-        steps = [b[by_arrival] - a[by_arrival] for topic in cameras for a, b in pairwise(self.times[topic])]
-        usual = statistics.median_low(steps or [0])
-        return statistics.mean(step for step in steps if 0 <= step < 1.75 * usual) if usual > 0 else None
+        return mean_period(np.array(self.times[topic])[:, int(by_arrival)] for topic in cameras)
+
+
+def mean_period(cameras: Iterable[NDArray[np.int64]]) -> float | None:
+    """The mean of the usual intervals, since a median would follow the jitter and a mean the gaps."""
+    steps = np.concatenate([np.diff(times) for times in cameras])
+    usual = np.quantile(steps, 0.5, method="lower") if len(steps) else 0
+    return float(steps[(steps >= 0) & (steps < 1.75 * usual)].mean()) if usual > 0 else None
 
 
 def read_mark(text: str) -> marks.Mark:
@@ -101,20 +111,10 @@ def survey(records: Iterable[Record], reading: Reading) -> Survey:
     else:
         profiles = [reading.options.profile] if reading.options.profile else reading.shipped
     wiring = _choose(heard, profiles, reading)
-    profile, cameras = wiring.profile, list(wiring.cameras.values())
-    if heard.begin:  # our recorder has put every stamp on one clock
-        return Survey(wiring, heard.begin, profile.camera_period, by_arrival=False, delay=0)
-
-    skew = _skew(heard, wiring)
-    if skew:
-        reading.warn(f"{skew}; the time of arrival is used")
-    period, measured = profile.camera_period, heard.period(cameras, by_arrival=bool(skew))
-    if measured and abs(measured - period) > 0.1 * period:
-        rate = 1e9 / measured
-        rate = round(rate) if rate >= 1 and abs(rate - round(rate)) < 0.03 * rate else float(f"{rate:.3g}")
-        period = round(1e9 / rate)
-        reading.warn(f"its cameras run at {rate:g} Hz, and those of {profile.name} at {profile.rates.camera:g}")
-    return Survey(wiring, None, period, bool(skew), 0 if skew else heard.delay(wiring.states[0]))
+    for topic in wiring.cameras.values():
+        if topic in heard.grey:
+            reading.warn(f"{topic} was made grey by its driver ({heard.grey[topic]:.80}); record the raw topic")
+    return Survey(wiring, heard.begin)
 
 
 def _choose(heard: _Heard, profiles: Sequence[Profile], reading: Reading) -> Wiring:
@@ -145,8 +145,8 @@ def _cameras(heard: _Heard, profile: Profile, *, raw: bool) -> dict[str, str]:
     found = {}
     for camera in profile.cameras:
         choices = [topics.compressed(camera.topic), camera.topic]
-        for topic in reversed(choices) if raw else choices:
-            if heard.times.get(topic) and heard.types[topic] != decoding.JOINT_STATE:
+        for topic in reversed(choices) if raw or choices[0] in heard.unfit else choices:
+            if heard.times.get(topic):
                 found[camera.name] = topic
                 break
     return found
@@ -160,9 +160,7 @@ def _wiring(heard: _Heard, profile: Profile, *, raw: bool) -> Wiring | None:
             return Wiring(profile, cameras, (topic,))
     own = tuple(arm.states or "" for arm in profile.arms), tuple(arm.commands or "" for arm in profile.arms)
     for states, commands in (own, *(AGILEX if len(profile.arms) == 2 else ())):
-        if states and all(
-            heard.types.get(topic) == decoding.JOINT_STATE and heard.times.get(topic) for topic in states
-        ):
+        if states and all(topic in heard.names for topic in states):
             return Wiring(profile, cameras, states, commands)
     return None
 
@@ -176,27 +174,3 @@ def _mismatch(heard: _Heard, profiles: Sequence[Profile]) -> str:
         return f"it has no joint states on {profile.topics.joint_states} or on each arm's topic"
     lacking = next(name for name in profile.joint_names if name not in heard.names[topic])
     return f"{topic} lacks {lacking} of the profile {profile.name}, and has {listing(sorted(heard.names[topic]))}"
-
-
-def _skew(heard: _Heard, wiring: Wiring) -> str:
-    """Stamps may be far from the bag's times, as a simulation's are, if they are so together."""
-    sensors = [*wiring.states, *wiring.cameras.values()]
-    for topic in sensors:
-        stamps = {stamp for stamp, _ in heard.times[topic]}
-        if len(stamps) == 1 < len(heard.times[topic]):
-            return f"the stamps of {topic} {'are zero' if stamps == {0} else 'never change'}"
-
-    def delays(topic: str) -> int:
-        """Against the joint states that arrived around each message, since a simulation's clock drifts."""
-        joints = heard.times[wiring.states[0]]
-        during = [time for time in heard.times[topic] if time[1] <= joints[-1][1]] or heard.times[topic][:1]
-        nearest = [min(joints, key=lambda joint: abs(joint[1] - arrival)) for _, arrival in during]
-        return statistics.median_low((a[0] - a[1]) - (b[0] - b[1]) for a, b in zip(during, nearest, strict=True))
-
-    offsets = {topic: delays(topic) for topic in sensors}
-    usual = statistics.median_low(offsets[topic] for topic in wiring.cameras.values())
-    for topic, offset in offsets.items():
-        # A camera's stamp is its exposure's, and so some way behind a joint state's that arrives with it.
-        if abs(offset - usual) > (MAX_SKEW if topic in wiring.cameras.values() else 5 * MAX_SKEW):
-            return f"the stamps of {topic} are {round(to_seconds(offset - usual), 2):+g} s off"
-    return ""

@@ -2,7 +2,8 @@
 
 import array
 from collections.abc import Callable, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,13 @@ from predimem.units import SECOND, Array, to_ns
 Stamps = NDArray[np.int64]
 LIVE_LEADERS = "/predimem/leader_joint_states"
 BASE_TIMEOUT = to_ns(0.5)  # after which a base stops by itself
+
+
+class _Part(NamedTuple):
+    column: int  # its first
+    stamps: Stamps
+    orders: Stamps
+    values: Array
 
 
 class Track:
@@ -47,6 +55,8 @@ class Track:
             raise decoding.MessageError(f"it has {values.size} values, and the profile {self._width}")
         if not np.isfinite(values).all() and (not self._partial or np.isinf(values).any()):
             raise decoding.MessageError("it holds NaN or infinity")
+        if self._partial and np.isnan(values).all():  # another publisher's, such as a base's wheels
+            return
         if len(self) >= MAX_SAMPLES:
             raise SourceError(f"a topic has more messages than the limit of {MAX_SAMPLES:,}; split the bag")
         self._times.extend((stamp, order))
@@ -57,6 +67,16 @@ class Track:
         times = np.frombuffer(self._times, np.int64).reshape(-1, 2)
         rising = np.argsort(times[:, column], kind="stable")
         return times[rising, 0], times[rising, 1], np.frombuffer(self._values).reshape(-1, self._width)[rising]
+
+    def parts(self) -> list[_Part]:
+        """By stamp, for each run of columns that come in the same messages."""
+        stamps, orders, values = self.by(0)
+        known = ~np.isnan(values)
+        edges = [0, *(np.flatnonzero((known[:, 1:] != known[:, :-1]).any(axis=0)) + 1).tolist(), self._width]
+        return [
+            _Part(first, stamps[known[:, first]], orders[known[:, first]], values[known[:, first], first:last])
+            for first, last in pairwise(edges)
+        ]
 
     def held(self, until: Stamps) -> tuple[Array, Stamps]:
         """For each time and column, the last value from before it, or NaN, and when that came."""
@@ -86,13 +106,18 @@ class Tracks:
         def some(message: Any) -> Array:
             return by_name(names, message.name, message.position, absent=np.nan)
 
+        def measured(message: Any) -> Array:
+            """Each arm may have a publisher of its own."""
+            values = some(message)
+            if (absent := np.isnan(values).sum()) and absent > len(set(names).difference(message.name)):
+                raise decoding.MessageError("it holds NaN or infinity")
+            return values
+
         self.by_topic: dict[str, Track] = {}
         if wiring.commands:
             self.by_topic |= {topic: Track(state, PER_ARM, self._arm) for topic in (*wiring.states, *wiring.commands)}
         else:
-            self.by_topic[wiring.states[0]] = Track(
-                state, len(names), lambda got: by_name(names, got.name, got.position)
-            )
+            self.by_topic[wiring.states[0]] = Track(state, len(names), measured, partial=True)
         self._leaders = [arm.leader_states for arm in profile.arms]
         self.by_topic |= {topic: Track(state, PER_ARM, self._arm) for topic in self._leaders if topic}
         self._odometry = profile.base.odometry if profile.base else "/odom_raw"
@@ -115,22 +140,38 @@ class Tracks:
             return by_name(names, message.name, message.position)
         return message.position[:PER_ARM]
 
-    def motion(self, start: int, end: int, frames: Stamps, reading: Reading) -> Motion:
-        """A row for each joint state, with the targets that were in force when the next one came."""
+    def _states(self) -> dict[str, _Part]:
+        """In the profile's order, by what to call each."""
+        states = {}
         for topic in self._wiring.states:
-            if not self.by_topic[topic]:
-                raise SourceError(f"no joint state on {topic} can be used")
-        parts = [self.by_topic[topic].by(0) for topic in self._wiring.states]
-        stamps, first = np.unique(parts[0][0], return_index=True)
-        orders = parts[0][1][first]
+            parts = self.by_topic[topic].parts()
+            for part in parts:
+                name = f"{topic} with {self._profile.joint_names[part.column]}" if len(parts) > 1 else topic
+                if not len(part.stamps):
+                    raise SourceError(f"no joint state on {name} can be used")
+                states[name] = part
+        return states
+
+    def stamps_at(self, orders: Sequence[int]) -> list[int]:
+        """By the delay of the joint states that came then."""
+        stamps, own, _ = self.by_topic[self._wiring.states[0]].by(1)
+        wanted = np.array(orders, np.int64)
+        return [int(stamp) for stamp in wanted + (stamps - own)[nearest(own, wanted)]]
+
+    def motion(self, start: int, end: int, frames: Stamps, reading: Reading) -> Motion:
+        """A row for each state of the first joint, with the targets that were in force when the next one came."""
+        states = self._states()
+        leading = next(iter(states.values()))
+        stamps, first = np.unique(leading.stamps, return_index=True)
+        orders = leading.orders[first]
         until = np.append(orders[1:], orders[-1] + max(1, int(np.median(np.diff(orders))) if len(orders) > 1 else 1))
         ends = nearest(stamps, frames[[0, -1]])
         kept = slice(
             min(ends[0], np.searchsorted(stamps, start)), max(ends[1] + 1, np.searchsorted(stamps, end, "right"))
         )
         stamps, until = stamps[kept], until[kept]
-        joints = np.hstack([values[nearest(own, stamps)] for own, _, values in parts])
-        for topic, (own, _, _) in zip(self._wiring.states, parts, strict=True):
+        joints = np.hstack([part.values[nearest(part.stamps, stamps)] for part in states.values()])
+        for topic, (_, own, _, _) in states.items():
             lonely = int((np.abs(own[nearest(own, frames)] - frames) > to_ns(self._profile.timeouts.joints)).sum())
             if lonely == len(frames):
                 raise SourceError(f"no joint state on {topic} is from the time of its images")
