@@ -252,7 +252,7 @@ def write_lerobot(root, version, kind, episodes):
         own = [row for row in rows if shared or row["episode_index"] == index]
         pyarrow.parquet.write_table(pa.Table.from_pylist(own), path(info["data_path"], episode_index=index), 4)
         if kind == "video":
-            _write_video(path(info["video_path"], episode_index=index), [picture(row["index"]) for row in own])
+            write_video(path(info["video_path"], episode_index=index), [picture(row["index"]) for row in own])
     path("meta/info.json").write_text(json.dumps(info))
     if shared:
         texts = pa.table({"task_index": range(len(tasks)), "__index_level_0__": tasks})
@@ -265,7 +265,7 @@ def write_lerobot(root, version, kind, episodes):
     return root
 
 
-def _write_video(path, pictures):
+def write_video(path, pictures):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 10, {"qp": "1", "g": "4"})
         stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"

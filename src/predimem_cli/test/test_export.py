@@ -179,8 +179,8 @@ def test_a_base_that_drives_gives_16_values_and_a_parked_one_14(tmp_path):
     assert not parked["action"][:, 14:].any()
 
 
-def test_a_robot_without_a_profile_keeps_its_rate_size_and_steps(tmp_path):
-    steps = np.random.default_rng(0).uniform(-1, 1, (30, 7))
+def test_a_robot_without_a_profile_keeps_its_rate_size_and_commands(tmp_path):
+    steps = joints_at(np.arange(30) / 20, "abcdefg") + np.random.default_rng(0).uniform(-0.05, 0.05, (30, 7))
     panda = {"joints": tuple("abcdefg"), "origin": Origin(format="test", name="a"), "image": None}
     write(tmp_path / "data/a.episode", rate=20, times=np.arange(30) / 20, commands=steps, **panda)
     assert export(tmp_path, robot=None)["fps"] == 20
@@ -191,7 +191,7 @@ def test_a_robot_without_a_profile_keeps_its_rate_size_and_steps(tmp_path):
 
 def test_each_unusable_episode_is_named_and_the_rest_go_on(tmp_path):
     data, times = tmp_path / "data", np.arange(0, 1, 0.005)
-    write(data / "good.episode", times=times, commands=joints_at(times) * ([1] * 6 + [100] + [1] * 7))
+    write(data / "good.episode", times=times, commands=joints_at(times) - np.outer(times > 0.6, np.eye(14)[6]) * 0.07)
     (data / "cut.episode").write_bytes((data / "good.episode").read_bytes()[:5000])
     jpeg = encode_jpeg(np.zeros((48, 64, 3), np.uint8))
     expected = {
@@ -200,6 +200,7 @@ def test_each_unusable_episode_is_named_and_the_rest_go_on(tmp_path):
         "another robot": ({"joints": ("a", "b")}, "one robot at a time"),
         "bare": ({"subtasks": ()}, "dataset label"),
         "exam": ({"seed": 1_000_000}, "evaluation"),
+        "deltas": ({"times": times, "commands": joints_at(times + 0.03) - joints_at(times)}, "--next-state"),
         "nan": ({"times": times, "commands": joints_at(times) * np.nan}, "NaN"),
     }
     for name, (changes, _) in expected.items():

@@ -159,7 +159,7 @@ def test_a_lerobot_dataset_is_read_only_where_it_lies(tmp_path):
     (videos / "episode_000002.mp4").unlink()
     (videos / "episode_000003.mp4").write_text("ffconcat version 1.0\nfile episode_000000.mp4\n")
     report, episodes = imported(source, tmp_path / "out")
-    causes = ["leads out", "leads out", "no picture for frame 5", "No such file", "is damaged"]
+    causes = ["leads out", "leads out", "no picture for frame 5", "it lacks the video", "is damaged"]
     assert [cause in error for cause, error in zip(causes, errors_of(report).values(), strict=True)] == [True] * 5
     assert len(episodes) == 1
 

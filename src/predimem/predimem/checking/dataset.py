@@ -9,6 +9,7 @@ from predimem.checking.cameras import check_camera
 from predimem.checking.census import Census
 from predimem.checking.contact_sheet import draw_sheet
 from predimem.checking.signals import Finding, check_signals, shape_fault
+from predimem.checking.tracking import command_fault
 from predimem.episodes.grid import pick_grid
 from predimem.episodes.sheet import read_sheet
 from predimem.episodes.store import EpisodeInfo, StoredEpisode, episode_paths
@@ -76,11 +77,12 @@ def _open(path: Path, *, edits: bool) -> tuple[StoredEpisode, list[Finding]]:
         episode, findings = StoredEpisode(path, edits=edits), []
     except InputError as error:
         episode, findings = stored, [Finding("labels", str(error))]
-    # Only the import saw when each image arrived, and which camera left a gap. Units are measured afresh.
+    # Only the import saw when each image arrived, and which camera left a gap. Units and commands are
+    # measured afresh.
     for text in stored.info.origin.warnings if stored.info.origin else ():
         if text.startswith("the stamps of"):
             findings.append(Finding("skew", f"skew: {text}"))
-        elif "--degrees" not in text and "--gripper" not in text:
+        elif not any(option in text for option in ("--degrees", "--normalised", "--gripper", "--next-state")):
             findings.append(Finding("import", text))
     return episode, findings
 
@@ -89,6 +91,8 @@ def _check(episode: StoredEpisode, name: str, findings: list[Finding], census: C
     info, signals = episode.info, episode.signals()
     times = signals.frame_times
     findings += check_signals(info, signals)
+    if fault := command_fault(info, signals):
+        findings.append(Finding("commands", fault))
     grid, motion = pick_grid(times, info.period, MemorySpec().period), motion_of(info, signals)
     for camera in info.cameras:
         if info.drawn:  # such a camera cannot freeze, and one picture shows that the scene is still there

@@ -16,6 +16,7 @@ JOINT_GAP = 0.1  # s, or three of their usual steps if that is longer
 WIDEST_GRIPPER = 0.2  # m
 FARTHEST_HAND = 5.0  # m
 FASTEST_BASE = 5.0  # m/s and rad/s
+NORMALISED = 100.0  # LeRobot's motors may count from minus this to this, over their calibrated range
 # Up to which value a gripper's opening looks like which unit.
 _GRIPPER_UNITS = (
     (1.05, "a share of its stroke"),
@@ -33,6 +34,14 @@ class Finding:
 
 def listed(names: list[str], most: int = 4) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def normalised_guess(largest: float, source_format: str) -> str:
+    """For joints that are not radians, and may not be degrees either. Nothing in a LeRobot dataset says which."""
+    if largest > NORMALISED or not source_format.startswith("lerobot"):
+        return ""
+    guess = "LeRobot's -100 to 100 span each motor's range, and are not degrees: give --normalised with a --profile"
+    return guess if largest == NORMALISED else f"{guess}; only if it was recorded with use_degrees, give --degrees"
 
 
 def shape_fault(info: EpisodeInfo, signals: Signals) -> str:
@@ -58,7 +67,7 @@ def check_signals(info: EpisodeInfo, signals: Signals) -> Iterator[Finding]:
             names = listed([name for name, column in zip(info.joints, bad.T, strict=True) if column.any()])
             first = signals.times[bad.any(axis=1)][0]
             yield Finding("nan", f"its {what} hold NaN or infinity for {names}, first at {first:.2f} s")
-    joints = list(_units(info, signals.joints, "--gripper"))
+    joints = [*_angles(info, signals.joints), *_units(info, signals.joints, "--gripper")]
     yield from joints or (
         Finding(found.kind, f"in its commands, {found.text}")
         for found in _units(info, signals.commands, "--gripper-command")
@@ -103,16 +112,24 @@ def _skew(info: EpisodeInfo, signals: Signals) -> Iterator[Finding]:
             yield Finding("skew", f"the stamps of {camera} have a skew of {offset:+.3f} s")
 
 
-def _units(info: EpisodeInfo, table: Array, option: str) -> Iterator[Finding]:
-    # One wild sample is no unit.
-    sizes = np.percentile(np.abs(np.where(np.isfinite(table), table, 0)), 99, axis=0, method="lower")
-    units = dict(enumerate(info.units))
-    arms = arms_of(info.joints)
-    angles = [column for joints, _ in arms for column in joints if units.get(column, "rad") == "rad"]
+def _sizes(table: Array) -> Array:
+    """One wild sample is no unit."""
+    return np.percentile(np.abs(np.where(np.isfinite(table), table, 0)), 99, axis=0, method="lower")
+
+
+def _angles(info: EpisodeInfo, joints: Array) -> Iterator[Finding]:
+    sizes, units = _sizes(joints), dict(enumerate(info.units))
+    angles = [column for own, _ in arms_of(info.joints) for column in own if units.get(column, "rad") == "rad"]
     if wide := [column for column in angles if sizes[column] > 2 * math.pi + 0.1]:
         largest, names = sizes[wide].max(), listed([info.joints[column] for column in wide])
-        guess = "degrees; import with --degrees" if largest <= 720 else "thousandths of a degree, or encoder ticks"
-        yield Finding("units", f"the unit of {names} is not radians: {largest:.4g} looks like {guess}")
+        unit = "degrees; import with --degrees" if largest <= 720 else "thousandths of a degree, or encoder ticks"
+        guess = normalised_guess(np.nanmax(np.abs(joints[:, wide])), info.origin.format if info.origin else "")
+        guess = guess or f"{largest:.4g} looks like {unit}"
+        yield Finding("units", f"the unit of {names} is not radians: {guess}")
+
+
+def _units(info: EpisodeInfo, table: Array, option: str) -> Iterator[Finding]:
+    sizes, units, arms = _sizes(table), dict(enumerate(info.units)), arms_of(info.joints)
     grippers = [column for _, fingers in arms for column in fingers if units.get(column, "m") == "m"]
     if wide := [column for column in grippers if sizes[column] > WIDEST_GRIPPER]:
         largest, names = sizes[wide].max(), listed([info.joints[column] for column in wide])

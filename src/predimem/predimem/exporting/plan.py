@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from predimem.checking.tracking import command_fault
 from predimem.episodes.store import EpisodeInfo, Signals, Span, StoredEpisode
 from predimem.errors import InputError
 from predimem.exporting import panda, rows
@@ -72,6 +73,8 @@ def plan(
             rows.check_signals(info, signals)
             if shape.benchmark:
                 panda.check_states(info, signals.states)
+            if fault := command_fault(info, signals):
+                raise InputError(fault)
             pieces, notes = rows.cut(info, signals, shape)
         except InputError as error:
             account.skipped[name] = str(error)

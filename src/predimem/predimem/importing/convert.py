@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from predimem.checking.tracking import command_fault
 from predimem.episodes.store import EpisodeInfo, Origin, Signals, Span, Stretch, writing_episode
 from predimem.importing.album import THREADS, Album
 from predimem.importing.options import ImportOptions
+from predimem.importing.rows import with_next_states
 from predimem.importing.source import Reading, Source, SourceError, Take, printable
-from predimem.importing.units import in_si
+from predimem.importing.units import in_si, warn_of_units
 from predimem.labelling.rules import label_keyframes
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
@@ -32,7 +34,10 @@ class Converter:
             album.close()
             if album.problem:
                 reading.warn(f"{album.given - len(album.kept)} unreadable frames are left out: {album.problem}")
-            motion, count = in_si(take.motion, take.profile, reading), len(album.kept)
+            motion, count = in_si(take.motion, take.profile, reading, source.format), len(album.kept)
+            if self._options.next_state and motion.names:
+                motion = with_next_states(motion)
+            warn_of_units(motion, take.profile, reading, source.format)
             signals = Signals(
                 times=motion.times,
                 joints=motion.joints,
@@ -43,16 +48,13 @@ class Converter:
                 camera_times=np.zeros((0, 0)) if take.camera_times is None else take.camera_times[album.kept],
             )
             info = _describe(source, take, signals.frame_times, reading)
-            robot = take.profile.name if take.profile else ""
-            known = {
-                "robot": robot,
-                "follow": take.follow,
-                "rollout": take.rollout,
-                "warnings": tuple(reading.warnings),
-                "assumed": tuple(reading.assumed),
-            }
+            known = {"robot": take.profile.name if take.profile else "", "follow": take.follow, "rollout": take.rollout}
+            origin = origin.model_copy(update=known)
+            if fault := command_fault(info.model_copy(update={"origin": origin}), signals):
+                reading.warn(fault)
+            said = {"warnings": tuple(reading.warnings), "assumed": tuple(reading.assumed)}
             keyframes = info.keyframes or label_keyframes(info, signals, writer.pictures)
-            info = info.model_copy(update={"keyframes": keyframes, "origin": origin.model_copy(update=known)})
+            info = info.model_copy(update={"keyframes": keyframes, "origin": origin.model_copy(update=said)})
             writer.finish(info, signals)
         return info
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from predimem.errors import InputError
 from predimem.importing.bags.finding import METADATA, find_bags, is_bag
-from predimem.importing.hdf5 import robomemarena
+from predimem.importing.hdf5 import aloha, robomemarena
 from predimem.importing.hdf5.finding import find_hdf5, is_hdf5, siblings
 from predimem.importing.source import Source, broken, in_number_order, leads_inside
 from predimem.importing.videos import finding as videos
@@ -59,13 +59,20 @@ def _walk(folder: Path, root: Path, out: Path) -> Iterator[Source]:
     if folder / METADATA in entries and not files and not folders:
         found.append(broken(folder, f"it has a {METADATA}, and no .mcap or .db3 file"))
     for below in folders:
-        # RoboMemArena keeps the same demonstrations once more there, without their labels.
-        if below.name != "full_trajectory" or folder / robomemarena.FOLDER not in folders:
+        if not _is_covered(below, folders, found):
             found += _walk(below, root, out)
     # Beside or above a robot's recordings, a video is a preview of them.
     if not any(source.files and source.format != videos.FORMAT for source in found):
         yield from videos.in_folder([entry for entry, is_folder, *_ in kinds if not is_folder], root)
     yield from found
+
+
+def _is_covered(folder: Path, folders: Sequence[Path], beside: Sequence[Source]) -> bool:
+    """Whether it holds nothing that is not imported in another way."""
+    if folder.name == aloha.VIDEOS:
+        return any(file.parent.parent == folder for source in beside for file in source.files)
+    # RoboMemArena keeps the same demonstrations once more there, without their labels.
+    return folder.name == "full_trajectory" and folder.with_name(robomemarena.FOLDER) in folders
 
 
 def _in_files(files: Sequence[Path], *, whole_folder: bool) -> Iterator[Source]:

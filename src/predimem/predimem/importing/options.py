@@ -20,6 +20,8 @@ class ImportOptions(Config):
     gripper: tuple[float, float] | None = None
     gripper_command: tuple[float, float] | None = None
     degrees: bool = False
+    normalised: bool = False  # joints go from -100 to 100 over their range, and grippers from 0 to 100
+    next_state: bool = False  # stands in for the commands
     base: Literal["auto", "keep", "drop"] = "auto"
     lossless: bool = False
 
@@ -27,4 +29,12 @@ class ImportOptions(Config):
     def _grippers_move(self) -> "ImportOptions":
         if any(ends and ends[0] == ends[1] for ends in (self.gripper, self.gripper_command)):
             raise ValueError("a gripper's closed and open values must differ")
+        return self
+
+    @model_validator(mode="after")
+    def _one_unit(self) -> "ImportOptions":
+        if self.normalised and self.degrees:
+            raise ValueError("give --degrees or --normalised, not both")
+        if self.normalised and not self.profile:
+            raise ValueError("--normalised needs each joint's range; give --profile")
         return self

@@ -17,7 +17,7 @@ from predimem.importing.convert import Converter
 from predimem.importing.discovery import discover
 from predimem.importing.options import ImportOptions
 from predimem.importing.shelf import Shelf, short_hash
-from predimem.importing.source import Source, cause_of
+from predimem.importing.source import Source, SourceError, cause_of, check_downloaded
 from predimem.profile import Profile
 
 JOB_FILE = "import.json"
@@ -77,7 +77,7 @@ class Importer:
                         ) from error
                     if os.environ.get("PREDIMEM_DEBUG") and not isinstance(error, PrediMemError):
                         raise
-                    outcome = Outcome(shelf.name(source), source.format, "failed", error=cause_of(error))
+                    outcome = Outcome(shelf.name(source), source.format, "failed", error=_cause(source, error))
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
                 yield outcome
@@ -85,6 +85,18 @@ class Importer:
     def _settings(self, source: Source) -> str:
         unused = set() if source.format == BENCHMARK else {"instructions"}
         return short_hash(self._options.model_dump_json(exclude_defaults=True, exclude=unused))
+
+
+def _cause(source: Source, error: Exception) -> str:
+    """To a format's library, what stands in for a file that was never downloaded is only damage."""
+    # Tables have videos that may not be wanted, so their readers check each file that they open.
+    if not source.format.startswith(("lerobot", "hdf5")):
+        try:
+            for file in filter(os.path.isfile, (*source.files, source.path)):
+                check_downloaded(file)
+        except (SourceError, OSError) as found:
+            return cause_of(found)
+    return cause_of(error)
 
 
 def _encloses(source: Source, out: Path) -> bool:

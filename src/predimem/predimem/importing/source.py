@@ -23,6 +23,7 @@ MAX_COLUMNS = 128
 MAX_SIDE = 4096  # of a picture
 MAX_BLOCK_BYTES = 1 << 28  # of what must be read at once: a message, or a chunk
 
+LFS_POINTER = b"version https://git-lfs"
 BASE_JOINTS, BASE_UNITS = ("base_forward", "base_turn"), ("m/s", "rad/s")
 
 
@@ -130,6 +131,12 @@ def leads_inside(path: Path, root: Path) -> bool:
     """Hugging Face's cache keeps a dataset's files in `blobs`, and links to them from `snapshots/REVISION`."""
     homes = [root, *(above.parent / "blobs" for above in root.parents if above.name == "snapshots")]
     return any(Path(os.path.realpath(path)).is_relative_to(home) for home in homes)
+
+
+def check_downloaded(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
+            raise SourceError(f"{path.name} is only a Git LFS pointer; run `git lfs pull` in its repository")
 
 
 def check_length(frames: int, seconds: float) -> None:

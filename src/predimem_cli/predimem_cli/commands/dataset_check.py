@@ -20,7 +20,7 @@ def check(
     sheets: Annotated[bool, typer.Option(help="Draw a contact sheet of each episode.")] = True,
     as_json: options.Json = False,
 ) -> None:
-    """Report gaps, skew, frozen cameras, wrong units and faulty labels, and draw each episode's keyframes."""
+    """Report gaps, skew, frozen cameras, wrong units, commands and labels, and draw each episode's keyframes."""
     from predimem.checking.dataset import check_dataset
 
     episode_paths(data)  # before a folder is made

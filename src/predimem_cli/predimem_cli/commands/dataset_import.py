@@ -49,6 +49,8 @@ def dataset_import(  # noqa: PLR0913
     gripper: Annotated[Ends, typer.Option(metavar="CLOSED OPEN", help="The source's values, if not metres.")] = None,
     gripper_command: Annotated[Ends, typer.Option(metavar="CLOSED OPEN", help="If its commands have others.")] = None,
     degrees: Annotated[bool, typer.Option("--degrees", help="The source's angles are degrees.")] = False,
+    normalised: Annotated[bool, typer.Option("--normalised", help="Its joints are LeRobot's -100 to 100.")] = False,
+    next_state: Annotated[bool, typer.Option("--next-state", help="Take commands from the measured joints.")] = False,
     base: Annotated[bool | None, typer.Option("--base/--no-base", help="Whether to keep the base's speeds.")] = None,
     lossless: Annotated[bool, typer.Option("--lossless", help="Store raw pictures as PNG, not as JPEG.")] = False,
     official_root: Root = None,
@@ -65,6 +67,8 @@ def dataset_import(  # noqa: PLR0913
         "gripper": gripper,
         "gripper_command": gripper_command,
         "degrees": degrees,
+        "normalised": normalised,
+        "next_state": next_state,
         "base": {None: "auto", True: "keep", False: "drop"}[base],
         "lossless": lossless,
     }

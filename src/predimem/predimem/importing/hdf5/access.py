@@ -11,11 +11,13 @@ import h5py
 import numpy as np
 
 from predimem.importing.album import Picture
-from predimem.importing.source import MAX_COLUMNS, SourceError, check_block, check_length, check_size
+from predimem.importing.rows import Table
+from predimem.importing.source import MAX_COLUMNS, SourceError, check_block, check_downloaded, check_length, check_size
 from predimem.units import Array
 
 
 def open_file(path: Path) -> h5py.File:
+    check_downloaded(path)
     try:
         # The cache holds the chunks of a few dozen frames, since some writers let a chunk span that many.
         return h5py.File(path, "r", locking=False, rdcc_nbytes=48 << 20, rdcc_nslots=10007)
@@ -64,6 +66,13 @@ def table(group: h5py.Group, path: str, rows: int | None = None, columns: int | 
     if columns is not None and node.shape[1] != columns:
         raise SourceError(f"{path} has {node.shape[1]} columns, and should have {columns}")
     return np.asarray(node[()], np.float64)
+
+
+def named_table(group: h5py.Group, path: str, rows: int | None = None) -> Table:
+    """With the names of its columns, if an attribute of the dataset has them."""
+    values, attributes = table(group, path, rows), find(group, path).attrs
+    given = next((attributes[key] for key in ("names", "joint_names", "columns") if key in attributes), ())
+    return Table(values, tuple(each.decode() if isinstance(each, bytes) else str(each) for each in np.ravel(given)))
 
 
 def is_packed(node: h5py.Dataset) -> bool:

@@ -1,14 +1,12 @@
 """Which of a folder's HDF5 files make one episode."""
 
 import contextlib
-import statistics
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from predimem.importing.hdf5 import access, aloha, robomemarena
-from predimem.importing.source import Reading, Source, SourceError, Take, listing
+from predimem.importing.hdf5 import access, aloha, data_tools, robomemarena
+from predimem.importing.source import Reading, Source, SourceError, Take, leads_inside, listing
 
 
 def is_hdf5(file: Path) -> bool:
@@ -19,27 +17,27 @@ def find_hdf5(files: Sequence[Path]) -> Iterator[Source]:
     """`files` lie in one folder."""
     folder = files[0].parent
     notes = [path for path in [folder / aloha.INSTRUCTIONS] if path.is_file() and not path.is_symlink()]
-    seeds: dict[tuple[int, int], list[robomemarena.Part]] = defaultdict(list)
+    said = [path for path in [folder / data_tools.INSTRUCTIONS] if path.is_file() and leads_inside(path, folder)]
+    seeds = set()
     for file in files:
         if part := robomemarena.part_of(file):
-            seeds[part.task, part.seed].append(part)
+            seeds.add((part.task, part.seed))
         else:
+            videos = [path for path in aloha.videos_of(file).values() if path.is_file() and leads_inside(path, folder)]
             read = partial(_read, file, notes[0] if notes else None)
-            yield Source("hdf5", file, [file, *notes], read, folder, str(file))
+            yield Source("hdf5", file, [file, *notes, *videos, *said], read, data_tools.home_of(file), str(file))
 
-    lengths = defaultdict(list)
-    for (task, _), parts in seeds.items():
-        lengths[task].append(1 + max(part.order for part in parts))
-    usual = {task: statistics.median_high(own) for task, own in lengths.items()}
-    for (task, seed), parts in sorted(seeds.items()):
-        parts.sort(key=lambda part: part.order)
-        for demo in range(_count_demos(parts[0].file)):
+    if not seeds:
+        return
+    listed = robomemarena.Folder(folder, files)
+    for task, seed in sorted(seeds):
+        parts, fault = listed.parts(task, seed), listed.fault(task, seed)
+        for demo in range(1 if fault else max(_count_demos(part.file) for part in parts)):
             path = folder / f"task{task}_seed{seed}{f'_demo{demo}' if demo else ''}"
-            read_demo = partial(robomemarena.read_parts, parts, demo, usual[task])
+            read_demo = partial(robomemarena.read_parts, parts, demo, fault)
             joined = [part.file for part in parts]
-            yield Source(
-                "robomemarena", path, joined, read_demo, folder, str(path), str([file.name for file in joined])
-            )
+            extra = str([file.name for file in joined]) + fault
+            yield Source("robomemarena", path, joined, read_demo, folder, str(path), extra)
 
 
 def siblings(file: Path) -> list[Path]:
@@ -60,7 +58,11 @@ def _count_demos(path: Path) -> int:
 def _read(path: Path, notes: Path | None, reading: Reading) -> Take:
     with access.open_file(path) as file:
         if access.find(file, "observations") is not None:
-            return aloha.read_aloha(file, notes, reading)
+            return aloha.read_aloha(file, path, notes, reading)
+        if "camera" in file or "arm" in file:
+            return data_tools.read_data_tools(file, path, reading)
         if "data" in file:
             raise SourceError("a RoboMemArena file must keep its name, such as pick_cookies_0_seed100_task1.hdf5")
-        raise SourceError(f"it is not laid out as Cobot Magic's, ALOHA's or RoboMemArena's, and holds {listing(file)}")
+        raise SourceError(
+            f"it is not laid out as Cobot Magic's, ALOHA's, data_tools' or RoboMemArena's, and holds {listing(file)}"
+        )

@@ -1,6 +1,8 @@
 """RoboMemArena's demonstrations: a file for each subtask, named `<primitive>_<order>_seed<seed>_task<task>.hdf5`."""
 
 import re
+import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +23,7 @@ COLUMNS = {"obs/ee_states": 6, "obs/gripper_states": 2, "actions": 7, "obs/joint
 SHIFT, TURN, STROKE = 0.05, 0.5, 0.08  # what an action of 1 asks of robosuite's controller, and the Panda's opening
 
 _NAME = re.compile(r"(.+?)\.?_([0-9]{1,6})_seed([0-9]{1,9})_task([0-9]{1,6})\.(?:hdf5|h5)", re.IGNORECASE)
+_SEED = re.compile(r"seed_?([0-9]{1,9})(?:_task_?([0-9]{1,6}))?.*\.(?:hdf5|h5)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,55 @@ def part_of(file: Path) -> Part | None:
     return Part(file, match[1].replace("_", " "), int(match[2]), int(match[3]), int(match[4])) if match else None
 
 
-def read_parts(parts: Sequence[Part], demo: int, usual: int, reading: Reading) -> Take:
-    """`parts` are in order, `demo` counts through each one's demonstrations, and most seeds have `usual` parts."""
-    for expected, part in enumerate(parts):
-        if part.order != expected:
-            cause = (
-                f"no file for subtask {expected}" if part.order > expected else f"two files for subtask {part.order}"
-            )
-            raise SourceError(f"it has {cause}, so the episode cannot be joined; download its task again")
-    if len(parts) < usual:
-        raise SourceError(f"it has no file for subtask {len(parts)}, which most seeds of its task have")
+class Folder:
+    """All of a folder's files, since those that are not imported still show what a seed lacks."""
+
+    def __init__(self, folder: Path, usable: Sequence[Path]) -> None:
+        self._usable = set(usable)
+        self._parts: dict[tuple[int, int], list[Part]] = defaultdict(list)
+        self._odd: dict[tuple[int | None, int], list[str]] = defaultdict(list)
+        for file in sorted(folder.glob("[!.]*")):
+            if part := part_of(file):
+                self._parts[part.task, part.seed].append(part)
+            elif match := _SEED.search(file.name):
+                self._odd[int(match[2]) if match[2] else None, int(match[1])].append(file.name)
+        lengths = defaultdict(list)
+        for (task, _), parts in self._parts.items():
+            parts.sort(key=lambda part: part.order)
+            lengths[task].append(parts[-1].order + 1)
+        self._usual = {task: statistics.median_high(own) for task, own in lengths.items()}
+
+    def parts(self, task: int, seed: int) -> list[Part]:
+        return [part for part in self._parts[task, seed] if part.file in self._usable]
+
+    def fault(self, task: int, seed: int) -> str:
+        """Why the seed's files cannot be joined, or an empty string."""
+        parts = self._parts[task, seed]
+        for name in (*self._odd[task, seed], *self._odd[None, seed]):
+            if not any(name.startswith(part.file.stem) for part in parts):  # which would be a copy
+                return (
+                    f"its file {name} is not named NAME_ORDER_seed{seed}_task{task}.hdf5, so its place is unknown; "
+                    "rename it, or move it away if it is no subtask"
+                )
+        for expected, part in enumerate(parts):
+            if part.file not in self._usable:
+                return f"its file {part.file.name} cannot be read, so the episode cannot be joined"
+            if part.order != expected:
+                lack = (
+                    f"no file for subtask {expected}"
+                    if part.order > expected
+                    else f"two files for subtask {part.order}"
+                )
+                return f"it has {lack}, so the episode cannot be joined; download its task again"
+        if len(parts) < self._usual[task]:
+            return f"it has no file for subtask {len(parts)}, which most seeds of its task have"
+        return ""
+
+
+def read_parts(parts: Sequence[Part], demo: int, fault: str, reading: Reading) -> Take:
+    """`parts` are in order, and `demo` counts through each one's demonstrations."""
+    if fault:
+        raise SourceError(fault)
     rate, cameras = reading.options.fps or RATE, reading.cameras(CAMERAS)
     tables: list[Array] = []
     subtasks, keyframes, count = [], [], 0
@@ -57,7 +99,7 @@ def read_parts(parts: Sequence[Part], demo: int, usual: int, reading: Reading) -
                 tables.append(_read_demo(group, cameras, reading))
                 keyframes += [(count + frame) / rate for frame in _keyframes(group, len(tables[-1]), reading)]
             except IndexError:
-                raise SourceError(f"{part.file.name} has fewer demonstrations than {parts[0].file.name}") from None
+                raise SourceError(f"{part.file.name} has fewer demonstrations than others of its seed") from None
             except SourceError as error:
                 raise SourceError(f"{part.file.name}: {error}") from error
         subtasks.append((count / rate, part.subtask))

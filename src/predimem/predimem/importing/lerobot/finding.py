@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from predimem.importing.lerobot.catalogue import Catalogue
-from predimem.importing.lerobot.episode import read_episode
+from predimem.importing.lerobot.episode import ACTIONS, STATES, read_episode
 from predimem.importing.source import Source, broken, cause_of
 
 
@@ -19,6 +19,8 @@ def find_lerobot(root: Path) -> Iterator[Source]:
             yield _source(catalogue, record, numbers)
         if not count:
             yield broken(root, "it lists no episodes; a dataset that was never finalised has no list")
+        elif isinstance(catalogue.total, int) and count < catalogue.total:
+            yield broken(root, f"it lists only {count} of its {catalogue.total} episodes; was it never finalised?")
     except Exception as error:  # noqa: BLE001 - the other sources go on
         yield broken(root, cause_of(error))
 
@@ -29,10 +31,13 @@ def _source(catalogue: Catalogue, record: dict[str, Any], numbers: dict[str, int
         entry = catalogue.entry(record)
     except Exception as error:  # noqa: BLE001 - the other episodes go on
         return broken(path, cause_of(error))
-    files = [entry.data, *(file for file, _ in entry.videos.values())]
+    # A camera that is not wanted need not have been downloaded.
+    files = [entry.data, *(file for file, _ in entry.videos.values() if file.exists())]
     # Not all of the tasks: those that later episodes add must not make this one look changed.
     tasks = [(text, numbers.get(text)) for text in record.get("tasks") or ()]
-    starts = [start for _, start in entry.videos.values()]
+    starts = [clip.start if clip else 0.0 for _, clip in entry.videos.values()]
     extra = repr((entry.index, entry.length, starts, tasks, catalogue.fps, catalogue.subtasks))
+    if len(names := {catalogue.names(key) for key in (*STATES, *ACTIONS) if key in catalogue.features}) > 1:
+        extra += repr(sorted(names))  # they pair the columns
     read = partial(read_episode, catalogue, entry)
     return Source(f"lerobot-{catalogue.version}", path, files, read, catalogue.root, str(path), extra)
