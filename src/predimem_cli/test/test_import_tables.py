@@ -22,8 +22,11 @@ from import_sources import (
 from pyarrow import parquet, table
 from recorded_episodes import command
 
+from predimem.episodes.store import open_dataset
 from predimem.errors import InputError
 from predimem.importing.names import columns_of
+from predimem.training.policy.demonstrations import Demonstrations
+from predimem.training.policy.recipe import PolicyRecipe
 
 KEY = "observation.images.cam_high"
 SWAPPED = [*range(7, 14), *range(7)]
@@ -129,6 +132,8 @@ def test_deltas_are_named_and_refused_until_the_next_state_stands_in(tmp_path):
     assert [text for text in checked["warnings"] if "targets" in text] == [f"episode_000000.episode: {said}"]
     with pytest.raises(InputError, match=r"no episode can be exported.*--next-state"):
         command(*export)
+    with pytest.raises(InputError, match=r"episode_000000.*--next-state"):
+        Demonstrations(open_dataset(out), PolicyRecipe(prompt="instruction", senses={"cameras": ()}))
 
     report, [episode] = imported(source, out, "--next-state")
     expected = np.vstack([joints[1:], joints[-1:]])

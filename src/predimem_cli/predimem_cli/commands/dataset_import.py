@@ -82,7 +82,8 @@ def dataset_import(  # noqa: PLR0913
     if official_root or (importer.has_benchmark and os.environ.get(ROOT_VARIABLE, "").strip()):
         tasks = read_tasks(Checkout.find(official_root).root)
         importer.instruct({name: each.instruction for name, each in tasks.items()})
-    rows, layouts = [], {}
+    rows = []
+    layouts: dict[tuple[str, ...], str] = {}
     with Meter() as meter:
         for done, outcome in enumerate(importer.run(), 1):
             rows.append(_row(outcome))

@@ -54,9 +54,8 @@ def read_data_tools(file: h5py.File, path: Path, reading: Reading) -> Take:
     feeds = [access.pictures(node) if node.ndim == 4 else _files(node, path.parent) for node in stored.values()]
     for frame in zip(*feeds, strict=True):
         reading.album.add(dict(zip(stored, frame, strict=True)))
-    rate = max(1, round(1 / np.median(np.diff(times)))) if count > 1 else 30
     motion = rows.with_base(motion, base, profile, reading)
-    return Take(1 / rate, times, motion, profile, instruction=_instruction(path.with_name(INSTRUCTIONS)))
+    return Take(1 / _rate(times), times, motion, profile, instruction=_instruction(path.with_name(INSTRUCTIONS)))
 
 
 def _members(file: h5py.File, path: str) -> list[str]:
@@ -81,6 +80,12 @@ def _times(file: h5py.File, count: int) -> Array:
         raise SourceError("its timestamps do not rise")
     check_length(count, stamps[-1] - stamps[0])
     return np.asarray(stamps - stamps[0])
+
+
+def _rate(times: Array) -> int:
+    """Without gaps. Stamps jitter, so that the median step alone would be a frame a second off."""
+    steps = np.diff(times)
+    return max(1, round(1 / steps[steps < 1.5 * np.median(steps)].mean())) if steps.size else 30
 
 
 def _files(node: h5py.Dataset, folder: Path) -> Iterator[Picture]:

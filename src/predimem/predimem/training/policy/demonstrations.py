@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from predimem.checking.tracking import command_fault
 from predimem.episodes.grid import Grid, grid_of
 from predimem.episodes.store import StoredEpisode
 from predimem.errors import InputError
@@ -76,6 +77,8 @@ class Demonstrations:
         commands, joints = signals.commands[:, :columns], signals.joints[:, :columns]
         if commands.shape != joints.shape or not (np.isfinite(commands).all() and np.isfinite(joints).all()):
             raise InputError(f"{episode.path} lacks a finite command for some joint; remove it or make it again")
+        if fault := command_fault(episode.info, signals):
+            raise InputError(f"{episode.path}: {fault}")
         chunks = rows_at(commands, signals.times, grid.times[:, None] + self._recipe.senses.times)
         soon = rows_at(commands, signals.times, grid.times + _IDLE_SECONDS)
         idle = (np.abs(soon - chunks[:, 0]) <= _IDLE_SHARE * np.ptp(commands, axis=0) + 1e-4).all(axis=1)
