@@ -55,7 +55,7 @@ def rollout_job(out: Path | None, task: str, seed: int, options: GraphOptions, *
         if lossless:
             raise InputError("lossless is a way to record; say where to record, too")
         return None
-    real = options.world == "robot"
+    real = options.real_scene
     if options.role == "gpu":
         raise InputError("the cameras are on the robot's machine; record there")
     job = Job(
