@@ -5,11 +5,15 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from aloha_bringup import profiles
 from live_graph import PATIENCE
 from predimem import load_report
+from predimem.episodes.store import EpisodeInfo, Signals, open_dataset, write_episode
+from predimem.errors import InputError
+from predimem.observation.images import encode_jpeg
 
 
 def robot(*arguments, cwd):
@@ -44,6 +48,58 @@ def test_a_whole_episode_runs_through_the_driver_and_can_frames(tmp_path):
     assert done.stderr.index("DISARMED") < done.stderr.index("ARMING") < done.stderr.index("subtask")
 
 
+def write_footage(path, frames):
+    """Each picture's grey is its frame's number."""
+    labels = {"task": "wave", "instruction": "wave twice", "labelled_by": ""}
+    info = EpisodeInfo(**labels, period=0.05, frames=frames, cameras=("cam_high", "phone"), joints=())
+    times, none = 0.05 * np.arange(frames), np.zeros((frames, 0))
+    pictures = [encode_jpeg(np.full((120, 200, 3), frame, np.uint8)) for frame in range(frames)]
+    write_episode(path, info, Signals(times, none, none, times, none, none), dict.fromkeys(info.cameras, pictures))
+    return path
+
+
+@pytest.mark.slow
+def test_a_played_episode_is_the_cameras_and_the_task_and_its_bag_imports_again(tmp_path):
+    from predimem_cli.main import app
+
+    shipped = profiles.find_profile("cobot_magic_emulated")
+    patient = {key: 3 * seconds for key, seconds in shipped.timeouts}
+    (tmp_path / "patient.json").write_text(json.dumps(shipped.model_dump() | {"timeouts": patient}))
+    done = robot(
+        *("--emulate", "--playback", write_footage(tmp_path / "a.episode", 60), "--profile", "patient.json"),
+        *("--planner", "none", "--policy", "idle", "--time-limit", 5, "--record", "bags", "--json", "--out", "run"),
+        cwd=tmp_path,
+    )
+    assert done.returncode == 0, done.stderr
+    (result,) = json.loads(done.stdout)["episodes"]
+    assert (result["instruction"], result["outcome"], result["stages"]) == ("wave twice", "timeout", [])
+    app(["dataset", "import", str(tmp_path / "bags"), "--out", str(tmp_path / "again")], standalone_mode=False)
+    (again,) = open_dataset(tmp_path / "again")
+    assert (again.info.cameras, again.info.period, len(again.info.joints)) == (("cam_high", "phone"), 0.05, 14)
+    pictures = list(again.images("phone"))
+    greys = [int(picture[0, 0, 0]) for picture in pictures]
+    assert (pictures[0].shape, greys, greys[-1]) == ((120, 200, 3), sorted(greys), 59)
+    assert len(set(greys)) > 2
+
+
+def test_a_played_episode_is_refused_with_models_that_cannot_use_it(tmp_path):
+    from aloha_bringup.robot import prepare
+
+    played = {
+        "memory": "keyframes",
+        "profile": "",
+        "emulate": True,
+        "playback": write_footage(tmp_path / "a.episode", 2),
+    }
+    for planner, policy, cause in (
+        ("none", "skills", "skills reads the simulator's state, which a played episode lacks"),
+        ("oracle", "idle", "oracle reads the simulator's state"),
+        ("none", "ws://127.0.0.1?layout=aloha&rate=30&gripper=metres&cameras=cam_high,cam_low", "cam_low"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            prepare(planner=planner, policy=policy, **played)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -54,6 +110,8 @@ def test_a_whole_episode_runs_through_the_driver_and_can_frames(tmp_path):
         (["--profile", "cobot_magic_emulated"], "speeds of a simulation"),
         (["--emulate", "--clock", "lockstep"], "use `predimem sim`"),
         (["--emulate", "--task", "make tea"], "unknown task"),
+        (["--playback", "a.episode"], "only as the cameras of an emulated robot"),
+        (["--emulate", "--playback", "a.episode"], "a.episode does not exist"),
         (["--role", "gpu"], "the other machine's address"),
     ],
 )
