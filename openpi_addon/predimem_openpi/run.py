@@ -128,7 +128,7 @@ def claim(folder: Path, run: Run) -> None:
         raise InputError(f"{folder} holds other files; choose a new or empty --out")
     folder.mkdir(parents=True, exist_ok=True)
     scratch = folder / f".{MANIFEST}.partial"
-    scratch.write_text(run.model_dump_json(indent=2) + "\n")
+    scratch.write_text(run.model_dump_json(indent=2) + "\n", encoding="utf-8")
     scratch.replace(folder / MANIFEST)
 
 

@@ -6,6 +6,7 @@
   <maintainer email="maintainers@predimem.invalid">The PrediMem authors</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -109,7 +109,12 @@ def check_opengl() -> None:
     """In a process of its own: a broken driver may crash it, and the launcher has no other use for one."""
     try:
         check = subprocess.run(  # noqa: S603
-            [sys.executable, "-c", _OPENGL_CHECK], capture_output=True, text=True, timeout=120, check=False
+            [sys.executable, "-c", _OPENGL_CHECK],
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=120,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         raise InputError("cannot render: OpenGL did not start within 120 s; check the graphics driver") from None

@@ -1,6 +1,5 @@
 """Strict, frozen configuration, read from YAML or JSON as people save it."""
 
-import codecs
 import difflib
 import json
 import re
@@ -10,10 +9,12 @@ from typing import Any, TypeVar, get_args, get_origin
 
 import pydantic
 import yaml
+from bs4.dammit import UnicodeDammit
 
 from predimem.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
+_LONGEST_NUMBER = 1000  # characters
 
 
 class Config(pydantic.BaseModel):
@@ -35,9 +36,16 @@ C = TypeVar("C", bound=Config)
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, where YAML would silently keep the last."""
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, TypeError, OverflowError) as error:
+            problem = f"{node.value!r:.40} is no valid {node.tag.rpartition(':')[2]}; if it is text, put it in quotes"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from error
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(
@@ -68,15 +76,21 @@ def _number(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> object:
         return clock
     if re.fullmatch(r"[-+]?0[0-9_]+", node.value):
         return node.value  # a field for a number reads it as decimal
+    if len(node.value) > _LONGEST_NUMBER:
+        raise OverflowError  # Python could not print it in a message
     return yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
 
 
 _Loader.add_implicit_resolver("tag:yaml.org,2002:float", _CLOCK, list("0123456789"))
 _Loader.add_constructor("tag:yaml.org,2002:float", _number)
 _Loader.add_constructor("tag:yaml.org,2002:int", _number)
+# No field holds a date, so what looks like one is text. So are a lone `=` and `<<`.
+for _kind in ("timestamp", "value", "merge"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", yaml.SafeLoader.construct_yaml_str)
 
 
-def read_text(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> str:
+def read_bytes(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    """For JSON, and for what programs write. Their parsers take bytes, and read them as UTF-8 in any locale."""
     try:
         with path.open("rb") as file:
             data = file.read(min(limit, max(path.stat().st_size, MAX_FILE_BYTES)) + 1)
@@ -84,25 +98,30 @@ def read_text(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> str:
         raise InputError(f"cannot read {what} {path}: {error.strerror}") from error
     if len(data) > limit:
         raise InputError(f"{what} {path} is larger than the limit of {limit:,} bytes")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return data
+
+
+def read_text(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> str:
+    """For what people save from an editor or a spreadsheet."""
+    data = read_bytes(path, what, limit)
+    return str(UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup) if data else ""
 
 
 def read_config(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYTES) -> C:
-    text = read_text(path, what, limit)
     try:
         if path.suffix.lower() == ".json":
-            content = json.loads(text)
+            content = json.loads(read_bytes(path, what, limit))
         else:
-            content = yaml.load(text.replace("\u00a0", " ").expandtabs(2), _Loader)  # noqa: S506
+            content = yaml.load(read_text(path, what, limit).replace("\u00a0", " ").expandtabs(2), _Loader)  # noqa: S506
     except json.JSONDecodeError as error:
         raise InputError(f"{what} {path}, line {error.lineno}: {error.msg}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{what} {path} is not UTF-8, at byte {error.start}; save it as UTF-8") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{what} {path}{line}: {error.problem}") from error
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{what} {path} holds a number or an escape that is out of range") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{what} {path} is not a YAML text file") from error
     return validate(model, content, f"{what} {path}")
@@ -111,7 +130,7 @@ def read_config(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYT
 def validate(model: type[C], content: object, where: str) -> C:
     if not isinstance(content, dict):
         raise InputError(f"{where} must hold keys and values, such as {', '.join(list(model.model_fields)[:3])}")
-    if isinstance(version := content.get("version"), str) and version.strip().isdecimal():
+    if isinstance(version := content.get("version"), str) and re.fullmatch(r"\s*\d{1,9}\s*", version):
         content = content | {"version": int(version)}
     known = model.model_fields["version"].default if "version" in model.model_fields else None
     if isinstance(known, int) and isinstance(content.get("version"), int) and content["version"] > known:

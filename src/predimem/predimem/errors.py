@@ -1,6 +1,8 @@
 """The kinds of failure that reach a user as one line."""
 
 import difflib
+import errno
+import os
 from collections.abc import Iterable
 
 
@@ -18,6 +20,35 @@ class ModelError(PrediMemError):
 
 class RefusedError(PrediMemError):
     """The operator's request cannot be granted now; the message says why."""
+
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_BAD_PATH = (
+    errno.EACCES,
+    errno.EEXIST,
+    errno.EISDIR,
+    errno.ELOOP,
+    errno.ENAMETOOLONG,
+    errno.ENOENT,
+    errno.ENOTDIR,
+    errno.EPERM,
+    errno.EROFS,
+)
+
+
+def explain(error: PrediMemError | OSError) -> PrediMemError:
+    """The system's error as one of ours. A path that cannot be used is bad input, and a full disk is a fault."""
+    if isinstance(error, PrediMemError):
+        return error
+    cause, path = os.strerror(error.errno) if error.errno else str(error), error.filename2 or error.filename
+    if error.errno in DISK_FULL:
+        return PrediMemError(
+            f"the disk is full, so {path or 'the output'} cannot be written ({cause}); "
+            "make room, and run the same command again"
+        )
+    if path and error.errno in _BAD_PATH:
+        return InputError(f"cannot use {path}: {cause}; check the path and its permissions, or choose another")
+    return PrediMemError(f"{path}: {cause}" if path else str(error.strerror or error))
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

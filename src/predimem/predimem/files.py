@@ -3,11 +3,26 @@
 import contextlib
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from predimem.config import Config, read_config
-from predimem.errors import InputError
+from predimem.errors import DISK_FULL, InputError
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Whichever library meets a full disk in the block, the error is an `OSError` that names `path`."""
+    try:
+        yield
+    except Exception as error:
+        # safetensors and tokenizers give the system's error only in Rust's words.
+        rust = re.search(r"\(os error (\d+)\)", str(error))
+        number = int(rust[1]) if rust else getattr(error, "errno", None)
+        if number and (rust or number in DISK_FULL):
+            raise OSError(number, os.strerror(number), str(path)) from error
+        raise
 
 
 @contextlib.contextmanager
@@ -15,10 +30,17 @@ def replacing(path: Path) -> Iterator[Path]:
     """Gives a scratch path that takes `path`'s place if the block ends well."""
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        yield scratch
-        scratch.replace(path)
+        with writing(path):
+            yield scratch
+            scratch.replace(path)
+    except OSError as error:
+        if error.filename == str(scratch):
+            error.filename = str(path)
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        # On a read-only disk even a file that is not there cannot be removed.
+        with contextlib.suppress(OSError):
+            scratch.unlink()
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -41,6 +63,8 @@ def resumable(folder: Path, name: str, job: Config) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(folder, os.O_RDONLY)
     except OSError as error:
+        if error.errno in DISK_FULL:
+            raise
         raise InputError(f"cannot use {folder} as the output folder: {error.strerror}") from error
     try:
         try:
@@ -50,7 +74,12 @@ def resumable(folder: Path, name: str, job: Config) -> Iterator[None]:
         for scratch in folder.rglob(".*.partial"):
             scratch.unlink()
         _claim(folder / name, job)
-        yield
+        try:
+            yield
+        except OSError as error:
+            if error.errno in DISK_FULL and not error.filename:
+                error.filename = str(folder)
+            raise
     finally:
         os.close(lock)
 

@@ -1,5 +1,6 @@
 """The entry point. Exit status: 0 when the command ran, 2 for bad input, 1 for a fault."""
 
+import io
 import os
 import sys
 from importlib import metadata
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import InputError, PrediMemError
+from predimem.errors import InputError, PrediMemError, explain
 from predimem_cli.commands import (
     bench,
     compare,
@@ -74,6 +75,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal's locale may lack an instruction's letters
     try:
         sys.exit(app(prog_name="predimem", standalone_mode=False))
     except typer.TyperException as error:
@@ -84,8 +87,9 @@ def main() -> None:
     except (PrediMemError, OSError) as error:
         if os.environ.get("PREDIMEM_DEBUG"):
             raise
-        typer.echo(_one_line(str(error)), err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        explained = explain(error)
+        typer.echo(_one_line(str(explained)), err=True)
+        sys.exit(2 if isinstance(explained, InputError) else 1)
 
 
 def _one_line(message: str) -> str:

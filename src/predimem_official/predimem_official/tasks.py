@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from predimem.config import read_text
+from predimem.config import read_bytes
 from predimem.errors import InputError
 
 SUITE = "official"
@@ -40,7 +40,7 @@ def name_of(name: str) -> str:
 def read_tasks(root: Path) -> dict[str, Task]:
     try:
         entries = {
-            int(entry["task_id"]): entry for entry in json.loads(read_text(root / FILE, "the tasks in"))["tasks"]
+            int(entry["task_id"]): entry for entry in json.loads(read_bytes(root / FILE, "the tasks in"))["tasks"]
         }
         return {
             name: Task(name, entries[number]["suite"].lower(), " ".join(entries[number]["brief_description"].split()))

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from predimem.config import read_text, validate
+from predimem.config import read_bytes, validate
 from predimem.errors import InputError
 from predimem.planner.prompt import PromptText
 from predimem_official.environment import CAMERAS
@@ -36,9 +36,9 @@ Build = Callable[[Task, int, int], str]  # the user's turn for a task, a number 
 def read_wording(root: Path) -> PromptText:
     """Each task's instruction is given its brief. The result is checked against their builder, for every task."""
     script, known = root / SCRIPT, read_tasks(root)
-    entries = {int(entry["task_id"]): entry for entry in json.loads(read_text(root / FILE, "the tasks in"))["tasks"]}
+    entries = {int(entry["task_id"]): entry for entry in json.loads(read_bytes(root / FILE, "the tasks in"))["tasks"]}
     tasks = {known[name].instruction: entries[number] for number, name in enumerate(NAMES, 1)}
-    source = read_text(script, "the checkout's script")
+    source = read_bytes(script, "the checkout's script")
     try:
         system, build = _load(source)
         words = validate(PromptText, {"system": system, **_derive(build, tasks)}, f"the prompt of {script}")
@@ -57,7 +57,7 @@ def read_wording(root: Path) -> PromptText:
     return words
 
 
-def _load(source: str) -> tuple[str, Build]:
+def _load(source: bytes) -> tuple[str, Build]:
     tree = ast.parse(source)
     builder = next(node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) and node.name == BUILDER)
     used = {node.id for node in ast.walk(builder) if isinstance(node, ast.Name)}

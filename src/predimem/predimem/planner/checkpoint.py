@@ -9,7 +9,7 @@ from typing import Any
 
 import safetensors
 
-from predimem.config import read_config, read_text
+from predimem.config import read_bytes, read_config
 from predimem.errors import InputError
 from predimem.identity import ModelInfo
 from predimem.planner.budget import Shape
@@ -105,7 +105,7 @@ def _read_json(folder: Path, name: str, remedy: str = _REMEDY) -> dict[str, Any]
     if not (folder / name).is_file():
         raise InputError(f"the checkpoint {folder} lacks {name}; {remedy}")
     try:
-        content = json.loads(read_text(folder / name, "the checkpoint's file", _MAX_JSON_BYTES))
+        content = json.loads(read_bytes(folder / name, "the checkpoint's file", _MAX_JSON_BYTES))
     except (ValueError, RecursionError):
         content = None
     if not isinstance(content, dict):

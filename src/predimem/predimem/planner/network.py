@@ -12,7 +12,7 @@ import transformers
 from torch import Tensor
 
 from predimem.errors import InputError
-from predimem.files import replacing
+from predimem.files import replacing, writing
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import Dialect
@@ -102,7 +102,7 @@ class Network(abc.ABC):
         return pixels.float().mul_(scale).sub_(shift)
 
     def save(self, folder: Path) -> None:
-        with quiet():
+        with quiet(), writing(folder):
             for part in (self.model, self.tokenizer, self.processor):
                 part.save_pretrained(folder)
         self.seal(folder)

@@ -18,7 +18,7 @@ from predimem.files import replacing
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.seeds import gather_seeds
 from predimem.training import split
-from predimem.training.pixels import cached_pixels
+from predimem.training.pixels import cached_pixels, new_array
 from predimem.training.recipe import Recipe
 
 Meter = Callable[[str, int, int, str], None]  # phase, done, total, note
@@ -137,7 +137,7 @@ class Corpus:
 def cached_array(path: Path, shape: tuple[int, ...], dtype: Any, fill: Callable[[NDArray[Any]], None]) -> NDArray[Any]:
     if not path.exists():
         with replacing(path) as scratch:
-            array = np.lib.format.open_memmap(scratch, "w+", dtype, shape)
+            array = new_array(scratch, shape, dtype)
             fill(array)
             array.flush()
     loaded: NDArray[Any] = np.load(path, mmap_mode="r")

@@ -1,15 +1,18 @@
 """The corpus's images at the model's size, in a file: memory does not bound the dataset, and a kill loses little."""
 
+import os
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from predimem.episodes.grid import Grid, grid_images
 from predimem.episodes.store import StoredEpisode
+from predimem.files import writing
 from predimem.observation.images import resize
 from predimem.pool import run_jobs
 from predimem.training.recipe import Recipe
@@ -34,14 +37,34 @@ class _Reader:
         return first
 
 
+def reserve(path: Path) -> None:
+    """Takes the disk's room for a mapped file now. A write to a page that finds none would kill the process."""
+    with writing(path), path.open("r+b") as file:
+        os.posix_fallocate(file.fileno(), 0, path.stat().st_size)
+
+
+def new_array(path: Path, shape: tuple[int, ...], dtype: Any) -> "np.memmap[Any, Any]":
+    try:
+        with writing(path):
+            array: np.memmap[Any, Any] = np.lib.format.open_memmap(path, "w+", dtype, shape)
+        reserve(path)
+    except OSError:
+        path.unlink(missing_ok=True)  # it may have taken all the room that there was
+        raise
+    return array
+
+
 def cached_pixels(path: Path, jobs: Sequence[_Job], recipe: Recipe, tell: Callable[[int], None]) -> NDArray[np.uint8]:
     """(frames, cameras, height, width, 3). `tell` is given the number of episodes done."""
     if not path.exists():
         scratch, log = path.with_suffix(".filling"), path.with_suffix(".filled")
-        if not (log.exists() and scratch.exists()):
+        if log.exists() and scratch.exists():
+            reserve(scratch)  # a copy of it may have holes
+        else:
             frames = sum(len(grid) for _, _, grid in jobs)
             shape = (frames, len(recipe.cameras), recipe.image.height, recipe.image.width, 3)
-            np.lib.format.open_memmap(scratch, "w+", np.uint8, shape)
+            log.unlink(missing_ok=True)
+            new_array(scratch, shape, np.uint8)
             log.write_bytes(b"")
         filled = set(np.fromfile(log, np.int64).tolist())
         left = [job for job in jobs if job[0] not in filled]

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from predimem.errors import InputError
+from predimem.files import writing
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
 from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
@@ -75,7 +76,7 @@ class Pretrained:
         team.lead(lambda: self._write(folder))
 
     def _write(self, folder: Path) -> None:
-        with quiet():
+        with quiet(), writing(folder):
             if self._adapted:
                 self._adapted.save_pretrained(folder, save_embedding_layers=False)
                 (folder / "README.md").unlink(missing_ok=True)  # a model card of blanks

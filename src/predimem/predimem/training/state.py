@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from predimem.errors import InputError, PrediMemError
+from predimem.errors import InputError
 from predimem.files import replacing
 from predimem.training.hardware import Placed, cut_like, whole
 
@@ -76,10 +76,7 @@ def _part(path: Path, done: int, number: int) -> Path:
 
 def _write(path: Path, tensors: dict[str, Tensor]) -> None:
     with replacing(path) as scratch:
-        try:
-            safetensors.torch.save_file(tensors, scratch)
-        except safetensors.SafetensorError as error:
-            raise PrediMemError(f"cannot write {path} ({error}); make room, and run the same command again") from error
+        safetensors.torch.save_file(tensors, scratch)
         # The state before it is about to go, and a machine may fail as well as a process.
         with scratch.open("rb") as file:
             os.fsync(file.fileno())

@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from torch import distributed
 
-from predimem.errors import InputError, PrediMemError
+from predimem.errors import InputError, PrediMemError, explain
 
 T = TypeVar("T")
 # The first process may fill a cache for hours. One that dies closes its sockets, which ends the wait at once.
@@ -44,7 +44,8 @@ class Team:
             if self.leads:
                 work()
         except (PrediMemError, OSError) as error:
-            self._announce(("2" if isinstance(error, InputError) else "1") + str(error))
+            explained = explain(error)
+            self._announce(("2" if isinstance(explained, InputError) else "1") + str(explained))
             raise
         if outcome := self._announce(""):
             raise (InputError if outcome[0] == "2" else PrediMemError)(outcome[1:])

@@ -42,7 +42,10 @@ def on_two_cores() -> Iterator[int]:
 def run(*arguments: object) -> Usage:
     """Runs `predimem ARGUMENTS --json`. Memory is the sum of each process's own peak, which is never too low."""
     command = [sys.executable, "-m", "predimem_cli", *map(str, arguments), "--json"]
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8") as output,
+        tempfile.TemporaryFile("w+", encoding="utf-8") as errors,
+    ):
         memory, spent, began = 0, _children_seconds(), time.monotonic()
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors) as process:  # noqa: S603
             try:
@@ -67,7 +70,7 @@ def _children_seconds() -> float:
 
 def _read(process: int, name: str) -> str:
     try:
-        return Path(f"/proc/{process}/{name}").read_text(errors="replace")
+        return Path(f"/proc/{process}/{name}").read_text("utf-8", "replace")
     except OSError:
         return ""  # it has ended
 

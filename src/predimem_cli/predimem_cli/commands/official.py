@@ -60,7 +60,7 @@ def wording(
     draft = out.with_name(f".{os.getpid()}.{out.name}")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text)
+        draft.write_text(text, encoding="utf-8")
         if model:
             open_checkpoint(draft)
         draft.replace(out)

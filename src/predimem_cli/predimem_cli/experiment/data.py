@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from aloha_bringup import profiles
-from predimem.config import read_text
+from predimem.config import read_bytes
 from predimem.episodes.store import SUFFIX, StoredEpisode, open_dataset
 from predimem.errors import InputError
 from predimem.experiments.study import FIRST_SEED, Study
@@ -59,7 +59,7 @@ def prepare(
 ) -> None:
     """Checks that the planners which are there had this data, and fills the cache of pictures with all cores."""
     for planner, recipe in trained.items():
-        job = json.loads(read_text(planner / "training.json", "the file"))
+        job = json.loads(read_bytes(planner / "training.json", "the file"))
         if job["dataset"] != Corpus(episodes, recipe).fingerprint:
             raise InputError(f"{planner} was trained on other demonstrations; give the same --data, or another --out")
     cache.mkdir(exist_ok=True)

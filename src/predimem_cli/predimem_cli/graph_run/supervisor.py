@@ -93,5 +93,5 @@ class Supervisor:
         return self._logs / f"{node.name}.log"
 
     def _last_words(self, node: NodeSpec) -> str:
-        lines = self._log(node).read_text(errors="replace").strip().splitlines() or ["it left no message"]
+        lines = self._log(node).read_text("utf-8", "replace").strip().splitlines() or ["it left no message"]
         return lines[-1].removeprefix("error: ")

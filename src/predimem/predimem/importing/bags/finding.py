@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from predimem.config import read_text
+from predimem.config import read_bytes
 from predimem.errors import InputError
 from predimem.importing.bags import storage
 from predimem.importing.bags.episode import read_bag
@@ -77,7 +77,7 @@ def _read(files: Sequence[Path], parts: Sequence[int], described: bool, reading:
 def _count_listed(folder: Path) -> int:
     """The paths in it are only counted, never followed."""
     try:
-        content = yaml.safe_load(read_text(folder / METADATA, "the bag's metadata"))
+        content = yaml.safe_load(read_bytes(folder / METADATA, "the bag's metadata"))
         return len(content["rosbag2_bagfile_information"]["relative_file_paths"])
-    except (InputError, yaml.YAMLError, KeyError, TypeError, RecursionError):
+    except (InputError, yaml.YAMLError, ValueError, KeyError, TypeError, RecursionError):
         return 0

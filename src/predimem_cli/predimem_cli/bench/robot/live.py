@@ -42,7 +42,7 @@ class LiveRobot(contextlib.ExitStack):
         super().__init__()
         simulation.claim_folder(folder)
         self.profile, self.tables = profile, Tables(folder)
-        self.tables.profile.write_text(profile.model_dump_json())
+        self.tables.profile.write_text(profile.model_dump_json(), encoding="utf-8")
         self.beats: dict[str, Heartbeat] = {}
         self.episode = Episode()
         self._folder = folder

@@ -132,4 +132,4 @@ def _cpu_seconds(live: LiveRobot) -> float:
 
 
 def _proc(pid: int, name: str) -> str:
-    return Path(f"/proc/{pid}/{name}").read_text()
+    return Path(f"/proc/{pid}/{name}").read_text("utf-8", "replace")

@@ -131,6 +131,6 @@ def _cpu_seconds(session: int) -> float:
     ticks = 0
     for path in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
-            fields = path.read_text(errors="replace").rpartition(")")[2].split()
+            fields = path.read_text("utf-8", "replace").rpartition(")")[2].split()
             ticks += sum(map(int, fields[11:13])) if int(fields[3]) == session else 0
     return ticks / os.sysconf("SC_CLK_TCK")

@@ -75,7 +75,7 @@ def _card() -> Card | None:
         "--format=csv,noheader,nounits",
     ]
     try:
-        line = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout  # noqa: S603
+        line = subprocess.run(query, capture_output=True, encoding="utf-8", timeout=20, check=True).stdout  # noqa: S603
         name, total, used = line.strip().rsplit(",", 2)
         return Card(name, float(total) * (1 << 20), float(used) * (1 << 20))
     except (OSError, subprocess.SubprocessError, ValueError):
