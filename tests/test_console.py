@@ -159,3 +159,12 @@ def test_the_rviz_layout_names_only_topics_that_are_published():
     shown = [each["Topic"]["Value"] for each in layout["Visualization Manager"]["Displays"] if "Topic" in each]
     cameras = [camera.topic for camera in profiles.find_profile("cobot_magic").cameras]
     assert shown == [*cameras, feeds.RECENT_TOPIC, feeds.BANK_TOPIC]
+
+
+def test_a_generated_episodes_cameras_are_drawn_in_the_label_editor(page, tmp_path):
+    with running(tmp_path, "generate", "--task", "arena/10", "--trials", 1, "--out", "data") as generating:
+        assert generating.wait(PATIENCE) == 0
+    with console(tmp_path, page, "--dataset", "data"):
+        page.locator("#forward").click()
+        expect(page.locator("#problem")).to_be_hidden()
+        expect(page.locator("#cameras canvas[data-frame='1']")).to_have_count(3)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from predimem_console.labels import revision, save_labels
 from predimem_console.web import Site
 
 MAX_LABELS = 2000  # of each kind, in one episode
+# A process has one OpenGL context for generated episodes, and only the thread that made it can draw with it.
+_DRAWING = ThreadPoolExecutor(1, "drawing")
 
 
 class Labels(Config):
@@ -70,7 +73,8 @@ class Dataset:
             raise unknown("camera", camera[:80], episode.info.cameras)
         if not (frame.isdecimal() and len(frame) < 10 and int(frame) < episode.info.frames):
             raise InputError(f"the frame must be from 0 to {episode.info.frames - 1}")
-        (picture,) = episode.pictures(camera, [int(frame)])
+        pictures = episode.pictures(camera, [int(frame)])
+        (picture,) = _DRAWING.submit(lambda: list(pictures)).result() if episode.info.drawn else pictures
         return picture
 
     def _save(self, body: object) -> object:

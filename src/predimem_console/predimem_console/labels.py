@@ -16,24 +16,25 @@ from predimem.episodes.sheet import NAME, Row, Sheet, key_of, read_sheet, write_
 from predimem.episodes.store import SUFFIX, EpisodeInfo, Span, StoredEpisode
 from predimem.errors import InputError, RefusedError
 from predimem.labelling.ledger import rows_for
+from predimem.messages import DONE, WATCH
 from predimem.units import Array
 
 Label = tuple[int, str]  # a frame, and a subtask's text
 
 
 def revision(episode: StoredEpisode) -> str:
-    """Changes with the episode's file and with its own rows, but not with other episodes' rows."""
-    rows = [
-        (row.kind, row.time, row.text, row.check) for row in read_sheet(episode.path.parent).rows_of(episode.path.name)
-    ]
-    return hashlib.sha256(repr((episode.unedited_fingerprint, sorted(rows))).encode()).hexdigest()[:16]
+    """Changes with the episode's file and with the labels that can be edited, however the rows spell them."""
+    state = episode.unedited_fingerprint, episode.info.subtasks, episode.info.keyframes
+    return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
 
 def save_labels(path: Path, seen: str, subtasks: Sequence[Span], keyframes: Sequence[int]) -> Path | None:
     """`seen` is the revision that was edited. Returns a copy of the old file, if its layout could not be kept."""
     episode, sheet = StoredEpisode(path), read_sheet(path.parent)
     if revision(episode) != seen:
-        raise RefusedError(f"this episode's labels in {NAME} were changed elsewhere meanwhile; load it again")
+        raise RefusedError(
+            f"this episode's labels in {NAME} were changed elsewhere meanwhile; save again to merge them"
+        )
     wanted = _checked(episode.info, subtasks, keyframes)
     times = episode.signals().frame_times
     copies = rows_for(path.name, StoredEpisode(path, edits=False).info, times, Source.COPY, sheet.delimiter)
@@ -47,7 +48,7 @@ def save_labels(path: Path, seen: str, subtasks: Sequence[Span], keyframes: Sequ
     if rows == list(sheet.rows):
         return None
     with tempfile.TemporaryDirectory() as scratch:
-        _rehearse(replace(sheet, path=Path(scratch) / NAME, rows=rows), path, wanted)
+        _rehearse(replace(sheet, path=Path(scratch) / NAME, rows=rows), path, wanted, episode.info)
         copy = _keep_layout(sheet, Path(scratch))
     write_sheet(replace(sheet, rows=rows))
     return copy
@@ -111,7 +112,7 @@ def _replaced(rows: list[Row], old: list[Row], new: list[Row], own: list[Row]) -
     return rows[:place] + new + [row for row in rows[place:] if id(row) not in gone]
 
 
-def _rehearse(sheet: Sheet, path: Path, wanted: EpisodeInfo) -> None:
+def _rehearse(sheet: Sheet, path: Path, wanted: EpisodeInfo, before: EpisodeInfo) -> None:
     """A row that the readers refuse would make the episode unreadable, so they are shown a copy first."""
     needed = {key_of(path.name), *(key_of(row.episode) for row in sheet.rows if not row.check)}
     for other in path.parent.glob(f"*{SUFFIX}"):
@@ -124,6 +125,13 @@ def _rehearse(sheet: Sheet, path: Path, wanted: EpisodeInfo) -> None:
         raise InputError(str(error).removeprefix(f"{sheet.path}, row ").partition(": ")[2]) from None
     if read.keyframes != wanted.keyframes or [s.start for s in read.subtasks] != [s.start for s in wanted.subtasks]:
         raise InputError(f"{NAME} keeps times to 0.01 s, and cannot tell these frames from their neighbours")
+    for got, span in zip(read.subtasks, wanted.subtasks, strict=True):
+        if got.subtask != " ".join(span.subtask.split()) and span.subtask not in {s.subtask for s in before.subtasks}:
+            fixed = got.subtask in (WATCH, DONE)
+            reason = (
+                "" if fixed else f", as in the other rows of {NAME}; write it so, or change it there in all of them"
+            )
+            raise InputError(f"{span.subtask!r} is always read as {got.subtask!r}{reason}")
 
 
 def _keep_layout(sheet: Sheet, scratch: Path) -> Path | None:

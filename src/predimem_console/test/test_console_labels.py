@@ -81,6 +81,23 @@ def test_a_change_from_elsewhere_is_not_overwritten_and_another_episodes_is_no_o
     assert (labels(path)[1], labels(other)[1]) == ([2], [1])
 
 
+def test_a_label_command_that_changes_no_label_is_no_conflict(tmp_path):
+    path = add_episode(tmp_path)
+    seen = revision(StoredEpisode(path))
+    label_command(path)
+    save_labels(path, seen, SUBTASKS, [2])
+    assert labels(path)[1] == [2]
+
+
+def test_a_change_of_letter_case_stays_or_is_refused(tmp_path):
+    path, capital = add_episode(tmp_path), [(0, "Open it"), (4, "shut it"), (8, "done")]
+    save(path, capital)
+    assert labels(path)[0] == capital
+    label_command(add_episode(tmp_path, "b"))
+    with pytest.raises(InputError, match="'Shut it' is always read as 'shut it', as in the other rows"):
+        save(path, [(0, "open it"), (4, "Shut it"), (8, "done")])
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
@@ -90,6 +107,7 @@ def test_a_change_from_elsewhere_is_not_overwritten_and_another_episodes_is_no_o
         ({"subtasks": [(1, "go")]}, "frame 0"),
         ({"subtasks": [(0, "a" * 300)]}, "200"),
         ({"subtasks": [(0, "#NAME?")]}, "formula"),
+        ({"subtasks": [(0, "Done")]}, "always read as 'done'"),
     ],
 )
 def test_labels_that_could_not_be_read_back_are_not_written(tmp_path, edit, cause):

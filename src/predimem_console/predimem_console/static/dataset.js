@@ -1,8 +1,9 @@
 // The page on which recorded episodes are stepped through and labelled.
 
-import { get, post } from "./api.js";
+import { get, post, Refusal } from "./api.js";
 import { $, count, isTyping, make, seconds, sentence, toast, write } from "./dom.js";
 import { Draft } from "./draft.js";
+import { same } from "./merge.js";
 import { Player } from "./player.js";
 
 const MAX_LISTED = 500;
@@ -14,8 +15,11 @@ let opening = "";
 let draft = null;
 let frame = 0;
 let playing = null;
+let saving = Promise.resolve();
 
 const times = () => draft.episode.times;
+const unsaved = () => [...drafts.values()].filter((each) => each.unsaved);
+const fetchEpisode = async (name) => (await get("episode", { name })).json();
 const share = (at) => `${(100 * at) / times().length}%`;
 
 function complain(error) {
@@ -43,14 +47,12 @@ async function list() {
 async function open(name, again = false) {
   opening = name;
   pause();
-  let next = drafts.get(name);
-  if (again || !next?.unsaved) {
-    const episode = await (await get("episode", { name })).json();
-    if (next && again) next.adopt(episode);
-    else drafts.set(name, (next = new Draft(episode)));
-  }
+  await saving;
+  const stored = await fetchEpisode(name);
   if (opening !== name) return;
-  [draft, frame] = [next, again ? frame : 0];
+  if (drafts.get(name)?.unsaved) drafts.get(name).refresh(stored);
+  else drafts.set(name, new Draft(stored));
+  [draft, frame] = [drafts.get(name), again ? frame : 0];
   const { episode } = draft;
   player.open(episode);
   $("editor").hidden = $("reload").disabled = false;
@@ -71,9 +73,20 @@ function showStanding() {
     button.ariaCurrent = String(button.name === draft?.episode.name);
     button.classList.toggle("unsaved", Boolean(drafts.get(button.name)?.unsaved));
   }
-  $("save").disabled = !draft?.unsaved;
+  const others = unsaved().filter((each) => each !== draft).length;
+  $("save").disabled = !unsaved().length;
   $("undo").disabled = !draft?.canUndo;
-  write($("saved"), draft?.unsaved ? "Not saved yet" : "");
+  write($("saved"), others ? `${count(unsaved().length, "episode")} not saved yet` : draft?.unsaved ? "Not saved yet" : "");
+  showCollision();
+}
+
+function showCollision() {
+  const collision = draft?.collision;
+  $("collision").hidden = !collision;
+  for (const [side, other] of collision ? [["page", "file"], ["file", "page"]] : []) {
+    const own = collision[side].filter((span) => !collision[other].some((theirs) => same(span, theirs)));
+    $(`${side}-side`).replaceChildren(...own.map(({ start, subtask }) => make("li", {}, `${seconds(times()[start] ?? times().at(-1))} · ${subtask}`)));
+  }
 }
 
 function placed(element, start, end) {
@@ -123,6 +136,7 @@ function showLabels() {
 
 function edit(change) {
   change();
+  draft.refresh(); // the edit may have ended a collision
   showLabels();
 }
 
@@ -168,17 +182,34 @@ function pullBorder() {
   if (distances.length > 1) edit(() => draft.moveBorder(distances.indexOf(Math.min(...distances)), frame));
 }
 
-async function save() {
-  document.activeElement.blur(); // which ends any typing
-  const saving = draft;
-  const { labels, episode: { name, revision } } = saving;
-  if (!saving.unsaved) return;
-  if (labels.subtasks.some((span) => !span.subtask)) throw new Error("a subtask has no words; write them, or remove it");
-  const saved = await post("labels", { name, revision, ...labels });
-  if (saving.labels === labels) saving.adopt(saved);
-  else saving.episode = saved; // it was edited further meanwhile
-  toast(`saved in labels.csv${saved.copy ? `. Its old layout is kept as ${saved.copy}` : ""}`);
+// Returns the name of the file's old layout, if a copy was kept.
+async function store(each) {
+  each.refresh(await fetchEpisode(each.episode.name));
+  if (each.collision) throw new Refusal("labels.csv was changed in the same place; choose which edit stays");
+  if (!each.unsaved) return null;
+  const { labels, episode: { name, revision } } = each;
+  if (labels.subtasks.some((span) => !span.subtask)) throw new Refusal("a subtask has no words; write them, or remove it");
+  const { copy, ...saved } = await post("labels", { name, revision, ...labels });
+  each.saved(labels, saved);
+  return copy;
+}
+
+async function storeAll() {
+  const [due, copies, problems] = [unsaved(), [], []];
+  if (!due.length) return;
+  $("toast").hidden = true;
+  for (const each of due) await store(each).then((copy) => copy && copies.push(copy), (error) => problems.push(`${each.episode.name}: ${error.message}`));
+  if (isTyping(document.activeElement)) document.activeElement.blur(); // or the new rows would drop what was typed meanwhile
   showLabels();
+  const layout = copies.length ? `. The old layout of labels.csv is kept as ${copies.join(", ")}` : "";
+  if (problems.length) throw new Error(`not saved: ${problems.join(". ")}${layout}`);
+  toast(`saved ${count(due.length, "episode")} in labels.csv${layout}`);
+}
+
+// One after another, so that a double click does not race with itself.
+function save() {
+  document.activeElement.blur(); // which ends any typing
+  saving = saving.then(() => attempt(storeAll));
 }
 
 $("timeline").onpointerdown = (down) => {
@@ -210,7 +241,7 @@ const KEYS = {
   k: () => $("toggle").click(),
   b: pullBorder,
   "command z": () => $("undo").click(),
-  "command s": () => attempt(save),
+  "command s": save,
 };
 
 addEventListener("keydown", (event) => {
@@ -220,7 +251,7 @@ addEventListener("keydown", (event) => {
   KEYS[key](event);
 });
 addEventListener("beforeunload", (event) => {
-  if (!$("save").disabled || [...drafts.values()].some((each) => each.unsaved)) event.preventDefault();
+  if (!$("save").disabled || unsaved().length) event.preventDefault();
 });
 addEventListener("token", () => attempt(list));
 $("filter").oninput = showNames;
@@ -236,5 +267,6 @@ $("split").onclick = () => {
 };
 $("undo").onclick = () => edit(() => draft.undo());
 $("reload").onclick = () => attempt(() => open(draft.episode.name, true));
-$("save").onclick = () => attempt(save);
+$("save").onclick = save;
+for (const side of ["page", "file"]) $(`keep-${side}`).onclick = () => attempt(() => edit(() => draft.resolve(side)));
 attempt(list);

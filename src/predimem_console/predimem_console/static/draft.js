@@ -1,22 +1,59 @@
 // One episode's labels as they are being edited. Each change makes new lists, and keeps the old for undoing.
 
+import { merge, same } from "./merge.js";
+
+const labelsOf = ({ subtasks, keyframes }) => ({ subtasks, keyframes });
+
 export class Draft {
   #past = [];
+  #newer = null; // the episode as the file has it now, while that collides with the edits here
 
   constructor(episode) {
-    this.adopt(episode);
-  }
-
-  // What was there stays within reach of `undo`.
-  adopt(episode) {
-    const { subtasks, keyframes } = (this.episode = episode);
-    if (this.labels) this.#change({ subtasks, keyframes });
-    else this.labels = { subtasks, keyframes };
+    this.episode = episode;
+    this.labels = labelsOf(episode);
   }
 
   get unsaved() {
-    const { subtasks, keyframes } = this.episode;
-    return JSON.stringify(this.labels) !== JSON.stringify({ subtasks, keyframes });
+    return Boolean(this.#newer) || !same(this.labels, labelsOf(this.episode));
+  }
+
+  // The subtasks as they would be if the page's edits won, and if the file's did; or null if none collide.
+  get collision() {
+    if (!this.#newer) return null;
+    const [base, newer] = [labelsOf(this.episode), labelsOf(this.#newer)];
+    const [page, file] = [merge(base, this.labels, newer).subtasks, merge(base, newer, this.labels).subtasks];
+    return same(page, file) ? null : { page, file };
+  }
+
+  // Takes in what was changed in the file, once nothing collides.
+  refresh(episode = this.#newer) {
+    this.#newer = episode;
+    if (episode && !this.collision) this.resolve("page");
+  }
+
+  resolve(side) {
+    const [base, mine, newer] = [labelsOf(this.episode), this.labels, labelsOf(this.#newer)];
+    this.#rebase(base, this.#newer);
+    if (side === "file") this.#change(this.#fitted(merge(base, newer, mine)));
+  }
+
+  // It may have been edited further since `sent` was.
+  saved(sent, episode) {
+    this.#rebase(sent, episode);
+  }
+
+  // The history gets the file's edits too, so that no Undo takes them away.
+  #rebase(base, episode) {
+    [this.episode, this.#newer] = [episode, null];
+    const past = this.#past.map((labels) => this.#fitted(merge(base, labelsOf(episode), labels)));
+    this.labels = this.#fitted(merge(base, this.labels, labelsOf(episode)));
+    this.#past = past.filter((labels, place) => !same(labels, past[place + 1] ?? this.labels));
+  }
+
+  // An episode that was imported again may be shorter.
+  #fitted({ subtasks, keyframes }) {
+    const { length } = this.episode.times;
+    return { subtasks: subtasks.filter((span) => span.start < length), keyframes: keyframes.filter((frame) => frame < length) };
   }
 
   get canUndo() {
@@ -71,7 +108,7 @@ export class Draft {
 
   #change(change) {
     const next = { ...this.labels, ...change };
-    if (JSON.stringify(next) === JSON.stringify(this.labels)) return;
+    if (same(next, this.labels)) return;
     this.#past.push(this.labels);
     this.labels = next;
   }
