@@ -4,6 +4,7 @@ import array
 import contextlib
 import time
 
+import cv2
 import numpy as np
 import pytest
 from rclpy.executors import SingleThreadedExecutor
@@ -32,12 +33,18 @@ from predimem_ros.options import GraphOptions
 
 PATIENCE = 180.0
 SHIPPED = profiles.find_profile(profiles.DEFAULT)
+RAW = [camera.topic for camera in SHIPPED.cameras]
+MJPEG = SHIPPED.cameras[2].model_copy(update={"name": "cam_mjpeg", "topic": "/camera_m/image_raw/compressed"})
 PROFILE = SHIPPED.model_copy(
-    update={"image": ImageSize(width=32, height=24), "rates": SHIPPED.rates.model_copy(update={"camera": 30})}
+    update={
+        "cameras": (*SHIPPED.cameras, MJPEG),
+        "image": ImageSize(width=32, height=24),
+        "rates": SHIPPED.rates.model_copy(update={"camera": 30}),
+    }
 )
 # The cameras stall across a point of the memory grid, and none fires with another.
 SHOTS = [shot for shot in range(32) if not 11 <= shot <= 14]
-LAGS = (to_ns(0.004), 0, to_ns(0.009))
+LAGS = (to_ns(0.004), 0, to_ns(0.009), to_ns(0.002))
 
 
 def picture(shot, camera):
@@ -47,7 +54,7 @@ def picture(shot, camera):
 
 
 class Studio:
-    """One camera sends rgb8, one bgr8, and one JPEG beside its raw pictures."""
+    """One camera sends bgr8, one YUYV, one JPEG beside its raw pictures, and one JPEG alone."""
 
     def __init__(self, node):
         self.live, self.ready, self.status = [], False, None
@@ -63,7 +70,8 @@ class Studio:
         node.create_subscription(String, STATUS_TOPIC, self._report, 16)
         words = channels[Episode]
         self._words = node.create_publisher(words.ros_type, words.topic, words.qos(lockstep=False, reading=False))
-        self._raw = [node.create_publisher(Image, camera.topic, 64) for camera in PROFILE.cameras]
+        self._raw = [node.create_publisher(Image, topic, 64) for topic in RAW]
+        self._mjpeg = node.create_publisher(CompressedImage, MJPEG.topic, 64)
         self._jpeg = node.create_publisher(CompressedImage, topics.compressed(PROFILE.cameras[2].topic), 64)
         self._joints = node.create_publisher(JointState, PROFILE.topics.joint_states, 64)
 
@@ -84,12 +92,12 @@ class Studio:
 
     def film(self, start, lossless):
         readers = [*((raw, 2) for raw in self._raw[:2]), (self._raw[2], 1 + lossless), (self._joints, 2)]
-        readers.append((self._jpeg, 0 if lossless else 1))
+        readers += [(self._jpeg, 0 if lossless else 1), (self._mjpeg, 2)]
         self.until(lambda: self.ready and all(each.get_subscription_count() == count for each, count in readers))
+        stamps = [start + to_ns(0.01) + shot * PROFILE.camera_period for shot in (*SHOTS, SHOTS[-1] + 1)]
+        self._move(stamps[0])  # before the word, for which the first images wait
         self._words.publish(convert.episode_to_ros(Episode("a", start, start, "Look.", Phase.RUNNING)))
         self.until(lambda: self.status and self.status.recording)
-        stamps = [start + to_ns(0.01) + shot * PROFILE.camera_period for shot in (*SHOTS, SHOTS[-1] + 1)]
-        self._move(stamps[0])
         for count, shot in enumerate(SHOTS, 1):
             self._move(stamps[count])  # a shot ahead, since DDS keeps no order across topics
             self._shoot(shot, stamps[count - 1])
@@ -104,12 +112,17 @@ class Studio:
 
     def _shoot(self, shot, stamp):
         jpeg = encode_jpeg(picture(shot, 2))
-        header = Header(stamp=convert.time_to_ros(stamp + LAGS[2]))
-        self._jpeg.publish(CompressedImage(header=header, format="jpeg", data=array.array("B", jpeg)))
-        sent = picture(shot, 0), picture(shot, 1)[..., ::-1], decode_compressed(jpeg)
-        for publisher, pixels, lag, encoding in zip(self._raw, sent, LAGS, ("rgb8", "bgr8", "rgb8"), strict=True):
+        for publisher, lag in ((self._jpeg, LAGS[2]), (self._mjpeg, LAGS[3])):
+            header = Header(stamp=convert.time_to_ros(stamp + lag))
+            publisher.publish(CompressedImage(header=header, format="jpeg", data=array.array("B", jpeg)))
+        sent = {
+            "bgr8": picture(shot, 0)[..., ::-1],
+            "yuv422_yuy2": cv2.cvtColor(picture(shot, 1), cv2.COLOR_RGB2YUV_YUY2),
+            "rgb8": decode_compressed(jpeg),
+        }
+        for publisher, (encoding, pixels), lag in zip(self._raw, sent.items(), LAGS, strict=False):
             image = convert.image_to_ros("camera", stamp + lag, pixels)
-            image.encoding = encoding
+            image.encoding, image.step = encoding, pixels[0].size
             publisher.publish(image)
 
 
@@ -140,5 +153,5 @@ def test_the_models_input_from_a_bag_equals_the_live_one_frame_for_frame(lossles
         for_policy = [shrink(image, 32, 24) for image in episode.images(camera)]
         for stored, live in ((list(grid_images(episode, camera, grid)), frames), (for_policy, observations)):
             error = np.abs(np.array(stored, int) - [message.images[camera] for message in live])
-            assert error.max() <= (0 if lossless or number == 2 else 6)
+            assert error.max() <= (0 if lossless or number >= 2 else 6)
             assert np.mean(stored, axis=(0, 1, 2)).argmax() == 0

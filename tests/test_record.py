@@ -12,16 +12,19 @@ import sys
 import time
 from collections import defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
+from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from aloha_bringup import profiles
+from aloha_bringup.recorder.ears import Ears
 from aloha_bringup.recorder.rosbag2 import Rosbag2Writer
 from live_graph import PATIENCE
 from predimem import load_report, read_journal
@@ -205,6 +208,22 @@ def test_a_lossless_rollout_gives_the_planner_the_frames_that_it_had_live(tmp_pa
     answered = [convert.time_from_ros(command.header.stamp) for command in bag[topics.COMMANDS]]
     assert len(answered) > 10
     assert set(np.diff(answered)) == {profiles.find_profile(profiles.DEFAULT).command_period}
+
+
+@pytest.mark.parametrize("step", [-3600 * 10**9, 3600 * 10**9])
+def test_a_message_keeps_its_time_when_the_machines_clock_is_set_while_it_waits(step, monkeypatch):
+    with private_domain() as domain, join_graph(domain, "recorder") as node:
+        ears, publisher = Ears(SimpleNamespace(node=node)), node.create_publisher(Twist, "/twist", 1)
+        ears.tune({"/twist": cdr.TWIST}, ears.offers(["/twist"]), busy=False)
+        while not publisher.get_subscription_count():
+            time.sleep(0.01)
+        ears.take("/twist", 0)
+        wall, before = time.time_ns, time.time_ns()
+        publisher.publish(Twist())
+        assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
+        monkeypatch.setattr(time, "time_ns", lambda: wall() + step)
+        [heard] = ears.take("/twist", -step)
+        assert before <= heard.arrived <= wall()
 
 
 @pytest.mark.parametrize("works", [True, False])

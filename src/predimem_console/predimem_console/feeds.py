@@ -49,21 +49,24 @@ class CameraFeed:
             for camera in [camera for camera, (topic, _) in self._ears.items() if topics.get(camera) != topic]:
                 self._node.destroy_subscription(self._ears.pop(camera)[1])
             for camera in topics.keys() - self._ears.keys():
-                ear = self._node.create_subscription(Image, topics[camera], print, NEWEST, callback_group=self._group)
+                kind = convert.camera_type(topics[camera])
+                ear = self._node.create_subscription(kind, topics[camera], print, NEWEST, callback_group=self._group)
                 self._ears[camera] = topics[camera], ear
 
     def take(self, camera: str) -> Shot | None:
         with self._lock:
             if camera not in self._ears:
                 return None
-            with (handle := self._ears[camera][1].handle):
-                taken = handle.take_message(Image, False)
+            ear = self._ears[camera][1]
+            with ear.handle:
+                taken = ear.handle.take_message(ear.msg_type, False)
         if not taken:
             return None
         image, info = taken
         # Its header's stamp may be anything, and in simulation is not the wall's.
         age = max(0, time.time_ns() - (info.get("source_timestamp") or time.time_ns()))
-        return Shot(time.monotonic() - to_seconds(age), image.width, partial(convert.image_from_ros, image))
+        width = getattr(image, "width", 1 << 30)  # a compressed one's is not known, so viewers share no size
+        return Shot(time.monotonic() - to_seconds(age), width, partial(convert.image_from_ros, image))
 
 
 class StillFeed:

@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from predimem import messages as own
@@ -57,8 +57,8 @@ def all_channels(profile: Profile, decode_image: c.ImageDecoder = c.image_from_r
         Channel(
             own.CameraImage,
             camera.topic,
-            Image,
-            c.camera_to_ros,
+            c.camera_type(camera.topic),
+            partial(c.camera_to_ros, c.camera_type(camera.topic)),
             partial(c.camera_from_ros, camera.name, decode_image),
             robot=True,
             camera=camera.name,

@@ -13,12 +13,13 @@ from std_msgs.msg import Float64MultiArray, Header
 
 from predimem import messages as own
 from predimem.errors import PrediMemError
-from predimem.observation.images import decode_raw
+from predimem.observation.compressed import decode_message
+from predimem.observation.images import decode_raw, encode_jpeg
 from predimem.observation.joints import JointError, by_name
 from predimem.units import SECOND, Array, Image
 from predimem_interfaces import msg as ros
 
-ImageDecoder = Callable[[sensor.Image], Image]
+ImageDecoder = Callable[[sensor.Image | sensor.CompressedImage], Image]
 
 MAX_AXIS = 10_000  # NumPy refuses a huge shape even when it is empty
 
@@ -47,7 +48,14 @@ def image_to_ros(camera: str, stamp: int, pixels: Image) -> sensor.Image:
     return sensor.Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
 
 
-def image_from_ros(image: sensor.Image) -> Image:
+def camera_type(topic: str) -> type:
+    """As image_transport names its topics."""
+    return sensor.CompressedImage if topic.endswith("/compressed") else sensor.Image  # type: ignore[no-any-return]
+
+
+def image_from_ros(image: sensor.Image | sensor.CompressedImage) -> Image:
+    if isinstance(image, sensor.CompressedImage):
+        return decode_message(bytes(image.data), image.format)
     return decode_raw(memoryview(image.data), image.encoding, image.width, image.height, image.step)
 
 
@@ -59,11 +67,14 @@ def _images_from_ros(images: Iterable[sensor.Image]) -> dict[str, Image]:
     return {image.header.frame_id: image_from_ros(image) for image in images}
 
 
-def camera_to_ros(image: own.CameraImage) -> sensor.Image:
-    return image_to_ros(image.camera, image.stamp, image.load())
+def camera_to_ros(kind: type, image: own.CameraImage) -> sensor.Image | sensor.CompressedImage:
+    if kind is sensor.Image:
+        return image_to_ros(image.camera, image.stamp, image.load())
+    header = Header(stamp=time_to_ros(image.stamp), frame_id=image.camera)
+    return sensor.CompressedImage(header=header, format="jpeg", data=array.array("B", encode_jpeg(image.load())))
 
 
-def camera_from_ros(camera: str, decode: ImageDecoder, image: sensor.Image) -> own.CameraImage:
+def camera_from_ros(camera: str, decode: ImageDecoder, image: sensor.Image | sensor.CompressedImage) -> own.CameraImage:
     return own.CameraImage(camera, time_from_ros(image.header.stamp), partial(decode, image))
 
 

@@ -92,7 +92,7 @@ def _v4l2(camera: Camera, profile: Profile) -> Program:
 
 
 def _program(camera: Camera, package: str, executable: str, parameters: Parameters, *topics: str) -> Program:
-    remappings = dict.fromkeys(topics, camera.topic)
+    remappings = dict.fromkeys(topics, camera.topic.removesuffix("/compressed"))  # image_transport adds that
     return Program(package, executable, camera.name, f"/cameras/{camera.name}", parameters, remappings)
 
 
