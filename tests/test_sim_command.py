@@ -10,6 +10,7 @@ import sys
 import time
 
 import av
+import numpy as np
 import psutil
 import pytest
 
@@ -17,6 +18,7 @@ from aloha_bringup import profiles
 from live_graph import PATIENCE
 from predimem.evaluation.report import load_report
 from predimem_ros import shared_memory
+from short_task import write_short_task
 
 COMMAND = [sys.executable, "-m", "predimem_cli", "sim", "--planner", "oracle"]
 
@@ -116,6 +118,22 @@ def test_a_fatal_death_is_status_1_with_the_name_and_leaves_nothing(tmp_path):
     assert load_report(tmp_path / "run").errors == 1
     assert not alive(nodes)
     assert not any(map(os.path.exists, segments))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("warms_up", [True, False])
+def test_a_broken_policy_server_is_an_error_with_its_cause_stored(tmp_path, warms_up):
+    from openpi_peer import ALOHA, Peer
+
+    cause = "sent 45 for left_joint1" if warms_up else "NaN"
+    with Peer(lambda _: {"actions": np.full((50, 14), 45.0 if warms_up else np.nan)}) as peer:
+        options = [*write_short_task(tmp_path, 5), "--policy", peer.url + ALOHA, "--no-video", "--out", "run"]
+        with running(tmp_path, *options) as process:
+            _, err = process.communicate(timeout=PATIENCE)
+    report = load_report(tmp_path / "run")
+    assert (process.returncode, report.trials, report.errors) == (1, 0, 1)
+    assert cause in err
+    assert cause in report.episodes[0].reason
 
 
 @pytest.mark.parametrize(

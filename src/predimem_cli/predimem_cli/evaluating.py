@@ -23,6 +23,7 @@ from predimem_arena import models
 from predimem_arena.catalogue import get_task
 from predimem_cli import options, running
 from predimem_cli.tables import Meter, console, print_report
+from predimem_cli.worker_count import default_workers
 
 if TYPE_CHECKING:
     from predimem_arena.workers import Evaluate
@@ -89,6 +90,9 @@ def run(  # noqa: PLR0913
             # Errors come last, so that a few which always recur cannot keep the rest from being played.
             due = sorted((trial for trial in wanted if trial not in results), key=lambda t: folder.file(t).exists())
             faults = 0
+            if workers is None and ray is None:
+                info = work.method.planner.model_copy(update={"spec": work.method.settings.spec})
+                workers = default_workers(work.planner, info, meter.say)
             with running.runner(work, workers, ray, meter) as runner:
                 for trial, outcome in runner.run(due):
                     played = Played(crashed(trial, outcome.reason)) if isinstance(outcome, Lost) else outcome

@@ -42,7 +42,9 @@ Capacity = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED - MAX_TRIALS, help="The first seed.")]
 Trials = Annotated[int, typer.Option(min=1, max=MAX_TRIALS, help="Episodes for each task.")]
-Workers = Annotated[int | None, typer.Option(min=1, max=256, help="Processes. The default is one for each core.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, max=256, help="Processes. The default is one for each core, if memory allows.")
+]
 Out = Annotated[Path | None, typer.Option(help="The output folder. The default is a new one under ./runs.")]
 Profile = Annotated[str, typer.Option(help="A robot profile: the name of a shipped one, or a YAML file.")]
 Record = Annotated[Path | None, typer.Option(help="A folder to add the rollout to, as a bag.")]

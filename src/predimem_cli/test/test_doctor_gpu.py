@@ -6,7 +6,10 @@ import struct
 import pytest
 
 from aloha_bringup.profiles import find_profile, profile_path
+from predimem.identity import ModelInfo
+from predimem.settings import MemorySpec
 from predimem.training.cookbook import choose_recipe
+from predimem_cli import worker_count
 from predimem_cli.doctor.check import Rig
 from predimem_cli.doctor.checks import gpu_memory
 
@@ -51,3 +54,28 @@ def test_the_preset_fits_a_24_gb_card_and_the_papers_pair_does_not(
     planner = checkpoint(tmp_path, size, choose_recipe(["paper", "24gb"], {}).spec.capacity)
     (finding,) = gpu_memory.CHECK.run(Rig(find_profile("cobot_magic"), profile_path("cobot_magic"), planner, policy))
     assert (finding.status, words in finding.detail) == (status, True), finding.detail
+
+
+@pytest.mark.parametrize(
+    ("size", "card", "host", "workers"),
+    [
+        ("8b", "RTX 4090, 24564, 400", 128, 1),
+        ("8b", "H100, 81559, 0", 128, 3),
+        ("8b", "H100, 81559, 40000", 128, 1),
+        ("4b", "H100, 81559, 0", 20, 2),
+        ("4b", "", 64, 3),
+        ("4b", "", 8, 1),
+        ("4b", "", 1024, 16),
+    ],
+)
+def test_eval_starts_as_many_workers_as_can_hold_the_planner(size, card, host, workers, tmp_path, monkeypatch):
+    (tool := tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{card}'\n")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert worker_count.usable_memory() > 0
+    monkeypatch.setattr(worker_count, "usable_memory", lambda: host << 30)
+    monkeypatch.setattr(worker_count, "usable_cores", lambda: 16)
+    said, info = [], ModelInfo(name=size, sha256="some", spec=MemorySpec(capacity=32))
+    assert worker_count.default_workers(checkpoint(tmp_path, size, 32), info, said.append) == workers
+    assert len(said) == (workers < 16)

@@ -38,6 +38,7 @@ class Toy:
 
     wins: int = 2
     crashes: tuple = ()
+    faults: tuple = ()  # seeds
     commit: str = "abc"
     sha256: str = ""
     says_done: bool = True
@@ -54,6 +55,8 @@ class Toy:
     def play(self, trial, *_):
         if trial in self.crashes:
             raise CrashError("the world fell over")
+        if trial[1] in self.faults:
+            return Played(crashed(trial, "the server is away"))
         won = trial[1] < self.wins
         done = won and self.says_done
         fields = {"success": done, "outcome": "success" if done else "timeout", "goal_reached": won}
@@ -125,6 +128,20 @@ def test_a_crash_is_an_error_and_only_errors_and_damage_are_played_again():
     # Whatever is played now succeeds.
     again = evaluate("out", wins=9)
     assert (again.trials, again.errors, sum(episode.success for episode in again.episodes)) == (12, 0, 7)
+
+
+def test_faults_in_a_row_stop_a_shard_with_their_cause_and_do_not_block_its_other_episodes():
+    with pytest.raises(PrediMemError, match=r"3 errors in a row \(the server is away"):
+        evaluate("out", Shard(1, 2), Plan(tasks=PLAN.tasks, seed=0, trials=6), faults=(0,))
+    assert (load_report("out").trials, load_report("out").errors) == (0, 3)
+    with pytest.raises(InputError, match="shard 1/2 is unfinished"):
+        command("merge out --out all")
+    evaluate("good")
+    with pytest.raises(InputError, match=r"every pair has an error.*the server is away"):
+        command("compare good out")
+    again = evaluate("out", Shard(1, 2), Plan(tasks=PLAN.tasks, seed=0, trials=6), faults=(0,))
+    assert (again.trials, again.errors) == (6, 3)
+    assert "the first is toy/a seed 0: the server is away" in command("compare good out")
 
 
 @pytest.mark.parametrize("count", [3, 13])

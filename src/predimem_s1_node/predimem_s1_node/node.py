@@ -4,8 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from predimem.messages import ActionChunk
+from predimem.policy.address import parse_address
+from predimem.policy.link import TIMEOUT
 from predimem.policy.loop import PolicyLoop
+from predimem.policy.remote import RemotePolicy
 from predimem.protocols import Policy
+from predimem.runtime.schedule import server_timeout
 from predimem.runtime.warm_up import warm_up_policy
 from predimem.urls import is_address
 from predimem_arena.models import load_policy
@@ -19,6 +23,9 @@ def build(member: Member) -> Callable[[], Status]:
     spec = member.options.policy
     if member.options.protocol:
         return _host_official(member)
+    if member.options.lockstep and is_address(spec):
+        timeout = server_timeout(TIMEOUT, member.profile.timeouts)
+        return host_policy(member, RemotePolicy(parse_address(spec), member.profile, timeout), light=True)
     return host_policy(member, load_policy(spec, member.profile), light=is_address(spec))
 
 

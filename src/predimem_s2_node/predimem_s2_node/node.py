@@ -5,8 +5,12 @@ from pathlib import Path
 
 from predimem.errors import InputError
 from predimem.messages import Subtask
+from predimem.planner.chat.address import parse_address
+from predimem.planner.chat.planner import TIMEOUT, ChatPlanner
 from predimem.planner.loop import PlannerLoop
+from predimem.protocols import Planner
 from predimem.reporting.trace import PLANNER, TraceWriter
+from predimem.runtime.schedule import server_timeout
 from predimem.runtime.warm_up import warm_up_planner
 from predimem.urls import is_address
 from predimem_arena.models import describe_planner, load_planner
@@ -27,7 +31,12 @@ def build(member: Member) -> Callable[[], Status]:
         raise InputError(f"the planner {info.name} reads a memory of {info.spec}; set the memory_* parameters to match")
     # In lockstep a failed call would change the episode, so it outlasts a restart of memory_bank.
     memory = MemoryClient(member.node, timeouts.recovery if options.lockstep else timeouts.subtask / 2)
-    planner, loop = load_planner(options.planner), PlannerLoop
+    planner: Planner
+    if options.lockstep and is_address(options.planner):
+        planner = ChatPlanner(parse_address(options.planner), server_timeout(TIMEOUT, timeouts))
+    else:
+        planner = load_planner(options.planner)
+    loop = PlannerLoop
     if options.protocol:
         planner, loop = fit_planner(planner, info), WaitedPlannerLoop
     # A server may be starting, or be the wrong one.

@@ -1,5 +1,6 @@
 """Hands jobs to workers one at a time, so that a death has exactly one suspect."""
 
+import contextlib
 import math
 import os
 import pickle
@@ -10,6 +11,8 @@ from dataclasses import dataclass
 from multiprocessing import connection
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
+
+import psutil
 
 from predimem.errors import InputError, PrediMemError
 from predimem.jobs.worker import CrashError, LocalWorker, open_reply, thread_settings
@@ -81,6 +84,16 @@ def usable_cores() -> int:
     except (OSError, ValueError):
         return cores
     return min(cores, math.ceil(quota / period))
+
+
+def usable_memory() -> int:
+    """Bytes. A container or a Slurm job sees all of its host's memory, whatever its control groups allow."""
+    amounts = [psutil.virtual_memory().available]
+    group = Path(Path("/proc/self/cgroup").read_text(encoding="utf-8").strip().rpartition(":")[2].lstrip("/"))
+    for folder in (group, *group.parents):
+        with contextlib.suppress(OSError, ValueError):  # it has no limit
+            amounts.append(int((Path("/sys/fs/cgroup") / folder / "memory.max").read_text(encoding="ascii")))
+    return int(min(amounts))
 
 
 @dataclass

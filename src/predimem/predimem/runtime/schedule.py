@@ -7,10 +7,16 @@ since its last turn, sorted by `delivery_order`, and steps. The simulator reads 
 from collections.abc import Iterable
 
 from predimem.messages import Message
+from predimem.profile import Timeouts
 from predimem.runtime.component import Component
 
 SIMULATOR = "mujoco_bridge"
 ORDER = ("task_monitor", "observation", "memory_bank", "predimem_s2", "predimem_s1", "motion")
+
+
+def server_timeout(usual: float, timeouts: Timeouts) -> float:
+    """Seconds for a call to a server while the graph waits: half of a turn's deadline, so that the cause is told."""
+    return max(usual, 2 * timeouts.recovery)
 
 
 def is_due(wake: int, now: int, camera_tick: bool) -> bool:

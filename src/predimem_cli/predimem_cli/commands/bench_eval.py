@@ -8,6 +8,7 @@ from aloha_bringup import profiles
 from predimem.jobs.shards import Plan
 from predimem_cli import evaluating, options
 from predimem_cli.tables import Meter, console, plain_table
+from predimem_cli.worker_count import default_workers
 
 SEED = 900_000  # speed is tuned, so it is not measured on evaluation seeds
 
@@ -36,6 +37,7 @@ def evaluation(  # noqa: PLR0913
     work = Evaluate(planner, policy, method, robot)
     work.suite.check(method)
     with Meter() as meter:
+        workers = workers or default_workers(planner, method.planner, meter.say)
         bench = measure(work, Plan(tasks=names, seed=seed, trials=trials).jobs(), workers, meter)
     if as_json:
         typer.echo(bench.model_dump_json())

@@ -9,7 +9,8 @@ import typer
 
 from predimem.errors import InputError
 from predimem.files import write_atomically
-from predimem_cli.tables import Meter, console
+from predimem.monitor.result import first_problem
+from predimem_cli.tables import Meter, console, describe_trouble
 
 if TYPE_CHECKING:
     from predimem_cli.report.study import Study
@@ -75,13 +76,21 @@ def _animate(study: "Study", path: Path) -> None:
     console().print(f"animation: {path}", soft_wrap=True)
 
 
+def _printable(line: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in line)
+
+
 def _announce(study: "Study", path: Path) -> None:
     out = console()
     if len(study.cases) > 1:
         for cause, count in study.counts().items():
             if count:
                 out.print(f"{count:5}  {cause.replace('_', ' ')}")
+        for line in describe_trouble(study.run.report):
+            out.print(_printable(line), soft_wrap=True)
     elif first := study.cases[0].cause:
-        line = f"{first.replace('_', ' ')}: {study.cases[0].summary['explanation']}"
-        out.print("".join(char if char.isprintable() else " " for char in line), soft_wrap=True)
+        explanation = study.cases[0].summary["explanation"]
+        out.print(_printable(f"{first.replace('_', ' ')}: {explanation}"), soft_wrap=True)
+        if (problem := first_problem(study.cases[0].result.events)) and problem.text.rstrip(".") not in explanation:
+            out.print(_printable(f"the first failed call: {problem.text}"), soft_wrap=True)
     out.print(f"report: {path}", soft_wrap=True)

@@ -15,6 +15,7 @@ from predimem_arena import models
 from predimem_arena.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
+from predimem_cli.worker_count import default_workers
 
 
 def swap(  # noqa: PLR0913
@@ -50,6 +51,7 @@ def swap(  # noqa: PLR0913
     jobs = [(name, number) for number in seeds for name in names]
     found: dict[tuple[str, int], list[SwapTrial]] = {}
     with Meter() as meter:
+        workers = workers or default_workers(planner, info, meter.say)
         for trial, pairs in run_jobs(Swap(planner, info.cameras, info.spec, robot), jobs, workers):
             found[trial] = pairs
             meter.update("seeds", len(found), len(jobs))

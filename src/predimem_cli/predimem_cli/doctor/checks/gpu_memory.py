@@ -41,7 +41,7 @@ def _run(rig: Rig) -> Iterator[Finding]:
     except PrediMemError:  # if that is a fault, the model's own check says so
         return
     if checkpoint.parameters >= SMALL_MODEL:
-        yield add_up(about, checkpoint, min(keyframes, rig.capacity), _card(), shared=shared)
+        yield add_up(about, checkpoint, min(keyframes, rig.capacity), find_card(), shared=shared)
 
 
 def add_up(about: About, checkpoint: Checkpoint, keyframes: int, card: Card | None, *, shared: bool) -> Finding:
@@ -63,7 +63,7 @@ def add_up(about: About, checkpoint: Checkpoint, keyframes: int, card: Card | No
     return about.warning(detail, _REMEDY) if needed > (1 - MARGIN) * card.total else about.ok(detail)
 
 
-def _card() -> Card | None:
+def find_card() -> Card | None:
     """The first that CUDA would use. Asking torch would take memory on it."""
     first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].strip()
     if not first or first.startswith("-"):
