@@ -14,6 +14,8 @@ from predimem.importing.album import Picture
 from predimem.importing.source import SourceError, check_downloaded, check_length, check_size
 from predimem.units import Array, Image
 
+RUN_UP = 1.0  # s: pictures around a keyframe may need the group before it
+
 
 @dataclass(frozen=True, eq=False)
 class Index:
@@ -62,8 +64,8 @@ def _open(path: Path, start: float) -> Iterator[tuple["av.container.InputContain
                 raise SourceError(f"{path.name} holds no video")
             stream = container.streams.video[0]
             check_size(stream.width, stream.height)
-            if start > 0 and stream.time_base:
-                container.seek(int(start / stream.time_base), stream=stream)
+            if start > RUN_UP and stream.time_base:
+                container.seek(int((start - RUN_UP) / stream.time_base), stream=stream)
             yield container, stream
     except av.FFmpegError as error:
         raise SourceError(f"{label(path)} is damaged ({error.strerror})") from error

@@ -148,13 +148,17 @@ class Catalogue:
                 raise SourceError(f"{name}, line {number}, is damaged") from error
 
     def _texts(self, kind: str) -> dict[int, str]:
-        if not (table := self.inside(f"meta/{kind}s.parquet")).exists():
-            return {int(row[f"{kind}_index"]): str(row[kind]) for row in self._lines(f"meta/{kind}s.jsonl")}
-        with open_table(table) as file:
-            columns = file.read(use_threads=False).to_pydict()
-        # pandas wrote the text as the index, which may have no name.
-        texts = columns[kind if kind in columns else "__index_level_0__"]
-        return dict(zip(columns[f"{kind}_index"], map(str, texts), strict=True))
+        if (table := self.inside(name := f"meta/{kind}s.parquet")).exists():
+            with open_table(table) as file:
+                rows = file.read(use_threads=False).to_pylist()
+        else:
+            rows = list(self._lines(name := f"meta/{kind}s.jsonl"))
+        try:
+            # pandas wrote the text as the index, which may have no name.
+            texts = {int(row[f"{kind}_index"]): row[kind if kind in row else "__index_level_0__"] for row in rows}
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise SourceError(f"each row of {name} must have a {kind}_index and a {kind}") from error
+        return {number: "" if text is None else str(text) for number, text in texts.items()}
 
 
 def _flat(names: Iterable[Any]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from predimem.importing.lerobot.catalogue import Catalogue
+from predimem.importing.lerobot.catalogue import INFO, Catalogue
 from predimem.importing.lerobot.episode import ACTIONS, STATES, read_episode
 from predimem.importing.source import Source, broken, cause_of
 
@@ -26,9 +26,12 @@ def find_lerobot(root: Path) -> Iterator[Source]:
 
 
 def _source(catalogue: Catalogue, record: dict[str, Any], numbers: dict[str, int]) -> Source:
-    path = catalogue.root / f"episode_{int(record['episode_index']):06d}"
+    path = catalogue.root
     try:
+        path /= f"episode_{int(record['episode_index']):06d}"
         entry = catalogue.entry(record)
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        return broken(path, f"an entry in meta/episodes, or a path in {INFO}, is incomplete ({error!s:.100})")
     except Exception as error:  # noqa: BLE001 - the other episodes go on
         return broken(path, cause_of(error))
     # A camera that is not wanted need not have been downloaded.
