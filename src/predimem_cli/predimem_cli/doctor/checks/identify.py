@@ -80,7 +80,8 @@ def _topics(rig: Rig, stack: contextlib.ExitStack) -> Listen:
     from predimem_ros.channels import SENSOR
     from predimem_ros.spin import take
 
-    node, heard = stack.enter_context(join_graph(rig.domain, "predimem_doctor")), []
+    node = stack.enter_context(join_graph(rig.domain, "predimem_doctor"))
+    heard: list[tuple[str, int, float]] = []
 
     def hear(name: str, state: Any) -> None:
         heard.extend((name, joint, angle) for joint, angle in enumerate(state.position[:ARM_JOINTS]))
