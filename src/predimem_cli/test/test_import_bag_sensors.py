@@ -144,6 +144,16 @@ def test_a_clock_that_stops_or_drifts_does_not_either(who, error, frames, said, 
     assert said in report["warnings"][0]
 
 
+def test_a_camera_that_restarts_with_its_clock_behind(tmp_path):
+    tape = taped(
+        lambda name, frame: -SECOND // 10 * (name == LEFT and frame >= 12),
+        lambda name, frame: None if name == LEFT and 4 <= frame < 12 else 0,
+    )
+    report, [episode] = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")
+    assert_whole(episode, [*range(4), *range(12, FRAMES)])
+    assert "jump by -0.1 s at 0.4 s" in report["warnings"][0]
+
+
 def test_a_backlog_that_overflows_is_no_jump(tmp_path):
     def arrival(name, frame):
         """Images 10 to 12 wait for 15, and 13 and 14 find no room."""

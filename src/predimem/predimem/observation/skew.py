@@ -24,14 +24,18 @@ def find_jump(stamps: NDArray[np.int64], arrivals: NDArray[np.int64], tolerance:
         return None
     usual = int(np.quantile(steps[steps > 0], 0.5, method="lower"))
     uneven = (steps <= 0) | (np.abs(steps - usual) > tolerance)
-    # A simulation's delay changes all the time.
-    real_time = abs(np.diff(arrivals)[~uneven].sum() / steps[~uneven].sum() - 1) < 0.1
+    # A simulation's delay changes all the time. Its pace is taken over runs of steps, since messages come in bursts.
+    runs = np.arange(0, (~uneven).sum(), SAMPLES)
+    pace = np.median(np.add.reduceat(np.diff(arrivals)[~uneven], runs) / np.add.reduceat(steps[~uneven], runs))
     for after in (np.flatnonzero(uneven) + 1).tolist():
         excess = int(steps[after - 1]) - usual
         if excess + usual < 0 and excess < -tolerance:
             return after, excess
         moved = int(delays[max(0, after - BACKLOG) : after].min() - delays[after : after + BACKLOG].min())
-        if real_time and abs(moved) > tolerance and moved * excess > 0:
+        # A clock may also be set back while messages are lost, as when a camera restarts. A backlog builds up before.
+        at_once = abs(delays[after - 1] - delays[after] - moved) < tolerance
+        restarted = at_once and moved < -MAX_SKEW and len(delays) - after > SAMPLES
+        if abs(pace - 1) < 0.1 and abs(moved) > tolerance and (moved * excess > 0 or restarted):
             return after, moved
     return None
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from predimem.importing.album import Picture
+from predimem.importing.bags.survey import mean_period
 from predimem.importing.source import Reading, check_length
 from predimem.messages import CameraImage
 from predimem.observation.aligner import StampAligner
@@ -68,9 +69,11 @@ class Frames:
         """Between its images, and after its last while another camera went on."""
         latest = min(self.end, max(max(other, default=0) for other in self._heard.values()))
         own = np.sort(heard[(heard >= frames[0].min()) & (heard <= latest)])
-        steps = np.rint(np.diff(own) / self._period)
+        # A camera that runs free may be a little slower than the others.
+        period = float(np.clip(mean_period([own]) or self._period, self._period, 1.1 * self._period))
+        steps = np.rint(np.diff(own) / period)
         # An image that came late is followed by one that is early, and neither is missing.
-        inside = min((steps[steps > 1] - 1).sum(), round(np.ptp(own) / self._period) + 1 - len(own))
+        inside = min((steps[steps > 1] - 1).sum(), round(np.ptp(own) / period) + 1 - len(own))
         after = (latest - own[-1]) // self._period
         return int(max(inside, 0) + (after if after > 2 else 0))
 
