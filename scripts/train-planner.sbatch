@@ -18,8 +18,20 @@ set -euo pipefail
 if [[ -z "${PREDIMEM_FIRST_NODE:-}" ]]; then
   PREDIMEM_FIRST_NODE=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)
   export PREDIMEM_FIRST_NODE
-  # As text, since Slurm's copy of the script is on the first node only.
-  exec srun --kill-on-bad-exit=1 bash -c "$(cat "$0")" "$0" "$@"
+  # The script goes as text, since Slurm's copy of it is on the first node only.
+  # From Slurm 22.05 to 23.02, srun does not inherit the job's cores.
+  exec srun --kill-on-bad-exit=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" bash -c "$(cat "$0")" "$0" "$@"
+fi
+
+# Gloo offers the address that a node's own name resolves to, which on Debian and Ubuntu is loopback. The first node
+# cannot tell by its own name which network the others use, so each node looks at its route to another.
+if [[ -z "${GLOO_SOCKET_IFNAME:-}" ]] && ((SLURM_JOB_NUM_NODES > 1)); then
+  other=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n "$((SLURM_NODEID ? 1 : 2))p")
+  if route=$(ip -o route get "$(getent ahosts "$other" | awk 'NR == 1 {print $1}')") && [[ $route =~ \ dev\ ([^ ]+) ]]; then
+    export GLOO_SOCKET_IFNAME=${BASH_REMATCH[1]}
+  else
+    echo "warning: no route to $other was found; if the processes cannot join, set GLOO_SOCKET_IFNAME" >&2
+  fi
 fi
 
 exec accelerate launch --multi_gpu \

@@ -1,5 +1,6 @@
 """A run's folder: what its data was, its norm stats, and its checkpoints."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -130,6 +131,13 @@ def claim(folder: Path, run: Run) -> None:
     scratch = folder / f".{MANIFEST}.partial"
     scratch.write_text(run.model_dump_json(indent=2) + "\n", encoding="utf-8")
     scratch.replace(folder / MANIFEST)
+
+
+def claim_gpu() -> None:
+    """Before JAX starts. Its 75 % of an 80 GB card is less than the 70 GB that openpi's fine-tuning needs."""
+    # JAX refuses to start with both its names for the share.
+    if "XLA_CLIENT_MEM_FRACTION" not in os.environ:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", "0.9")
 
 
 def find_released(folder: Path) -> tuple[Path, Path]:

@@ -48,6 +48,17 @@ def small_qwen(device="cpu", dtype=torch.float32):
     return QwenNetwork(build(config, device, dtype), small.tokenizer, small.processor, manifest)
 
 
+def small_moe(device="cpu", dtype=torch.float32):
+    """A Qwen3-VL with a mixture of experts."""
+    dense = small_qwen()
+    config = dense.model.config.to_dict()
+    for part in (config, config["text_config"], config["vision_config"]):
+        del part["model_type"]
+    config["text_config"] |= {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+    model = build(transformers.Qwen3VLMoeConfig(**config), device, dtype)
+    return QwenNetwork(model, dense.tokenizer, dense.processor, dense.manifest)
+
+
 def small_smol(device="cpu", dtype=torch.float32):
     """Its tokenizer is like a pretrained one: a token for each word, and one for an empty list."""
     manifest = Manifest(cameras=CAMERAS, image={"width": 32, "height": 32}, subtasks=SUBTASKS)

@@ -58,7 +58,7 @@ def test_a_subtask_without_an_end_is_no_answer():
         WRITER.write_subtask(wanting(SMOL.layout.subtask_ids("watch " * 99)), ())
 
 
-def test_doubt_between_two_frames_still_keeps_one():
+def test_doubt_between_two_frames_still_keeps_one_unless_decoding_is_greedy():
     layout = QWEN.layout
     start = layout.subtask_ids("watch")
 
@@ -70,6 +70,7 @@ def test_doubt_between_two_frames_still_keeps_one():
         return shares.log()
 
     assert list_positions(logits, layout, start, 5) == {3: pytest.approx(0.6)}
+    assert list_positions(logits, layout, start, 5, greedy=True) == {}
 
 
 def test_nan_is_no_answer():

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ import transformers
 from fine_tuning import KEYFRAMES, LABELS, lay_out, recipe, train
 from hypothesis import given
 from hypothesis import strategies as st
-from small_models import FRAMES, IMAGES, plain_logits
+from small_models import FRAMES, IMAGES, plain_logits, small_moe
 from toy import INSTRUCTION, SAMPLES
 
 from predimem.config import read_config
@@ -238,6 +239,39 @@ def test_neither_training_nor_planning_lets_cudnn_plan_for_each_new_length(folde
         torch.backends.cuda.enable_cudnn_sdp(True)
         work()
         assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
+@pytest.mark.parametrize(
+    ("family", "lora", "name"), [("qwen", None, "preprocessor_config.json"), ("smol", 2, "processor_config.json")]
+)
+def test_a_server_gets_from_the_outputs_processor_the_pixels_of_training(folder, tmp_path, family, lora, name):
+    base = shutil.copytree(folder / family, tmp_path / family)
+    images = json.loads((base / "preprocessor_config.json").read_text())
+    (base / "preprocessor_config.json").unlink()
+    # As the published models have them.
+    if family == "qwen":
+        images |= {"size": {"shortest_edge": 65536, "longest_edge": 16777216}, "min_pixels": 65536}
+    else:
+        images |= {"do_image_splitting": True, "size": {"longest_edge": 2048}, "max_image_size": {"longest_edge": 512}}
+    nested = {"image_processor": images, "image_seq_len": 64}
+    (base / name).write_text(json.dumps(nested if name == "processor_config.json" else images))
+    train(folder, out := tmp_path / "out", recipe(tmp_path, family, lora, language={"steps": 1, "batch": 1}))
+    network = load_network(out)
+    picture = IMAGES[0, 0, :, : network.manifest.image.width]
+    served = type(network.processor).from_pretrained(out)([picture], return_tensors="pt")["pixel_values"]
+    pixels = torch.from_numpy(picture)[None]
+    trained = network.patches(pixels)[0] if family == "qwen" else network.normalise(pixels.permute(0, 3, 1, 2))[None]
+    torch.testing.assert_close(served, trained)
+    tokens = network.grid[0] * network.grid[1]
+    assert json.loads((out / name).read_text()).get("image_seq_len", tokens) == tokens
+
+
+@pytest.mark.parametrize("lora", [None, 2])
+def test_a_mixture_of_experts_learns(folder, tmp_path, lora):
+    small_moe().save(tmp_path / "qwen")
+    _, validation = train(folder, tmp_path / "out", recipe(tmp_path, "qwen", lora, language={"steps": 2, "batch": 1}))
+    assert validation.language["text_loss"] < validation.before["text_loss"]
+    assert load_learned(str(tmp_path / "out")).plan(Query(INSTRUCTION, [], FRAMES[:1])).subtask in LABELS
 
 
 def test_running_out_of_memory_names_a_remedy(folder, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from small_models import CAMERAS, FRAMES, IMAGES, SUBTASKS, plain_logits, small_qwen, small_smol
+from small_models import CAMERAS, FRAMES, IMAGES, SUBTASKS, plain_logits, small_moe, small_qwen, small_smol
 from toy import INSTRUCTION
 
 from predimem.errors import PrediMemError
@@ -22,6 +22,7 @@ from predimem.training.packing import IGNORE, Packer, collate
 from predimem.training.predictive import PredictiveHead
 
 pytestmark = pytest.mark.filterwarnings("error:the planner runs without CUDA graphs")
+may_lack_graphs = pytest.mark.filterwarnings("ignore:the planner runs without CUDA graphs")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 # The bank grows, has its last frame changed, loses one from its middle and its first, and is emptied.
 STORY = [
@@ -72,7 +73,7 @@ def errors_along_the_story(network, reference):
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
-@pytest.mark.parametrize("family", [small_qwen, small_smol])
+@pytest.mark.parametrize("family", [small_qwen, pytest.param(small_moe, marks=may_lack_graphs), small_smol])
 def test_logits_are_a_plain_passes_while_the_bank_grows_changes_and_evicts(family, device, monkeypatch):
     monkeypatch.setattr(attention, "ROOM", 20)
     monkeypatch.setattr(session, "MAX_PASS", 37)

@@ -68,3 +68,13 @@ def test_the_model_sees_from_our_client_what_it_saw_in_training(addon, tmp_path)
     padded = random.normal(size=(50, 32)).astype(np.float32)
     actions = addon.transforms.PiperOutputs(run)({"actions": padded})["actions"]
     np.testing.assert_array_equal(adapter.targets(actions), padded[:, :16])
+
+
+@pytest.mark.parametrize(
+    ("given", "share"),
+    [({}, "0.9"), ({"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.5"}, "0.5"), ({"XLA_CLIENT_MEM_FRACTION": "0.5"}, None)],
+)
+def test_training_takes_the_share_of_the_gpu_that_openpi_asks_for(addon, monkeypatch, given, share):
+    monkeypatch.setattr("os.environ", environment := dict(given))
+    addon.run.claim_gpu()
+    assert environment.get("XLA_PYTHON_CLIENT_MEM_FRACTION") == share

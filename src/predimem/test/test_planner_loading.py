@@ -7,11 +7,12 @@ import huggingface_hub
 import pytest
 import safetensors.torch
 import torch
-from small_models import FRAMES, plain_logits, small_qwen, small_smol
+import transformers
+from small_models import FRAMES, plain_logits, small_moe, small_qwen, small_smol
 from toy import INSTRUCTION
 
 from predimem.errors import InputError, PrediMemError
-from predimem.planner import weights
+from predimem.planner import vlm, weights
 from predimem.planner.loading import describe_learned, load_learned
 from predimem.planner.prompt import IMAGE_PAD, MAX_INSTRUCTION_LENGTH
 from predimem.planner.weights import load_network
@@ -139,7 +140,84 @@ def test_a_download_that_was_cut_short_is_taken_up_again(hub):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(huggingface_hub, "snapshot_download", lambda _, **how: asked.append(how) or hub)
         describe_learned("lab/smol")
-    assert [how["local_files_only"] for how in asked] == [True, False]
+    assert [how["local_files_only"] for how in asked] == [True, False, False]
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    """A repository's folder. Its files reach the cache by the patterns, as in huggingface_hub's own filter."""
+    source, cache = tmp_path / "remote", tmp_path / "cache"
+
+    def download(_, allow_patterns, ignore_patterns, local_files_only):
+        if local_files_only and not cache.exists():
+            raise FileNotFoundError
+        cache.mkdir(exist_ok=True)
+        files = [] if local_files_only else [str(path.relative_to(source)) for path in source.rglob("*.*")]
+        wanted = {"allow_patterns": allow_patterns, "ignore_patterns": ignore_patterns}
+        for name in huggingface_hub.utils.filter_repo_objects(files, **wanted):
+            (cache / name).parent.mkdir(exist_ok=True)
+            shutil.copy(source / name, cache / name)
+        return cache
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    return source
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model_type": "qwen3_5"}, "'qwen3_5'; give a Qwen3-VL .* serve it"),
+        ({"quantization_config": {"quant_method": "mxfp4"}}, "needs code from the hub"),
+    ],
+)
+def test_a_model_that_cannot_run_is_refused_before_its_weights_are_fetched(base, remote, changes, message):
+    edit(shutil.copytree(base, remote) / "config.json", **changes)
+    with pytest.raises(InputError, match=message):
+        describe_learned("lab/model")
+    assert not list((remote.parent / "cache").rglob("*.safetensors"))
+
+
+def test_the_release_means_its_planner_for_all_tasks_and_results_name_it(base, remote):
+    cache, all_tasks = remote.parent / "cache", "vlm_tasks1to26_ckpt74500"
+    for name in ("vlm_task1", all_tasks):
+        shutil.copytree(base, remote / name)
+    assert describe_learned(str(remote)).name == f"remote/{all_tasks}"
+    assert describe_learned(str(remote / "vlm_task1")).name == "vlm_task1"
+    assert describe_learned("lab/release").name == f"lab/release/{all_tasks}"
+    assert [path.parent.name for path in cache.rglob("*.safetensors")] == [all_tasks]
+    # A cache that has only the other planner does not stand in for it.
+    shutil.rmtree(cache)
+    shutil.copytree(base, cache / "vlm_task1")
+    assert describe_learned("lab/release").name == f"lab/release/{all_tasks}"
+
+
+def test_a_processor_as_transformers_5_saves_it_is_read(remote):
+    network = small_smol()
+    network.processor.image_mean = (0.1, 0.2, 0.3)
+    network.save(remote)
+    (remote / "preprocessor_config.json").unlink()
+    transformers.Idefics3Processor(network.processor, network.tokenizer).save_pretrained(remote)
+    assert not (remote / "preprocessor_config.json").exists()
+    assert tuple(load_network(remote).processor.image_mean) == (0.1, 0.2, 0.3)
+    assert describe_learned("lab/model").sha256 == describe_learned(str(remote)).sha256
+
+
+def test_a_mixture_of_experts_loads_with_torchs_own_kernels(tmp_path):
+    (network := small_moe()).save(tmp_path)
+    edit(tmp_path / "config.json", experts_implementation="sonicmoe")
+    torch.testing.assert_close(
+        plain_logits(loaded := load_network(tmp_path), [0], [1]), plain_logits(network, [0], [1])
+    )
+    assert loaded.language.config._experts_implementation != "sonicmoe"
+
+
+@pytest.mark.parametrize("tasks", [[], ["toy/lamp"]])
+def test_only_a_planner_that_was_trained_here_sums_its_doubts(base, tmp_path, monkeypatch, tasks):
+    edit(shutil.copytree(base, tmp_path / "planner") / "predimem.json", tasks=tasks)
+    asked = []
+    monkeypatch.setattr(vlm, "list_positions", lambda *_, greedy: asked.append(greedy) or {})
+    load_learned(str(tmp_path / "planner"))
+    assert asked == [not tasks]
 
 
 def test_a_model_without_a_manifest_gets_the_defaults(hub):

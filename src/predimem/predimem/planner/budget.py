@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from predimem.errors import InputError
+from predimem.planner.families import QWEN
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
@@ -27,7 +28,7 @@ class Shape:
         try:
             text, vision = config["text_config"], config["vision_config"]
             width, heads = text.get("hidden_size", 4096), text.get("num_attention_heads", 32)
-            if config["model_type"] == "qwen3_vl":
+            if config["model_type"] in QWEN:
                 side = vision.get("patch_size", 16) * vision.get("spatial_merge_size", 2)
                 context, levels = 128_000, 1 + len(vision.get("deepstack_visual_indexes", "123"))
             else:

@@ -13,13 +13,13 @@ from predimem.config import read_bytes, read_config
 from predimem.errors import InputError
 from predimem.identity import ModelInfo
 from predimem.planner.budget import Shape
-from predimem.planner.hub import COMPANIONS, RELEASED_PLANNER, fetch, is_hub_name
+from predimem.planner.families import family_of
+from predimem.planner.hub import IMAGE_PROCESSORS, RELEASED_PLANNERS, TOKENIZER, fetch, is_hub_name, planner_in
 from predimem.planner.manifest import Manifest, Pointer
 
 BUILTIN = Path(__file__).parent / "builtin"
 MANIFEST = "predimem.json"
 ADAPTER = "adapter_config.json"
-FAMILIES = ("qwen3_vl", "idefics3", "smolvlm")  # as `model_type` names them
 _REMEDY = "copy the whole checkpoint again, or train it again"
 _MAX_JSON_BYTES = 64 << 20
 
@@ -46,15 +46,15 @@ def open_checkpoint(path: Path) -> Checkpoint:
         raise InputError(
             f"no planner checkpoint at {folder}; give builtin, oracle, none, a model's folder or a hub name"
         )
-    if not (folder / "config.json").exists() and (folder / RELEASED_PLANNER).is_dir():
-        folder /= RELEASED_PLANNER
+    folder = planner_in(folder)
     adapter = folder if (folder / ADAPTER).is_file() else None
     model = _base_of(folder) if adapter else folder
     config = _read_json(model, "config.json")
-    if (family := config.get("model_type")) not in FAMILIES:
-        raise InputError(f"{model} holds a model of the type {family!r:.40}; give a Qwen3-VL or a SmolVLM")
+    family = family_of(config, model)
     companions = _named(pointer.processor, path, "processor") if pointer and pointer.processor else model
-    for name in COMPANIONS:
+    nested, plain = IMAGE_PROCESSORS
+    is_nested = (companions / nested).is_file() and "image_processor" in _read_json(companions, nested)
+    for name in (*TOKENIZER, nested if is_nested else plain):
         _read_json(companions, name, f"{_REMEDY}, or name a folder that has it as `processor` (docs/planner.md)")
     weights = _weight_files(model, "model") + (_weight_files(adapter, "adapter_model") if adapter else [])
     manifest = pointer.manifest() if pointer else _read_manifest(folder, model)
@@ -69,6 +69,8 @@ def describe_checkpoint(folder: Path, name: str) -> ModelInfo:
         with path.open("rb") as file:
             while block := file.read(1 << 20):
                 digest.update(block)
+    if checkpoint.model.name in RELEASED_PLANNERS and checkpoint.model.name not in name:
+        name = f"{name}/{checkpoint.model.name}"  # the release has two
     manifest = checkpoint.manifest
     spec = manifest.spec.capped(checkpoint.shape.capacity(manifest))
     return ModelInfo(name=name, sha256=digest.hexdigest(), cameras=manifest.cameras, spec=spec, seeds=manifest.seeds)
@@ -97,7 +99,7 @@ def _named(name: object, file: Path, key: str) -> Path:
             if folder.is_dir():
                 return folder
         if is_hub_name(name):
-            return fetch(name, weights=key != "processor")
+            return planner_in(fetch(name, weights=key != "processor"))
     raise InputError(f"there is no model at {name!r:.200}; set {key} in {file} to a folder or a hub name")
 
 

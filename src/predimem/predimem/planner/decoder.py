@@ -103,7 +103,7 @@ class Decoder:
         if index:
             layer = self._layers[index - 1]
             hidden += layer.self_attn.o_proj(work.attended.flatten(1))
-            hidden += layer.mlp(_norm(layer.post_attention_layernorm, hidden))
+            hidden += layer.mlp(_norm(layer.post_attention_layernorm, hidden)[None])[0]  # experts need a batch
             if index < self._network.levels:
                 hidden += work.inputs[:, index]
         else:

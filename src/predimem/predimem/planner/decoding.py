@@ -62,7 +62,9 @@ class Writer:
         return bool(texts) and " ".join(self._spell(words).split()) in texts
 
 
-def list_positions(logits: Logits, layout: Layout, before: list[int], window: int) -> dict[int, float]:
+def list_positions(
+    logits: Logits, layout: Layout, before: list[int], window: int, *, greedy: bool = False
+) -> dict[int, float]:
     """The positions that follow the subtask `before`, each with the confidence in it."""
     listed: dict[int, float] = {}
     while options := {
@@ -70,10 +72,11 @@ def list_positions(logits: Logits, layout: Layout, before: list[int], window: in
     }:
         closed = layout.list_ids(listed, closed=True)
         fork = next(at for at, token in enumerate(options[window]) if token != closed[at])
-        # Doubt between two neighbouring frames splits their vote, and plain greedy decoding would then keep neither.
         firsts = [closed[fork], *{option[fork] for option in options.values()}]
-        going_on = 1 - float(_finite(logits(before + closed[:fork])[firsts]).softmax(0)[0])
-        if going_on < 0.5:
+        shares = _finite(logits(before + closed[:fork])[firsts]).softmax(0)
+        going_on = 1 - float(shares[0])
+        # Doubt between two neighbouring frames splits their vote, and plain greedy decoding then keeps neither.
+        if int(shares.argmax()) == 0 if greedy else going_on < 0.5:
             break
         listed[_choose(logits, before, options)] = going_on
     return listed

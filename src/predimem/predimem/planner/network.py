@@ -1,6 +1,7 @@
 """A vision-language model with its tokenizer, cut where its work can be reused."""
 
 import abc
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +13,9 @@ import transformers
 from torch import Tensor
 
 from predimem.errors import InputError
-from predimem.files import replacing, writing
+from predimem.files import replacing, write_atomically, writing
 from predimem.planner.checkpoint import MANIFEST
+from predimem.planner.hub import IMAGE_PROCESSORS
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import Dialect
 from predimem.planner.tokens import Layout
@@ -106,6 +108,22 @@ class Network(abc.ABC):
             for part in (self.model, self.tokenizer, self.processor):
                 part.save_pretrained(folder)
         self.seal(folder)
+
+    @abc.abstractmethod
+    def sizing(self) -> dict[str, Any]:
+        """Settings with which the image processor takes the planner's pictures at their own size."""
+
+    def fit_processor(self, folder: Path) -> None:
+        """A server reads these files, and with a base model's it would show other tokens than training did."""
+        for path in (folder / name for name in IMAGE_PROCESSORS if (folder / name).exists()):
+            content = json.loads(path.read_bytes())
+            images = content if path.name == IMAGE_PROCESSORS[-1] else content.get("image_processor", {})
+            for key in ("min_pixels", "max_pixels"):  # older names, which would win over `size`
+                images.pop(key, None)
+            images |= self.sizing()
+            if "image_seq_len" in content:
+                content["image_seq_len"] = self.grid[0] * self.grid[1]
+            write_atomically(path, json.dumps(content, indent=2).encode())
 
     def seal(self, folder: Path) -> None:
         """Writes the manifest. It comes last, so that a folder with one is whole."""

@@ -37,6 +37,10 @@ class QwenNetwork(Network):
         cos, sin = self.language.rotary_emb(like, positions.T[:, None])
         return cos[0], sin[0]
 
+    def sizing(self) -> dict[str, Any]:
+        pixels = self.manifest.image.width * self.manifest.image.height
+        return {"size": {"shortest_edge": pixels, "longest_edge": pixels}}
+
     def encode(self, images: Tensor) -> Tensor:
         key = (len(images), images.device)
         if key not in self._geometries:

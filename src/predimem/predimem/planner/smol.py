@@ -28,6 +28,10 @@ class SmolNetwork(Network):
         cos, sin = self.language.rotary_emb(like, positions[None, :, 0])
         return cos[0], sin[0]
 
+    def sizing(self) -> dict[str, Any]:
+        side = {"longest_edge": self.manifest.image.width}
+        return {"do_image_splitting": False, "size": side, "max_image_size": side}
+
     def encode(self, images: Tensor) -> Tensor:
         tower, side = self.model.model.vision_model, images.shape[1] // self._patch
         pixels = self.normalise(images.permute(0, 3, 1, 2)).to(tower.dtype)

@@ -69,7 +69,8 @@ class VlmPlanner:
             # After a new subtask, one more pass yields those along the text that always follows it.
             self._draft = ids + (middle := layout.list_ids((), closed=False))
             self._session.read(self._followed(prompt, self._draft), self._sight.features, min(len(middle), 2))
-            confidence = list_positions(logits, layout, ids, len(query.recent))
+            # A model that was trained elsewhere is decoded as it is there.
+            confidence = list_positions(logits, layout, ids, len(query.recent), greedy=not self._network.manifest.tasks)
         self._nominated.extend(query.recent[position - 1] for position in confidence)
         text = self._network.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
         subtask = parse_reply(text + MIDDLE + CLOSE, 0).subtask

@@ -13,6 +13,7 @@ import transformers
 from predimem.errors import InputError, PrediMemError
 from predimem.planner.budget import SMALL_MODEL
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
+from predimem.planner.families import QWEN
 from predimem.planner.network import Network, quiet
 from predimem.planner.qwen import QwenNetwork
 from predimem.planner.smol import SmolNetwork
@@ -80,7 +81,7 @@ def load_network(folder: Path, device: str | None = None) -> Network:
 
 def read_network(checkpoint: Checkpoint, where: torch.device, dtype: torch.dtype | str) -> Network:
     folder = checkpoint.adapter or checkpoint.model
-    qwen, source = checkpoint.family == "qwen3_vl", checkpoint.model
+    qwen, source = checkpoint.family in QWEN, checkpoint.model
     try:
         with quiet(), explain_out_of_memory(where, "loading its weights"):
             model, report = _read_model(source, dtype)
@@ -107,6 +108,7 @@ def _read_model(folder: Path, dtype: torch.dtype | str) -> Any:
     config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
     if (quantization := getattr(config, "quantization_config", None) or {}).get("quant_method") == "fp8":
         quantization["dequantize"] = True
+    config._experts_implementation = None
     return transformers.AutoModelForImageTextToText.from_pretrained(
         folder,
         config=config,

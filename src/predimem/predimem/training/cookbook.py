@@ -7,6 +7,7 @@ from typing import Any
 from predimem.config import read_config, validate
 from predimem.errors import InputError, unknown
 from predimem.planner.checkpoint import MANIFEST
+from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
 from predimem.training.recipe import Recipe
 
@@ -15,7 +16,8 @@ _FOLDER = Path(__file__).parent / "recipes"
 _FROM_SCRATCH = ("width", "depth", "heads")
 
 
-def choose_recipe(sources: Sequence[str], options: Mapping[str, Any]) -> Recipe:
+def choose_recipe(sources: Sequence[str], options: Mapping[str, Any], *, online: bool = False) -> Recipe:
+    """With `online`, a model on the hub is asked for its settings too."""
     asked: dict[str, Any] = {}
     for layer in (*(_read(_find(source)) for source in sources), options):
         asked = overlay(asked, layer)
@@ -24,16 +26,19 @@ def choose_recipe(sources: Sequence[str], options: Mapping[str, Any]) -> Recipe:
         if shapes:
             raise InputError(f"the recipe sets {shapes[0]}, which a pretrained model brings with it; remove that key")
         defaults = _read(_FOLDER / "fine-tune.yaml")
-        defaults = overlay(defaults, _settings_of(asked["model"]))
+        defaults = overlay(defaults, _settings_of(asked["model"], online))
         asked = overlay(overlay(defaults, _read(_FOLDER / "lora.yaml") if asked.get("lora") is not None else {}), asked)
     elif asked.get("lora") is not None:
         raise InputError("LoRA adapts a pretrained model; name one with --model")
     return validate(Recipe, asked, "the recipe")
 
 
-def _settings_of(model: str) -> dict[str, Any]:
+def _settings_of(model: str, online: bool) -> dict[str, Any]:
     """A planner that trains on reads what it has read so far, unless it is told otherwise."""
-    if not (path := Path(model).expanduser() / MANIFEST).is_file():
+    folder = Path(model).expanduser()
+    if online and is_hub_name(model) and not folder.parent.exists():
+        folder = fetch(model, weights=False)
+    if not (path := folder / MANIFEST).is_file():
         return {}
     known = read_config(Manifest, path, "the checkpoint's file").model_dump(exclude_unset=True)
     keys = {"spec": "spec", "cameras": "cameras", "image": "image", "prompt": "prompt", "trained_with": "memory"}

@@ -82,9 +82,10 @@ class Pretrained:
                 (folder / "README.md").unlink(missing_ok=True)  # a model card of blanks
             else:
                 self.network.model.save_pretrained(folder, max_shard_size="5GB")
-                for file in self._source.iterdir():
-                    if _COMPANION.fullmatch(file.name):
-                        shutil.copyfile(file, folder / file.name)
+            for file in self._source.iterdir():
+                if _COMPANION.fullmatch(file.name):
+                    shutil.copyfile(file, folder / file.name)
+        self.network.fit_processor(folder)
         self.network.seal(folder)
 
 

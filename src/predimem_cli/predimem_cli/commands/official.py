@@ -11,7 +11,9 @@ import typer
 import yaml
 
 from aloha_bringup import profiles
-from predimem.errors import InputError
+from predimem.errors import DISK_FULL, InputError
+from predimem.files import writing
+from predimem.planner.hub import planner_in
 from predimem.settings import Settings
 from predimem_arena import models as arena
 from predimem_cli.official.options import Root
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from predimem_official.pilot import Crew, Options
 
 HEADER = "# Written by `predimem official wording`. The text is RoboMemArena's, and has no licence.\n"
-RELEASED_PLANNERS = ("vlm_tasks1to26_ckpt74500", "vlm_task1")
 
 app = typer.Typer(help="Work with the authors' evaluator and weights.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -60,11 +61,14 @@ def wording(
     draft = out.with_name(f".{os.getpid()}.{out.name}")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8")
+        with writing(out):
+            draft.write_text(text, encoding="utf-8")
         if model:
             open_checkpoint(draft)
         draft.replace(out)
     except OSError as error:
+        if error.errno in DISK_FULL:
+            raise
         raise InputError(f"cannot write {out}: {error.strerror}; choose another --out") from error
     finally:
         with contextlib.suppress(OSError):
@@ -78,10 +82,8 @@ def _named(model: Path | None, processor: str) -> dict[str, str]:
     folder = model.expanduser().resolve()
     if not folder.is_dir():
         raise InputError(f"there is no folder {model}; download the weights, and give --model their folder")
-    # The release has a planner for all tasks, and one for the first.
-    folder = next((folder / name for name in RELEASED_PLANNERS if (folder / name).is_dir()), folder)
     companions = str(Path(processor).resolve()) if processor and Path(processor).is_dir() else processor
-    return {"model": str(folder), **({"processor": companions} if companions else {})}
+    return {"model": str(planner_in(folder)), **({"processor": companions} if companions else {})}
 
 
 @app.command(hidden=True)

@@ -73,10 +73,12 @@ def planner(  # noqa: PLR0913
         "memory": memory and memory.value,
         "seed": seed,
     }
-    chosen = choose_recipe(recipe or (), {key: value for key, value in changes.items() if value is not None})
+    given = {key: value for key, value in changes.items() if value is not None}
+    choose_recipe(recipe or (), given)  # a slip is named before the hub is asked
     if not out and "LOCAL_RANK" in os.environ:
         raise InputError("under a launcher all processes need the same folder; give --out")
     episodes = open_dataset(data)
+    chosen = choose_recipe(recipe or (), given, online=True)
 
     import torch
 
