@@ -154,6 +154,13 @@ def test_a_camera_that_restarts_with_its_clock_behind(tmp_path):
     assert "jump by -0.1 s at 0.4 s" in report["warnings"][0]
 
 
+def test_a_camera_that_starts_late_is_named(tmp_path):
+    tape = taped(arrival=lambda name, frame: None if name == LEFT and frame < 36 else 0, frames=40)
+    report, [episode] = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")
+    assert_whole(episode, range(36, 40))
+    assert "cam_left_wrist starts 1.2 s late" in report["warnings"][0]
+
+
 def test_a_backlog_that_overflows_is_no_jump(tmp_path):
     def arrival(name, frame):
         """Images 10 to 12 wait for 15, and 13 and 14 find no room."""

@@ -15,7 +15,7 @@ from predimem.importing.source import Reading, check_length
 from predimem.messages import CameraImage
 from predimem.observation.aligner import StampAligner
 from predimem.observation.images import ImageError
-from predimem.units import NEVER, Image, to_seconds
+from predimem.units import NEVER, SECOND, Image, to_seconds
 
 MAX_WAITING_BYTES = 1 << 27
 
@@ -61,6 +61,9 @@ class Frames:
         if self._late:
             self._reading.warn(f"{self._late} frames are left out, since their stamps go back in time")
         for camera, heard in self._heard.items() if len(stamps) else ():
+            # A recorder takes a moment to find each topic.
+            if (late := min(heard) - min(map(min, self._heard.values()))) > SECOND:
+                self._reading.warn(f"{camera} starts {to_seconds(late):.1f} s late, and so does the episode")
             if missing := self._missing(np.array(heard), stamps):
                 self._reading.warn(f"{camera} lacks {missing} frames; the gaps are kept")
         return stamps
