@@ -50,8 +50,7 @@ class FrameTimes:
         # A driver's stamps are steadier than arrivals, unless they are zero, repeat or jump.
         steps = np.diff(stamps)
         trusted = (steps > 0).all() and (abs(steps - np.diff(times)) < SECOND).all()
-        trusted = trusted and not find_jump(stamps, times, self._period // 2)
-        clock = stamps if trusted else times
+        clock = stamps if trusted and not find_jump(stamps, times, self._period // 2) else times
         # A lost frame makes every later one a period late for its number. A late frame is caught up with.
         lateness = (clock - clock[0]) / self._period - np.arange(len(clock))
         lasting = sliding_window_view(np.pad(lateness, (0, CATCH_UP), "edge"), CATCH_UP + 1).min(axis=1)
