@@ -39,7 +39,9 @@ _BAD_PATH = (
 def explain(error: PrediMemError | OSError) -> PrediMemError:
     """The system's error as one of ours. A path that cannot be used is bad input, and a full disk is a fault."""
     if isinstance(error, PrediMemError):
-        return error
+        # Whatever its writer advises, the remedy for a full disk is room.
+        full = error.__cause__
+        return explain(full) if isinstance(full, OSError) and full.errno in DISK_FULL and full.filename else error
     cause, path = os.strerror(error.errno) if error.errno else str(error), error.filename2 or error.filename
     if error.errno in DISK_FULL:
         return PrediMemError(

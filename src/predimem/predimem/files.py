@@ -63,8 +63,6 @@ def resumable(folder: Path, name: str, job: Config) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(folder, os.O_RDONLY)
     except OSError as error:
-        if error.errno in DISK_FULL:
-            raise
         raise InputError(f"cannot use {folder} as the output folder: {error.strerror}") from error
     try:
         try:

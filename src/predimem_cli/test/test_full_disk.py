@@ -3,8 +3,12 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from predimem.episodes.sheet import Sheet, write_sheet
+from predimem.errors import InputError, PrediMemError, explain
 
 ISOLATED = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
 EVAL = "-m predimem_cli eval --task arena/25 --planner oracle --trials 1 --out disk"
@@ -39,6 +43,16 @@ def test_a_full_disk_is_named_with_its_file_and_the_remedy(shell):
     done = shell("size=4k", f"mkdir disk/out; echo > disk/other; python {EVAL}/out")
     assert done.returncode == 1
     assert done.stderr.startswith(FULL.format("out/evaluation.json"))
+
+
+def test_a_full_disk_is_a_fault_whatever_the_writer_advises(monkeypatch, tmp_path):
+    # /dev/full gives the kernel's own error.
+    monkeypatch.setattr(Path, "write_bytes", lambda _, data: Path("/dev/full").write_text("x"))
+    with pytest.raises(InputError) as caught:
+        write_sheet(Sheet(tmp_path / "labels.csv"))
+    explained = explain(caught.value)
+    assert type(explained) is PrediMemError
+    assert str(explained).startswith(f"the disk is full, so {tmp_path}/labels.csv cannot be written")
 
 
 def test_a_mapped_cache_and_a_rust_library_raise_the_systems_error_and_leave_nothing(shell, tmp_path):

@@ -67,7 +67,7 @@ class Rosbag2Writer(contextlib.ExitStack):
         self._publishers = {t: node.create_publisher(types[k], t, QoSProfile(depth=DEPTH)) for t, k in kinds.items()}
         self._qos_file = Path(self.enter_context(tempfile.TemporaryDirectory())) / "qos.yaml"
         terms = {"history": "keep_last", "depth": DEPTH, "reliability": "reliable", "durability": "volatile"}
-        self._qos_file.write_text(yaml.safe_dump({topic: dict(terms) for topic in kinds}))
+        self._qos_file.write_text(yaml.safe_dump({topic: dict(terms) for topic in kinds}), encoding="utf-8")
         self.callback(self._drop_next)
 
     def prepare(self) -> str:
@@ -142,7 +142,7 @@ class _Recording:
             time.sleep(SETTLE)
         folder = self._bag.resolve()
         self.abandon()
-        stored = yaml.safe_load((folder / METADATA).read_text())["rosbag2_bagfile_information"]
+        stored = yaml.safe_load((folder / METADATA).read_bytes())["rosbag2_bagfile_information"]
         if (lost := self._sent.total() - stored["message_count"]) > 0:
             raise PrediMemError(f"ros2 bag record lost {lost} messages; choose the writer builtin")
 

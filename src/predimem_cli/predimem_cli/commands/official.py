@@ -11,7 +11,7 @@ import typer
 import yaml
 
 from aloha_bringup import profiles
-from predimem.errors import DISK_FULL, InputError
+from predimem.errors import InputError
 from predimem.files import writing
 from predimem.planner.hub import planner_in
 from predimem.settings import Settings
@@ -67,8 +67,6 @@ def wording(
             open_checkpoint(draft)
         draft.replace(out)
     except OSError as error:
-        if error.errno in DISK_FULL:
-            raise
         raise InputError(f"cannot write {out}: {error.strerror}; choose another --out") from error
     finally:
         with contextlib.suppress(OSError):

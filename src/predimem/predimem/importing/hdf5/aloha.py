@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from predimem.config import read_text
+from predimem.config import read_bytes
 from predimem.hardware import PER_ARM
 from predimem.importing import mp4, rows
 from predimem.importing.album import Picture
@@ -139,6 +139,6 @@ def _noted(notes: Path | None) -> str:
     if not notes:
         return ""
     try:
-        return str(json.loads(read_text(notes, "the instructions"))["instruction"])
+        return str(json.loads(read_bytes(notes, "the instructions"))["instruction"])
     except (ValueError, KeyError, TypeError) as error:
         raise SourceError(f'{notes.name} must be JSON with the key "instruction"') from error

@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from predimem.config import read_text
+from predimem.config import read_bytes
 from predimem.importing import rows
 from predimem.importing.album import Picture
 from predimem.importing.hdf5 import access
@@ -107,7 +107,7 @@ def _instruction(path: Path) -> str:
     if not (path.is_file() and leads_inside(path, path.parent)):
         return ""
     try:
-        given = json.loads(read_text(path, "the instructions"))["instructions"] or []
+        given = json.loads(read_bytes(path, "the instructions"))["instructions"] or []
         return ", ".join(text.strip() for text in ([given] if isinstance(given, str) else given) if text != "null")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SourceError(f'{path.name} must be JSON with a list of texts under "instructions"') from error

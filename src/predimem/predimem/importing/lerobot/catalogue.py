@@ -13,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from predimem.config import read_text
+from predimem.config import read_bytes
 from predimem.importing.lerobot.videos import Clip
 from predimem.importing.source import MAX_BLOCK_BYTES, SourceError, check_downloaded, in_number_order, leads_inside
 
@@ -137,7 +137,7 @@ class Catalogue:
 
     def _text(self, name: str) -> str:
         check_downloaded(path := self.inside(name))
-        return read_text(path, "the file", MAX_BLOCK_BYTES)
+        return read_bytes(path, "the file", MAX_BLOCK_BYTES)
 
     def _lines(self, name: str) -> Iterator[dict[str, Any]]:
         for number, line in enumerate(self._text(name).split("\n"), 1):
