@@ -3,12 +3,22 @@ from pathlib import Path
 
 import pytest
 
+from predimem import credentials, keygen
 from predimem_ros import network
 
 GRAPH_TESTS = Path(__file__).parent / "tests"
 
 # Fast DDS reads its profile once in a process, so whichever test makes the first node decides for all.
 os.environ.update(network.environment())
+
+
+@pytest.fixture(autouse=True, scope="session")
+def keys_folder(tmp_path_factory):
+    """As `predimem keygen` leaves it. No test reads the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(credentials.FOLDER_VARIABLE, str(tmp_path_factory.mktemp("keys")))
+        keygen.make_missing()
+        yield credentials.folder()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -9,12 +9,18 @@ x-graph: &graph
 
 x-environment: &environment
   ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST  # for a program that is started without with-ros
-  PREDIMEM_LINK_KEY: ${PREDIMEM_LINK_KEY:-}
+  PREDIMEM_KEYS: /keys
 
 x-data: &data
   type: bind
   source: ${DATA:-../data}
   target: /data
+  bind: {create_host_path: true}
+
+x-keys: &keys
+  type: bind
+  source: ${KEYS:-~/.config/predimem}
+  target: /keys
   bind: {create_host_path: true}
 
 x-gpu: &gpu
@@ -50,6 +56,7 @@ services:
       LIBGL_ALWAYS_SOFTWARE: "1"  # it may open no graphics device
     volumes:
       - *data
+      - *keys
       # All of /dev, so that a camera that is plugged in again is seen. The rules below say what may be opened.
       - /dev:/dev
       - /run/udev:/run/udev:ro
@@ -96,7 +103,7 @@ services:
       # Not the robot's: on one machine, the halves must still meet only through the link.
       ROS_DOMAIN_ID: ${GPU_DOMAIN:-31}
       PREDIMEM_POLICY_KEY: ${PREDIMEM_POLICY_KEY:-}
-    volumes: [*data]
+    volumes: [*data, *keys]
     shm_size: 1g
     deploy: *gpu
 

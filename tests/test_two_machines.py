@@ -15,7 +15,6 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles, robot, simulation
-from aloha_bringup.link.line import KEY_VARIABLE
 from predimem.memory.journal import journal_path, read_journal
 from predimem.messages import Frame
 from predimem.observation.images import encode_jpeg
@@ -24,7 +23,6 @@ from two_machines import GPU, ROBOT, obstacle, two_machines
 
 PATIENCE = 240.0  # seconds; only a failing test waits this long
 DOMAIN = 42  # on both machines, which share nothing but the cable
-KEY = "nobody may log this key"
 PATIENT = Timeouts(joints=3, observation=3, chunk=4, subtask=30, heartbeat=4, recovery=PATIENCE, driver=3, feedback=3)
 # The date that the robot's launcher reads becomes the graph's clock.
 A_DAY_BEHIND = """
@@ -77,11 +75,10 @@ class Seen(defaultdict):
 
 
 @pytest.fixture
-def lab(tmp_path, monkeypatch):
+def lab(tmp_path):
     """Both halves at work, the keyboard of the robot's, the machines, and what a probe beside the robot sees."""
     if reason := obstacle():
         pytest.skip(reason)
-    monkeypatch.setenv(KEY_VARIABLE, KEY)
     profile = profiles.find_profile(robot.EMULATED_PROFILE)
     profile = profile.model_copy(update={"timeouts": PATIENT, "rates": profile.rates.model_copy(update={"camera": 5})})
     (path := tmp_path / "profile.json").write_text(profile.model_dump_json())
@@ -149,4 +146,4 @@ def test_a_cut_link_holds_the_robot_until_it_is_armed_again_and_memory_has_no_ga
     assert cable.dropped
     assert set(cable.protocols) == {socket.IPPROTO_TCP}
     assert not seen.count("robot_link", "malformed_packets") + seen.count("gpu_link", "malformed_packets")
-    assert not any(KEY.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert not any(b"PRIVATE KEY" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())

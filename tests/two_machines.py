@@ -61,18 +61,26 @@ class Machine:
         assert len(rows) == len(table.splitlines()) > 0
         return [(kind, address, int(pid)) for kind, address, pid in rows if not address.startswith("127.0.0.1:")]
 
+    def call(self, function):
+        """In this process, on its network. A thread can change its network by itself, and those it starts keep it."""
+
+        def enter():
+            with Path(f"/proc/{self._pid}/ns/net").open() as network:
+                assert ctypes.CDLL(None).setns(network.fileno(), CLONE_NEWNET) == 0
+            return function()
+
+        with ThreadPoolExecutor(1) as visitor:
+            return visitor.submit(enter).result()
+
     def plug(self, peer):
         """Returns the file through which its packets for the peer leave."""
 
-        def make_device():  # a thread can change its network by itself
-            with Path(f"/proc/{self._pid}/ns/net").open() as network:
-                assert ctypes.CDLL(None).setns(network.fileno(), CLONE_NEWNET) == 0
+        def make_device():
             device = os.open("/dev/net/tun", os.O_RDWR)
             fcntl.ioctl(device, TUNSETIFF, struct.pack("16sH22x", b"cable", IFF_TUN | IFF_NO_PI))
             return device
 
-        with ThreadPoolExecutor(1) as visitor:
-            device = visitor.submit(make_device).result()
+        device = self.call(make_device)
         self._stack.callback(os.close, device)
         setup = f"ip address add {self.address} peer {peer.address} dev cable && ip link set cable up"
         subprocess.run(self.command("sh", "-c", setup), check=True)
@@ -93,6 +101,7 @@ class Cable:
     def __init__(self, stack, robot, gpu, delay, loss):
         self.delay, self.loss = delay, loss  # seconds and a share, each way
         self.cut = False
+        self.copy = None  # a bytearray here is given every packet
         self.carried, self.protocols, self.dropped = Counter(), Counter(), 0
         near, far = robot.plug(gpu), gpu.plug(robot)
         self._routes = {near: (far, GPU), far: (near, ROBOT)}
@@ -116,6 +125,8 @@ class Cable:
                     flying.append((time.monotonic() + self.delay, *self._routes[source], packet))
             while flying and flying[0][0] <= time.monotonic():
                 _, device, address, packet = flying.popleft()
+                if self.copy is not None:
+                    self.copy += packet
                 os.write(device, packet)
                 self.carried[address] += len(packet)
                 self.protocols[packet[9]] += 1

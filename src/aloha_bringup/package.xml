@@ -12,7 +12,7 @@
   <exec_depend>forward_command_controller</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>joint_state_broadcaster</exec_depend>
-  <exec_depend condition="$ROS_DISTRO != humble">joint_state_topic_hardware_interface</exec_depend>
+  <exec_depend>joint_state_topic_hardware_interface</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>memory_bank_node</exec_depend>

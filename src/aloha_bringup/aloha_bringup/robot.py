@@ -8,6 +8,7 @@ from pydantic import ConfigDict
 
 from aloha_bringup.profiles import profile_path
 from aloha_bringup.simulation import LOGS, Plan, check_opengl, make_plan
+from predimem import credentials
 from predimem.config import Config, read_config
 from predimem.episodes.playback import open_playback, time_limit_of, with_cameras_of
 from predimem.episodes.store import StoredEpisode
@@ -77,6 +78,8 @@ def prepare(  # noqa: PLR0913
     recorded = open_playback(playback) if playback else None
     if recorded:
         robot = with_cameras_of(recorded.info, robot)
+    if peer:
+        credentials.link_context(listens=role == "gpu")
     if role == "robot":
         # The defaults cannot be what the other machine runs for a real robot, and must not go into its results.
         planner, policy = (f"that of {peer}" if n in _DEFAULTS and not emulate else n for n in (planner, policy))

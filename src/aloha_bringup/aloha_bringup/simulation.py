@@ -72,7 +72,6 @@ def make_plan(
     robot: Profile, planner: ModelInfo, policy: ModelInfo, values: Mapping[str, object], capacity: int | None
 ) -> Plan:
     """Completes the graph's options with what the models need."""
-    network.check()
     robot.require_cameras(planner.cameras, f"the planner {planner.name}")
     robot.require_cameras(policy.cameras, f"the policy {policy.name}")
     needs = {
@@ -94,6 +93,7 @@ def make_plan(
 
 def claim_folder(folder: Path) -> None:
     """Takes a new or empty folder for a run. Making its logs' folder is what shuts another run out."""
+    network.check()  # now, so that a graph which is refused leaves no folder
     taken = f"{folder} holds an earlier run or other files; choose a new or empty folder"
     try:
         folder.mkdir(parents=True, exist_ok=True)

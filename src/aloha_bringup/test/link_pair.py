@@ -12,6 +12,7 @@ from aloha_bringup.link import transport
 from aloha_bringup.link.end import until_one_ends
 from aloha_bringup.link.gpu_end import GpuEnd
 from aloha_bringup.link.robot_end import RobotEnd
+from predimem import credentials
 from predimem.messages import ActionChunk, Episode, Frame, Observation, Phase
 from predimem.profile import ImageSize, Timeouts
 from predimem.units import SECOND
@@ -19,7 +20,6 @@ from predimem_ros.options import GraphOptions
 
 LOOPBACK = "127.0.0.1"
 PATIENCE = 60.0  # seconds; only a failing test waits this long
-KEY = b"correct horse battery"
 SHIPPED = profiles.find_profile("cobot_magic_emulated")
 PROFILE = SHIPPED.model_copy(
     update={
@@ -83,7 +83,7 @@ class Relay:
 class Pair:
     """The robot's clock is far from the GPU's, and a test can move it on."""
 
-    def __init__(self, *, keys=(KEY, KEY), both=None, gpu=None):
+    def __init__(self, *, both=None, gpu=None):
         self.at_gpu, self.at_robot, self.times, self.complaints = [], [], [], []
         self.epoch = 1_000_000 * SECOND
         self.port = free_port()
@@ -91,9 +91,9 @@ class Pair:
         options = GraphOptions(profile="unused", world="emulated", peer=LOOPBACK, memory_period=0.01)
         options = options.model_copy(update=both or {})
         near = options.model_copy(update={"link_port": self.relay.port})
-        self.robot = RobotEnd(near, PROFILE, keys[0], self.at_robot.append, self.now)
+        self.robot = RobotEnd(near, PROFILE, self.at_robot.append, self.now)
         self._far = options.model_copy(update={"link_port": self.port} | (gpu or {}))
-        self._key = keys[1]
+        self.robot_tls, self.gpu_tls = credentials.link_context(listens=False), credentials.link_context(listens=True)
         self.gpu = self.new_gpu()
 
     def now(self):
@@ -108,15 +108,15 @@ class Pair:
             assert now <= self.now()
             self.times.append(now)
 
-        end = GpuEnd(self._far.model_copy(update=changes), PROFILE, self._key, deliver)
+        end = GpuEnd(self._far.model_copy(update=changes), PROFILE, deliver)
         end.tell_time = tell_time
         return end
 
     async def serve(self):
-        await until_one_ends(transport.listen(self.gpu, self.complaints.append), self.gpu.keep_house())
+        await until_one_ends(transport.listen(self.gpu, self.gpu_tls, self.complaints.append), self.gpu.keep_house())
 
     async def dial(self):
-        await until_one_ends(self.relay.run(), transport.dial(self.robot), self.robot.keep_house())
+        await until_one_ends(self.relay.run(), transport.dial(self.robot, self.robot_tls), self.robot.keep_house())
 
     def run(self, script):
         asyncio.run(until_one_ends(self.serve(), self.dial(), script()))

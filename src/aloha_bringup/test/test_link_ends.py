@@ -2,18 +2,20 @@
 
 import asyncio
 import socket
+import ssl
 
 import msgpack
 import numpy as np
 import pytest
-from link_pair import KEY, LOOPBACK, NOISE, PATIENCE, PROFILE, Pair, until
+from link_pair import LOOPBACK, NOISE, PATIENCE, PROFILE, Pair, until
 from websockets.asyncio.client import connect
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import InvalidMessage, InvalidStatus
 
 from aloha_bringup.link import gpu_end, line, states, transport, wire
 from aloha_bringup.link.backlog import Backlog
 from aloha_bringup.link.end import until_one_ends
 from aloha_bringup.link.wire import Beat
+from predimem import credentials, keygen
 from predimem.errors import InputError
 from predimem.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
 from predimem.units import SECOND
@@ -26,9 +28,8 @@ def eager(monkeypatch):
     monkeypatch.setattr(transport, "RETRY", 0.02)
 
 
-@pytest.mark.parametrize("key", [KEY, b""], ids=["with a key", "without"])
-def test_each_message_goes_its_way_on_the_robots_clock(key):
-    pair = Pair(keys=(key, key), gpu={"policy_cameras": "cam_high", "planner": "oracle"})
+def test_each_message_goes_its_way_on_the_robots_clock_and_none_can_be_read():
+    pair = Pair(gpu={"policy_cameras": "cam_high", "planner": "oracle"})
 
     async def script():
         pair.say()
@@ -50,7 +51,7 @@ def test_each_message_goes_its_way_on_the_robots_clock(key):
     assert tuple(pair.got(Frame)[0].images) == PROFILE.camera_names
     assert pair.times == sorted(pair.times)
     assert pair.robot.peer.planner == "oracle"
-    assert KEY not in pair.relay.seen
+    assert not any(word in pair.relay.seen for word in (b"pour", b"fresh", b"cam_high", b"JFIF", b"oracle"))
 
 
 def test_frames_arrive_once_and_in_order_through_cuts():
@@ -222,26 +223,59 @@ def test_an_altered_packet_ends_the_connection():
 
     async def script():
         await pair.joined()
-        pair.relay.alter = lambda data: data.replace(b"lift", b"drop")
+        pair.relay.alter = lambda data: data[:-1] + bytes([data[-1] ^ 1])
         pair.chunk("lift")
+        await until(lambda: not pair.robot.connected)
+        pair.relay.alter = lambda data: data
         await pair.joined(2)
 
     pair.run(script)
     assert not pair.at_robot
-    assert pair.robot.counters["malformed_packets"] == 1
 
 
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [
-        ({"keys": (KEY, KEY[::-1])}, "have different keys"),
-        ({"keys": (b"", KEY)}, "PREDIMEM_LINK_KEY is set on"),
-        ({"keys": (KEY, b"")}, "PREDIMEM_LINK_KEY is set on"),
-        ({"gpu": {"memory_period": 0.5}}, "launch the robot's half with memory_period:=0.5"),
-    ],
-)
-def test_a_mismatch_is_an_error_on_both_sides(settings, expected):
-    pair = Pair(**settings)
+@pytest.fixture
+def other_keys(tmp_path, monkeypatch):
+    """Gives the contexts of another lab's link."""
+
+    def context(*, listens):
+        with monkeypatch.context() as patch:
+            patch.setenv(credentials.FOLDER_VARIABLE, str(tmp_path))
+            keygen.make_missing()
+            return credentials.link_context(listens=listens)
+
+    return context
+
+
+def test_the_robot_tells_nothing_to_a_gpu_with_another_key(other_keys):
+    pair = Pair()
+    pair.gpu_tls = other_keys(listens=True)
+    pair.gpu_tls.verify_mode = ssl.CERT_NONE
+    pair.say()
+    with pytest.raises(InputError, match=r"different keys; copy .*link\.pem"):
+        pair.run(lambda: until(lambda: pair.gpu.peer))
+    assert not pair.at_gpu
+
+
+def test_the_gpu_lets_in_no_robot_without_its_key(other_keys, keys_folder):
+    pair, keyless, server = Pair(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    server.load_cert_chain(keys_folder / credentials.SERVER)
+
+    async def script():
+        await until(lambda: "waiting for the robot" in pair.gpu.warning)
+        for tls in (None, keyless, server, other_keys(listens=False)):
+            if tls:
+                tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+            with pytest.raises((OSError, InvalidMessage)):
+                await connect(f"ws{'s' if tls else ''}://{LOOPBACK}:{pair.port}", ssl=tls, proxy=None)
+        with socket.create_connection((LOOPBACK, pair.port)):  # and one that says nothing keeps nobody out
+            await until_one_ends(pair.dial(), pair.joined())
+
+    asyncio.run(until_one_ends(pair.serve(), script()))
+    assert pair.gpu.counters["connections"] == 1
+
+
+def test_a_mismatch_is_an_error_on_both_sides():
+    pair, expected = Pair(gpu={"memory_period": 0.5}), "launch the robot's half with memory_period:=0.5"
 
     async def script():
         pair.say()
@@ -260,7 +294,8 @@ def test_the_gpu_listens_on_one_address_for_one_robot():
     pair = Pair()
 
     async def knock(source, target=LOOPBACK, **settings):
-        return await connect(f"ws://{target}:{pair.port}", local_addr=(source, 0), proxy=None, **settings)
+        settings |= {"ssl": pair.robot_tls, "server_hostname": credentials.LINK_NAME}
+        return await connect(f"wss://{target}:{pair.port}", local_addr=(source, 0), proxy=None, **settings)
 
     async def script():
         await until(lambda: "waiting for the robot" in pair.gpu.warning)
@@ -274,7 +309,7 @@ def test_the_gpu_listens_on_one_address_for_one_robot():
         async with await knock(LOOPBACK) as newer:
             await newer.send(msgpack.packb({"predimem-link": line.PROTOCOL + 1}))
             await until(lambda: pair.complaints)
-        assert "speaks version 1 of the link and its peer 2" in pair.complaints[0]
+        assert "speaks version 2 of the link and its peer 3" in pair.complaints[0]
         await until_one_ends(pair.dial(), second_robot())
 
     async def second_robot():

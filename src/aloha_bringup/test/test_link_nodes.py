@@ -11,7 +11,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rosgraph_msgs.msg import Clock
 
 from aloha_bringup import profiles
-from aloha_bringup.link.line import KEY_VARIABLE
 from aloha_bringup.link.wire import GPU_NODES
 from predimem.errors import InputError
 from predimem.messages import ActionChunk, Command, Episode, Frame, Phase, SimState
@@ -27,7 +26,6 @@ from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
 
 PATIENCE = 120.0  # seconds; only a failing test waits this long
-KEY = "nobody may log this key"
 EPOCH = 1_000_000 * SECOND
 PROFILE = profiles.find_profile("cobot_magic_emulated").model_copy(
     update={"timeouts": Timeouts(chunk=PATIENCE, heartbeat=PATIENCE, driver=1.0)}
@@ -77,15 +75,14 @@ def wait(condition, *halves):
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch):
-    monkeypatch.setenv(KEY_VARIABLE, KEY)
+def start(tmp_path):
     (profile := tmp_path / "profile.json").write_text(PROFILE.model_dump_json())
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     shared = {"profile": str(profile), "world": "emulated", "peer": "127.0.0.1", "link_port": port}
     with contextlib.ExitStack() as stack:
         yield lambda domain=None, **options: Half(stack, tmp_path, GraphOptions(**shared | options), domain)
-    assert not any(KEY in log.read_text() or "Traceback" in log.read_text() for log in tmp_path.glob("*.log"))
+    assert not any("PRIVATE KEY" in log.read_text() or "Traceback" in log.read_text() for log in tmp_path.glob("*.log"))
 
 
 def test_only_the_listed_topics_cross_and_a_restart_repeats_no_frame(start):

@@ -15,7 +15,6 @@ from aloha_bringup import profiles
 from aloha_bringup.link import wire
 from aloha_bringup.link.backlog import FRAME_WINDOW, Backlog, PackedFrame
 from aloha_bringup.link.clock import RobotClock
-from aloha_bringup.link.line import KEY_VARIABLE, read_key
 from aloha_bringup.link.terms import mismatch, terms_of
 from aloha_bringup.link.transport import check_peer
 from aloha_bringup.link.wire import Beat, Tick, WireError
@@ -162,15 +161,6 @@ def test_a_peer_is_one_address_or_name():
     for peer in ("", "0.0.0.0", "::", "224.0.0.1", "10.0.0.2:7878", "ws://gpu", "10.0.0.0/24", "10.0.0", "a..b"):  # noqa: S104
         with pytest.raises(InputError, match="peer must be"):
             check_peer(peer)
-
-
-def test_a_short_key_is_refused_and_not_repeated(monkeypatch):
-    monkeypatch.setenv(KEY_VARIABLE, "hunter2")
-    with pytest.raises(InputError, match="at least 16") as error:
-        read_key()
-    assert "hunter2" not in str(error.value)
-    monkeypatch.setenv(KEY_VARIABLE, "0123456789abcdef\r\n")
-    assert read_key() == b"0123456789abcdef"
 
 
 @SEEDED

@@ -18,6 +18,7 @@ from predimem_cli.commands import (
     evaluate,
     experiment,
     generate,
+    keygen,
     merge,
     official,
     plot,
@@ -46,6 +47,7 @@ app.command("record")(record.record)
 app.command("doctor")(doctor.doctor)
 app.command("trials")(trials.trials)
 app.command("serve")(serve.serve)
+app.command("keygen")(keygen.keygen)
 app.command("eval")(evaluate.evaluate)
 app.command("compare")(compare.compare)
 app.command("experiment")(experiment.experiment)

@@ -243,7 +243,7 @@ def test_the_limits_of_size_and_clients(start, monkeypatch):
     assert health(port) == b"OK\n"
 
 
-def test_a_key_is_checked_and_needed_beyond_loopback(start):
+def test_a_key_is_checked(start):
     port = start(key="sesame")
     for key in (None, "sesam"):
         with pytest.raises(InvalidStatus, match="401"):
@@ -252,8 +252,6 @@ def test_a_key_is_checked_and_needed_beyond_loopback(start):
     assert health(port) == b"OK\n"
     with pytest.raises(InvalidStatus, match="403"), connect(f"ws://127.0.0.1:{start()}", origin="http://localhost"):
         pass
-    with pytest.raises(InputError, match=serving.KEY_VARIABLE):
-        serving.bind("0.0.0.0", 0, "")  # noqa: S104 - refused before it binds
 
 
 def test_bad_options_are_refused_before_a_model_loads(start):

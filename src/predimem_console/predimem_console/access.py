@@ -4,8 +4,10 @@ import hmac
 import ipaddress
 import re
 import socket
-from dataclasses import dataclass
+import ssl
+from dataclasses import dataclass, field
 
+from predimem import credentials
 from predimem.errors import InputError, PrediMemError
 
 LOOPBACK = "127.0.0.1"
@@ -33,16 +35,17 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 @dataclass(frozen=True)
 class Access:
     host: str = LOOPBACK  # the address to listen on
-    token: str = ""
+    token: str = ""  # beyond loopback, the one from `predimem keygen` unless another is given
+    tls: ssl.SSLContext | None = field(default=None, init=False, compare=False)  # always, beyond loopback
 
     def __post_init__(self) -> None:
-        make = "make one with `openssl rand -hex 16`"
         if (address := _address(self.host)) is None:
             raise InputError(f"the host {self.host!r:.80} is not an IP address; give one of this machine's, or 0.0.0.0")
+        if not address.is_loopback:
+            object.__setattr__(self, "tls", credentials.server_context())
+            object.__setattr__(self, "token", self.token or credentials.secret(credentials.CONSOLE_TOKEN))
         if self.token and not _TOKEN.fullmatch(self.token):
-            raise InputError(f"a token has 16 to 128 letters, digits or any of ._~-; {make}")
-        if not (self.token or address.is_loopback):
-            raise InputError(f"on {self.host} others could move the robot; set {TOKEN_VARIABLE} or --token ({make})")
+            raise InputError("a token has 16 to 128 letters, digits or any of ._~-; `predimem keygen` makes one")
 
     @property
     def family(self) -> socket.AddressFamily:
@@ -52,7 +55,7 @@ class Access:
         """A browser keeps what follows # to itself."""
         everywhere = self.host in ("0.0.0.0", "::")  # noqa: S104 - it only names it
         name = socket.gethostname() if everywhere else f"[{self.host}]" if ":" in self.host else self.host
-        return f"http://{name}:{port}/" + (f"#token={self.token}" if self.token else "")
+        return f"{'https' if self.tls else 'http'}://{name}:{port}/" + (f"#token={self.token}" if self.token else "")
 
     def check_host(self, host: str) -> None:
         """Another site's name can be made to resolve to this machine. Any port will do, as through an SSH tunnel."""

@@ -72,6 +72,13 @@ class _Server(socketserver.ThreadingTCPServer):
         self.files["/"] = STATIC / site.page
         super().__init__((access.host, port), _Handler)
 
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, address = super().get_request()
+        if tls := self.access.tls:
+            # The handshake comes with the first read, in the connection's own thread, where a silent one delays nobody.
+            connection = tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+        return connection, address
+
     def process_request(self, request: Any, client_address: Any) -> None:
         self._connections.add(request)  # here, since its own thread may not run before the server ends
         super().process_request(request, client_address)
@@ -80,7 +87,7 @@ class _Server(socketserver.ThreadingTCPServer):
         """Waits for the threads. One that is inside rclpy or OpenCV when Python ends crashes the process."""
         for connection in self._connections:
             with contextlib.suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # TLS's own would pull its state from a read
         super().server_close()
 
 

@@ -131,7 +131,6 @@ def test_a_malformed_wish_ends_its_socket(message):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--host 0.0.0.0", "others could move the robot"),
         ("--host robot", "not an IP address"),
         ("--token short", "16 to 128"),
         ("--attach --emulate", "choose one"),

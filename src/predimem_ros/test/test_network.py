@@ -12,6 +12,7 @@ from xml.etree import ElementTree as ET
 import pytest
 
 from predimem.errors import InputError
+from predimem_cli.doctor.checks import ros
 from predimem_console import spec as console
 from predimem_ros import graph, network, shared_memory, spin
 
@@ -38,6 +39,20 @@ def test_what_cannot_be_confined_is_refused_unless_the_user_opts_in(name, value,
     settings = graph.local_network(3) | graph.control_transport()
     assert settings[RANGE] == "LOCALHOST"
     assert (network.PROFILE_VARIABLE in settings) != value.endswith(".xml")
+
+
+def test_doctor_fails_on_it_and_warns_once_the_user_has_opted_in(monkeypatch):
+    def judge():
+        finding = next(iter(ros.CHECK.run(None)))
+        return f"{finding.status}: {finding.detail}"
+
+    assert judge() == "ok: the graph stays on loopback"
+    monkeypatch.setenv("ROS_STATIC_PEERS", "laptop")
+    assert judge() == "warning: the graph stays on loopback, and ignores ROS_STATIC_PEERS"
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_cyclonedds_cpp")
+    assert judge().startswith("failed: the middleware rmw_cyclonedds_cpp")
+    monkeypatch.setenv(network.OPT_IN_VARIABLE, "1")
+    assert judge().startswith("warning: PREDIMEM_UNCONFINED_ROS allows")
 
 
 def test_a_profile_of_ours_is_not_taken_for_the_users(tmp_path, monkeypatch):

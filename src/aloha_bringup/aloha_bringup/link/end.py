@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from websockets.asyncio.connection import Connection
 
 from aloha_bringup.link import wire
-from aloha_bringup.link.line import Line, SealError
+from aloha_bringup.link.line import Line
 from aloha_bringup.link.terms import Terms, terms_of
 from aloha_bringup.link.wire import Beat, Cargo, Tick, WireError
 from predimem.profile import Profile
@@ -45,7 +45,7 @@ class End(abc.ABC):
 
     role: ClassVar[str]
 
-    def __init__(self, options: GraphOptions, profile: Profile, key: bytes, deliver: Callable[[Cargo], None]) -> None:
+    def __init__(self, options: GraphOptions, profile: Profile, deliver: Callable[[Cargo], None]) -> None:
         self.options = options
         self.profile = profile
         self.patience = max(MIN_PATIENCE, profile.timeouts.heartbeat)
@@ -53,7 +53,6 @@ class End(abc.ABC):
         self.peer: Terms | None = None  # of the last connection
         self.absence = f"looking for {options.peer}"  # why there is no connection
         self.fault = ""  # why the episode cannot go on
-        self._key = key
         self._terms = terms_of(options, profile)
         self._deliver = deliver
         self._line: Line | None = None
@@ -90,7 +89,7 @@ class End(abc.ABC):
     async def converse(self, socket: Connection) -> None:
         """Ends only by an exception, which says why the connection is over."""
         line, asked = Line(socket, self.patience), time.monotonic_ns()
-        peer = await line.shake_hands(self.role, self._key, self._describe)
+        peer = await line.compare_terms(self.role, self._describe)
         self._begin(peer, asked)
         self.peer, self._line, self._taken = peer, line, line.taken
         self.counters["connections"] += 1
@@ -99,9 +98,6 @@ class End(abc.ABC):
             self._post(cargo)
         try:
             await until_one_ends(*self._jobs(line))
-        except SealError:
-            self.counters["malformed_packets"] += 1
-            raise
         finally:
             self._line, self.absence = None, f"the connection to {self.options.peer} is lost"
 

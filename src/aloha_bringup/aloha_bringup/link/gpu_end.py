@@ -27,8 +27,8 @@ class GpuEnd(End):
 
     role = "gpu"
 
-    def __init__(self, options: GraphOptions, profile: Profile, key: bytes, deliver: Callable[[Cargo], None]) -> None:
-        super().__init__(options, profile, key, deliver)
+    def __init__(self, options: GraphOptions, profile: Profile, deliver: Callable[[Cargo], None]) -> None:
+        super().__init__(options, profile, deliver)
         self.tell_time: Callable[[int], None] = lambda now: None
         self.wants_state: Callable[[], bool] = lambda: False
         self._accepted = (*ACCEPTED, SimState) if options.world == "emulated" else ACCEPTED

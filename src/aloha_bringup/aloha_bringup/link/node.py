@@ -14,10 +14,10 @@ from rosgraph_msgs.msg import Clock
 from aloha_bringup.link import transport
 from aloha_bringup.link.end import TICK, End, Job, until_one_ends
 from aloha_bringup.link.gpu_end import GpuEnd
-from aloha_bringup.link.line import KEY_VARIABLE, read_key
 from aloha_bringup.link.robot_end import RobotEnd
 from aloha_bringup.link.terms import printable
 from aloha_bringup.link.wire import Beat, Cargo, Tick
+from predimem import credentials
 from predimem.errors import InputError
 from predimem.messages import (
     ActionChunk,
@@ -100,7 +100,7 @@ def _to_gpu(member: Member) -> tuple[type, ...]:
     return (Episode, Observation, Frame, *([SimState] if member.options.world == "emulated" else []))
 
 
-def _robot_link(member: Member, key: bytes) -> Link:
+def _robot_link(member: Member) -> Link:
     ports = Ports(member, _to_gpu(member), TO_ROBOT)
     beats = member.node.create_publisher(Heartbeat, names.HEARTBEAT, BEST_EFFORT)
 
@@ -111,11 +111,11 @@ def _robot_link(member: Member, key: bytes) -> Link:
         elif not isinstance(cargo, Tick):
             ports.publish([cargo])
 
-    end = RobotEnd(member.options, member.profile, key, deliver, member.now)
-    return Link(member, end, ports, partial(transport.dial, end))
+    end = RobotEnd(member.options, member.profile, deliver, member.now)
+    return Link(member, end, ports, partial(transport.dial, end, credentials.link_context(listens=False)))
 
 
-def _gpu_link(member: Member, key: bytes) -> Link:
+def _gpu_link(member: Member) -> Link:
     node, ports = member.node, Ports(member, TO_ROBOT, _to_gpu(member))
     clock = node.create_publisher(Clock, names.CLOCK, 1)
     states = next(channel.topic for channel in all_channels(member.profile) if channel.kind is SimState)
@@ -131,10 +131,11 @@ def _gpu_link(member: Member, key: bytes) -> Link:
         counters = {pair.key: pair.value for pair in beat.counters}
         link.offer(Beat(beat.node, beat.instance, beat.ready, beat.warning, beat.fault, counters))
 
-    end = GpuEnd(member.options, member.profile, key, deliver)
+    end = GpuEnd(member.options, member.profile, deliver)
     end.tell_time = lambda now: clock.publish(Clock(clock=time_to_ros(now)))
     end.wants_state = lambda: node.count_subscribers(states) > 0
-    link = Link(member, end, ports, partial(transport.listen, end, node.get_logger().error))
+    tls = credentials.link_context(listens=True)
+    link = Link(member, end, ports, partial(transport.listen, end, tls, node.get_logger().error))
     node.create_subscription(Heartbeat, names.HEARTBEAT, hear, BEST_EFFORT)
     return link
 
@@ -146,9 +147,7 @@ def build(member: Member) -> Callable[[], Status]:
     if name != f"{options.role}_link":
         raise InputError(f"{name} has the role {options.role}; add `--ros-args -r __node:={options.role}_link`")
     transport.check_peer(options.peer)
-    if not (key := read_key()):
-        member.node.get_logger().info(f"{KEY_VARIABLE} is not set, so the peer is known by its address alone")
-    link = _robot_link(member, key) if options.role == "robot" else _gpu_link(member, key)
+    link = _robot_link(member) if options.role == "robot" else _gpu_link(member)
     member.farewell.stack.enter_context(link)
     return link.status
 

@@ -43,11 +43,10 @@ class RobotEnd(End):
         self,
         options: GraphOptions,
         profile: Profile,
-        key: bytes,
         deliver: Callable[[Cargo], None],
         now: Callable[[], int],
     ) -> None:
-        super().__init__(options, profile, key, deliver)
+        super().__init__(options, profile, deliver)
         # The episode ends anyway when the GPU's nodes have been silent for `recovery`.
         self.backlog = Backlog(math.ceil(2 * profile.timeouts.recovery / options.memory_period))
         self._now = now

@@ -1,4 +1,4 @@
-"""Finding the peer: the robot dials for ever, and the GPU listens to the robot alone."""
+"""Finding the peer: the robot dials for ever, and the GPU listens to the robot alone. TLS tells who is who."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ import logging
 import os
 import re
 import socket
+import ssl
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
@@ -21,13 +22,18 @@ from websockets.http11 import Request, Response
 from aloha_bringup.link import wire
 from aloha_bringup.link.end import End
 from aloha_bringup.link.gpu_end import BUSY
-from aloha_bringup.link.line import SEAL_BYTES
+from predimem import credentials
 from predimem.errors import InputError, PrediMemError
 
 RETRY = 0.5  # seconds between attempts
 DIAL = 3.0  # seconds for one; after more, TCP's own retries would be too far apart
 FAILURES = (PrediMemError, OSError, WebSocketException, asyncio.TimeoutError)
 _HOST_NAME = re.compile(r"(?=.*[A-Za-z])[\w-]{1,63}(\.[\w-]{1,63})*\.?", re.ASCII)
+_CAUSES = {
+    ConnectionRefusedError: "nothing listens there; start the GPU's half with this machine as its peer",
+    ConnectionResetError: "it closed the connection",
+    ssl.SSLError: "TLS failed; install the same release of PrediMem on both",
+}
 
 Address = tuple[socket.AddressFamily, Any]
 
@@ -42,7 +48,7 @@ def check_peer(peer: str) -> None:
         raise InputError(f"peer must be the other machine's address or host name, with no port, and is {peer!r:.80}")
 
 
-async def dial(end: End) -> None:
+async def dial(end: End, tls: ssl.SSLContext) -> None:
     """Raises `InputError` if the first peer that answers does not match. Later that is only a warning."""
     peer, port = end.options.peer, end.options.link_port
     while True:
@@ -53,8 +59,7 @@ async def dial(end: End) -> None:
             with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as plain:
                 plain.setblocking(False)
                 await asyncio.wait_for(asyncio.get_running_loop().sock_connect(plain, address), DIAL)
-                settings = _settings(end, wire.MAX_BYTES)
-                await _converse(end, await connect("ws://predimem-link/", sock=plain, **settings))
+                await _converse(end, await _open(plain, _settings(end, tls, wire.MAX_BYTES)))
         except InputError as error:
             if end.peer is None:
                 raise
@@ -65,7 +70,7 @@ async def dial(end: End) -> None:
         await asyncio.sleep(RETRY)
 
 
-async def listen(end: End, complain: Callable[[str], None]) -> None:
+async def listen(end: End, tls: ssl.SSLContext, complain: Callable[[str], None]) -> None:
     """Outlives a robot that does not match, since models take long to load; `complain` is told of it."""
     peer, port = end.options.peer, end.options.link_port
     allowed: set[str] = set()
@@ -99,7 +104,7 @@ async def listen(end: End, complain: Callable[[str], None]) -> None:
         return _facing(addresses[0])
 
     crashes: list[Exception] = []
-    settings = _settings(end, wire.image_limit(end.profile))
+    settings = _settings(end, tls, wire.image_limit(end.profile))
     while True:
         try:
             own = await find_own_address()
@@ -118,7 +123,16 @@ async def listen(end: End, complain: Callable[[str], None]) -> None:
             raise crashes[0]
 
 
+async def _open(plain: socket.socket, settings: dict[str, Any]) -> Connection:
+    try:
+        return await connect(f"wss://{credentials.LINK_NAME}/", sock=plain, **settings)
+    except ssl.SSLCertVerificationError:
+        key = credentials.folder() / credentials.LINK
+        raise InputError(f"the two machines have different keys; copy {key} to the GPU's, or its own to here") from None
+
+
 async def _converse(end: End, connection: Connection) -> None:
+    raw = connection.transport.get_extra_info("socket")  # TLS forgets it once it has closed
     try:
         await end.converse(connection)
     except InputError:
@@ -128,19 +142,19 @@ async def _converse(end: End, connection: Connection) -> None:
     finally:
         # With no lingering: what is still in the socket would only arrive late.
         with contextlib.suppress(OSError):
-            raw = connection.transport.get_extra_info("socket")
             raw.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, b"\1\0\0\0\0\0\0\0")
         connection.transport.abort()
 
 
-def _settings(end: End, limit: int) -> dict[str, Any]:
+def _settings(end: End, tls: ssl.SSLContext, limit: int) -> dict[str, Any]:
     quiet = logging.Logger("link", logging.CRITICAL)  # noqa: LOG001 - a port scan is not worth a traceback
     return {
+        "ssl": tls,
         "compression": None,
         "ping_interval": None,  # ticks do that
         "open_timeout": end.patience,
         "close_timeout": end.patience,
-        "max_size": limit + SEAL_BYTES,
+        "max_size": limit,
         "logger": quiet,
     }
 
@@ -165,8 +179,8 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, ConnectionClosed):
         too_large = error.sent is not None and error.sent.code == 1009
         return "it sent a packet above the size limit" if too_large else "it closed the connection"
-    if isinstance(error, ConnectionRefusedError):
-        return "nothing listens there; start the GPU's half with this machine as its peer"
+    if usual := [words for kind, words in _CAUSES.items() if isinstance(error, kind)]:
+        return usual[0]
     if isinstance(error, OSError) and error.errno:
         return str(error.strerror) if isinstance(error, socket.gaierror) else os.strerror(error.errno)
     if isinstance(error, PrediMemError):

@@ -5,6 +5,7 @@ import hmac
 import ipaddress
 import logging
 import socket
+import ssl
 import threading
 import time
 from http import HTTPStatus
@@ -14,6 +15,7 @@ from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 from websockets.sync.server import ServerConnection, serve
 
+from predimem import credentials
 from predimem.errors import InputError, PrediMemError
 from predimem.policy.link import SILENT
 from predimem.policy.wire import Fields, WireError, pack, unpack
@@ -32,8 +34,7 @@ def bind(host: str, port: int, key: str) -> socket.socket:
         family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except (OSError, UnicodeError):
         raise InputError(f"cannot find the address {host!r:.80}; give --host one of this machine's") from None
-    if not key and not ipaddress.ip_address(address[0]).is_loopback:
-        raise InputError(f"other machines could reach {host}; set a key in {KEY_VARIABLE}, or leave --host out")
+    _protection(str(address[0]), key)
     bound = socket.socket(family, kind)
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
@@ -44,12 +45,22 @@ def bind(host: str, port: int, key: str) -> socket.socket:
     return bound
 
 
+def _protection(address: str, key: str) -> tuple[str, ssl.SSLContext | None]:
+    """Where other machines could reach it, there is always a key, and TLS."""
+    if ipaddress.ip_address(address).is_loopback:
+        return key, None
+    return key or credentials.secret(credentials.SERVE_KEY), credentials.server_context()
+
+
 class Server:
     """Serves from the moment that it is made."""
 
     def __init__(self, service: Service, bound: socket.socket, key: str = "", metadata: Fields | None = None) -> None:
         self._service = service
-        self._key = key
+        host, port = bound.getsockname()[:2]
+        self._key, tls = _protection(host, key)
+        name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
+        self.url = f"{'wss' if tls else 'ws'}://{f'[{name}]' if ':' in name else name}:{port}"
         self._metadata = pack(metadata or {})
         self._lock = threading.Lock()
         self._clients: set[ServerConnection] = set()
@@ -57,6 +68,7 @@ class Server:
         self._server = serve(
             self._handle,
             sock=bound,
+            ssl=tls,
             process_request=self._admit,
             compression=None,
             max_size=MAX_REQUEST_BYTES,

@@ -22,7 +22,9 @@ from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Acce
 
 _FOR_A_GRAPH = ("task", "planner", "policy", "memory", "clock", "profile", "record", "lossless", "out")
 
-Host = Annotated[str, typer.Option(help="The console's address. Any but loopback needs a token.")]
+Host = Annotated[
+    str, typer.Option(help="The console's address. Any but loopback has TLS and a token: run predimem keygen.")
+]
 Port = Annotated[
     int | None, typer.Option(min=0, max=65535, help=f"The console's port [default: {DEFAULT_PORT}, or any free one].")
 ]
@@ -67,7 +69,7 @@ def console(  # noqa: PLR0913
     port = choose_port(access, port)
 
     def ready(url: str) -> None:
-        announce(url, browser=browser and not token)
+        announce(url, browser=browser and not access.token)
 
     if dataset:
         _show_dataset(dataset.expanduser(), access, port, ready)

@@ -21,7 +21,7 @@ MAX_LAG = 50
 def serve(  # noqa: PLR0913
     *,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
-    host: Annotated[str, typer.Option(help="Any but loopback needs a key in PREDIMEM_SERVE_KEY.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any but loopback has TLS: run predimem keygen.")] = "127.0.0.1",
     planner: options.Planner = "builtin",
     policy: Annotated[str, typer.Option(help="An openpi server's ws://host:port, or idle to only plan.")] = "idle",
     memory: options.Memory = options.MemoryKind.keyframes,
@@ -60,8 +60,7 @@ def serve(  # noqa: PLR0913
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.closing(server), contextlib.suppress(KeyboardInterrupt):
             acts = address.url if address else "idle (every reply holds still)"
-            where = f"[{host}]" if ":" in host else host
-            typer.echo(f"serving on ws://{where}:{bound.getsockname()[1]} with planner {info} and policy {acts}")
+            typer.echo(f"serving on {server.url} with planner {info} and policy {acts}")
             threading.Event().wait()
 
 

@@ -9,14 +9,15 @@ from pathlib import Path
 from predimem.errors import PrediMemError
 from predimem_cli.doctor.check import Rig
 from predimem_cli.graph_run.supervisor import Supervisor
-from predimem_ros import graph
+from predimem_ros import graph, network
 from predimem_ros.options import GraphOptions
 
 
 @contextlib.contextmanager
 def emulators(rig: Rig) -> Iterator[Callable[[], str]]:
     """Runs them, if the rig has any. Gives a function that says why one has ended, or gives an empty string."""
-    if not (rig.emulated and rig.has_robot):
+    refused = network.obstacle() and not network.opted_in()  # which the checks report
+    if refused or not (rig.emulated and rig.has_robot):
         yield str
         return
     options = GraphOptions(profile=str(rig.path), world="emulated", epoch=time.time_ns() - time.monotonic_ns())
