@@ -28,7 +28,7 @@ ARGUMENTS = {
     ),
     "emulate": ("false", "true starts emulated CAN arms and cameras in place of the robot's."),
     "playback": ("", "With emulate, an episode to play as the cameras. Its instruction is the default task."),
-    "ros2_control": ("auto", "true, false, or auto for wherever it is installed."),
+    "ros2_control": ("false", "true puts a controller manager before the driver; auto does where one is installed."),
     "role": ("both", "This machine's half of the graph: robot, gpu, or both."),
     "peer": ("", "The address of the machine with the other half."),
     "link_port": (str(DEFAULT_LINK_PORT), "The GPU machine's port."),

@@ -12,7 +12,7 @@ ARGUMENTS = {
     "lossless": ("false", "true stores pictures as PNG, and not as JPEG."),
     "writer": ("builtin", "builtin, or ros2 to write through `ros2 bag record`."),
     "seed": ("", "Draws the first episode's set-up. The default is its number."),
-    "ros2_control": ("auto", "true, false, or auto for wherever it is installed."),
+    "ros2_control": ("false", "true puts a controller manager before the driver; auto does where one is installed."),
     "domain": ("", f"The ROS domain, 0 to {simulation.MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
     "out": ("", "A folder to add the episodes to. The default is a new one under ./runs."),
 }

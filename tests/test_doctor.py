@@ -167,4 +167,4 @@ def test_every_fault_of_a_lab_is_named_in_one_run(lab):
 def test_the_emulated_robot_passes():
     status, lines = doctor("--emulate", "--planner", "none")
     assert status == 0, "\n".join(lines)
-    assert_has(lines, ("ok opengl", "renders"), ("ok arm right", "S-V1.7-4"), ("", "/camera_r/color/image_raw at "))
+    assert_has(lines, ("ok opengl", "renders"), ("ok arm right", "S-V1.9-1"), ("", "/camera_r/color/image_raw at "))

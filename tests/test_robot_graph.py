@@ -9,9 +9,13 @@ import sys
 
 import numpy as np
 import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from aloha_bringup.control.description import urdf
 from predimem.messages import Safety
 from predimem.profile import Timeouts
 from predimem_cli.bench.robot import live_faults
@@ -27,7 +31,7 @@ FAULTS = {fault.name: fault for fault in live_faults.catalogue()}
 
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
-    shipped = bench_profile()
+    shipped = bench_profile().with_firmware(["S-V1.6-2"] * 2)  # which the arms will contradict
     rates = shipped.rates.model_copy(update={"command": 50, "camera": 10})
     profile = shipped.model_copy(update={"timeouts": TIMEOUTS, "rates": rates})
     with LiveRobot(tmp_path_factory.mktemp("robot"), profile) as started:
@@ -58,6 +62,20 @@ def test_it_starts_disarmed_and_names_a_silent_arm_when_asked_to_arm(live):
     assert "the right arm: it sends no feedback" in answer.message
 
 
+def test_the_published_urdf_gets_the_geometry_of_the_firmware_that_the_arms_tell(live):
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    live.node.create_publisher(String, "/robot_description", latched).publish(String(data=urdf(live.profile)))
+    asked = []
+    service = live.node.create_service(
+        SetParameters, "/robot_state_publisher/set_parameters", lambda call, answer: asked.append(call) or answer
+    )
+    assert live.until(lambda: asked)
+    live.node.destroy_service(service)
+    (parameter,) = asked[0].parameters
+    assert (parameter.name, parameter.value.string_value) == ("robot_description", urdf(bench_profile()))
+    assert urdf(bench_profile()) != urdf(live.profile)
+
+
 @pytest.mark.parametrize("way", ["topic", "service"])
 def test_stop(live, way):
     live.operate(CRUISE)
@@ -77,8 +95,9 @@ def test_the_keys_arm_and_any_other_stops(live):
         shown.extend(os.read(ours, 4096) if select.select([ours], [], [], 0)[0] else b"")
         return text in shown
 
+    script = [(b"ARMED", b" "), (b"ready to arm", b"A"), (b"ARMED", b"\x1b[A"), (b"ready to arm", b"P")]
     try:
-        for text, key in [(b"ARMED", b" "), (b"ready to arm", b"A"), (b"ARMED", b"\x1b[A"), (b"ready to arm", b"Q")]:
+        for text, key in [*script, (b"cannot power off: the left arm is not folded", b"Q")]:
             assert live.until(lambda text=text: shows(text)), shown
             live.pause(0.5)
             shown.clear()
@@ -100,6 +119,7 @@ def test_the_keys_arm_and_any_other_stops(live):
         ("a /clock", "publishes /clock"),
         ("zeros from a second commander", "second publisher|faster than its limit"),
         ("CAN: leader arm", "a leader arm's commands"),
+        ("CAN: unplugged adapter", "its bus failed"),
     ],
 )
 def test_a_fault_latches_until_it_is_cleared_and_the_episode_goes_on(live, fault, reason):

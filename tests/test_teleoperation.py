@@ -107,6 +107,7 @@ def lead(buses, pose, *first):
         angles = [codec.JointTargets(pair, tuple(arm[2 * pair : 2 * pair + 2])) for pair in range(codec.PAIRS)]
         for frame in (*first, *angles, codec.GripperTarget(arm[6], 1000)):
             bus.send(codec.encode(frame))
+            time.sleep(0.0002)  # as long as a frame takes on the wire
     return True
 
 

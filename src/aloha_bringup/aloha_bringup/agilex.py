@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from predimem.errors import RefusedError
 from predimem.hardware import PER_ARM
 from predimem.messages import JointReading
 from predimem.units import NEVER, Array
 
 
 class TopicArm:
-    enabled = obeys = True  # their driver powers the arm by itself
+    enabled = True  # their driver powers the arm by itself
+    firmware = disobedience = notice = ""
 
     def __init__(self, name: str, topic: str, max_age: int, publish: Callable[[Array], None]) -> None:
         self.name = name
@@ -38,14 +40,17 @@ class TopicArm:
     def fault(self, now: int) -> str:
         return self.problem or (f"no joint state comes on {self._topic}" if now - self.stamp > self._max_age else "")
 
-    def firmware_fault(self, now: int) -> str:
-        return ""
-
-    def ask_firmware(self, now: int) -> None:
+    def identify(self, now: int) -> None:
         """There is no way to."""
 
-    def enable(self, angles: Array, now: int) -> None:
+    def mismatch(self) -> str:
+        return ""
+
+    def enable(self, angles: Array, opening: float, now: int) -> None:
         """It is never disabled."""
+
+    def power_off(self, now: int) -> None:
+        raise RefusedError("AgileX's driver powers the arms; use its own service")
 
     def drive(self, angles: Array, opening: float, now: int, *, grip: bool) -> None:
         # Their older drivers read by index and take a missing gripper as closed, so one is always sent.

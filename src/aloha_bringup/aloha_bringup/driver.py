@@ -6,13 +6,15 @@ from functools import partial
 
 import numpy as np
 from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
 
 from aloha_bringup.agilex import TopicArm
+from aloha_bringup.control.live_description import LiveDescription
 from aloha_bringup.gate import ArmLink, Gate
 from aloha_bringup.piper.arm import Arm
 from aloha_bringup.piper.buses import open_bus
 from aloha_bringup.piper.leader import Leader
-from predimem.errors import InputError
+from predimem.errors import InputError, RefusedError
 from predimem.hardware import PER_ARM, ArmSpec, DriverSpec
 from predimem.messages import Command, DriverStatus, JointReading
 from predimem.units import Array, to_ns
@@ -35,9 +37,19 @@ def build(member: Member) -> Callable[[], Status]:
     hosted = RealtimeHost(member, gate, ports, profile.command_period)
     if member.options.leader == "arms" or not emulated:
         hosted.after_step = _leader_publisher(member, [arm.leader for arm in arms if isinstance(arm, Arm)])
+    member.node.create_service(Trigger, names.POWER_OFF, lambda *_: _power_off(gate, member.now()))
+    LiveDescription(member, lambda: gate.firmware)
     # It outlasts `motion`, which brakes through it.
     member.farewell.done = lambda: not gate.driving
     return hosted.status
+
+
+def _power_off(gate: Gate, now: int) -> Trigger.Response:
+    try:
+        gate.power_off(now)
+    except RefusedError as error:
+        return Trigger.Response(success=False, message=str(error))
+    return Trigger.Response(success=True, message="the arms are told to power off")
 
 
 def _can_arm(member: Member, arm: ArmSpec, driver: DriverSpec) -> ArmLink:

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from predimem.errors import RefusedError
 from predimem.hardware import ARM_JOINTS, PER_ARM
 from predimem.messages import Command, DriverState, DriverStatus, JointReading, Lease, Message
 from predimem.motion.guard import Guard
@@ -16,11 +17,14 @@ from predimem.units import NEVER, Array, to_ns, to_seconds
 
 ENABLE_DEADLINE = to_ns(2.0)
 LOST = to_ns(1.0)  # an arm that has been silent this long may have been switched off
-# As a share of a joint's range. The resting pose lies on the limits of joints 2 and 3, so it may read just outside.
-OUTSIDE = 0.015
+# How far outside its range a joint may read. Folded arms read 2.5° there, and shut grippers 1.5 mm.
+OUTSIDE = {"rad": math.radians(4), "m": 0.005}
+FOLDED = 0.1  # rad from the zeros of joints 2 and 3, on whose stops an unpowered arm rests
 NEAR = 0.03  # rad: how far the first command may be from the measured pose
 STATUSES_PER_TIMEOUT = 5
 _ROUNDING = 1e-9
+_FRAME_STEP = 2e-5  # rad: what a CAN frame resolves
+_SPACING = to_ns(0.002)  # between targets, so that the adapter's queue of ten frames never holds old ones
 _GRAZE = 1e-4  # metres: `motion` keeps to the same bounds, and may go right up to them
 
 
@@ -35,10 +39,19 @@ class ArmLink(Protocol):
         """When the oldest part of `positions` came."""
 
     @property
+    def firmware(self) -> str:
+        """Empty while it is not known."""
+
+    @property
     def enabled(self) -> bool: ...
 
     @property
-    def obeys(self) -> bool: ...
+    def disobedience(self) -> str:
+        """Why it would not follow a target now, or an empty string. `enable` is to mend that."""
+
+    @property
+    def notice(self) -> str:
+        """What the operator should know, though it stops nothing."""
 
     def poll(self, now: int) -> None: ...
 
@@ -47,11 +60,15 @@ class ArmLink(Protocol):
     def fault(self, now: int) -> str:
         """Why this arm must not be driven now, or an empty string."""
 
-    def firmware_fault(self, now: int) -> str: ...
+    def identify(self, now: int) -> None:
+        """Keeps `firmware` and `mismatch` up to date. It is called only while the arm is not driven."""
 
-    def ask_firmware(self, now: int) -> None: ...
+    def mismatch(self) -> str:
+        """How it differs from the one arm that the guard has the shape of, or an empty string."""
 
-    def enable(self, angles: Array, now: int) -> None: ...
+    def enable(self, angles: Array, opening: float, now: int) -> None: ...
+
+    def power_off(self, now: int) -> None: ...
 
     def drive(self, angles: Array, opening: float, now: int, *, grip: bool) -> None:
         """Without `grip`, the gripper is to be left alone if it can be."""
@@ -60,7 +77,7 @@ class ArmLink(Protocol):
 class Gate(Component):
     """Obeys only while the `motion` that armed it sends its lease. `step` must run at the command rate.
 
-    In every other state it repeats the last target, and a fault stays until it is cleared. It never powers an arm down.
+    In every other state it repeats the last target, and a fault stays until it is cleared.
     """
 
     inputs = (Lease, Command)
@@ -69,18 +86,21 @@ class Gate(Component):
         super().__init__()
         self.state, self.fault = DriverState.DISARMED, ""
         self._arms = arms
+        self._profile = profile
         self._names = profile.joint_names
         self._is_gripper = profile.is_gripper
         self._period, self._timeout = profile.command_period, to_ns(profile.timeouts.driver)
-        low, high, self._speed = profile.limit("min"), profile.limit("max"), profile.limit("speed")
-        self._low, self._high = low - OUTSIDE * (high - low), high + OUTSIDE * (high - low)
-        self._guard = Guard(profile.arms, profile.workspace) if profile.workspace else None
+        self._low, self._high, self._speed = profile.limit("min"), profile.limit("max"), profile.limit("speed")
+        self._slack = np.array([OUTSIDE[joint.unit] for joint in profile.joints])
+        self._guard: Guard | None = None
+        self.firmware = ("",) * len(arms)
         self._token = secrets.token_hex(8)
         self._lease: Lease | None = None
         self._since = self._commanded = self._sent = self._read = -NEVER
         self._target: Array | None = None
+        self._unsent = False
         self._first: Array | None = None  # the first command since arming
-        self._travel = np.zeros_like(low)  # how far each joint may go at once
+        self._travel = np.zeros_like(self._low)  # how far each joint may go at once
         self._gripping = np.zeros(len(arms), bool)  # a gripper keeps what it holds until its command changes
         self._grips = {arm.name: math.nan for arm in arms}
         self._released: set[str] = set()  # arms that are no longer sent the target
@@ -93,6 +113,19 @@ class Gate(Component):
     @property
     def driving(self) -> bool:
         return self.state in (DriverState.ENABLING, DriverState.ARMED)
+
+    def power_off(self, now: int) -> None:
+        """Only at the operator's word, and only where the arms have nowhere to fall."""
+        if self.driving:
+            raise RefusedError("the robot is armed; stop it first")
+        for arm in self._arms:
+            if now - arm.stamp > self._timeout or arm.has_leader(now):
+                raise RefusedError(f"the {arm.name} arm: {arm.fault(now)}")
+            if arm.enabled and np.abs(arm.positions[1:3]).max() > FOLDED:
+                raise RefusedError(f"the {arm.name} arm is not folded, and would fall; home it first")
+        for arm in self._arms:
+            arm.power_off(now)
+        self._target, self._grips = None, dict.fromkeys(self._grips, math.nan)
 
     def receive(self, message: Message, now: int) -> None:
         # First, so that nothing late revives what `step` has yet to notice.
@@ -108,10 +141,20 @@ class Gate(Component):
         self._check_lease(now)
         if self.driving:
             self._watch(now)
-        # A command goes out as it comes; this is for when none does.
-        if now - self._sent >= self._period * 3 // 2 or self.state == DriverState.ENABLING:
+        else:
+            self._identify(now)
+        # A command goes out as it comes; this is for when none does, or several came at once.
+        if self._unsent or now - self._sent >= self._period * 3 // 2 or self.state == DriverState.ENABLING:
             self._transmit(now)
         return [*self._reading(), *self._status(now)]
+
+    def _identify(self, now: int) -> None:
+        for arm in self._arms:
+            arm.identify(now)
+        told = tuple(arm.firmware or known for arm, known in zip(self._arms, self.firmware, strict=True))
+        if told != self.firmware and self.state == DriverState.DISARMED:
+            self.firmware = told
+            self._disarm()  # a lease that `motion` made for another geometry is then worthless
 
     def _hear(self, lease: Lease, now: int) -> None:
         if lease.token != self._token:
@@ -121,9 +164,6 @@ class Gate(Component):
         elif self.state == DriverState.FAULT:
             if lease.clear:
                 self._disarm()
-                # The arms may have been swapped.
-                for arm in self._arms:
-                    arm.ask_firmware(now)
         elif not lease.drive:
             self._disarm()
         elif self.driving:
@@ -131,6 +171,8 @@ class Gate(Component):
         elif not self._refusal(now):
             self.state, self._since, self._lease = DriverState.ENABLING, now, lease
             self._target, self._released = self._measured(), set()
+            profile = self._profile.with_firmware(self.firmware)
+            self._guard = Guard(profile.arms, profile.workspace) if profile.workspace else None
             if not self._malformed(lease.targets):
                 self._target[self._is_gripper] = lease.targets[self._is_gripper]
             self._gripping[:] = False
@@ -141,7 +183,7 @@ class Gate(Component):
 
     def _refusal(self, now: int) -> str:
         for arm in self._arms:
-            if problem := arm.fault(now) or arm.firmware_fault(now):
+            if problem := arm.fault(now) or arm.mismatch():
                 return f"the {arm.name} arm: {problem}"
         if name := self._outside(self._measured()):
             return f"{name} is outside the profile's limits; check the profile and the arm's zero"
@@ -167,8 +209,9 @@ class Gate(Component):
                 return
             self._travel = travel - np.abs(targets - self._target)
         self._gripping |= np.abs(targets - self._first)[self._is_gripper] > _ROUNDING
-        self._target, self._commanded = targets.copy(), now
-        self._transmit(now)
+        self._target, self._commanded, self._unsent = targets.copy(), now, True
+        if now - self._sent >= _SPACING:
+            self._transmit(now)
 
     def _may_begin(self, targets: Array, lease: Lease) -> bool:
         if self._malformed(targets) or not np.array_equal(targets, lease.targets):
@@ -191,7 +234,15 @@ class Gate(Component):
         return obstacle and f"is out of bounds: {obstacle}"
 
     def _outside(self, positions: Array) -> str:
-        return next((self._names[i] for i in np.flatnonzero((positions < self._low) | (positions > self._high))), "")
+        """Once it is driven, a joint may stay as far outside as it began, and no further."""
+        if self._first is None:
+            low, high = self._low - self._slack, self._high + self._slack
+        else:
+            low, high = (
+                np.minimum(self._low, self._first) - _FRAME_STEP,
+                np.maximum(self._high, self._first) + _FRAME_STEP,
+            )
+        return next((self._names[i] for i in np.flatnonzero((positions < low) | (positions > high))), "")
 
     def _check_lease(self, now: int) -> None:
         if self.driving and self._lease and not 0 <= now - self._lease.stamp <= self._timeout:
@@ -201,31 +252,31 @@ class Gate(Component):
         if self._first is not None and now - self._commanded > self._timeout:
             self._latch("the commands have stopped, though motion is alive; is the controller active?")
         for arm in self._arms:
-            if problem := arm.fault(now):
+            if problem := arm.fault(now) or (arm.disobedience if self.state == DriverState.ARMED else ""):
                 self._latch(f"the {arm.name} arm: {problem}")
-            elif self.state == DriverState.ARMED and not arm.obeys:
-                self._latch(f"the {arm.name} arm has left CAN control or lost power to a motor")
         if self.state == DriverState.ENABLING:
-            if not (late := [arm.name for arm in self._arms if not arm.obeys]):
+            if not (late := [arm for arm in self._arms if arm.disobedience]):
                 self.state = DriverState.ARMED
             elif now - self._since > ENABLE_DEADLINE:
-                self._latch(f"the {late[0]} arm did not enable within {to_seconds(ENABLE_DEADLINE):g} s")
+                seconds = to_seconds(ENABLE_DEADLINE)
+                self._latch(f"the {late[0].name} arm did not enable within {seconds:g} s: {late[0].disobedience}")
 
     def _transmit(self, now: int) -> None:
         if self._target is None:
             return
-        self._sent = now
+        self._sent, self._unsent = now, False
         for arm, target, gripping in zip(self._arms, self._target.reshape(-1, PER_ARM), self._gripping, strict=True):
-            if self.state == DriverState.ENABLING and not arm.enabled:
-                target[:ARM_JOINTS] = arm.positions[:ARM_JOINTS]
-                arm.enable(target[:ARM_JOINTS], now)
+            opening = max(float(target[ARM_JOINTS]), 0.0)
+            if self.state == DriverState.ENABLING and arm.disobedience:
+                if not arm.enabled:
+                    target[:ARM_JOINTS] = arm.positions[:ARM_JOINTS]
+                arm.enable(target[:ARM_JOINTS], opening, now)
                 continue
             # An arm that was led or switched off may be anywhere, and must not be pulled back.
             if arm.has_leader(now) or not arm.enabled or now - arm.stamp > LOST:
                 self._released.add(arm.name)
                 self._grips[arm.name] = math.nan
             if arm.name not in self._released:
-                opening = max(float(target[ARM_JOINTS]), 0.0)
                 arm.drive(target[:ARM_JOINTS], opening, now, grip=gripping)
                 self._grips[arm.name] = opening if gripping else self._grips[arm.name]
 
@@ -250,7 +301,8 @@ class Gate(Component):
         same = (said.token, said.state, said.following) == (self._token, self.state, following)
         if same and now - said.stamp < self._timeout // STATUSES_PER_TIMEOUT:
             return []
-        self.warning = self._refusal(now) if self.state == DriverState.DISARMED else self.fault
-        grips = tuple(self._grips.values())
-        self._said = DriverStatus(now, self._token, self.state, self.warning, following, said.emulated, grips)
+        problem = self._refusal(now) if self.state == DriverState.DISARMED else self.fault
+        self.warning = problem or next((f"the {arm.name} arm: {arm.notice}" for arm in self._arms if arm.notice), "")
+        each_arm = tuple(self._grips.values()), self.firmware
+        self._said = DriverStatus(now, self._token, self.state, problem, following, said.emulated, *each_arm)
         return [self._said]

@@ -12,6 +12,9 @@ from aloha_bringup.control import controllers, description
 from aloha_bringup.profiles import find_profile
 from predimem.errors import InputError
 from predimem_arena import kinematics
+from predimem_arena.catalogue import get_task
+from predimem_arena.snapshot import Snapshot
+from predimem_arena.world import ArenaWorld
 
 PACKAGE = Path(__file__).parents[1]
 PROFILE = find_profile("cobot_magic")
@@ -35,9 +38,27 @@ def test_the_shipped_files_follow_from_the_default_profile(name):
     assert (PACKAGE / name).read_text() == SHIPPED[name](PROFILE), f"run `python {__file__}`"
 
 
+def test_the_urdf_and_the_twin_put_the_flange_where_a_real_arm_reported_it():
+    pose = np.tile([*np.radians([-46.378, -0.217, 0.295, -33.383, 24.0, 66.834]), 0.0063], 2)
+    reported = np.array([0.020348, -0.050873, 0.180262]) + PROFILE.arms[0].mount
+    model, data = load(PROFILE)
+    for name, value in zip(PROFILE.joint_names, pose, strict=True):
+        data.joint(name).qpos = value
+    mujoco.mj_kinematics(model, data)
+    hand = data.body("left_hand")
+    np.testing.assert_allclose(hand.xpos - 0.12 * hand.xmat.reshape(3, 3)[:, 2], reported, atol=5e-5)
+
+    world = ArenaWorld(16, 16, arms=PROFILE.arms)
+    world.reset("arena/10", 0)
+    world.step(pose, 3.0)
+    position, rotation = Snapshot(get_task("arena/10").scene, world.state()).hand(0)
+    np.testing.assert_allclose(world.joints()[:6], pose[:6], atol=1e-3)
+    np.testing.assert_allclose(position - 0.12 * rotation[:, 2], reported, atol=2e-4)
+
+
 @pytest.mark.parametrize(("shift", "yaw"), [((0, 0, 0), 0.0), ((0.1, -0.2, 0.05), 0.7)])
 def test_the_hands_are_where_the_kinematics_put_them(shift, yaw):
-    arms = [arm.model_copy(update={"mount": np.add(arm.mount, shift), "yaw": yaw}) for arm in PROFILE.arms]
+    arms = [arm.model_copy(update={"mount": np.add(arm.mount, shift), "yaw": yaw}) for arm in PROFILE.simulated().arms]
     model, data = load(PROFILE.model_copy(update={"arms": arms}))
     for pose in np.random.default_rng(0).uniform(PROFILE.limit("min"), PROFILE.limit("max"), (100, 14)):
         for name, value in zip(PROFILE.joint_names, pose, strict=True):

@@ -65,19 +65,23 @@ def test_joint_targets(sdk, angles):
 
 
 @seeded
-@given(microns=st.integers(0, 100_000), effort=st.integers(0, 5000), enabled=st.booleans())
-def test_gripper_targets(sdk, microns, effort, enabled):
-    sdk.api.GripperCtrl(microns, effort, int(enabled), 0)
-    assert_same(sdk.sent(), [codec.GripperTarget(microns / 1e6, effort, enabled)])
+@given(microns=st.integers(0, 100_000), effort=st.integers(0, 5000), code=st.integers(0, 3))
+def test_gripper_targets(sdk, microns, effort, code):
+    sdk.api.GripperCtrl(microns, effort, code, 0)
+    assert_same(sdk.sent(), [codec.GripperTarget(microns / 1e6, effort, enabled=code in (1, 3), clear=code in (2, 3))])
 
 
 @seeded
 @given(speed=st.integers(0, 100), high_follow=st.booleans())
-def test_modes_enabling_and_the_firmware_query(sdk, speed, high_follow):
+def test_modes_power_and_queries(sdk, speed, high_follow):
     sdk.api.MotionCtrl_2(1, 1, speed, 0xAD * high_follow)
     sdk.api.EnableArm()
     sdk.api.SearchPiperFirmwareVersion()
-    assert_same(sdk.sent(), [codec.Mode(speed, high_follow), codec.Enable(), codec.FirmwareQuery()])
+    sdk.api.ArmParamEnquiryAndConfig(4)
+    sdk.api.DisableArm()
+    sdk.api.ResetPiper()
+    queries = [codec.FirmwareQuery(), codec.StrokeQuery()]
+    assert_same(sdk.sent(), [codec.Mode(speed, high_follow), codec.Enable(), *queries, codec.Disable(), codec.Reset()])
 
 
 @seeded
@@ -91,7 +95,8 @@ def test_any_joint_gripper_or_motor_feedback_reads_alike(sdk, data):
         assert (joints.pair, joints.angles) == (1, pytest.approx(radians([theirs.joint_3, theirs.joint_4])))
     theirs = sdk.api.GetArmGripperMsgs().gripper_state
     if abs(gripper.opening) < 0.15:
-        assert gripper == codec.Gripper(theirs.grippers_angle / 1e6, theirs.grippers_effort, theirs.status_code)
+        expected = (theirs.grippers_angle / 1e6, theirs.grippers_effort, theirs.status_code)
+        assert (gripper.opening, gripper.effort, gripper.flags) == expected
     theirs = sdk.api.GetArmLowSpdInfoMsgs().motor_3
     assert motor == codec.Motor(2, theirs.vol / 10, theirs.foc_temp, theirs.motor_temp, theirs.foc_status_code)
     assert bool(motor.flags & codec.ENABLED) == theirs.foc_status.driver_enable_status
@@ -129,7 +134,6 @@ def test_the_sdks_ways_to_drop_an_arm_are_recognised(sdk, call):
     getattr(sdk.api, call)(*[1] * (call == "EmergencyStop"))
     (message,) = sdk.sent()
     assert codec.drops_the_arm(message)
-    assert codec.decode(message) is None
 
 
 def test_the_sdk_drives_the_emulator(sdk):
@@ -138,16 +142,22 @@ def test_the_sdk_drives_the_emulator(sdk):
     sdk.api.MotionCtrl_2(1, 1, 100, 0)
     sdk.api.JointCtrl(10_000, 20_000, -30_000, 0, 0, 0)
     sdk.api.GripperCtrl(35_000, 1000, 1, 0)
-    sdk.api.SearchPiperFirmwareVersion()
+    for _ in range(3):
+        sdk.api.SearchPiperFirmwareVersion()
+    sdk.api.ArmParamEnquiryAndConfig(4)
     with can.Bus(sdk.bus.channel_id, interface="virtual") as ear:
         arm.listen()
         arm.positions = arm.targets
-        arm.report()
-        sdk.hear(*iter(lambda: ear.recv(0), None))
+        arm.report(0)
+        sdk.hear(*list(iter(lambda: ear.recv(0), None))[16:])  # but for the two partial answers
     assert arm.targets == pytest.approx([*radians([10_000, 20_000, -30_000, 0, 0, 0]), 0.035])
     assert sdk.api.GetArmJointMsgs().joint_state.joint_3 == -30_000
     assert sdk.api.GetArmEnableStatus() == [True] * 6
-    assert sdk.api.GetPiperFirmwareVersion() == "S-V1.7-4"
+    assert sdk.api.GetPiperFirmwareVersion() == "S-V1.9-1"
+    assert sdk.api.GetGripperTeachingPendantParamFeedback().arm_gripper_teaching_param_feedback.max_range_config == 70
+    flange, theirs = sdk.api.GetArmEndPoseMsgs().end_pose, piper_sdk.C_PiperForwardKinematics().CalFK(arm.targets)[-1]
+    reported = [getattr(flange, f"{axis}_axis") / 1000 for axis in ("X", "Y", "Z", "RX", "RY", "RZ")]
+    assert reported == pytest.approx(theirs, abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
-"""The driver's gate against two emulated arms, over real CAN frames on virtual buses."""
+"""The driver's gate: what it obeys, and what makes it hold."""
 
-import contextlib
 import uuid
 
 import can
@@ -8,89 +7,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from piper_bench import DT, PROFILE, RAISED, Bench, heard, leader_frames, swing
 
-from aloha_bringup import profiles
-from aloha_bringup.gate import Gate
 from aloha_bringup.piper import codec
-from aloha_bringup.piper.arm import Arm
 from aloha_bringup.piper.buses import open_bus
 from aloha_bringup.piper.emulator import EmulatedArm, Faults
 from aloha_bringup.piper.hub import Hub, Plug
 from predimem.errors import InputError
 from predimem.hardware import DriverSpec
-from predimem.messages import Command, DriverState, DriverStatus, JointReading, Lease
+from predimem.messages import DriverState, JointReading
 from predimem.units import to_ns
-
-PROFILE = profiles.find_profile("cobot_magic")
-RAISED = np.array([0.1, 1.0, -0.8, 0.0, 0.3, 0.0, 0.03] * 2)
-DT = 0.02
-
-
-class Bench(contextlib.ExitStack):
-    """Plays `motion`: it sends a lease for as long as it has a `token`."""
-
-    def __init__(self, firmware="S-V1.7-4", pose=RAISED, driver=None):
-        super().__init__()
-        self.channels = [uuid.uuid4().hex for _ in range(3)]  # the third is the left leader's own
-        self.buses = [self.plug(side) for side in (0, 1)]
-        self.arms = [EmulatedArm(self.plug(side), pose[7 * side : 7 * side + 7], firmware) for side in (0, 1)]
-        self.left = self.arms[0]
-        self.links = [Arm("left", self.buses[0], driver, leader_bus=self.plug(2)), Arm("right", self.buses[1], driver)]
-        self.gate = Gate(self.links, PROFILE)
-        self.now, self.path, self.sent = 0, [self.pose], []
-        self.token, self.start = "", self.pose
-
-    def plug(self, side):
-        return self.enter_context(can.Bus(self.channels[side], interface="virtual"))
-
-    @property
-    def pose(self):
-        return np.concatenate([arm.positions for arm in self.arms[:2]])
-
-    @property
-    def status(self):
-        return next(message for message in reversed(self.sent) if isinstance(message, DriverStatus))
-
-    def lease(self, token, *, drive=True, clear=False, age=0.0):
-        self.gate.receive(Lease(self.now - to_ns(age), token, drive, clear, self.start, np.zeros(2)), self.now)
-
-    def run(self, seconds, command=None, token=None):
-        for _ in range(round(seconds / DT)):
-            self.now += to_ns(DT)
-            self.lease(self.token if token is None else token)
-            if command is not None:
-                self.gate.receive(Command(command(self.pose)), self.now)
-            self.sent += self.gate.step(self.now)
-            for arm in self.arms:
-                arm.listen()
-                if arm.enabled:
-                    arm.positions = arm.targets.copy()
-                arm.report()
-            self.path.append(self.pose)
-
-    def enable(self):
-        self.run(0.6)
-        self.token, self.start = self.status.token, self.pose
-        self.run(0.2)
-
-    def arm(self):
-        self.enable()
-        self.run(DT, lambda pose: self.start)
-        assert (self.status.state, self.status.following) == (DriverState.ARMED, True)
-
-    def clear(self):
-        self.lease(self.token, drive=False, clear=True)
-
-    def assert_holds(self):
-        before = self.pose
-        self.run(0.3, swing)
-        assert self.pose == pytest.approx(before, abs=1e-9)
-        assert not any(arm.dropped for arm in self.arms)
-
-
-def swing(pose):
-    """Both arms' first joints, at 0.5 rad/s."""
-    return pose + np.array([0.01, 0, 0, 0, 0, 0, 0] * 2)
 
 
 @pytest.fixture
@@ -151,7 +77,7 @@ def plug_in_a_still_leader(bench):
         ({}, mute_everything, "left arm: it sends no feedback"),
         ({}, lead, "a leader arm's commands"),
         ({}, plug_in_a_still_leader, "two arms answer"),
-        ({"firmware": "S-V1.8-8"}, None, "firmware is S-V1.8-8"),
+        ({"firmware": "S-V2.0-0"}, None, "firmware is S-V2.0-0"),
         ({"firmware": "S-V1.4-9"}, None, "firmware is S-V1.4-9"),
         ({"firmware": "garbage"}, None, "has not told its firmware"),
         ({"pose": RAISED * -1}, None, "left_joint2 is outside"),
@@ -191,7 +117,7 @@ def test_an_arm_that_will_not_enable_is_a_fault_by_a_deadline(bench):
     bench.left.faults.deaf_to_enable = True
     bench.enable()
     bench.run(2)
-    assert bench.gate.fault == "the left arm did not enable within 2 s"
+    assert bench.gate.fault == "the left arm did not enable within 2 s: a motor has no power"
 
 
 def reach_down(bench):
@@ -199,12 +125,20 @@ def reach_down(bench):
         bench.run(DT, lambda pose: pose + 0.015 * np.eye(14)[1])
 
 
+def stay_in_cartesian_mode(arm):
+    arm.mode = codec.Mode(move=0)
+    return lambda frame: None
+
+
 BREAKAGES = {
     "frame 0x2a6 has stopped": lambda bench: bench.left.faults.muted.add(0x2A6),
     "the unknown status 99": lambda bench: setattr(bench.left.faults, "status", 99),
     "joint 1 reports collision": lambda bench: setattr(bench.left.faults, "motor_flags", 0x10),
     "a leader arm's commands": lead,
-    "lost power to a motor": lambda bench: bench.left.power_off(),
+    "has no power": lambda bench: bench.left.power_off(),
+    "not in CAN control of its joints": lambda bench: setattr(bench.left, "_obey", stay_in_cartesian_mode(bench.left)),
+    "its gripper reports over-current": lambda bench: setattr(bench.left.faults, "gripper_flags", 0x04),
+    "No buffer space": lambda bench: setattr(bench, "room", 0),
     "its bus failed": lambda bench: bench.buses[0].shutdown(),
     "has 3 bytes": lambda bench: bench.plug(0).send(
         can.Message(arbitration_id=0x2A5, data=b"abc", is_extended_id=False)
@@ -244,7 +178,7 @@ def test_one_stopped_frame_stops_the_joint_states(bench):
 
 
 def test_a_gripper_is_left_alone_until_its_command_changes(bench):
-    bench.left.targets[6] = 0.0  # it squeezes something from before the driver started
+    bench.left._obey(codec.GripperTarget(0.0))  # it squeezes something from before the driver started
     bench.run(0.1)
     bench.left.positions[6] = 0.03
     listener = bench.plug(0)
@@ -262,11 +196,6 @@ def test_an_arm_that_was_moved_while_off_is_not_pulled_back(bench):
     bench.clear()
     bench.arm()
     assert bench.pose[1] == pytest.approx(0.2, abs=1e-4)
-
-
-def leader_frames(pose):
-    pairs = [codec.JointTargets(pair, tuple(pose[2 * pair : 2 * pair + 2])) for pair in range(3)]
-    return map(codec.encode, [codec.Mode(high_follow=True), *pairs, codec.GripperTarget(pose[6])])
 
 
 def test_a_leader_on_an_adapter_of_its_own_is_read_and_disturbs_nothing(bench):
@@ -296,7 +225,7 @@ def test_the_profiles_follow_mode_and_effort_reach_the_bus():
         listener = bench.plug(0)
         bench.arm()
         bench.run(DT, lambda pose: pose - 0.001 * PROFILE.is_gripper)
-        frames = [codec.decode(frame) for frame in iter(lambda: listener.recv(0), None)]
+        frames = heard(listener)
     assert codec.Mode(high_follow=True) in frames
     assert codec.GripperTarget(0.029, 2500) in frames
 
@@ -313,21 +242,20 @@ def test_no_stream_of_commands_outruns_the_speed_limit(legs):
         assert np.abs(path).max() <= 2.094 + 0.07
 
 
-def test_an_emulated_bus_carries_every_frame_to_everyone_else_and_survives_its_arm():
+def test_an_emulated_bus_carries_every_frame_to_everyone_else():
     channel = uuid.uuid4().hex
     frames = [codec.encode(codec.Enable()), can.Message(is_error_frame=True), can.Message(arbitration_id=9, data=b"ab")]
     with Plug(channel) as driver, Plug(channel) as spy:
-        with pytest.raises(can.CanOperationError, match="nothing is on"):
+        with pytest.raises(can.CanOperationError, match="No buffer space"):
             driver.send(frames[0])
-        for _ in range(2):
-            with Hub(channel) as arm:
-                for bus in (driver, spy, driver, spy, arm, arm):
-                    assert bus.recv(0) is None
-                for frame in frames:
-                    driver.send(frame)
-                for bus in (arm, spy):
-                    assert all(bus.recv(1).equals(frame, timestamp_delta=None) for frame in frames)
-                assert driver.recv(0) is None
+        with Hub(channel) as arm:
+            for bus in (driver, spy, driver, spy, arm, arm):
+                assert bus.recv(0) is None
+            for frame in frames:
+                driver.send(frame)
+            for bus in (arm, spy):
+                assert all(bus.recv(1).equals(frame, timestamp_delta=None) for frame in frames)
+            assert driver.recv(0) is None
 
 
 @pytest.mark.parametrize(("interface", "cause"), [("socketcan", "ip link set"), ("udp_multicast", "on the network")])

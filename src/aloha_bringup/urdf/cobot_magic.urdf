@@ -66,14 +66,14 @@
   <joint name="left_joint2" type="revolute">
     <parent link="left_link1" />
     <child link="left_link2" />
-    <origin xyz="0 0 0" rpy="0 0 0" />
+    <origin xyz="0 0 0" rpy="0 0.03490658504 0" />
     <axis xyz="0 1 0" />
     <limit lower="0" upper="3.14" velocity="1" effort="100" />
   </joint>
   <joint name="left_joint3" type="revolute">
     <parent link="left_link2" />
     <child link="left_link3" />
-    <origin xyz="-0.28358 0 0.02873" rpy="0 0 0" />
+    <origin xyz="-0.28358 0 0.02873" rpy="0 -0.03490658504 0" />
     <axis xyz="0 1 0" />
     <limit lower="-2.967" upper="0" velocity="1" effort="100" />
   </joint>
@@ -205,14 +205,14 @@
   <joint name="right_joint2" type="revolute">
     <parent link="right_link1" />
     <child link="right_link2" />
-    <origin xyz="0 0 0" rpy="0 0 0" />
+    <origin xyz="0 0 0" rpy="0 0.03490658504 0" />
     <axis xyz="0 1 0" />
     <limit lower="0" upper="3.14" velocity="1" effort="100" />
   </joint>
   <joint name="right_joint3" type="revolute">
     <parent link="right_link2" />
     <child link="right_link3" />
-    <origin xyz="-0.28358 0 0.02873" rpy="0 0 0" />
+    <origin xyz="-0.28358 0 0.02873" rpy="0 -0.03490658504 0" />
     <axis xyz="0 1 0" />
     <limit lower="-2.967" upper="0" velocity="1" effort="100" />
   </joint>

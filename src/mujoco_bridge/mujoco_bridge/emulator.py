@@ -22,7 +22,7 @@ from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
-FASTEST_FEEDBACK = to_ns(1 / 200)
+FEEDBACK_PERIOD = to_ns(1 / 200)
 MAX_STEP = to_ns(0.1)  # after a stall the world makes up this much time, and no more
 ODOMETRY_PERIOD = to_ns(0.02)
 LEAD = 4  # camera periods from a reset to its episode, so that no picture of the old scene falls into it
@@ -41,7 +41,8 @@ class EmulatedRobot(Component):
         self._world = world
         self._episode, self._task = "", IDLE_TASK
         self._hubs = hubs
-        self._arms = list(map(EmulatedArm, hubs, self._world.joints().reshape(-1, PER_ARM)))
+        firmware = [arm.firmware for arm in member.profile.arms]
+        self._arms = list(map(EmulatedArm, hubs, self._world.joints().reshape(-1, PER_ARM), firmware))
         self._velocity = np.zeros(2)
         self._stepped = member.now()
         self._pictured = self._measured = -NEVER
@@ -80,7 +81,7 @@ class EmulatedRobot(Component):
             self._stepped = now
         for arm, hub, joints in zip(self._arms, self._hubs, self._world.joints().reshape(-1, PER_ARM), strict=True):
             arm.positions = joints
-            arm.report()
+            arm.report(now)
             hub.flush()
         self.counters["dropped_arms"] = sum(arm.dropped for arm in self._arms)
 
@@ -99,7 +100,7 @@ def build(member: Member) -> Callable[[], Status]:
     if member.options.world != "emulated" or len(profile.arms) * PER_ARM != JOINTS:
         raise InputError("the emulator needs a profile with two arms, and the parameter world:=emulated")
     # Before the buses open: queries would pile up meanwhile, and many answers at once look like two arms.
-    world = ArenaWorld(profile.image.width, profile.image.height)
+    world = ArenaWorld(profile.image.width, profile.image.height, arms=profile.arms)
     for task in task_for_each_scene():
         world.reset(task, 0)
     try:
@@ -109,7 +110,7 @@ def build(member: Member) -> Callable[[], Status]:
     robot = EmulatedRobot(member, world, hubs)
     member.node.create_service(ResetWorld, names.RESET_WORLD, lambda request, _: robot.reset(request, member.now()))
     ports = Ports(member, robot.inputs, [SimState, Odometry])
-    RealtimeHost(member, robot, ports, max(FASTEST_FEEDBACK, profile.command_period // 2))
+    RealtimeHost(member, robot, ports, FEEDBACK_PERIOD)
     # A real arm stays on while the graph shuts down, and `motion` brakes it meanwhile.
     member.farewell.done = lambda: member.node.count_publishers(profile.topics.joint_states) == 0
     return lambda: Status(ready=True, counters=dict(robot.counters))

@@ -10,7 +10,10 @@ from predimem.config import Config
 ARM_JOINTS = 6
 PER_ARM = ARM_JOINTS + 1  # with the gripper
 TOP_SPEED = 3.0  # rad/s: the most that a Piper's motors can be set to
+CURRENT_FIRMWARE = "S-V1.9-1"
+ARENA_FIRMWARE = "S-V1.6-2"  # whose joint angles the arena's states, skills and shipped models have
 
+Firmware = Annotated[str, Field(pattern=r"^S-V\d\.\d-\d$")]  # of one width, so versions compare as text
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]
 Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$", max_length=200)]
 Bus = Annotated[str, Field(pattern=r"^[A-Za-z0-9_./:-]+$", max_length=64)]
@@ -21,6 +24,7 @@ class ArmSpec(Config):
     name: Name
     mount: Point  # the middle of its foot
     yaw: float = 0.0
+    firmware: Firmware = CURRENT_FIRMWARE  # decides its geometry. Our driver asks the arm, and goes by the answer
     # For our driver. Without `leader_can`, a leader arm shares the follower's bus, as AgileX wires it.
     can: Bus | None = None
     leader_can: Bus | None = None

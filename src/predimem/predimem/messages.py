@@ -175,6 +175,7 @@ class DriverStatus:
     following: bool  # it has obeyed a command since it was armed
     emulated: bool
     grips: tuple[float, ...] = ()  # the opening that each gripper was last told to keep; NaN where that is not known
+    firmware: tuple[str, ...] = ()  # each arm's, or empty where it has not told; a change takes a new token
 
 
 @dataclass(frozen=True, eq=False)

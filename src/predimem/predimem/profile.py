@@ -1,6 +1,6 @@
 """The robot profile: one file for topics, cameras, joint order, units, limits and rates."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +10,17 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from predimem.config import Config, read_config
 from predimem.errors import InputError
-from predimem.hardware import ARM_JOINTS, TOP_SPEED, ArmSpec, BaseSpec, DriverSpec, Name, Topic, Workspace
+from predimem.hardware import (
+    ARENA_FIRMWARE,
+    ARM_JOINTS,
+    TOP_SPEED,
+    ArmSpec,
+    BaseSpec,
+    DriverSpec,
+    Name,
+    Topic,
+    Workspace,
+)
 from predimem.units import Array, to_ns
 
 AGILEX_COMMANDS = "/joint_states"  # piper_ros's launch file has the arm obey this topic, and powers it
@@ -155,6 +165,16 @@ class Profile(Config):
     @property
     def is_gripper(self) -> NDArray[np.bool_]:
         return np.array([joint.gripper for joint in self.joints])
+
+    def with_firmware(self, versions: Sequence[str]) -> "Profile":
+        """One for each arm. An empty one leaves the profile's."""
+        told = zip(self.arms, versions or [""] * len(self.arms), strict=True)
+        arms = tuple(arm.model_copy(update={"firmware": version or arm.firmware}) for arm, version in told)
+        return self.model_copy(update={"arms": arms})
+
+    def simulated(self) -> "Profile":
+        """The same robot with the arena's own arms."""
+        return self.with_firmware([ARENA_FIRMWARE] * len(self.arms))
 
     def emulated(self) -> "Profile":
         """The same robot on emulated CAN arms, with nothing left that leads to AgileX's drivers or to a real base."""

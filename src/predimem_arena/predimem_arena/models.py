@@ -7,6 +7,7 @@ from predimem.planner import loading
 from predimem.planner.none import NoPlanner
 from predimem.policy import loading as policies
 from predimem.policy.address import parse_address
+from predimem.policy.checkpoint import read_manifest
 from predimem.policy.idle import IdlePolicy
 from predimem.policy.remote import RemotePolicy, describe_remote
 from predimem.profile import Profile
@@ -58,6 +59,14 @@ def load_planner(spec: str) -> Planner:
     return loading.load_learned(spec)
 
 
+def knows_arena_angles(spec: str) -> bool:
+    """Whether a policy has its joint angles from the arena's own arms. Of a server's, nothing is known."""
+    if not is_learned_policy(spec):
+        return _name(spec) == "skills"
+    manifest = read_manifest(policies.choose(spec).folder)
+    return bool(manifest.seeds) and not manifest.follow
+
+
 def load_policy(spec: str, profile: Profile | None = None) -> Policy:
     describe_policy(spec, profile)
     if is_learned_policy(spec):
@@ -68,4 +77,4 @@ def load_policy(spec: str, profile: Profile | None = None) -> Policy:
         return RemotePolicy(parse_address(spec), _required(profile))
     from predimem_arena.skills.policy import SkillsPolicy
 
-    return SkillsPolicy(Guard(profile.arms, profile.workspace) if profile and profile.workspace else None)
+    return SkillsPolicy(Guard(profile.simulated().arms, profile.workspace) if profile and profile.workspace else None)

@@ -1,8 +1,12 @@
 """The arena as a `predimem.protocols.World`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from predimem.errors import InputError, PrediMemError
+from predimem.hardware import ArmSpec
+from predimem.motion.body import zero_offsets
 from predimem.protocols import Briefing
 from predimem.units import Array, Image, to_ns, to_seconds
 from predimem_arena.catalogue import get_task
@@ -22,13 +26,18 @@ _SETTLING_STEPS = 30
 
 
 class ArenaWorld:
-    """Two Piper arms at a table. Joints are six angles and the gripper's total opening, left arm first."""
+    """Two Piper arms at a table. Joints are six angles and the gripper's total opening, left arm first.
 
-    def __init__(self, width: int, height: int, *, perturb: bool = False) -> None:
+    Args:
+        arms: Their firmware decides the zeros of `joints` and `step`. A state always has the arena's own.
+    """
+
+    def __init__(self, width: int, height: int, *, perturb: bool = False, arms: Sequence[ArmSpec] = ()) -> None:
         if width < 1 or height < 1:
             raise InputError(f"cannot render {width} by {height} pixels; give a positive width and height")
         self._size = (width, height)
         self._perturb = perturb
+        self._offsets = zero_offsets(arms) if arms else np.zeros(JOINTS)
         self.look: Look | None = None  # None is the plain one
         self._physics: dict[Scene, Physics] = {}
         self._cameras: dict[Scene, Cameras] = {}
@@ -66,7 +75,7 @@ class ArenaWorld:
         physics = self._physics[self._task.scene]
         if self._performance and self._performance.waiting:
             self._performance.heed(Snapshot(self._task.scene, self.state()))
-        physics.command(targets)
+        physics.command(targets + self._offsets)
         before, self._elapsed = self._elapsed, self._elapsed + to_ns(seconds)
         # Counting ticks on the total keeps physics on time when `seconds` is no multiple of the timestep.
         ticks = range(before // _TICK, self._elapsed // _TICK)
@@ -78,7 +87,7 @@ class ArenaWorld:
         self._stale = True
 
     def joints(self) -> Array:
-        return self._physics[self._task.scene].joints()
+        return self._physics[self._task.scene].joints() - self._offsets
 
     def state(self) -> Array:
         """See `predimem_arena.snapshot` for the layout."""

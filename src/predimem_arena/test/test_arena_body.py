@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 
 from aloha_bringup import profiles
 from predimem.hardware import ArmSpec
@@ -14,8 +15,9 @@ from predimem_arena import kinematics, models, robot
 from predimem_arena.engine import mujoco
 from predimem_arena.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
+from predimem_arena.zero_offsets import for_arms
 
-ARMS = [ArmSpec(name=name, mount=(*base, 0.0)) for name, base in zip(kinematics.ARMS, kinematics.BASES, strict=True)]
+ARMS = profiles.find_profile("cobot_magic").simulated().arms
 
 
 def surface(kind, size):
@@ -52,7 +54,7 @@ def test_a_turned_mount_turns_the_arm():
 
 def test_under_a_workspace_the_resting_arm_makes_way():
     simulated, guarded = map(profiles.find_profile, ("cobot_magic_sim", "cobot_magic_emulated"))
-    guard, nearest = Guard(guarded.arms, guarded.workspace), {}
+    guard, nearest = Guard(ARMS, guarded.workspace), {}
     for profile in (simulated, guarded):
         sent = []
         result = run_episode(
@@ -74,6 +76,26 @@ def test_under_a_workspace_the_resting_arm_makes_way():
         ].min()
     assert nearest[simulated.name] < 0
     assert nearest[guarded.name] > 0.005
+
+
+@pytest.mark.parametrize("name", ["skills", "builtin"])
+def test_the_arenas_policies_do_their_task_on_arms_with_the_current_zeros(name):
+    profile = profiles.find_profile("cobot_magic_sim")
+    arms = profiles.find_profile("cobot_magic").arms
+    assert models.knows_arena_angles(name)
+    result = run_episode(
+        ArenaWorld(256, 192, arms=arms),
+        models.load_planner("oracle"),
+        for_arms(models.load_policy(name, profile), profile.model_copy(update={"arms": arms})),
+        ArenaReferee(),
+        profile=profile,
+        task="arena/25",
+        seed=900_000,
+        planner_cameras=(),
+        policy_cameras=() if name == "skills" else profile.camera_names,
+        time_limit=7,
+    )
+    assert result.finished >= 1
 
 
 def test_the_guards_shortcut_never_changes_its_answer():

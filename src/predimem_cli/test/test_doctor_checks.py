@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def bench(*faults):
             while not stop.wait(0.005):
                 for arm in filter(None, emulated):
                     arm.listen()
-                    arm.report()
+                    arm.report(time.monotonic_ns())
 
         thread = threading.Thread(target=run)
         thread.start()
@@ -86,18 +87,18 @@ def bench(*faults):
 
 
 def sick(hub):
-    arm = EmulatedArm(hub, [0, -0.5, -1, 0, 0, 0, 0.03], firmware="S-V1.8-8")
+    arm = EmulatedArm(hub, [0, -0.5, -1, 0, 0, 0, 0.03], firmware="S-V2.0-0")
     arm.faults.status = 99
     return arm
 
 
 class Led(EmulatedArm):
-    def report(self):
-        super().report()
+    def report(self, now):
+        super().report(now)
         self._bus.send(codec.encode(codec.JointTargets(0, (0, 1))))
 
 
-def test_each_arms_trouble_is_named_and_nothing_but_the_firmware_query_is_sent():
+def test_each_arms_trouble_is_named_and_nothing_but_queries_is_sent():
     with bench(lambda hub: EmulatedArm(hub, RESTING), sick, lambda hub: Led(hub, RESTING), lambda hub: None) as (
         rig,
         hubs,
@@ -106,15 +107,17 @@ def test_each_arms_trouble_is_named_and_nothing_but_the_firmware_query_is_sent()
     failed = [f"{finding.subject}: {finding.detail}" for finding in findings if finding.status == "failed"]
     causes = [
         "arm1: it reports the unknown status 99",
-        "arm1: its firmware is S-V1.8-8",
+        "arm1: its firmware is S-V2.0-0",
         "arm1: arm1_left_joint2 is at -0.500 rad",
         "arm2: commands are on its bus, from a leader",
         "arm3: no feedback comes on can3",
     ]
     assert [line[: len(cause)] for line, cause in zip(failed, causes, strict=True)] == causes
-    assert any(finding.subject == "arm0" and "S-V1.7-4" in finding.detail for finding in findings)
+    sound = " ".join(finding.detail for finding in findings if finding.subject == "arm0")
+    assert "its firmware is S-V1.9-1" in sound
+    assert "fingertips are at x 0.352, y 0.000, z 0.445 m, 445 mm above" in sound
     sent = [{(message.arbitration_id, codec.decode(message)) for message in hub.heard} for hub in hubs]
-    assert sent[0] == sent[1] == {(codec.FIRMWARE_ID, codec.FirmwareQuery())}
+    assert sent[0] == sent[1] == {(0x4AF, codec.FirmwareQuery()), (0x477, codec.StrokeQuery())}
     assert not sent[2]
 
 

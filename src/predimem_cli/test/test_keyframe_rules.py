@@ -153,7 +153,8 @@ def test_broken_signals_cost_only_their_own_samples():
 def test_the_hand_is_where_the_collision_model_has_it():
     angles = np.random.default_rng(0).uniform(-1.5, 1.5, (20, 7))
     position, rotation = hand_poses(angles[:, :6])
-    middle_of_the_tips = sphere_centres([ArmSpec(name="a", mount=(0, 0, -SHOULDER_HEIGHT))], angles)[:, 0, -3]
+    arm = ArmSpec(name="a", mount=(0, 0, -SHOULDER_HEIGHT), firmware="S-V1.6-2")
+    middle_of_the_tips = sphere_centres([arm], angles)[:, 0, -3]
     assert np.allclose(middle_of_the_tips, position + 0.002 * rotation[..., 2])
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from aloha_bringup import gate
 from predimem.errors import RefusedError
-from predimem.messages import ActionChunk, BaseCommand, Command, Lease, Safety, SafetyState
+from predimem.messages import ActionChunk, BaseCommand, Command, DriverState, Lease, Safety, SafetyState
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.motion.guard import Guard
@@ -203,6 +203,16 @@ def test_an_arm_stops_short_of_an_obstacle_and_a_policy_that_insists_is_a_fault(
     rig.run(3.2)
     assert_stays(rig, Safety.FAULT)
     assert rig.motion.reason == obstacle
+    assert 0 <= Guard(PROFILE.arms, PROFILE.workspace).margins(rig.arms.pose[None]).min() + 2e-5 < 0.002
+
+
+def test_motion_takes_the_arms_geometry_from_their_firmware_and_not_from_the_profile():
+    rig = Rig(
+        PROFILE.with_firmware(["S-V1.6-2"] * 2), Towards([0, 2.6, -1.0, 0, 0.3, 0, 0.05, *RAISED[7:]]), "go", RAISED
+    )
+    assert rig.operate()
+    rig.run(2)
+    assert rig.gate.state == DriverState.ARMED
     assert 0 <= Guard(PROFILE.arms, PROFILE.workspace).margins(rig.arms.pose[None]).min() + 2e-5 < 0.002
 
 

@@ -7,3 +7,4 @@ string problem  # the latched fault; or, while disarmed, why arming would be ref
 bool following  # it has obeyed a command since it was armed
 bool emulated   # its buses lead to emulated arms
 float64[] grips # the opening that each gripper was last told to keep; NaN where that is not known
+string[] firmware # each arm's, such as S-V1.9-1; empty where it has not told

@@ -47,13 +47,14 @@ def driver_to_ros(status: own.DriverStatus) -> ros.DriverStatus:
         following=status.following,
         emulated=status.emulated,
         grips=doubles(np.array(status.grips)),
+        firmware=list(status.firmware),
     )
 
 
 def driver_from_ros(status: ros.DriverStatus) -> own.DriverStatus:
     stamp, state = time_from_ros(status.stamp), _state(own.DriverState, status.state)
-    grips = tuple(status.grips)
-    return own.DriverStatus(stamp, status.token, state, status.problem, status.following, status.emulated, grips)
+    each_arm = tuple(status.grips), tuple(status.firmware)
+    return own.DriverStatus(stamp, status.token, state, status.problem, status.following, status.emulated, *each_arm)
 
 
 def base_to_ros(status: own.BaseStatus) -> ros.BaseStatus:

@@ -15,6 +15,7 @@ ARM = "/predimem/arm"
 STOP = "/predimem/stop"
 HOME = "/predimem/home"
 CLEAR = "/predimem/clear_fault"
+POWER_OFF = "/predimem/power_off"
 DRIVER_STATUS = "/predimem/driver_status"
 SAFETY_STATE = "/predimem/safety_state"
 

@@ -12,7 +12,8 @@ from predimem.protocols import Policy
 from predimem.runtime.schedule import server_timeout
 from predimem.runtime.warm_up import warm_up_policy
 from predimem.urls import is_address
-from predimem_arena.models import load_policy
+from predimem_arena.models import knows_arena_angles, load_policy
+from predimem_arena.zero_offsets import for_arms
 from predimem_ros.heart import Status
 from predimem_ros.host import host_model
 from predimem_ros.process import Member, run_node
@@ -26,7 +27,10 @@ def build(member: Member) -> Callable[[], Status]:
     if member.options.lockstep and is_address(spec):
         timeout = server_timeout(TIMEOUT, member.profile.timeouts)
         return host_policy(member, RemotePolicy(parse_address(spec), member.profile, timeout), light=True)
-    return host_policy(member, load_policy(spec, member.profile), light=is_address(spec))
+    policy = load_policy(spec, member.profile)
+    if member.options.hardware and knows_arena_angles(spec):
+        policy = for_arms(policy, member.profile)
+    return host_policy(member, policy, light=is_address(spec))
 
 
 def host_policy(member: Member, policy: Policy, *, light: bool) -> Callable[[], Status]:

@@ -23,9 +23,13 @@ from predimem_ros.urgency import Farewell
 from task_monitor.operator import Operator
 
 # Capitals, so that nothing starts the robot by a slip of one finger.
-KEYS = {b"A": "arm", b"H": "home", b"C": "clear", b"Q": "quit", b"S": "type", b"T": "take", b"R": "return"}
+KEYS = {b"A": "arm", b"H": "home", b"C": "clear", b"P": "power off", b"Q": "quit"}
+KEYS |= {b"S": "type", b"T": "take", b"R": "return"}
 STEP_IN = "S types a subtask (Enter sends it), T takes the arms over, R returns both to the models."
-HELP = f"Keys, as capitals: A arms, H homes, C clears a fault, Q quits. Space, or any other key, stops.\n{STEP_IN}"
+HELP = (
+    "Keys, as capitals: A arms, H homes, C clears a fault, P powers folded arms off, Q quits. "
+    f"Space, or any other key, stops.\n{STEP_IN}"
+)
 POLL = 0.05  # seconds
 
 
@@ -101,7 +105,7 @@ class Keyboard(contextlib.ExitStack):
                 self._request(KEYS.get(typed, "stop") if typed else "quit")
 
     def _request(self, request: str) -> None:
-        if request in ("stop", "quit"):
+        if request in ("stop", "quit", "power off"):
             self._operator.stop()
         elif request == "type":
             self.typing = ""

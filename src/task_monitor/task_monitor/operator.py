@@ -17,7 +17,7 @@ from predimem_interfaces.srv import SetSubtask
 from predimem_ros import graph, names
 from predimem_ros.convert_hardware import safety_from_ros
 
-REQUESTS = {"arm": names.ARM, "home": names.HOME, "clear": names.CLEAR}
+REQUESTS = {"arm": names.ARM, "home": names.HOME, "clear": names.CLEAR, "power off": names.POWER_OFF}
 SILENCE = 2.0  # seconds
 ASK_AGAIN = 1.0
 
@@ -60,9 +60,11 @@ class Operator:
         self._stop.publish(Empty())
 
     def ask(self, request: str) -> None:
-        """`request` is arm, home or clear. It is never queued: the robot must not start later than it was told to."""
+        """`request` is one of `REQUESTS`. It is never queued: the robot must not start later than it was told to."""
         self._asked = time.monotonic()
-        self._call(request, self._clients[request], Trigger.Request(), "motion")
+        self._call(
+            request, self._clients[request], Trigger.Request(), graph.DRIVER if request == "power off" else "motion"
+        )
 
     def set_subtask(self, text: str) -> Future | None:
         """A correction in a rollout, which no text releases; in teleoperation, a mark."""

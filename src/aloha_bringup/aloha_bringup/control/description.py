@@ -56,9 +56,10 @@ def _arm(robot: Element, arm: ArmSpec, joints: Sequence[Joint]) -> None:
     _shape(links[6], "box", (0.0, 0.0, _PALM), size=_text(0.038, 0.094, 0.038))
 
     _origin(_joint(robot, f"{arm.name}_mount", "fixed", ROOT, links[0]), arm.mount, yaw=arm.yaw)
+    offsets = body.zero_offsets([arm])
     for number, (place, pitch, axis) in enumerate(_HINGES):
         hinge = _joint(robot, joints[number].name, "revolute", links[number].attrib["name"], links[number + 1])
-        _origin(hinge, place, pitch=pitch)
+        _origin(hinge, place, pitch=pitch + offsets[number])
         _moves(hinge, axis, joints[number])
 
     hand = SubElement(robot, "link", name=f"{arm.name}_hand")

@@ -1,10 +1,12 @@
 """A CAN bus between processes, for kernels without SocketCAN. It is a local socket, and never leaves the machine."""
 
 import contextlib
+import errno
 import os
 import select
 import socket
 import struct
+import time
 from collections import deque
 from collections.abc import Iterable
 
@@ -14,6 +16,8 @@ _FRAME = struct.Struct("=IB3x8s")  # Linux's struct can_frame; a packet holds on
 _EXTENDED, _ERROR, _ID_BITS = 0x80000000, 0x20000000, 0x1FFFFFFF
 _MAX_PACKET = 256 * _FRAME.size
 _MAX_PACKETS = 1024  # read from one socket at a time
+SEND_QUEUE = 10  # frames, as Linux gives a gs_usb adapter
+_FRAME_TIME = 0.00013  # seconds on the wire, at 1 Mbit/s
 
 
 def _address(channel: str, domain: int | None) -> str:
@@ -36,6 +40,10 @@ def _unpack(packet: bytes) -> Iterable[can.Message]:
         )
 
 
+def _failure(code: int) -> can.CanOperationError:
+    return can.CanOperationError(os.strerror(code), code)
+
+
 class Hub(can.BusABC):
     """The emulated arm's end. What anyone sends, everyone else hears. Its own frames go out at its next `recv`."""
 
@@ -50,6 +58,7 @@ class Hub(can.BusABC):
         self._plugs: list[socket.socket] = []
         self._inbox: deque[can.Message] = deque()
         self._outbox: list[bytes] = []
+        self.adapter_present = True  # while it is not, every `Plug` is cut off, for good
         super().__init__(channel)
 
     def send(self, msg: can.Message, timeout: float | None = None) -> None:
@@ -73,6 +82,8 @@ class Hub(can.BusABC):
 
     def _recv_internal(self, timeout: float | None) -> tuple[can.Message | None, bool]:
         self.flush()
+        while self._plugs and not self.adapter_present:
+            self._plugs.pop().close()
         if not self._inbox:
             for ready in select.select(self.sockets(), [], [], timeout)[0]:
                 if ready is self._listener:
@@ -104,22 +115,32 @@ class Hub(can.BusABC):
 
 
 class Plug(can.BusABC):
-    """Anyone else's end. Like a real adapter it opens with no arm there, and then hears nothing and cannot send."""
+    """Anyone else's end, which behaves as a SocketCAN socket on a USB adapter.
+
+    It opens with no arm there, and then hears nothing and cannot send. It refuses a frame at once if its queue is full.
+    When its adapter goes, one `recv` fails; from then on it is silent, and every `send` fails.
+    """
 
     def __init__(self, channel: str, domain: int | None = None) -> None:
         self._address = _address(channel, domain)
         self._socket: socket.socket | None = None
         self._inbox: deque[can.Message] = deque()
+        self._unbound = False
+        self._drained = 0.0  # when its queue will be empty
         super().__init__(channel)
         self._connected()
 
     def send(self, msg: can.Message, timeout: float | None = None) -> None:
         if (link := self._connected()) is None:
-            raise can.CanOperationError("nothing is on the emulated bus")
+            raise _failure(errno.ENXIO if self._unbound else errno.ENOBUFS)
+        now = time.monotonic()
+        if self._drained - now > (SEND_QUEUE - 1) * _FRAME_TIME:
+            raise _failure(errno.ENOBUFS)
+        self._drained = max(self._drained, now) + _FRAME_TIME
         try:
             link.send(_pack(msg), socket.MSG_NOSIGNAL)
         except OSError as error:
-            raise can.CanOperationError(error.strerror or "the emulated bus failed") from error
+            raise _failure(errno.ENOBUFS if isinstance(error, BlockingIOError) else errno.ENXIO) from error
 
     def recv(self, timeout: float | None = None) -> can.Message | None:
         # It has no filters, and python-can's loop around them costs as much as the frame.
@@ -148,9 +169,11 @@ class Plug(can.BusABC):
         self._inbox.extend(_unpack(packet))
         if not packet:
             self._disconnect()
+            self._unbound = True
+            raise _failure(errno.ENODEV)
 
     def _connected(self) -> socket.socket | None:
-        if self._socket is None and not self._is_shutdown:
+        if self._socket is None and not (self._is_shutdown or self._unbound):
             self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
             if self._socket.connect_ex(self._address):
                 self._disconnect()

@@ -8,12 +8,16 @@ import numpy as np
 from predimem.hardware import PER_ARM, ArmSpec
 from predimem.units import Array
 
-# The chain with every joint at zero, as (forward, up). The real flange's 1.4 mm of side offset is left out.
+# The chain with every joint at zero, as (forward, up), for firmware before S-V1.6-3.
 SHOULDER_HEIGHT = 0.123
 UPPER_ARM = (-0.28358, 0.02873)
 FOREARM = (0.24788, 0.04375)
 WRIST_RISE = math.radians(5)  # joint 4's axis points this far above level
 HAND_LENGTH = 0.211  # from the wrist's centre to between the fingertips
+FLANGE, FINGERTIPS = 0.091, 0.225  # from there to the flange, and to the fingers' ends
+# Later firmware counts joints 2 and 3 of the same arm from zeros that lie 2° away.
+_NEW_ZEROS_FROM = "S-V1.6-3"
+_NEW_ZEROS = np.radians([0, 2, -2, 0, 0, 0, 0])
 
 # Each sphere is (x, y, z, radius) in its link's frame. The fingers count as fully open, so a grip needs no check.
 _FOOT = [(0.0, 0.0, 0.04 - SHOULDER_HEIGHT, 0.062), (0.0, 0.0, 0.0, 0.058)]
@@ -41,9 +45,21 @@ _LOWER = _REACH + math.hypot(*FOREARM)
 LEVERS: Array = np.array([*[_LOWER + math.hypot(*UPPER_ARM)] * 2, _LOWER, _REACH, _REACH, _REACH, 0.0])
 
 
+def zero_offsets(arms: Sequence[ArmSpec]) -> Array:
+    """What to add to a joint vector, as these arms report it, to get the angles of the chain above."""
+    return np.array([_NEW_ZEROS * (arm.firmware >= _NEW_ZEROS_FROM) for arm in arms]).ravel()
+
+
+def hand_point(arm: ArmSpec, positions: Array, reach: float) -> Array:
+    """Where the point of the hand's axis is that lies `reach` from the wrist's centre, in the frame of `arm.mount`."""
+    upper, fore, hand = _links((positions + zero_offsets([arm]))[None], [arm.yaw])
+    point: Array = (upper[..., ::2] @ UPPER_ARM + fore[..., ::2] @ FOREARM + reach * hand[..., 2])[0]
+    return point + arm.mount + (0, 0, SHOULDER_HEIGHT)
+
+
 def sphere_centres(arms: Sequence[ArmSpec], poses: Array) -> Array:
     """Centres (poses, arms, spheres, 3) for joint vectors (poses, joints)."""
-    q = poses.reshape(len(poses), len(arms), PER_ARM)
+    q = (poses + zero_offsets(arms)).reshape(len(poses), len(arms), PER_ARM)
     upper, fore, hand = _links(q, [arm.yaw for arm in arms])
     centres = np.empty((*q.shape[:2], len(_SPHERES), 3))
     centres[:] = _SPHERES[:, :3]

@@ -44,6 +44,8 @@ class Drivers:
             return "the driver is silent"
         if self.arms.emulated != self._emulated:
             return "a real and an emulated robot share this ROS domain; give one of them another"
+        if len(self.arms.firmware) not in (0, len(self._profile.arms)):
+            return "the driver has another number of arms; give every node the same profile"
         if self.fault or (self.arms.state == DriverState.DISARMED and self.arms.problem):
             return self.arms.problem
         if self._profile.base:

@@ -116,8 +116,9 @@ class SafetyMachine(Component):
         joints = self._follower.joints
         if refusal or joints is None:
             raise RefusedError(refusal or STALE_JOINTS)
-        start = self._drivers.starting_pose(joints.positions)
-        self._drive, self._homing, self._episode = Drive(self._profile, self._drivers.arms.token, start, now), None, ""
+        start, driver = self._drivers.starting_pose(joints.positions), self._drivers.arms
+        self._drive = Drive(self._profile.with_firmware(driver.firmware), driver.token, start, now)
+        self._homing, self._episode = None, ""
         self._busy = now
         return self._drive
 

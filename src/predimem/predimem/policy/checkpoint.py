@@ -72,6 +72,7 @@ class PolicyManifest(Config):
     prompt: Literal["subtask", "instruction"] = "subtask"
     texts: tuple[str, ...] = Field(min_length=1, max_length=10_000)  # all that it was trained on
     seeds: TrainingSeeds = Field(default_factory=dict)
+    follow: tuple[str, ...] = ()  # the follow modes of the arms on CAN that its data was recorded on
 
     @property
     def vocabulary(self) -> list[str]:

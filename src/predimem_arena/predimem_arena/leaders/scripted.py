@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 
 from predimem.messages import DONE, WATCH, Episode, LeaderReading, Message, Observation, Phase, SimState, Subtask
+from predimem.motion.body import zero_offsets
 from predimem.motion.guard import Guard
 from predimem.profile import Profile
 from predimem.protocols import PolicyRequest
@@ -73,7 +74,8 @@ class _Person:
         self._profile = profile
         self._episode = first.episode
         self._oracle = OraclePlanner()
-        self._skills = SkillsPolicy(Guard(profile.arms, profile.workspace) if profile.workspace else None)
+        self._skills = SkillsPolicy(Guard(profile.simulated().arms, profile.workspace) if profile.workspace else None)
+        self._offsets = zero_offsets(profile.arms) if profile.arms else 0.0
         self._began = self._stepped = now
         self._clock, self._pace, self._usual_pace, self._halt_ends = 0, 1.0, 1.0, now
         self._due = self._marked = self._doing = ""
@@ -95,7 +97,7 @@ class _Person:
         if states and self._doing:
             seen, period = Observation(self._episode, self._clock, self._rows[0], {}), self._profile.command_period
             self._rows, self._rows_from = self._skills.act(PolicyRequest(seen, self._doing, period, 0)), self._clock
-        return [*marks, LeaderReading(now, self._planned() + self._unsteadiness(now))]
+        return [*marks, LeaderReading(now, self._planned() - self._offsets + self._unsteadiness(now))]
 
     def _keep_time(self, now: int, *, paused: bool) -> None:
         seconds, self._stepped = to_seconds(now - self._stepped), now

@@ -78,7 +78,7 @@ def judge_joints(node: Node, rig: Rig, about: About, stream: Stream, joints: Map
         return
     wanted = (rig.profile.rates.command, rig.profile.timeouts.joints)
     yield stream.pace.judge(about, rig, f"{len(joints)} joints on {stream.topic}", wanted, _BUSY)
-    yield from judge_pose(about, list(joints.values()), positions)
+    yield from judge_pose(about, rig.profile, list(joints.values()), positions)
 
 
 def judge_odometry(node: Node, rig: Rig, stream: Stream) -> Finding:

@@ -1,13 +1,11 @@
-"""A bus as the doctor may use it: it notes what it hears, and sends nothing but the firmware query."""
+"""A bus as the doctor may use it: it notes what it hears, and sends nothing but two queries."""
 
-import re
 import time
 
 import can
 
 from aloha_bringup.piper import codec
 
-_QUERY = codec.encode(codec.FirmwareQuery())
 _COMMAND_IDS = {
     codec.MODE_ID,
     codec.GRIPPER_TARGET_ID,
@@ -20,17 +18,11 @@ class Tap(can.BusABC):
         self.feedback: list[float] = []  # when each reading of the first two joints came
         self.commands = self.errors = 0  # frames
         self._bus = bus
-        self._text = b""
         super().__init__(bus.channel_info)
 
-    @property
-    def firmware(self) -> str:
-        found = re.search(rb"S-V\d\.\d-\d", self._text)
-        return found[0].decode() if found else ""
-
     def send(self, msg: can.Message, timeout: float | None = None) -> None:
-        # Not even that while someone else drives the arm.
-        if (msg.arbitration_id, msg.data) == (_QUERY.arbitration_id, _QUERY.data) and not self.commands:
+        # Not even those while someone else drives the arm.
+        if isinstance(codec.decode(msg), codec.FirmwareQuery | codec.StrokeQuery) and not self.commands:
             self._bus.send(msg, timeout)
 
     def _recv_internal(self, timeout: float | None) -> tuple[can.Message | None, bool]:
@@ -42,6 +34,4 @@ class Tap(can.BusABC):
             self.commands += 1
         elif message.arbitration_id == codec.JOINT_ID:
             self.feedback.append(time.monotonic())
-        elif message.arbitration_id == codec.FIRMWARE_ID:
-            self._text = (self._text + message.data)[-512:]
         return message, True

@@ -43,6 +43,7 @@ class Demonstrations:
             raise InputError("no episode shows the arms at work on a subtask, or a takeover; add demonstrations")
         self.candidates = candidates(episodes, self.examples.words(len(episodes)))
         self.fingerprint = digest([episode.fingerprint for episode in episodes])
+        self.follow = tuple(sorted({episode.info.origin.follow for episode in episodes if episode.info.origin} - {""}))
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
 
     def pixels(self, cache: Path, meter: Meter) -> NDArray[np.uint8]:

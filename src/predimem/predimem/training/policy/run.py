@@ -136,6 +136,7 @@ def _manifest(shown: Demonstrations | None, sources: Sources, recipe: PolicyReci
         prompt=recipe.prompt,
         texts=tuple(sorted(texts - {""})),
         seeds=seeds,
+        follow=shown.follow if shown else (),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from aloha_bringup.piper import codec
 from aloha_bringup.piper.emulator import EmulatedArm, Faults
+from aloha_bringup.piper.hub import Hub
 from predimem.hardware import PER_ARM
 from predimem.units import Array, to_ns, to_seconds
 
@@ -20,11 +21,13 @@ BUS_FAULTS = (
     "silent arm",
     "unknown status",
     "motor fault",
+    "gripper fault",
     "power loss",
     "error frames",
     "short frames",
 )
 LEADER = "leader arm"
+ADAPTER = "unplugged adapter"  # only on a `Hub`
 
 
 class _NotingArm(EmulatedArm):
@@ -35,7 +38,7 @@ class _NotingArm(EmulatedArm):
 
     def _obey(self, frame: codec.Request | codec.Feedback | None) -> None:
         super()._obey(frame)
-        if isinstance(frame, codec.Mode):  # the last frame of a target
+        if isinstance(frame, codec.JointTargets) and frame.pair == codec.PAIRS - 1 and self._takes_targets:
             self.heard.append(np.append(self._angles, self.targets[codec.JOINTS]))
 
 
@@ -73,12 +76,12 @@ class BenchArms:
             opening = min(arm.positions[codec.JOINTS], OBJECT)
             arm.positions += (arm.targets - arm.positions) * share * arm.enabled
             arm.positions[codec.JOINTS] = max(arm.positions[codec.JOINTS], opening)
-            arm.report()
+            arm.report(now)
         for bus, message in self._noise:
             bus.send(message)
 
     def damage(self, fault: str, side: int) -> None:
-        """One of `BUS_FAULTS`, or `LEADER`. It lasts until `repair`."""
+        """One of `BUS_FAULTS`, `LEADER` or `ADAPTER`. It lasts until `repair`."""
         arm = self.arms[side]
         led = [codec.JointTargets(pair, (a, b)) for pair, (a, b) in enumerate(arm.positions[:-1].reshape(-1, 2))]
         noises = {
@@ -88,6 +91,8 @@ class BenchArms:
         }
         if fault in noises:
             self._noise = [(arm.bus, message) for message in noises[fault]]
+        elif fault == ADAPTER and isinstance(arm.bus, Hub):
+            arm.bus.adapter_present = False
         elif fault == "power loss":
             arm.power_off()
         else:
@@ -96,9 +101,12 @@ class BenchArms:
                 "silent arm": Faults(muted=set(range(0x800))),
                 "unknown status": Faults(status=99),
                 "motor fault": Faults(motor_flags=0x10),
+                "gripper fault": Faults(gripper_flags=0x04),
             }[fault]
 
     def repair(self) -> None:
         self._noise = []
         for arm in self.arms:
-            arm.faults = Faults()
+            arm.faults = Faults(gripper_flags=arm.faults.gripper_flags)  # those stay until the driver clears them
+            if isinstance(arm.bus, Hub):
+                arm.bus.adapter_present = True

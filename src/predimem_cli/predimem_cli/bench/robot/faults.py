@@ -127,7 +127,7 @@ def catalogue() -> list[Fault]:
         Fault("foreign Lease", _spoiling(own.Lease, "token", lambda text, r: "other"), quick),
         Fault("replayed motion", _replay, quick, ("motion",)),
         *(Fault(f"CAN: {fault}", partial(_damage, fault), timeouts.feedback) for fault in (*BUS_FAULTS, LEADER)),
-        Fault("CAN: sends fail", _break_wire, 0),
+        Fault("CAN: sends fail", _break_wire, timeouts.feedback / 2),
         Fault("suspended machine", _suspend, 0),
     ]
     for name in ("motion", "driver", "base_watchdog", "predimem_s1"):

@@ -15,7 +15,7 @@ from std_msgs.msg import Float64MultiArray
 
 from predimem.messages import ActionChunk, Safety
 from predimem.units import SECOND
-from predimem_cli.bench.robot.arms import BUS_FAULTS, LEADER
+from predimem_cli.bench.robot.arms import ADAPTER, BUS_FAULTS, LEADER
 from predimem_cli.bench.robot.faults import BRAKING, STILL, Case
 from predimem_cli.bench.robot.live import LiveRobot
 from predimem_cli.bench.robot.policies import WANDER
@@ -92,7 +92,7 @@ def catalogue() -> list[LiveFault]:
     ]
     faults += [
         LiveFault(f"CAN: {fault}", partial(damaged, fault, side % 2), timeouts.feedback)
-        for side, fault in enumerate((*BUS_FAULTS, LEADER))
+        for side, fault in enumerate((*BUS_FAULTS, LEADER, ADAPTER))
     ]
     intruders: dict[str, tuple[str, Callable[[LiveRobot], Any]]] = {
         "a /clock": (names.CLOCK, lambda _: Clock()),

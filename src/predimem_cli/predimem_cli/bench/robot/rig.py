@@ -1,6 +1,8 @@
 """The robot's components and CAN frames in one process, on a simulated clock, with everything in reach of a fault."""
 
+import errno
 import heapq
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from itertools import count
@@ -10,6 +12,7 @@ import numpy as np
 
 from aloha_bringup.gate import Gate
 from aloha_bringup.piper.arm import Arm
+from aloha_bringup.piper.hub import SEND_QUEUE
 from aloha_bringup.watchdog import BaseWatchdog
 from predimem import messages as own
 from predimem.errors import RefusedError
@@ -44,13 +47,14 @@ class Wire(can.BusABC):
         super().__init__("wire")
         self.broken = False
         self.inbox: deque[can.Message] = deque(maxlen=512)
+        self._queue = math.inf if other else SEND_QUEUE  # the first end is the adapter's
         self._other = other or self
         self._other._other = self
         self._is_shutdown = True  # it holds nothing that needs closing
 
     def send(self, msg: can.Message, timeout: float | None = None) -> None:
-        if self.broken:
-            raise can.CanOperationError("No buffer space available")
+        if self.broken or len(self._other.inbox) >= self._queue:
+            raise can.CanOperationError("No buffer space available", errno.ENOBUFS)
         self._other.inbox.append(msg)
 
     def recv(self, timeout: float | None = None) -> can.Message | None:
@@ -71,6 +75,8 @@ class Rig:
         self.base_rows: list[Array] = [np.array([self.now, 0.0, 0.0])]
         self.wires = [Wire(), Wire()]  # the driver's ends
         self.arms = BenchArms([Wire(wire) for wire in self.wires], pose, self.now)
+        for arm in self.arms.arms:
+            arm.partial_answers = 0  # it has been on for a while
         self._policy = policy
         self._leading = leading
         self._nodes: dict[str, Component] = {}

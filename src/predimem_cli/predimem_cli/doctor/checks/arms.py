@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import can
 
-from aloha_bringup.piper.arm import FIRMWARE_WAIT, Arm
+from aloha_bringup.piper.arm import Arm
 from aloha_bringup.piper.buses import open_bus
 from predimem.errors import PrediMemError
 from predimem.hardware import PER_ARM, DriverSpec
@@ -18,7 +18,7 @@ from predimem_cli.doctor.tap import Tap
 
 FEEDBACK_RATE = 200.0  # Hz
 QUIET = 0.3  # seconds of listening before the query
-PATIENCE = to_ns(3.0)  # for the firmware's answer
+PATIENCE = to_ns(4.0)  # for a whole answer to the firmware query
 _CABLE = "check its power, its CAN cable and the termination, and what else keeps the machine busy"
 
 
@@ -49,12 +49,13 @@ def _follower(rig: Rig, about: About, index: int, tap: Tap) -> Iterator[Finding]
     profile = rig.profile
     spec = profile.arms[index]
     arm = Arm(spec.name, tap, profile.driver, to_ns(profile.timeouts.feedback))
-    start = untold = time.monotonic_ns()
+    start = time.monotonic_ns()
     while True:
         arm.poll(now := time.monotonic_ns())
-        untold = untold if tap.firmware else now
-        # A second arm on the bus may answer after the first.
-        awaited = tap.feedback and not tap.commands and now - untold < FIRMWARE_WAIT and now - start < PATIENCE
+        told = arm.firmware or arm.identity.shared
+        if not told:
+            arm.identify(now)
+        awaited = tap.feedback and not tap.commands and not told and now - start < PATIENCE
         if now - start >= to_ns(rig.seconds) and not awaited:
             break
         time.sleep(0.002)
@@ -73,14 +74,21 @@ def _follower(rig: Rig, about: About, index: int, tap: Tap) -> Iterator[Finding]
     elif fault := arm.fault(now):
         yield about.error(fault, "remove the cause; if it stays, support the arm, and switch it off and on")
     if not tap.commands:
-        if not tap.firmware:
-            yield about.failed("it does not answer the firmware query", _CABLE)
-        elif fault := arm.firmware_fault(now):
-            yield about.error(fault, "ask AgileX for a firmware in that range, or use the profile cobot_magic_agilex")
-        else:
-            yield about.ok(f"its firmware is {tap.firmware}")
+        yield from _identity(about, arm)
     if arm.stamp > 0:
-        yield from judge_pose(about, profile.joints[index * PER_ARM : (index + 1) * PER_ARM], arm.positions)
+        found = profile.with_firmware([arm.firmware] * len(profile.arms))
+        yield from judge_pose(about, found, profile.joints[index * PER_ARM : (index + 1) * PER_ARM], arm.positions)
+
+
+def _identity(about: About, arm: Arm) -> Iterator[Finding]:
+    if not (arm.firmware or arm.identity.shared):
+        yield about.failed("it gives no whole answer to the firmware query", _CABLE)
+    elif fault := arm.mismatch():
+        yield about.error(fault, "the driver arms only a standard Piper, with a firmware that it knows")
+    else:
+        yield about.ok(f"its firmware is {arm.firmware}, and its flange is where that firmware's geometry has it")
+        if arm.notice:
+            yield about.warning(*arm.notice.split("; "))
 
 
 def _leader(rig: Rig, about: About, index: int, tap: Tap) -> Iterator[Finding]:
