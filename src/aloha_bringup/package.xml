@@ -8,7 +8,6 @@
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>controller_manager</exec_depend>
-  <exec_depend>cv_bridge</exec_depend>
   <exec_depend>forward_command_controller</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>joint_state_broadcaster</exec_depend>
@@ -16,7 +15,6 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>memory_bank_node</exec_depend>
-  <exec_depend>message_filters</exec_depend>
   <exec_depend>mujoco_bridge</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>predimem</exec_depend>
@@ -37,6 +35,9 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>task_monitor</exec_depend>
+
+  <test_depend>cv_bridge</test_depend>
+  <test_depend>message_filters</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from aloha_bringup.vision import choose_aligner, choose_decoder
 from predimem.messages import Frame, Observation
-from predimem.observation.observer import Observer, slop
+from predimem.observation.observer import Observer
 from predimem_ros.heart import Status
 from predimem_ros.host import host
 from predimem_ros.ports import Ports
@@ -15,8 +15,7 @@ from predimem_ros.urgency import IMAGE_PRIORITY, raise_priority
 def build(member: Member) -> Callable[[], Status]:
     profile, cameras = member.profile, member.options.observed_cameras
     profile.require_cameras(cameras or (), "the policy")
-    aligner, decoder = choose_aligner(profile.camera_names, slop(profile)), choose_decoder()
-    member.node.get_logger().info(f"aligning with {type(aligner).__name__}, decoding with {decoder.__name__}")
+    aligner, decoder = choose_aligner(profile), choose_decoder(profile)
     # Frames keep every camera, whichever the planner reads: the journal is also the run's recording.
     observer = Observer(profile, member.settings.spec, policy_cameras=cameras, aligner=aligner)
     if member.options.world == "robot":

@@ -1,5 +1,8 @@
-"""message_filters and cv_bridge where ROS provides them, and the library's equivalents where it does not."""
+"""message_filters and cv_bridge, for a profile that asks for them in place of the library's aligner and decoder."""
 
+import signal
+import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,11 +10,20 @@ import numpy as np
 from sensor_msgs import msg as sensor
 from std_msgs.msg import Header
 
+from predimem.errors import InputError
 from predimem.messages import CameraImage
 from predimem.observation.aligner import QUEUE_SIZE, Aligner, StampAligner
-from predimem.observation.images import check_raw
+from predimem.observation.images import ImageError, check_raw, holds_jpeg
+from predimem.observation.observer import slop
+from predimem.profile import Profile
 from predimem.units import Image, to_seconds
 from predimem_ros import convert
+
+_TRIAL = """
+from cv_bridge import CvBridge
+from sensor_msgs.msg import Image
+CvBridge().imgmsg_to_cv2(Image(encoding="bgr8", width=2, height=2, step=6, data=bytes(12)), "rgb8")
+"""
 
 
 @dataclass(frozen=True)
@@ -53,28 +65,40 @@ class FilterAligner:
         self._matched = [item.image for item in stamped]
 
 
-def choose_aligner(cameras: Sequence[str], slop: int) -> Aligner:
+def choose_aligner(profile: Profile) -> Aligner:
+    if profile.vision.aligner == "builtin":
+        return StampAligner(profile.camera_names, slop(profile))
     try:
-        return FilterAligner(cameras, slop)
-    except ImportError:
-        return StampAligner(cameras, slop)
+        return FilterAligner(profile.camera_names, slop(profile))
+    except ImportError as error:
+        raise InputError(f"message_filters cannot be loaded ({error}); set vision.aligner to builtin") from error
+
+
+def choose_decoder(profile: Profile) -> convert.ImageDecoder:
+    return convert.image_from_ros if profile.vision.decoder == "builtin" else bridge_decoder()
 
 
 def bridge_decoder() -> convert.ImageDecoder:
-    from cv_bridge import CvBridge
-    from cv_bridge.boost import cv_bridge_boost  # noqa: F401 - fails here, and not at the first image, if it is missing
+    """A cv_bridge that was built for another NumPy can import, and crash at its first image. So a child goes first."""
+    command = [sys.executable, "-P", "-c", _TRIAL]
+    trial = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)  # noqa: S603
+    if trial.returncode:
+        if trial.returncode < 0:
+            cause = f"it crashes ({signal.strsignal(-trial.returncode)}) beside NumPy {np.__version__}"
+        else:
+            cause = trial.stderr.strip().rpartition("\n")[2]
+        raise InputError(f"cv_bridge cannot convert an image: {cause}; set vision.decoder to builtin")
+    from cv_bridge import CvBridge, CvBridgeError
 
     bridge = CvBridge()
 
-    def cv_bridge(image: sensor.Image) -> Image:
+    def decode(image: sensor.Image | sensor.CompressedImage) -> Image:
+        if isinstance(image, sensor.CompressedImage) or holds_jpeg(memoryview(image.data), image.encoding):
+            return convert.image_from_ros(image)  # cv_bridge would not look at the format
         check_raw(len(image.data), image.encoding, image.width, image.height, image.step)
-        return np.ascontiguousarray(bridge.imgmsg_to_cv2(image, "rgb8"))
+        try:
+            return np.ascontiguousarray(bridge.imgmsg_to_cv2(image, "rgb8"))
+        except CvBridgeError as error:
+            raise ImageError(f"cv_bridge: {error}") from error
 
-    return cv_bridge
-
-
-def choose_decoder() -> convert.ImageDecoder:
-    try:
-        return bridge_decoder()
-    except ImportError:
-        return convert.image_from_ros
+    return decode

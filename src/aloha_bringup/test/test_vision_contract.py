@@ -1,13 +1,18 @@
-"""ROS's message_filters and cv_bridge, and the library's stand-ins for them, are held to the same output."""
+"""The library's aligner and decoder are held to the output of ROS's message_filters and cv_bridge."""
+
+import sys
 
 import numpy as np
 import pytest
 from sensor_msgs.msg import Image
 
-from aloha_bringup.vision import FilterAligner, bridge_decoder
+from aloha_bringup.profiles import find_profile
+from aloha_bringup.vision import FilterAligner, bridge_decoder, choose_aligner, choose_decoder
+from predimem.errors import InputError
 from predimem.messages import CameraImage
 from predimem.observation.aligner import StampAligner
-from predimem.observation.images import ImageError
+from predimem.observation.images import ENCODINGS, ImageError
+from predimem.profile import Vision
 from predimem_ros.convert import image_from_ros
 
 CAMERAS, MS = ("a", "b", "c"), 1_000_000
@@ -21,12 +26,17 @@ def aligner(request):
     return FilterAligner(CAMERAS, 100 * MS)
 
 
+@pytest.fixture(scope="module")
+def bridge():
+    try:
+        return bridge_decoder()
+    except InputError as error:
+        pytest.skip(str(error))
+
+
 @pytest.fixture(params=["library", "cv_bridge"])
 def decode(request):
-    if request.param == "library":
-        return image_from_ros
-    pytest.importorskip("cv_bridge", reason="cv_bridge comes with a ROS 2 installation")
-    return bridge_decoder()
+    return image_from_ros if request.param == "library" else request.getfixturevalue("bridge")
 
 
 @pytest.mark.parametrize(
@@ -57,10 +67,12 @@ def test_the_same_images_make_the_same_sets(aligner, arrivals, sets):
         ("rgba8", [200, 20, 10, 255], [200, 20, 10]),
         ("bgra8", [10, 20, 200, 255], [200, 20, 10]),
         ("mono8", [77], [77, 77, 77]),
+        ("yuv422_yuy2", [81, 90, 81, 240], [254, 0, 0]),
+        ("yuv422", [90, 81, 240, 81], [254, 0, 0]),
     ],
 )
 def test_red_is_channel_0(decode, encoding, pixel, rgb, padding):
-    row = pixel * 4 + [0] * padding
+    row = pixel * (2 if "yuv" in encoding else 4) + [0] * padding
     picture = decode(Image(encoding=encoding, width=4, height=2, step=len(row), data=row * 2))
     np.testing.assert_array_equal(picture, np.full((2, 4, 3), rgb, np.uint8), strict=True)
 
@@ -69,3 +81,27 @@ def test_red_is_channel_0(decode, encoding, pixel, rgb, padding):
 def test_an_unknown_encoding_or_a_short_image_is_refused(decode, encoding, size):
     with pytest.raises(ImageError):
         decode(Image(encoding=encoding, width=4, height=2, step=12, data=[0] * size))
+
+
+@pytest.mark.parametrize("encoding", sorted(set(ENCODINGS) - {"yuyv", "uyvy"}))  # cv_bridge lacks these two names
+def test_noise_decodes_to_cv_bridges_pixels(bridge, encoding):
+    image = Image(encoding=encoding, width=6, height=8, step=24, data=np.random.default_rng(0).bytes(8 * 24))
+    np.testing.assert_array_equal(image_from_ros(image), bridge(image), strict=True)
+
+
+def test_what_is_installed_is_not_used_unless_asked_for_and_is_refused_if_it_crashes(tmp_path, monkeypatch):
+    (tmp_path / "message_filters.py").write_text("raise ImportError('of another Python')")
+    (tmp_path / "cv_bridge.py").write_text(
+        "import signal\nclass CvBridge:\n    def imgmsg_to_cv2(self, *_): signal.raise_signal(signal.SIGSEGV)"
+    )
+    monkeypatch.chdir(tmp_path)  # for any core file
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "message_filters", raising=False)
+    profile = find_profile("cobot_magic")
+    assert (type(choose_aligner(profile)), choose_decoder(profile)) == (StampAligner, image_from_ros)
+    asking = profile.model_copy(update={"vision": Vision(aligner="message_filters", decoder="cv_bridge")})
+    with pytest.raises(InputError, match=r"of another Python.*set vision\.aligner to builtin"):
+        choose_aligner(asking)
+    with pytest.raises(InputError, match=r"it crashes \(Segmentation fault\).*set vision\.decoder to builtin"):
+        choose_decoder(asking)

@@ -44,6 +44,13 @@ class ImageSize(Config):
     height: int = Field(ge=16, le=1024)
 
 
+class Vision(Config):
+    """What the `observation` node runs. An import always runs the builtin ones."""
+
+    aligner: Literal["builtin", "message_filters"] = "builtin"
+    decoder: Literal["builtin", "cv_bridge"] = "builtin"
+
+
 class Joint(Config):
     name: Name
     unit: Literal["rad", "m"]
@@ -90,6 +97,7 @@ class Profile(Config):
     topics: Topics
     cameras: tuple[Camera, ...] = Field(min_length=1, max_length=8)
     image: ImageSize
+    vision: Vision = Vision()
     joints: tuple[Joint, ...] = Field(min_length=1, max_length=64)
     rates: Rates
     timeouts: Timeouts = Timeouts()
