@@ -30,14 +30,15 @@ def judge_camera(node: Node, rig: Rig, camera: Camera, stream: Stream) -> Iterat
         f"set its driver to {profile.rates.camera:g} Hz, give it a USB 3 port of its own, and start it with "
         f"{network.PROFILE_VARIABLE}={shared_memory.IMAGE_PROFILE}"
     )
-    what = f"{image.width}x{image.height} {image.encoding} on {stream.topic}"
+    kind = image.format if hasattr(image, "format") else f"{image.width}x{image.height} {image.encoding}"
+    what = f"{kind} on {stream.topic}"
     yield stream.pace.judge(about, rig, what, (profile.rates.camera, profile.timeouts.observation), remedy)
     try:
         pixels = convert.image_from_ros(image)
     except PrediMemError as error:
         yield about.error(error, "correct the camera's driver")
         return
-    if image.width < profile.image.width or image.height < profile.image.height:
+    if pixels.shape[1] < profile.image.width or pixels.shape[0] < profile.image.height:
         detail = f"its pictures are smaller than the profile's {profile.image.width}x{profile.image.height}"
         yield about.warning(detail, "raise the resolution in its driver")
     if (pixels == pixels[0, 0]).all():
