@@ -48,7 +48,7 @@ class Catalogue:
     def __init__(self, root: Path) -> None:
         self.root = root
         try:
-            self._info = info = json.loads(self._text(INFO))
+            self._info = info = json.loads(self._bytes(INFO))
             self.version, self.fps = str(info["codebase_version"]), float(info["fps"])
             if not re.fullmatch(r"v[23]\.[0-9]+", self.version):
                 raise SourceError(f"it is a LeRobot {self.version:.20} dataset, and v2.0, v2.1 and v3 can be read")
@@ -135,12 +135,12 @@ class Catalogue:
                     holders[index].append(path)
         return holders
 
-    def _text(self, name: str) -> str:
+    def _bytes(self, name: str) -> bytes:
         check_downloaded(path := self.inside(name))
         return read_bytes(path, "the file", MAX_BLOCK_BYTES)
 
     def _lines(self, name: str) -> Iterator[dict[str, Any]]:
-        for number, line in enumerate(self._text(name).split("\n"), 1):
+        for number, line in enumerate(self._bytes(name).split(b"\n"), 1):
             try:
                 if line.strip():
                     yield json.loads(line)
