@@ -2,6 +2,7 @@
 
 import array
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +26,9 @@ from predimem_ros.telling import tell
 
 def build(member: Member) -> Callable[[], Status]:
     journals = member.options.journals
-    memory = MemoryService(member.settings, Path(journals) if journals else None, RECALL)
+    memory = MemoryService(
+        member.settings, Path(journals) if journals else None, RECALL, pauses=not member.options.protocol
+    )
     hosted = host(member, memory, Ports(member, memory.inputs, [Bank]))
 
     # Both services catch up first: after a restart in lockstep, the planner's turn comes before this node's next.
@@ -66,7 +69,7 @@ def build(member: Member) -> Callable[[], Status]:
     tell(member.node, status.TOPIC, memory.status)
     member.node.create_service(ReadMemory, names.READ_MEMORY, read)
     member.node.create_service(CommitMemory, names.COMMIT_MEMORY, commit)
-    return hosted.status
+    return lambda: replace(hosted.status(), fault=memory.fault)
 
 
 def _show(memory: MemoryService, request: ShowMemory.Request, _: ShowMemory.Response) -> ShowMemory.Response:

@@ -13,7 +13,7 @@ from predimem.planner.loading import describe_learned, load_learned
 from predimem.profile import Timeouts
 from predimem.protocols import Planner
 from predimem.serving.episode import ServedEpisode, SharedPlanner
-from predimem.serving.requests import Request, read_picture, read_prompt, read_time
+from predimem.serving.requests import Request, check_picture, read_picture, read_prompt, read_time
 from predimem.settings import MemoryKind, Settings
 from predimem.units import Image
 
@@ -34,7 +34,7 @@ class Director:
         self._cameras, self._planner = info.cameras, SharedPlanner(planner)
         self._first = Request("", None, None, np.zeros(0), {}, libero=False)
         self._episode: ServedEpisode | None = None
-        self._time = self._due = 0.0
+        self._time = 0.0
 
     @property
     def keyframes(self) -> tuple[int, ...]:
@@ -59,13 +59,16 @@ class Director:
         now = read_time(time)
         if now is None or (self._episode and now < self._time):
             raise InputError(f"the time must not go back from {self._time} to {time}; call `start` for a new episode")
+        given = {name: check_picture(images[name], name) for name in self._cameras or images}
+        if self._episode and self._episode.number_at(now) <= self._episode.frame:
+            self._time = now
+            return self._episode.subtask
         # A camera's driver may write its next picture into the same array.
-        pictures = {name: read_picture(images[name], name).copy() for name in self._cameras or images}
+        pictures = {name: read_picture(image, name).copy() for name, image in given.items()}
         moment, self._time = replace(self._first, time=now, images=pictures), now
         if self._episode is None:
-            self._episode, self._due = ServedEpisode(self._planner, self._settings, moment, 0, Timeouts().subtask), 0
+            self._episode = ServedEpisode(self._planner, self._settings, moment, 0, Timeouts().subtask)
         self._episode.remember(moment)
-        if self._episode.frame >= self._due:
+        if self._episode.window_is_full:
             self._episode.advance(moment)
-            self._due = self._episode.frame + self._settings.spec.window
         return self._episode.subtask

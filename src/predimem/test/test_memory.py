@@ -196,7 +196,7 @@ def test_memory_goes_on_and_warns_when_the_journal_cannot_be_written(tmp_path):
 
 
 def test_a_journal_of_a_later_release_is_left_untouched(tmp_path):
-    journal_path(tmp_path, "e").write_bytes(b"predimem-journal 2\nprecious")
+    journal_path(tmp_path, "e").write_bytes(b"predimem-journal 3\nprecious")
     assert "not a journal that this release reads" in service(tmp_path).warning
     assert journal_path(tmp_path, "e").read_bytes().endswith(b"precious")
 

@@ -69,3 +69,15 @@ def test_bad_input_is_named_and_the_episode_goes_on(images, time, words):
     with pytest.raises(predimem.InputError, match=words):
         director.step(images, time)
     assert director.step({"any": PICTURE}, 5.1) == "step 1"
+
+
+def test_only_the_pictures_that_become_frames_are_resized(monkeypatch):
+    resized = []
+    monkeypatch.setattr("predimem.serving.requests.resize", lambda image, *size: resized.append(size) or image)
+    director = predimem.Director(Keeper())
+    director.start("Count.")
+    for tick in range(31):
+        director.step({"any": PICTURE}, tick / 30)
+    assert len(resized) == 6
+    with pytest.raises(predimem.InputError, match="height, width, 3"):
+        director.step({"any": PICTURE[..., 0]}, 1.01)

@@ -40,7 +40,7 @@ def play(  # noqa: PLR0913
     """Raises if the environment fails. `ready` is called once the scene has settled."""
     settings, cameras = method.settings, cameras_for(method.planner)
     stepper = Stepper(benchmark, lambda: environment, settings.spec.period if cameras else None)
-    monitor, memory = Monitor(), MemoryService(settings)
+    monitor, memory = Monitor(), MemoryService(settings, pauses=False)
     s2 = WaitedPlannerLoop(fit_planner(planner, method.planner), memory, ChargedCaller(settings.planner_latency), log)
     s1 = WaitedPolicyLoop(policy, profile, ChargedCaller(settings.policy_latency))
     nodes: dict[str, Component] = {

@@ -88,7 +88,7 @@ class Pilot:
             if seed is not None and trained_on(model.seeds, name, seed):
                 self.log.append((logging.WARNING, f"the {role} was trained on the seed {seed} of {name}"))
         blank = Request(instruction, None, 0.0, np.zeros(0), {}, libero=True)
-        memory = ServedEpisode(self._planner, crew.settings, blank, 0, crew.lifetime)
+        memory = ServedEpisode(self._planner, crew.settings, blank, 0, crew.lifetime, pauses=False)
         policy = models.load_policy(crew.policy.name, beginning.replan_steps)
         self._flight = _Flight(memory, blank, policy, beginning.replan_steps, self.log)
 

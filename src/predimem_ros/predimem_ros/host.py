@@ -32,6 +32,7 @@ class Host(abc.ABC):
         # In milliseconds: the age of the pictures behind its newest output; or, if it makes none, its input.
         self._latency: int | None = None
         self._produces = False
+        self._timed = (Frame,) if Frame in component.inputs else _PICTURED
         ports.deliver = self._receive
 
     def status(self) -> Status:
@@ -39,7 +40,7 @@ class Host(abc.ABC):
         return status if latency is None else replace(status, counters={**status.counters, "latency_ms": latency})
 
     def _take(self, message: Message, now: int) -> None:
-        if not self._produces and isinstance(message, _PICTURED):
+        if not self._produces and isinstance(message, self._timed):
             self._latency = max(0, now - message.stamp) // 1_000_000
         self._component.receive(message, now)
 

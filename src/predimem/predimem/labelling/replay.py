@@ -70,6 +70,8 @@ def replay(
         except AnswerError as error:
             failure = str(error)
         bank.commit(recent[-1].number, nominations)
+        if subtask:
+            bank.decided(recent[-1].number, subtask)
         answers.append((places[recent[-1].number], subtask))
     return Replay(grid, answers, [places[number] for number in bank.keyframes], failure)
 

@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from predimem.errors import RefusedError
 from predimem.memory.even import Even
 from predimem.memory.events import Events, alike
+from predimem.memory.pauses import PauseDetector, Stillness
 from predimem.memory.votes import Votes
 from predimem.messages import Frame
 from predimem.protocols import Nomination
@@ -18,9 +19,11 @@ MAX_BACKLOG = 600  # frames
 RECALL = 75  # frames that the node keeps once they have left the window, since a person is slow to pin one
 MAX_PINS = 32
 
+State = dict[str, Any]
+
 
 class Keeper(Protocol):
-    """Turns nominations into keyframes."""
+    """Turns nominations into keyframes. It knows frames by its keys, which skip pauses, and not by their numbers."""
 
     kept: dict[int, Frame]  # oldest first
     confidence: dict[int, float]
@@ -28,6 +31,11 @@ class Keeper(Protocol):
 
     def update(self, shown: Mapping[int, Frame], nominations: Sequence[Nomination]) -> None:
         """`shown` ends with the window that the planner has just read. Both are oldest first."""
+
+    def save(self) -> list[Any]:
+        """A copy of all that `update` changes."""
+
+    def load(self, state: list[Any]) -> None: ...
 
 
 def _keeper(spec: MemorySpec, kind: MemoryKind) -> Keeper:
@@ -42,16 +50,36 @@ class Window:
     recent: tuple[int, ...]
 
 
+class _Slot(NamedTuple):
+    frame: Frame
+    cut: int  # how many frames before it were a pause's
+    tick: int  # its key for the keeper: `time`, with room for what a person did in a pause
+
+    @property
+    def time(self) -> int:
+        return self.frame.number - self.cut
+
+
 class MemoryBank:
-    """The operator's pins and drops lie over the keeper's choice, which goes on as if there were none."""
+    """The operator's pins and drops lie over the keeper's choice, which goes on as if there were none.
+
+    A pause is cut out: what the planner made of its frames is undone, and it reads on from where the pause began.
+    Meanwhile it is shown the window that ended there, with the newest frame's number and stamp on the last picture, so
+    that its subtask stays fresh.
+    """
 
     def __init__(self, spec: MemorySpec, kind: MemoryKind = "keyframes", recall: int = 0) -> None:
         self._spec = spec
         self.keeps = kind != "recent"
         self._keeper = _keeper(spec, kind)
-        self._stream: list[Frame] = []  # the last window that was seen, then every unseen frame
+        self._stream: list[_Slot] = []  # the last window that was seen, then every unseen frame
         self._still_since: Frame | None = None
         self._past: deque[Frame] = deque(maxlen=recall)
+        self._pauses = PauseDetector(spec)
+        self._undo: State | None = None  # from before the first call that read a repeat
+        self._stand_in: Frame | None = None  # in a pause, the newest frame, until the planner has read it
+        self._cut = 0
+        self.paused = False
         self.pinned: dict[int, Frame] = {}
         self.dropped: dict[int, Frame] = {}
         self.seen = -1
@@ -59,21 +87,22 @@ class MemoryBank:
 
     @property
     def keyframes(self) -> list[int]:
+        confidence = self.confidence
         if not (self.pinned or self.dropped):
-            return list(self._keeper.kept)
-        others = [number for number in self._keeper.kept if number not in self.pinned and number not in self.dropped]
+            return list(confidence)
+        others = [number for number in confidence if number not in self.pinned and number not in self.dropped]
         # Where pins overfill the bank, the least confident make room.
-        others.sort(key=lambda number: -self._keeper.confidence[number])
+        others.sort(key=lambda number: -confidence[number])
         return sorted([*self.pinned, *others[: self._spec.capacity - len(self.pinned)]])
 
     @property
     def recent(self) -> list[Frame]:
         """The last window that the planner has read."""
-        return [frame for frame in self._stream if frame.number <= self.seen]
+        return [slot.frame for slot in self._stream if slot.frame.number <= self.seen]
 
     @property
     def confidence(self) -> dict[int, float]:
-        return {number: self._keeper.confidence[number] for number in self._keeper.kept}
+        return {frame.number: self._keeper.confidence[tick] for tick, frame in self._keeper.kept.items()}
 
     @property
     def forgotten(self) -> int:
@@ -81,7 +110,18 @@ class MemoryBank:
 
     @property
     def backlog(self) -> int:
-        return sum(frame.number > self.seen for frame in self._stream)
+        unseen = sum(slot.frame.number > self.seen for slot in self._stream)
+        return int(self._stand_in is not None) if self.paused and unseen < self._spec.window else unseen
+
+    @property
+    def behind(self) -> int:
+        """Grid periods since the last frame that the planner has read, pauses aside."""
+        read = [slot for slot in self._stream if slot.frame.number <= self.seen]
+        return self.newest - self._cut - (read[-1].time if read else -1)
+
+    @property
+    def stopped(self) -> bool:
+        return self._pauses.run.stopped
 
     def frame(self, number: int) -> Frame:
         if frame := self.find(number):
@@ -89,8 +129,9 @@ class MemoryBank:
         raise KeyError(number)
 
     def find(self, number: int) -> Frame | None:
-        kept = self._keeper.kept.get(number) or self.pinned.get(number) or self.dropped.get(number)
-        return kept or next((frame for frame in chain(self._stream, self._past) if frame.number == number), None)
+        frames = chain(self._keeper.kept.values(), (slot.frame for slot in self._stream), self._past, [self._stand_in])
+        edited = self.pinned.get(number) or self.dropped.get(number)
+        return edited or next((frame for frame in frames if frame and frame.number == number), None)
 
     def edit(self, number: int, *, pin: bool) -> bool:
         """Pins a frame or drops a keyframe. Returns whether that changed anything, or raises `RefusedError`."""
@@ -115,38 +156,174 @@ class MemoryBank:
         """Returns False for a frame that is already known or that finds the backlog full."""
         if frame.number <= self.newest:
             return False
-        backlog = self.backlog
+        backlog, pauses = self.backlog, self._pauses
         # A planner slower than the grid could never catch up, so the holding robot's unchanged frames count once.
         # The first unseen window may be in the planner's hands, and is left alone.
-        if backlog > self._spec.window + 1 and self._still_since and alike(self._still_since, frame):
-            self._stream.pop()
-        elif backlog >= MAX_BACKLOG:
+        merged = backlog > self._spec.window + 1 and self._still_since is not None and alike(self._still_since, frame)
+        if backlog >= MAX_BACKLOG and not merged:
             return False
-        else:
-            self._still_since = frame
-        self._stream.append(frame)
-        self.newest = frame.number
+        repeat = pauses.is_repeat(frame)
+        if repeat and self._leave_out(frame):
+            return True
+        resumed = self.paused or (not repeat and pauses.was_brief_pause(self.seen))
+        if resumed:
+            self._rewind()
+            self.paused = merged = False
+        self._append(frame, merged=merged, changed=not repeat, resumed=resumed)
         return True
+
+    def stop(self, stopped: bool) -> None:
+        """Says whether the robot is held, where that is known. A pause is then cut from its first frame."""
+        self._pauses.stop(stopped)
+
+    def decided(self, seen: int, subtask: str) -> None:
+        """The call that read up to frame `seen` named this subtask. Without this, nothing is taken for a pause."""
+        pauses, run = self._pauses, self._pauses.run
+        run.decided = seen
+        if subtask == run.subtask:
+            if not self.paused and pauses.led_to_nothing(seen):
+                self._pause()
+            return
+        run.subtask, run.subtask_since = subtask, seen
+        if not self.paused and self.seen > run.start:
+            # Rest, a keyframe and a new subtask are how a subtask ends, so no pause after it undoes them.
+            start = self.seen if run.nominated >= run.start else run.start
+            self._undo = self._undo if start == run.start else None
+            pauses.restart(start, [slot.frame.number for slot in self._stream if slot.frame.number > self.seen])
 
     def window(self) -> Window | None:
         """What the planner reads next: it ends at most one window past the last frame seen, so none is skipped."""
-        backlog = self.backlog
+        backlog, size = self.backlog, self._spec.window
         if not backlog:
             return None
-        end = len(self._stream) - backlog + min(backlog, self._spec.window)
-        recent = self._stream[max(0, end - self._spec.window) : end]
-        return Window(tuple(self.keyframes), tuple(frame.number for frame in recent))
+        numbers = [slot.frame.number for slot in self._stream]
+        unseen = sum(number > self.seen for number in numbers)
+        if self._stand_in and unseen < size:
+            # The same question each time, so that the answer stands.
+            seen = self._undo["seen"] if self._undo and self.seen == self._pauses.run.start else self.seen
+            keyframes = [number for number in self.keyframes if number <= seen or number in self.pinned]
+            return Window(tuple(keyframes), (*numbers[-size:-1], self._stand_in.number))
+        recent = numbers[: len(numbers) - unseen + min(unseen, size)][-size:]
+        return Window(tuple(self.keyframes), tuple(recent))
 
     def commit(self, seen: int, nominations: Iterable[Nomination]) -> None:
         """Records that the planner has read up to frame `seen`, and what it wants kept. Repeating it is harmless."""
-        seen = min(seen, self.newest)
+        seen, start = min(seen, self.newest), self._pauses.run.start
+        provisional = seen > start
+        if self.paused and provisional:
+            if not self._stand_in or seen < self._pauses.run.repeats[0]:
+                return
+            nominations = [replace(n, frame=start) if n.frame == seen else n for n in nominations]
+            self._stand_in = None if seen == self._stand_in.number else self._stand_in
+            seen = start
+        elif self._cut and all(slot.frame.number != seen for slot in self._stream):
+            return  # the call was under way when its frames were cut
         if seen <= self.seen:
             return
-        shown = {frame.number: frame for frame in self._stream if frame.number <= seen}
+        if provisional and self._undo is None:
+            self._undo = self._reading(start)
+        shown = {slot.frame.number: slot for slot in self._stream if slot.frame.number <= seen}
+        fitting = sorted((n for n in nominations if n.frame in shown), key=lambda nomination: nomination.frame)
+        events = [replace(n, frame=shown[n.frame].tick) for n in self._pauses.new_events(fitting)]
         if self.keeps and shown:
-            fitting = (nomination for nomination in nominations if nomination.frame in shown)
-            self._keeper.update(shown, sorted(fitting, key=lambda nomination: nomination.frame))
+            self._keeper.update({slot.tick: slot.frame for slot in shown.values()}, events)
         self.seen = seen
         over = max(0, len(shown) - self._spec.window)
-        self._past += self._stream[:over]
+        self._past += [slot.frame for slot in self._stream[:over]]
         del self._stream[:over]
+
+    def save(self) -> State:
+        """All that it holds, as lists, dicts, numbers, text and frames."""
+        return {
+            "reading": self._reading(self.newest),
+            "undo": self._undo,
+            "stillness": dict(vars(self._pauses.run)),
+            "frames": [self._still_since, list(self._past)],
+            "stand_in": self._stand_in and [self._stand_in.stamp, self._stand_in.number],
+            "edits": [dict(self.pinned), dict(self.dropped)],
+            "position": [self.newest, self._cut, self.paused],
+        }
+
+    def load(self, state: State) -> None:
+        self._restore(state["reading"])
+        self._undo, self._pauses.run = state["undo"], Stillness(**state["stillness"])
+        self._still_since, past = state["frames"]
+        stamp, number = state["stand_in"] or (0, -1)
+        self._stand_in = replace(self._stream[-1].frame, stamp=stamp, number=number) if state["stand_in"] else None
+        self._past = deque(past, self._past.maxlen)
+        self.pinned, self.dropped = state["edits"]
+        self.newest, self._cut, self.paused = state["position"]
+
+    def _leave_out(self, repeat: Frame) -> bool:
+        """Whether it is a pause's."""
+        pauses, run = self._pauses, self._pauses.run
+        if run.starting:
+            run.starting -= 1
+            if not run.starting:
+                return False  # arms that do not start may have finished, and the planner must see them rest
+        if pauses.held and not self.paused:
+            self._pause()
+        if self.paused:
+            run.repeats = run.repeats or [repeat.number]
+            self._cut += repeat.number - self.newest
+            self._stand_in, self.newest = replace(repeat, images=self._stream[-1].frame.images), repeat.number
+        return self.paused
+
+    def _append(self, frame: Frame, *, merged: bool, changed: bool, resumed: bool) -> None:
+        pauses, stream = self._pauses, self._stream
+        tick = stream[-1].tick + frame.number - self.newest if stream else frame.number
+        if changed and resumed:
+            # A person's change is an event of its own, however soon after a keyframe the pause began.
+            tick += self._spec.merge_frames
+        elif changed and stream[1:] and stream[-1].cut > stream[-2].cut:
+            before, last = stream[-2:]
+            if last.frame.number > pauses.run.nominated and last.tick not in self._keeper.kept:
+                # It was no single change: the movement goes on, and the next frame may repeat a keyframe.
+                stream[-1] = last._replace(tick=before.tick + last.time - before.time)
+                tick += stream[-1].tick - last.tick
+        if not merged:
+            self._still_since = frame
+        elif stream.pop().frame.number == pauses.run.start:
+            pauses.restart(frame.number, [])
+        if changed:
+            self._undo = None
+            pauses.begin(frame)
+        elif not merged:
+            pauses.extend(frame.number)
+        stream.append(_Slot(frame, self._cut, tick))
+        self.newest = frame.number
+
+    def _pause(self) -> None:
+        run = self._pauses.run
+        if run.subtask_since > run.start:
+            # Without the repeats the planner may go back on its new subtask, so they stay until the arms move.
+            self._stream = [slot for slot in self._stream if slot.frame.number <= max(self.seen, run.start)]
+            self._pauses.restart(run.start, [])
+        else:
+            self._rewind()
+        self.paused = True
+
+    def _rewind(self) -> None:
+        """Goes back to where the stillness began."""
+        start = self._pauses.run.start
+        self._restore(self._undo or self._reading(start))
+        first, last = self._stream[0], self._stream[-1]
+        self._past = deque((frame for frame in self._past if frame.number < first.frame.number), self._past.maxlen)
+        self._cut = self.newest - last.time
+        self._undo = self._stand_in = None
+        self._pauses.restart(start, [])
+
+    def _reading(self, last: int) -> State:
+        """What the planner's calls change, with the frames up to `last`."""
+        stream = [slot for slot in self._stream if slot.frame.number <= last]
+        return {
+            "keeper": self._keeper.save(),
+            "stream": stream,
+            "seen": self.seen,
+            "nominated": self._pauses.run.nominated,
+        }
+
+    def _restore(self, reading: State) -> None:
+        self._keeper.load(reading["keeper"])
+        self._pauses.run.nominated = reading["nominated"]
+        self._stream, self.seen = [_Slot(*slot) for slot in reading["stream"]], reading["seen"]

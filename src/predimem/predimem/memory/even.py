@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from predimem.messages import Frame
 from predimem.protocols import Nomination
@@ -36,3 +37,9 @@ class Even:
         chosen = [numbers[bisect_left(numbers, due)] for due in evenly_spaced(numbers[-1], self._spec)]
         self.kept = {number: known[number] for number in chosen}
         self.confidence = dict.fromkeys(self.kept, 1.0)
+
+    def save(self) -> list[Any]:
+        return [dict(self.kept), dict(self.confidence)]
+
+    def load(self, state: list[Any]) -> None:
+        self.kept, self.confidence = state

@@ -1,7 +1,8 @@
 """Our rule for the bank: the first frame of each event stays, until the bank is full."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 from predimem.messages import Frame
 from predimem.observation.images import changed_share
@@ -31,23 +32,30 @@ class Events:
         self.forgotten = 0
 
     def update(self, shown: Mapping[int, Frame], nominations: Sequence[Nomination]) -> None:
-        self._watch(shown.values())
+        self._watch(shown)
         for nomination in nominations:
             if is_new_event(nomination.frame, list(self.kept), self._spec):
-                self._keep(shown[nomination.frame], nomination.confidence)
-                self._watch(shown.values())
+                self._keep(nomination.frame, shown[nomination.frame], nomination.confidence)
+                self._watch(shown)
 
-    def _watch(self, frames: Iterable[Frame]) -> None:
+    def save(self) -> list[Any]:
+        return [dict(self.kept), dict(self.confidence), self.forgotten, self._moved_at, sorted(self._repeats)]
+
+    def load(self, state: list[Any]) -> None:
+        self.kept, self.confidence, self.forgotten, self._moved_at, repeats = state
+        self._repeats = set(repeats)
+
+    def _watch(self, frames: Mapping[int, Frame]) -> None:
         if self._moved_at == NEVER:
-            newest = next(reversed(self.kept.values()))
-            moved = (frame.number for frame in frames if frame.number > newest.number and not alike(newest, frame))
+            last, newest = next(reversed(self.kept.items()))
+            moved = (number for number, frame in frames.items() if number > last and not alike(newest, frame))
             self._moved_at = next(moved, NEVER)
 
-    def _keep(self, frame: Frame, confidence: float) -> None:
-        if frame.number < self._moved_at:
-            self._repeats.add(frame.number)
-        self.kept[frame.number], self.confidence[frame.number] = frame, confidence
-        if len(self.kept) <= self._spec.capacity or self._evict() != frame.number:
+    def _keep(self, number: int, frame: Frame, confidence: float) -> None:
+        if number < self._moved_at:
+            self._repeats.add(number)
+        self.kept[number], self.confidence[number] = frame, confidence
+        if len(self.kept) <= self._spec.capacity or self._evict() != number:
             self._moved_at = NEVER
 
     def _evict(self) -> int:

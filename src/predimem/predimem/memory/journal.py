@@ -1,28 +1,38 @@
 """An append-only file of all that entered an episode's memory. Replaying it rebuilds the bank.
 
-After the header line, each record is its length and CRC-32 (two little-endian uint32) and one msgpack map.
+After the header line, each record is its length and CRC-32 (two little-endian uint32) and one msgpack map. Every few
+seconds a snapshot of the bank names its frames by their place in the file, so that a restart reads only those.
 """
 
 import contextlib
+import mmap
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgpack
 import numpy as np
 
-from predimem.errors import InputError, RefusedError
-from predimem.memory.bank import MemoryBank
+from predimem.errors import InputError, PrediMemError, RefusedError
+from predimem.memory.bank import MemoryBank, State
 from predimem.messages import Frame
 from predimem.protocols import Nomination
+from predimem.units import Image
 
-HEADER = b"predimem-journal 1\n"
+HEADER = b"predimem-journal 2\n"
+_HEADERS = (b"predimem-journal 1\n", HEADER)
 MAX_RECORD_BYTES = 64 << 20
 _PREFIX = struct.Struct("<II")
+_PLACE = struct.Struct("<Q")
+_SNAPSHOT = b"\x83" + msgpack.packb("snapshot")  # how that record's map begins
+
+
+class DamagedJournalError(PrediMemError):
+    """A frame that the bank holds cannot be read back."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,26 @@ class Edit:
     pin: bool
 
 
-Record = Frame | Commit | Edit
+@dataclass(frozen=True)
+class Decided:
+    seen: int
+    subtask: str
+
+
+@dataclass(frozen=True)
+class Stop:
+    stopped: bool
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The whole bank. `lost` says what the journal lacks so far, if anything."""
+
+    state: State
+    lost: str = ""
+
+
+Record = Frame | Commit | Edit | Decided | Stop | Snapshot
 
 
 def replay(bank: MemoryBank, record: Record) -> None:
@@ -49,6 +78,12 @@ def replay(bank: MemoryBank, record: Record) -> None:
     elif isinstance(record, Edit):
         with contextlib.suppress(RefusedError):
             bank.edit(record.frame, pin=record.pin)
+    elif isinstance(record, Decided):
+        bank.decided(record.seen, record.subtask)
+    elif isinstance(record, Stop):
+        bank.stop(record.stopped)
+    elif isinstance(record, Snapshot):
+        bank.load(record.state)
     else:
         bank.add(record)
 
@@ -59,73 +94,189 @@ def journal_path(folder: Path, episode: str) -> Path:
     return folder / f"{episode}.journal"
 
 
-class JournalWriter:
-    """Opens a journal to go on with it, cutting off a record that a kill left unfinished."""
+def read_journal(path: Path | str) -> Iterator[Frame | Commit | Edit]:
+    """Every frame, commit and edit, in order."""
+    return (record for record in read_records(path) if isinstance(record, Frame | Commit | Edit))
 
-    def __init__(self, path: Path) -> None:
+
+def read_records(path: Path | str) -> Iterator[Record]:
+    """All that `replay` needs, in order. Of the snapshots, that is each one that ends a gap."""
+    path, in_gap = Path(path), False
+    with path.open("rb") as file:
+        reader = _Reader(file.fileno(), path)
+        for _, _, fields in reader.scan(len(HEADER)):
+            if "gap" in fields:
+                in_gap = True
+            elif "snapshot" not in fields:
+                yield reader.decode(fields)
+            elif in_gap:
+                in_gap = False
+                yield reader.decode(fields)
+
+
+class JournalWriter:
+    """Opens a journal to go on with it, cutting off what a kill left unfinished. A failed write leaves no trace.
+
+    Args:
+        restore: Is given the last snapshot, and each record after it.
+    """
+
+    def __init__(self, path: Path, restore: Callable[[Record], None] = lambda record: None) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("a+b")
-        self._file.seek(0)
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        self._places: dict[int, int] = {}  # of the frames that the bank may hold
+        self._end = 0
+        self._in_gap = False
         try:
-            whole = max((end for _, end in _scan(self._file, path)), default=0)
-        except InputError:
-            self._file.close()
+            self._recover(_Reader(self._file, path), restore)
+            os.ftruncate(self._file, self._end)
+            os.pwrite(self._file, HEADER[: self._end], 0)
+        except BaseException:
+            self.close()
             raise
-        self._file.truncate(whole)
-        if not whole:
-            self._file.write(HEADER)
-            self._file.flush()
 
     def append(self, record: Record) -> None:
-        payload = msgpack.packb(_encode(record))
-        self._file.write(_PREFIX.pack(len(payload), zlib.crc32(payload)) + payload)
-        self._file.flush()
-        # A robot writes megabytes a second. Left in the page cache, they reach the disk in bursts that stall the graph.
-        os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        place = max(self._end, len(HEADER))
+        if isinstance(record, Snapshot):
+            places = {frame.number: self._places[frame.number] for frame in frames_in(record.state)}
+            state = msgpack.packb(record.state, default=lambda f: msgpack.ExtType(0, _PLACE.pack(places[f.number])))
+            self._write({"snapshot": place, "state": state, "lost": record.lost})
+            self._places, self._in_gap = places, False
+        else:
+            self._write(_encode(record))
+        if isinstance(record, Frame):
+            self._places[record.number] = place
+
+    def fill_gap(self, state: State, written: Callable[[], object]) -> None:
+        """After a failed write, adds the bank's frames that are lacking. They count once a snapshot follows."""
+        if not self._in_gap:
+            self._write({"gap": True})
+            self._in_gap = True
+        for frame in sorted(frames_in(state), key=lambda frame: frame.number):
+            if frame.number not in self._places:
+                self.append(frame)
+                written()
 
     def close(self) -> None:
-        self._file.close()
+        os.close(self._file)
+
+    def _recover(self, reader: "_Reader", restore: Callable[[Record], None]) -> None:
+        for place, end, fields in reader.scan(reader.last_snapshot() or len(HEADER)):
+            if "gap" in fields:
+                break
+            restore(record := reader.decode(fields))
+            if isinstance(record, Frame):
+                self._places[record.number] = place
+            self._end = end
+        self._places |= {frame.number: place for place, frame in reader.named.items()}
+
+    def _write(self, fields: dict[str, Any]) -> None:
+        payload = msgpack.packb(fields)
+        data = (b"" if self._end else HEADER) + _PREFIX.pack(len(payload), zlib.crc32(payload)) + payload
+        done = 0
+        try:
+            while done < len(data):
+                done += os.pwrite(self._file, data[done:], self._end + done)
+        except OSError:
+            os.ftruncate(self._file, self._end)
+            raise
+        self._end += done
+        # A robot writes megabytes a second. Left in the page cache, they reach the disk in bursts that stall the graph.
+        os.posix_fadvise(self._file, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def read_journal(path: Path | str) -> Iterator[Record]:
-    """Every whole record, in order."""
-    path = Path(path)
-    with path.open("rb") as file:
-        for payload, _ in _scan(file, path):
-            yield _decode(msgpack.unpackb(payload), path.stem)
+def frames_in(state: object) -> Iterator[Frame]:
+    if isinstance(state, Frame):
+        yield state
+    elif isinstance(state, dict | list | tuple):
+        for part in state.values() if isinstance(state, dict) else state:
+            yield from frames_in(part)
 
 
-def _scan(file: BinaryIO, path: Path) -> Iterator[tuple[bytes, int]]:
-    header = file.read(len(HEADER))
-    if not HEADER.startswith(header):
-        raise InputError(f"{path} is not a journal that this release reads: it starts with {header!r}")
-    while len(prefix := file.read(_PREFIX.size)) == _PREFIX.size:
-        size, checksum = _PREFIX.unpack(prefix)
-        if not 0 < size <= MAX_RECORD_BYTES or zlib.crc32(payload := file.read(size)) != checksum:
-            return
-        yield payload, file.tell()
+class _Reader:
+    def __init__(self, file: int, path: Path) -> None:
+        header = os.pread(file, len(HEADER), 0)
+        if not any(known.startswith(header) for known in _HEADERS):
+            raise InputError(f"{path} is not a journal that this release reads: it starts with {header!r}")
+        self._file, self._path = file, path
+        self.named: dict[int, Frame] = {}  # by place, those of the last snapshot that was decoded
+
+    def scan(self, place: int) -> Iterator[tuple[int, int, dict[str, Any]]]:
+        """Each whole record from there on, with where it begins and ends."""
+        while payload := self._payload(place):
+            end = place + _PREFIX.size + len(payload)
+            yield place, end, msgpack.unpackb(payload)
+            place = end
+
+    def last_snapshot(self) -> int | None:
+        if not (end := os.fstat(self._file).st_size):
+            return None
+        with mmap.mmap(self._file, end, prot=mmap.PROT_READ) as data:
+            while (found := data.rfind(_SNAPSHOT, len(HEADER) + _PREFIX.size, end)) >= 0:
+                place, end = found - _PREFIX.size, found
+                if (payload := self._payload(place)) and msgpack.unpackb(payload)["snapshot"] == place:
+                    return place
+        return None
+
+    def decode(self, fields: dict[str, Any]) -> Record:
+        if "snapshot" in fields:
+            self.named = {}
+            return Snapshot(
+                msgpack.unpackb(fields["state"], ext_hook=self._named, strict_map_key=False), fields["lost"]
+            )
+        if "subtask" in fields:
+            return Decided(fields["seen"], fields["subtask"])
+        if "seen" in fields:
+            return Commit(fields["seen"], tuple(Nomination(*pair) for pair in fields["nominations"]))
+        if "pin" in fields:
+            return Edit(fields["frame"], fields["pin"])
+        return Stop(fields["stopped"]) if "stopped" in fields else self._frame(fields)
+
+    def _frame(self, fields: dict[str, Any]) -> Frame:
+        return Frame(self._path.stem, fields["stamp"], fields["number"], _Images(fields["images"]))
+
+    def _named(self, code: int, data: bytes) -> Frame:
+        (place,) = _PLACE.unpack(data)
+        if place not in self.named:
+            if not (payload := self._payload(place)):
+                raise DamagedJournalError(f"{self._path} is damaged at byte {place:,}")
+            self.named[place] = self._frame(msgpack.unpackb(payload))
+        return self.named[place]
+
+    def _payload(self, place: int) -> bytes:
+        """Nothing for a record that is cut short or damaged."""
+        size, checksum = _PREFIX.unpack(os.pread(self._file, _PREFIX.size, place).ljust(_PREFIX.size, b"\0"))
+        payload = os.pread(self._file, size, place + _PREFIX.size) if size <= MAX_RECORD_BYTES else b""
+        return payload if zlib.crc32(payload) == checksum else b""
 
 
-def _encode(record: Record) -> dict[str, Any]:
+class _Images(Mapping[str, Image]):
+    """Decompressed when they are first wanted. After a restart the planner still has most of the bank's."""
+
+    def __init__(self, packed: dict[str, Any]) -> None:
+        self._images = packed
+
+    def __getitem__(self, name: str) -> Image:
+        if isinstance(packed := self._images[name], list):
+            height, width, data = packed
+            self._images[name] = np.frombuffer(zlib.decompress(data), np.uint8).reshape(height, width, 3)
+        return np.asarray(self._images[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._images)
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+
+def _encode(record: Frame | Commit | Edit | Decided | Stop) -> dict[str, Any]:
     if isinstance(record, Commit):
         return {"seen": record.seen, "nominations": [(n.frame, n.confidence) for n in record.nominations]}
-    if isinstance(record, Edit):
-        return {"frame": record.frame, "pin": record.pin}
+    if not isinstance(record, Frame):
+        return vars(record)
     # Lossless, so that a resumed planner reads the very pixels that it chose.
     images = {name: (*image.shape[:2], _compress(image.tobytes())) for name, image in record.images.items()}
     return {"number": record.number, "stamp": record.stamp, "images": images}
-
-
-def _decode(fields: dict[str, Any], episode: str) -> Record:
-    if "seen" in fields:
-        return Commit(fields["seen"], tuple(Nomination(*pair) for pair in fields["nominations"]))
-    if "pin" in fields:
-        return Edit(fields["frame"], fields["pin"])
-    images = {
-        name: np.frombuffer(zlib.decompress(data), np.uint8).reshape(height, width, 3)
-        for name, (height, width, data) in fields["images"].items()
-    }
-    return Frame(episode, fields["stamp"], fields["number"], images)
 
 
 def _compress(pixels: bytes) -> bytes:

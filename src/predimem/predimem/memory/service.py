@@ -1,6 +1,5 @@
 """The `memory_bank` node's component."""
 
-import contextlib
 import math
 from collections import deque
 from collections.abc import Collection, Sequence
@@ -8,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from predimem.errors import InputError, PrediMemError, RefusedError
+from predimem.errors import PrediMemError, RefusedError
 from predimem.memory.bank import MAX_BACKLOG, MemoryBank
-from predimem.memory.journal import Commit, Edit, JournalWriter, Record, journal_path, read_journal, replay
+from predimem.memory.journal import Commit, DamagedJournalError, Decided, Edit, Record, Stop, replay
+from predimem.memory.journalling import Journalling
 from predimem.memory.status import MemoryStatus, Still
-from predimem.messages import Bank, Episode, Frame, Message
+from predimem.messages import WATCH, Bank, Episode, Frame, Message, Phase, Subtask
 from predimem.protocols import Nomination
 from predimem.runtime.component import Component, EpisodeTracker
 from predimem.settings import Settings
@@ -48,27 +48,45 @@ class Memory(Protocol):
 class MemoryService(Component):
     """Args:
     recall: How many frames the operator can still pin once they have left the window.
+    pauses: False for a benchmark's world, which never pauses, and whose own code shows the planner every frame.
     """
 
-    inputs = (Episode, Frame)
+    inputs = (Episode, Frame, Subtask)
 
-    def __init__(self, settings: Settings, journals: Path | None = None, recall: int = 0) -> None:
+    def __init__(
+        self, settings: Settings, journals: Path | None = None, recall: int = 0, *, pauses: bool = True
+    ) -> None:
         super().__init__()
-        self._recall = recall
+        self._recall, self._pauses = recall, pauses
         self._settings = settings
         self._journals = journals
-        self._journal: JournalWriter | None = None
+        self._journal: Journalling | None = None
         self._episode = EpisodeTracker()
         self._early: deque[Frame] = deque(maxlen=FRAME_HISTORY)  # frames that overtook their episode
-        self._bank = MemoryBank(settings.spec)
+        self.bank = MemoryBank(settings.spec)
         self._announced = _NOTHING
         self._nominated: dict[int, float] = {}  # of the frames in the last window
         self._opened: deque[str] = deque(maxlen=16)
+        self._rejoining = self._unread = False  # since a restart, no frame has come; the planner has not read
+        self._lost = ""  # why the bank cannot be rebuilt
+        self._full = ""
+
+    @property
+    def fault(self) -> str:
+        """Why the episode cannot go on, if it cannot."""
+        return f"memory_bank cannot rebuild its bank: {self._lost}" if self._lost and self._episode.open else ""
 
     def receive(self, message: Message, now: int) -> None:
         if isinstance(message, Episode):
             if self._episode.update(message, now):
-                self._open(message.episode)
+                self._open(message)
+            self._hear(message)
+            for frame in [frame for frame in self._early if frame.episode == message.episode]:
+                self._early.remove(frame)
+                self._add(frame)
+        elif isinstance(message, Subtask):
+            if self._pauses and self._episode.owns(message.episode):
+                self._apply(Decided(message.frame, message.text))
         elif isinstance(message, Frame):
             if self._episode.owns(message.episode):
                 self._add(message)
@@ -76,49 +94,51 @@ class MemoryService(Component):
                 self._early.append(message)
 
     def step(self, now: int) -> list[Message]:
-        bank = self._bank
+        bank = self.bank
         keyframes, pinned, dropped = content = tuple(bank.keyframes), tuple(bank.pinned), tuple(bank.dropped)
-        if self._episode.current is None or content == self._announced:
+        if self._episode.current is None or self._lost or content == self._announced:
             return []
         self._announced = content
         # Vote clustering can empty the bank again.
-        stamp = bank.frame(keyframes[-1] if keyframes else bank.newest).stamp
+        stamp = bank.frame(keyframes[-1]).stamp if keyframes else now
         return [Bank(self._episode.current.episode, stamp, keyframes, pinned, dropped)]
 
     def read(self, episode: str, have: Collection[int]) -> MemoryView:
         self._require(episode)
-        window = self._bank.window()
+        window, self._unread = self.bank.window(), False
         if window is None:
-            return MemoryView(tuple(self._bank.keyframes))
+            return MemoryView(tuple(self.bank.keyframes))
         lacking = sorted({*window.keyframes, *window.recent}.difference(have))
         self.counters["frames_sent"] += len(lacking)
-        return MemoryView(window.keyframes, window.recent, tuple(map(self._bank.frame, lacking)))
+        return MemoryView(window.keyframes, window.recent, tuple(map(self.bank.frame, lacking)))
 
     def commit(self, episode: str, seen: int, nominations: Sequence[Nomination]) -> None:
         self._require(episode)
-        self._bank.commit(seen, nominations)
-        self._write(Commit(seen, tuple(nominations)))
+        if self._unread and seen > (window.recent[-1] if (window := self.bank.window()) else self.bank.seen):
+            return  # the journal lacks the calls before this one, so the planner must make them again
+        self._apply(Commit(seen, tuple(nominations)))
         nominated = self._nominated | {nomination.frame: nomination.confidence for nomination in nominations}
-        self._nominated = {f.number: nominated[f.number] for f in self._bank.recent if f.number in nominated}
-        if self._bank.forgotten:
-            self.warning = (
-                f"the bank is at its limit of {len(self._bank.keyframes)} keyframes, and has lost "
-                f"{self._bank.forgotten} that no other showed"
+        self._nominated = {f.number: nominated[f.number] for f in self.bank.recent if f.number in nominated}
+        if self.bank.forgotten:
+            self._full = (
+                f"the bank is at its limit of {len(self.bank.keyframes)} keyframes, and has lost "
+                f"{self.bank.forgotten} that no other showed"
             )
+            self._report()
 
     def edit(self, episode: str, frame: int, *, pin: bool) -> None:
         """The operator's. The planner sees the change from its next call on. Raises `RefusedError`."""
         if not (self._episode.open and self._episode.owns(episode)):
             raise RefusedError("that episode is not running")
-        if self._bank.edit(frame, pin=pin):
+        if self.bank.edit(frame, pin=pin):
             self._write(Edit(frame, pin))
 
     def picture(self, episode: str, number: int, camera: str) -> Image | None:
-        frame = self._bank.find(number) if self._episode.owns(episode) else None
+        frame = self.bank.find(number) if self._episode.owns(episode) else None
         return frame.images.get(camera) if frame else None
 
     def status(self) -> MemoryStatus | None:
-        bank, episode = self._bank, self._episode.current
+        bank, episode = self.bank, self._episode.current
         if episode is None:
             return None
         confidences, recent = self._nominated | bank.confidence, bank.recent
@@ -144,8 +164,7 @@ class MemoryService(Component):
 
     def close(self) -> None:
         if self._journal:
-            with contextlib.suppress(OSError):  # a full disk was reported when the write failed
-                self._journal.close()
+            self._journal.close()
         self._journal = None
 
     def _require(self, episode: str) -> None:
@@ -153,47 +172,66 @@ class MemoryService(Component):
             self.counters["foreign_requests"] += 1
             unknown = f"memory_bank does not hold the episode {episode}"
             raise MemoryUnavailableError(EPISODE_OVER if episode in self._opened else unknown)
+        if self.fault:
+            raise MemoryUnavailableError(self.fault)
 
-    def _open(self, episode: str) -> None:
+    def _open(self, episode: Episode) -> None:
         self.close()
-        self._opened.append(episode)
-        self._bank = MemoryBank(self._settings.spec, self._settings.memory, self._recall)
-        self._announced, self._nominated, self.warning = _NOTHING, {}, ""
+        self._opened.append(episode.episode)
+        self.bank = MemoryBank(self._settings.spec, self._settings.memory, self._recall)
+        self._announced, self._nominated, self._lost, self._full = _NOTHING, {}, "", ""
+        self._rejoining = self._unread = False
         if self._journals:
             try:
-                self._resume(journal_path(self._journals, episode))
-            except (OSError, InputError) as error:
-                self._lose_journal(error)
-        for frame in self._early:
-            if frame.episode == episode:
-                self._add(frame)
-        self._early.clear()
+                self._journal = Journalling(self._journals, episode.episode, self.bank)
+            except DamagedJournalError as error:
+                self._lost = str(error)
+            resumed = self._journal is not None and self._journal.resumed
+            if resumed:
+                self.counters["resumed"] += 1
+            # With nothing in the journal, only the episode's age tells a restart from a camera that was late.
+            age = to_seconds(episode.stamp - episode.started)
+            self._rejoining = resumed or age > FRAME_HISTORY * self._settings.spec.period / 2
+            self._unread = self._rejoining or age > 0
+        self._report()
 
-    def _resume(self, path: Path) -> None:
-        if path.exists():
-            self.counters["resumed"] += 1
-            for record in read_journal(path):
-                replay(self._bank, record)
-        self._journal = JournalWriter(path)
+    def _hear(self, episode: Episode) -> None:
+        stopped = self._pauses and (episode.phase == Phase.PAUSED or episode.correction == WATCH)
+        if stopped != self.bank.stopped:
+            self._apply(Stop(stopped))
+        if self._journal and episode.phase == Phase.ENDED:
+            self._journal.retry()
 
     def _add(self, frame: Frame) -> None:
-        previous = self._bank.newest
-        if self._bank.add(frame):
+        previous = self.bank.newest
+        if self._rejoining and frame.number > previous + 1:
+            self._lost = self._lost or (
+                f"frames {previous + 1} to {frame.number - 1} are neither in its journal nor were sent again; "
+                "the disk was full, or the node was away for too long"
+            )
+        self._rejoining = False
+        if self._lost:
+            return
+        if self.bank.add(frame):
             self.counters["frames"] += 1
             self.counters["frames_missed"] += frame.number - previous - 1
             self._write(frame)
         elif frame.number > previous:
             self.counters["frames_refused"] += 1
-            self.warning = f"the planner is {MAX_BACKLOG} frames behind, and new frames are refused"
+            self._full = f"the planner is {MAX_BACKLOG} frames behind, and new frames are refused"
+            self._report()
+
+    def _apply(self, record: Record) -> None:
+        replay(self.bank, record)
+        self._write(record)
 
     def _write(self, record: Record) -> None:
-        if self._journal:
-            try:
-                self._journal.append(record)
-            except OSError as error:
-                self._lose_journal(error)
+        if self._journal and not self._lost:
+            errors = self._journal.errors
+            self._journal.write(record)
+            if self._journal.errors > errors:
+                self.counters["journal_errors"] += 1
+        self._report()
 
-    def _lose_journal(self, error: Exception) -> None:
-        self.close()
-        self.counters["journal_errors"] += 1
-        self.warning = f"the journal cannot be written, so this episode would not survive a restart: {error}"
+    def _report(self) -> None:
+        self.warning = "; ".join(filter(None, [self._full, self._journal and self._journal.warning]))

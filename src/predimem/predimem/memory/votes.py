@@ -1,6 +1,7 @@
 """The rule of the released PrediMem checkpoint and of MemER: nominations are votes, and a cluster keeps its median."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from predimem.messages import Frame
 from predimem.protocols import Nomination
@@ -59,3 +60,10 @@ class Votes:
         del self._settled[:-capacity]
         for number in self._frames.keys() - {*self._settled, *self._votes, *self.kept}:
             del self._frames[number], self.confidence[number]
+
+    def save(self) -> list[Any]:
+        votes = [list(self._settled), list(self._votes), dict(self._frames), self._dropped]
+        return [dict(self.kept), dict(self.confidence), self.forgotten, *votes]
+
+    def load(self, state: list[Any]) -> None:
+        self.kept, self.confidence, self.forgotten, self._settled, self._votes, self._frames, self._dropped = state

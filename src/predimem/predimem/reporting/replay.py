@@ -1,11 +1,10 @@
 """What can be had again of an episode that left no trace, or no states."""
 
-from collections import deque
 from collections.abc import Iterable, Sequence
 
-from predimem.memory.bank import MAX_BACKLOG, MemoryBank
-from predimem.memory.journal import Commit, Record
-from predimem.messages import WATCH, Frame
+from predimem.memory.bank import RECALL, MemoryBank
+from predimem.memory.journal import Commit, Record, replay
+from predimem.messages import WATCH
 from predimem.monitor.result import PROBLEMS, EpisodeResult
 from predimem.planner.answer import AnswerError
 from predimem.protocols import Answer, Nomination, Query
@@ -17,19 +16,15 @@ NOT_KEPT = "no answer to this call was kept"
 
 def calls_in_journal(records: Iterable[Record], result: EpisodeResult, settings: Settings) -> list[Call]:
     """A journal has what each call was shown and nominated, and the result has the answers that arrived."""
-    spec, bank, calls = settings.spec, MemoryBank(settings.spec, settings.memory), []
+    spec, bank, calls = settings.spec, MemoryBank(settings.spec, settings.memory, RECALL), []
     answers = {decision.frame: decision.subtask for decision in result.decisions}
-    numbers: deque[int] = deque(maxlen=2 * MAX_BACKLOG)
     for record in records:
-        if isinstance(record, Frame):
-            if bank.add(record):
-                numbers.append(record.number)
-        elif isinstance(record, Commit):
-            recent = [number for number in numbers if number <= record.seen][-spec.window :]
-            if recent and record.seen > bank.seen:
-                nominations = [(n.frame, round(n.confidence, 3)) for n in record.nominations]
-                calls.append(_call(recent, bank.keyframes, answers.get(record.seen, ""), nominations, spec))
-            bank.commit(record.seen, record.nominations)
+        keyframes, backlog = bank.keyframes, bank.backlog
+        replay(bank, record)
+        if isinstance(record, Commit) and bank.backlog < backlog:
+            recent = [*(frame.number for frame in bank.recent[:-1]), record.seen]
+            nominations = [(n.frame, round(n.confidence, 3)) for n in record.nominations]
+            calls.append(_call(recent, keyframes, answers.get(record.seen, ""), nominations, spec))
     return calls
 
 

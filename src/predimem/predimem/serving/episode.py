@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from predimem.errors import InputError
 from predimem.memory.service import MemoryService
-from predimem.messages import WATCH, Episode, Frame, Phase
+from predimem.messages import WATCH, Episode, Frame, Phase, Subtask
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.protocols import Answer, Planner, Query
 from predimem.serving.requests import Request
@@ -40,15 +40,25 @@ class ServedEpisode:
     Args:
         lag: How many frames the planner may be behind before a request waits for it.
         lifetime: Seconds of frames for which a subtask stands while the planner's answers are malformed.
+        pauses: As for `MemoryService`.
     """
 
-    def __init__(self, planner: SharedPlanner, settings: Settings, first: Request, lag: int, lifetime: float) -> None:
+    def __init__(  # noqa: PLR0913
+        self,
+        planner: SharedPlanner,
+        settings: Settings,
+        first: Request,
+        lag: int,
+        lifetime: float,
+        *,
+        pauses: bool = True,
+    ) -> None:
         self._planner = planner
         self._first = first
-        self._period = settings.spec.period
+        self._period, self._window = settings.spec.period, settings.spec.window
         self._lag, self._lifetime = lag, lifetime
         self._id = uuid.uuid4().hex  # never the client's, which another client may use too
-        self._memory = MemoryService(settings)
+        self._memory = MemoryService(settings, pauses=pauses)
         self._memory.receive(Episode(self._id, 0, 0, first.prompt, Phase.RUNNING), 0)
         self._call: tuple[Future[Answer], int] | None = None
         self._time = first.time
@@ -58,11 +68,17 @@ class ServedEpisode:
         self.frame = -1  # the newest
         self.keyframes: tuple[int, ...] = ()
 
-    def owns(self, request: Request) -> bool:
+    def disowns(self, request: Request) -> str:
+        """What the request says that makes it another episode's, or nothing."""
         first = self._first
-        same = (request.prompt, request.episode_id, request.libero) == (first.prompt, first.episode_id, first.libero)
-        # A simulator's clock starts again with its episode.
-        return same and not (request.time is not None and self._time is not None and request.time < self._time)
+        signs = {
+            "another `prompt`": request.prompt != first.prompt,
+            "another `episode_id`": request.episode_id != first.episode_id,
+            "another layout": request.libero != first.libero,
+            # A simulator's clock starts again with its episode.
+            "`time` ran backwards": request.time is not None and self._time is not None and request.time < self._time,
+        }
+        return next((sign for sign, shown in signs.items() if shown), "")
 
     @property
     def subtask(self) -> str:
@@ -71,6 +87,12 @@ class ServedEpisode:
     @property
     def warning(self) -> str:
         return self._problem or self._memory.warning
+
+    @property
+    def window_is_full(self) -> bool:
+        """Whether a window of frames is unread. Those of a pause do not shift the windows that follow it."""
+        bank = self._memory.bank
+        return self._seen < 0 or (self.frame - self._seen if bank.paused else bank.behind) >= self._window
 
     def advance(self, request: Request) -> None:
         self.remember(request)
@@ -86,13 +108,15 @@ class ServedEpisode:
     def _behind(self) -> bool:
         return self._seen < max(0, self.frame - self._lag)
 
-    def remember(self, request: Request) -> None:
-        start, self._time = self._first.time, request.time
-        if (start is None) != (request.time is None):
+    def number_at(self, time: float | None) -> int:
+        """A request's place on the grid. It becomes a frame if that is past `frame`."""
+        start = self._first.time
+        if (start is None) != (time is None):
             raise InputError("send `time` with every request of an episode, or with none")
-        number = self.frame + 1
-        if start is not None and request.time is not None:
-            number = int((request.time - start) / self._period + 1e-4)
+        return self.frame + 1 if start is None or time is None else int((time - start) / self._period + 1e-4)
+
+    def remember(self, request: Request) -> None:
+        number, self._time = self.number_at(request.time), request.time
         if number > self.frame:
             self.frame = number
             self._memory.receive(Frame(self._id, number * to_ns(self._period), number, request.images), 0)
@@ -113,3 +137,5 @@ class ServedEpisode:
         except AnswerError as error:
             answer, self._problem = Answer(""), str(error)
         self._memory.commit(self._id, newest, answer.nominations)
+        if not self._problem:
+            self._memory.receive(Subtask(self._id, 0, newest, self._subtask), 0)

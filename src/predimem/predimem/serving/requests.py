@@ -88,17 +88,30 @@ def read_time(value: object) -> float | None:
     return value
 
 
-def read_picture(value: object, name: str, size: ImageSize | None = None) -> Image:
+def check_picture(value: object, name: str) -> Image:
+    """Channels last. It reads no pixel, so floats are still floats."""
     if not isinstance(value, np.ndarray) or value.ndim != 3 or 3 not in (value.shape[0], value.shape[2]):
         raise InputError(f"the image {name} must be (height, width, 3) or (3, height, width), and is {summary(value)}")
     image = value if value.shape[2] == 3 else value.transpose(1, 2, 0)
     height, width = image.shape[:2]
     if min(height, width) < MIN_SIDE:
         raise InputError(f"the image {name} is {width}x{height}, and must be at least {MIN_SIDE}x{MIN_SIDE}")
-    if image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1:
-        image = np.rint(image * 255).astype(np.uint8)
+    if image.dtype != np.uint8 and image.dtype.kind != "f":
+        raise _wrong_values(value, name)
+    return image
+
+
+def _wrong_values(value: object, name: str) -> InputError:
+    return InputError(f"the image {name} must be uint8, or floats from 0 to 1, and is {summary(value)}")
+
+
+def read_picture(value: object, name: str, size: ImageSize | None = None) -> Image:
+    image = check_picture(value, name)
+    height, width = image.shape[:2]
     if image.dtype != np.uint8:
-        raise InputError(f"the image {name} must be uint8, or floats from 0 to 1, and is {summary(value)}")
+        if not (image.min() >= 0 and image.max() <= 1):
+            raise _wrong_values(value, name)
+        image = np.rint(image * 255).astype(np.uint8)
     if size and (height, width) == (SIDE, SIDE):
         # openpi's clients pad their pictures to a square, and the planner was not trained on black bars.
         inside = image[letterbox_rows(size.width, size.height)]

@@ -12,6 +12,7 @@ from predimem.profile import Profile
 from predimem.serving.episode import ServedEpisode, SharedPlanner
 from predimem.serving.holding import hold
 from predimem.serving.requests import OWN_KEYS, Request, read_request
+from predimem.serving.restarts import RestartDetector
 from predimem.settings import Settings
 from predimem.units import Array
 
@@ -35,6 +36,7 @@ class Session:
         self._service = service
         self._link = Link(service.policy, POLICY_TIMEOUT) if service.policy else None
         self._episode: ServedEpisode | None = None
+        self._restarts: RestartDetector | None = None  # none for a client that names its episodes
         self._last: Array | None = None  # the policy's last chunk that the client got
         self._held: Array | None = None  # latched, or arms that sag would sink with each reply
 
@@ -45,9 +47,11 @@ class Session:
     def answer(self, fields: Fields) -> Fields:
         service = self._service
         request = read_request(fields, service.cameras, service.profile.image, service.prompt)
-        if not (self._episode and self._episode.owns(request)):
+        beginning = self._beginning(request)
+        if beginning or self._episode is None:
             self.close()  # in case the policy keeps state too
             self._last = self._held = None
+            self._restarts = RestartDetector(request, service.profile) if request.episode_id is None else None
             self._episode = ServedEpisode(
                 service.planner, service.settings, request, service.lag, service.profile.timeouts.subtask
             )
@@ -60,8 +64,19 @@ class Session:
             "done": episode.subtask == DONE,
             "frame": episode.frame,
             "keyframes": list(episode.keyframes),
+            "new_episode": beginning,
             "warning": episode.warning,
         }
+
+    def _beginning(self, request: Request) -> str:
+        """Why the request begins an episode, or nothing."""
+        if self._episode is None:
+            return "a new connection"
+        if (said := self._episode.disowns(request)) or self._restarts is None:
+            return said
+        # Without a policy the client acts by itself, and the replies' actions say nothing of where its arms go.
+        chunk = (self._last if self._held is None else self._held) if self._link else None
+        return self._restarts.check(request, self._episode.subtask, chunk)
 
     def _act(self, fields: Fields, request: Request, subtask: str) -> Fields:
         if self._link and subtask not in (WATCH, DONE):

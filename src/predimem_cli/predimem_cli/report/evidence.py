@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from predimem.errors import InputError, PrediMemError
-from predimem.memory.journal import read_journal
+from predimem.memory.journal import read_journal, read_records
 from predimem.messages import Frame
 from predimem.monitor.result import EpisodeResult
 from predimem.reporting.causes import Finding, diagnose, is_failure
@@ -87,7 +87,7 @@ class Investigator:
     def _read_journal(self, found: Evidence) -> bool:
         if journal := self._run.journal(found.result):
             try:
-                found.trace.calls = calls_in_journal(read_journal(journal), found.result, self._method.settings)
+                found.trace.calls = calls_in_journal(read_records(journal), found.result, self._method.settings)
             except (InputError, OSError) as error:
                 found.notes.append(f"Its journal was left out: {error}.")
         if found.trace.calls:
