@@ -36,8 +36,7 @@ def install(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def context():
-    with private_domain() as domain, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    with private_domain() as domain:
         context = Context()
         rclpy.init(context=context, domain_id=domain, signal_handler_options=rclpy.SignalHandlerOptions.NO)
         yield context

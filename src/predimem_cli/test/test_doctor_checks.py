@@ -248,8 +248,8 @@ def test_each_machine_gets_the_checks_of_its_role():
         rig = replace(REAL, planner="none", **keys)
         return " ".join(check.name for check in all_checks() if check.applies(rig))
 
-    assert names(role="robot") == "ros shm priority can arm topics"
-    assert names(role="gpu") == "ros shm gpu planner policy match"
+    assert names(role="robot") == "ros link shm priority can arm topics"
+    assert names(role="gpu") == "ros link shm gpu planner policy match"
     assert names(profile=find_profile("cobot_magic_sim")) == "ros opengl shm gpu planner policy match"
 
 

@@ -27,7 +27,7 @@ from aloha_bringup.recorder.ears import TYPES
 from predimem.errors import PrediMemError
 from predimem.recording import cdr
 from predimem.recording.bag import METADATA, Bag, McapBag
-from predimem_ros import graph
+from predimem_ros import graph, network
 from predimem_ros.domain import private_domain
 
 DEPTH = 1000  # messages, on both sides
@@ -42,7 +42,7 @@ _TIED = (
 
 
 def record_command(folder: Path, topics: list[str], qos_file: Path) -> list[str]:
-    """The same on Humble and Jazzy. With no cache and no chunks, each message goes straight to the file."""
+    """With no cache and no chunks, each message goes straight to the file."""
     return [
         *("ros2", "bag", "record", "--output", str(folder), "--storage", "mcap"),
         *("--storage-preset-profile", "fastwrite", "--max-cache-size", "0"),
@@ -59,10 +59,11 @@ class Rosbag2Writer(contextlib.ExitStack):
         self._failure = ""
         self._domain = self.enter_context(private_domain())
         context = rclpy.Context()
-        rclpy.init(args=[], context=context, domain_id=self._domain, signal_handler_options=SignalHandlerOptions.NO)
-        self.callback(context.try_shutdown)
-        node = rclpy.create_node("recorder", context=context, start_parameter_services=False, enable_rosout=False)
-        self.callback(node.destroy_node)
+        with network.confined():
+            rclpy.init(args=[], context=context, domain_id=self._domain, signal_handler_options=SignalHandlerOptions.NO)
+            self.callback(context.try_shutdown)
+            node = rclpy.create_node("recorder", context=context, start_parameter_services=False, enable_rosout=False)
+            self.callback(node.destroy_node)
         types = TYPES | {cdr.STAMPED_TWIST: TwistStamped}
         self._publishers = {t: node.create_publisher(types[k], t, QoSProfile(depth=DEPTH)) for t, k in kinds.items()}
         self._qos_file = Path(self.enter_context(tempfile.TemporaryDirectory())) / "qos.yaml"
