@@ -4,7 +4,9 @@ import contextlib
 import json
 import socket
 import socketserver
+import ssl
 import threading
+import traceback
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -117,6 +119,12 @@ class _Handler(BaseHTTPRequestHandler):
         except PrediMemError as error:
             kinds = {TokenError: 401, ForbiddenError: 403, InputError: 400}
             self._send_json({"error": str(error)}, next((n for k, n in kinds.items() if isinstance(error, k)), 409))
+        except (ConnectionError, TimeoutError, ssl.SSLError):
+            raise  # the browser has gone
+        except Exception as error:  # noqa: BLE001 - or the page would blame the connection
+            traceback.print_exc()
+            cause = f"{type(error).__name__}: {error}"
+            self._send_json({"error": f"the console failed ({cause:.300}); its terminal has more"}, 500)
 
     def _get(self, path: str, query: dict[str, str]) -> None:
         site = self.server.site

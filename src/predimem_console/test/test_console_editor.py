@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+from unittest.mock import Mock
 
 import pytest
 from console_stage import add_episode
@@ -87,6 +88,14 @@ def test_edits_that_collide_are_both_shown_and_nothing_is_saved_until_one_is_cho
         page.click("#save")
         saved(page)
     assert labels(path)[0] == ["lift it", words, "wave"]
+
+
+@pytest.mark.parametrize("error", [RuntimeError("no context"), PermissionError("no device")])
+def test_an_unexpected_exception_reaches_the_page_as_what_it_is(page, tmp_path, monkeypatch, error):
+    add_episode(tmp_path)
+    monkeypatch.setattr(StoredEpisode, "pictures", Mock(side_effect=error))
+    with editor(page, tmp_path):
+        expect(page.locator("#problem")).to_contain_text(f"{type(error).__name__}: {error}")
 
 
 MERGES = """async (cases) => {
