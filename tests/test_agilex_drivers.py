@@ -3,15 +3,19 @@
 import contextlib
 import time
 
+import can
 import numpy as np
 import pytest
+from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 
 from aloha_bringup import profiles, robot
 from aloha_bringup.control import controllers
+from aloha_bringup.piper.hub import Hub
 from live_graph import PATIENCE
 from predimem.errors import InputError
+from predimem.hardware import BaseSpec
 from predimem.messages import JointReading, Safety
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.graph_run.supervisor import Supervisor
@@ -41,6 +45,21 @@ class TheirDriver:
         self._states.publish(convert.joints_to_ros(self.names, JointReading(self._stamp, self.positions)))
 
 
+class TheirBase:
+    """tracer_ros2 publishes at 50 Hz, whether or not the base does."""
+
+    def __init__(self, node, bus):
+        self.alive, self._bus = True, bus
+        self._odometry = node.create_publisher(Odometry, "/odom", 50)
+        node.create_timer(0.02, self._report)
+
+    def _report(self):
+        if self.alive:
+            self._bus.send(can.Message(arbitration_id=0x221, data=bytes(8), is_extended_id=False))
+        assert self._bus.recv(0) is None
+        self._odometry.publish(Odometry())
+
+
 def start_piper_ros(node):
     """The topics of its start_single_piper.launch.py, in its node's order. Returns what the arm is commanded."""
     commands = []
@@ -54,14 +73,18 @@ def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(t
     patient = shipped.timeouts.model_copy(update={"joints": 1.0, "driver": 1.0, "feedback": 1.0})
     path = tmp_path / "profile.json"
     as_once_shipped = shipped.topics.model_copy(update={"joint_states": "/joint_states"})
-    path.write_text(shipped.model_copy(update={"timeouts": patient, "topics": as_once_shipped}).model_dump_json())
+    base = {"base": BaseSpec(), "driver": shipped.driver.model_copy(update={"interface": "emulated"})}
+    path.write_text(
+        shipped.model_copy(update={"timeouts": patient, "topics": as_once_shipped} | base).model_dump_json()
+    )
     options = robot.prepare(planner="none", policy="idle", memory="recent", profile=str(path), emulate=False).options
-    nodes = [spec for spec in graph.nodes(options) if spec.name in ("motion", graph.DRIVER)]
+    nodes = [spec for spec in graph.nodes(options) if spec.name in ("motion", graph.DRIVER, graph.BASE)]
     with contextlib.ExitStack() as stack:
         domain = stack.enter_context(private_domain())
         stack.enter_context(Supervisor(nodes, options, tmp_path, domain))
         node = stack.enter_context(join_graph(domain))
         arms = [TheirDriver(node, arm, shipped.driver.joint_names) for arm in shipped.arms]
+        tracer = TheirBase(node, stack.enter_context(Hub("can0", domain)))
         around_the_gate = start_piper_ros(node)
         operator, executor = Operator(node), SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
@@ -84,7 +107,9 @@ def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(t
             assert arm.commands[0].name == list(shipped.driver.joint_names)
             assert np.allclose(path[[0, -1]], [START, [0, 0, 0, 0, 0, 0, 0.03]], atol=1e-3)
 
-        arms[1].bus_alive = False
+        tracer.alive = False
+        until(lambda word: "the base is silent on can0" in word.blocker)
+        tracer.alive, arms[1].bus_alive = True, False
         until(lambda word: word.blocker == f"the right arm: no joint state comes on {shipped.arms[1].states}")
         assert not around_the_gate
         assert not node.count_publishers("/joint_states")

@@ -67,11 +67,11 @@ class Lab:
     def listen(self, topic, kind, qos=RELIABLE):
         self.node.create_subscription(kind, topic, lambda _: None, qos)
 
-    def examine(self, cameras):
+    def examine(self, cameras, base):
         profile = AGILEX.model_dump(mode="json") | {
             "cameras": [{"name": name, "topic": f"/{name}"} for name in cameras.split()],
             "image": {"width": 32, "height": 32},
-            "base": {},
+            "base": base,
             "rates": {"command": 20, "camera": 20, "action": 20},
             "timeouts": {"joints": 60, "observation": 60, "driver": 1},
         }
@@ -107,9 +107,9 @@ def test_both_kinds_of_camera_arrive_and_skew_is_reported_without_failing(lab):
     for arm in AGILEX.arms:
         lab.send(arm.states, joints())
         lab.listen(arm.commands, JointState)
-    lab.send("/odom_raw", Odometry())
+    lab.send("/odom", Odometry())
     lab.listen("/cmd_vel", Twist)
-    status, lines = lab.examine("reliable best_effort late hour zero")
+    status, lines = lab.examine("reliable best_effort late hour zero", {"can": None})
     assert status == 0, "\n".join(lines)
     assert_has(
         lines,
@@ -122,7 +122,7 @@ def test_both_kinds_of_camera_arrive_and_skew_is_reported_without_failing(lab):
         ("warning skew zero", "are zero"),
         ("ok qos", "4 best-effort, 4 reliable"),
         ("ok arm right", "within the limits"),
-        ("ok base", "/odom_raw"),
+        ("ok base", "/odom"),
         ("ok commands /cmd_vel", "/lab listens"),
         ("ok graph", "nobody"),
     )
@@ -130,7 +130,7 @@ def test_both_kinds_of_camera_arrive_and_skew_is_reported_without_failing(lab):
 
 def test_every_fault_of_a_lab_is_named_in_one_run(lab):
     lab.send("/renamed", picture())
-    lab.send("/yuv", picture(encoding="yuv422"))
+    lab.send("/depth", picture(encoding="16UC1"))
     lab.send("/small", picture(size=16))
     lab.send("/jpeg", CompressedImage())
     lab.send("/twice", picture())
@@ -142,20 +142,21 @@ def test_every_fault_of_a_lab_is_named_in_one_run(lab):
     lab.listen("/cmd_vel", TwistStamped)
     lab.node.create_publisher(Clock, "/clock", RELIABLE)
     lab.node.create_publisher(Float64MultiArray, AGILEX.topics.commands, RELIABLE)
-    status, lines = lab.examine("absent yuv small jpeg twice mute")
+    status, lines = lab.examine("absent depth small jpeg twice mute", {"can": "can_absent"})
     assert status == 1
     assert_has(
         lines,
         ("failed camera absent", "nothing publishes /absent"),
         ("failed camera absent", "/renamed"),
-        ("failed camera yuv", "'yuv422' is not supported"),
+        ("failed camera depth", "'16UC1' is not supported"),
         ("warning camera small", "smaller than the profile's 32x32"),
         ("failed camera jpeg", "CompressedImage"),
         ("failed camera twice", "several publishers"),
         ("failed camera mute", "nothing arrives"),
         ("failed arm left", "lacks the profile's joint gripper"),
         ("failed arm right", "right_joint1 is at nan"),
-        ("failed base", "nothing publishes /odom_raw"),
+        ("failed base", "nothing publishes /odom"),
+        ("failed base", "can_absent cannot be opened"),
         (f"failed qos {LEFT.commands}", "ransient local"),
         (f"failed commands {RIGHT.commands}", "no driver listens"),
         ("failed commands /cmd_vel", "TwistStamped"),

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from aloha_bringup.tracer import base_bus
 from aloha_bringup.watchdog import PERIOD, BaseWatchdog
 from predimem.errors import InputError
 from predimem.messages import BaseCommand, BaseStatus
@@ -19,6 +20,9 @@ def build(member: Member) -> Callable[[], Status]:
     if member.profile.base is None:
         raise InputError(f"the profile {member.profile.name} has no base")
     watchdog = BaseWatchdog(member.profile.base, member.profile.timeouts)
+    if member.options.world == "robot" and (bus := base_bus(member.profile)):
+        member.farewell.stack.callback(bus.close)
+        watchdog.bus_fault = bus.fault
     ports = Ports(member, watchdog.inputs, [BaseCommand, BaseStatus])
     ports.defer(*watchdog.inputs)
     member.farewell.begin = watchdog.close

@@ -1,5 +1,7 @@
 """The base's own gate. A base keeps its last speed, so silence alone would not stop it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from predimem.hardware import BaseSpec
@@ -15,12 +17,13 @@ RUNAWAY = 2.0  # a measured speed this many times the limit is no longer ours
 
 
 class BaseWatchdog(Component):
-    """Passes on the speeds in `motion`'s lease, while that and the armed driver and the odometry are all fresh."""
+    """Passes on the speeds in `motion`'s lease, while that and the armed driver and the base are all fresh."""
 
     inputs = (Lease, DriverStatus, Odometry)
 
     def __init__(self, base: BaseSpec, timeouts: Timeouts) -> None:
         super().__init__()
+        self.bus_fault: Callable[[int], str] = lambda now: ""
         self._base = base
         self._speed = np.array(base.speed)
         self._timeout, self._odometry_timeout = to_ns(timeouts.driver), to_ns(timeouts.joints)
@@ -68,14 +71,14 @@ class BaseWatchdog(Component):
         return [*([BaseCommand(PARKED)] if now < self._until else []), BaseStatus(now, problem)]
 
     def _problem(self, now: int) -> str:
-        odometry = self._odometry
+        odometry, bus_fault = self._odometry, self.bus_fault(now)
         if self._closed:
             return "the base's watchdog is shutting down"
         if odometry is None or now - odometry.stamp > self._odometry_timeout:
             return f"the base sends no odometry on {self._base.odometry}"
         if not (np.abs(odometry.velocity) <= RUNAWAY * self._speed).all():
             return "the base's odometry is NaN, or far above its speed limit"
-        return ""
+        return bus_fault
 
     def _lease_problem(self, lease: Lease, driver: DriverStatus, now: int) -> str:
         if max(abs(now - lease.stamp), abs(now - driver.stamp)) > self._timeout:

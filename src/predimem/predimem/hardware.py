@@ -69,7 +69,8 @@ class Workspace(Config):
 
 class BaseSpec(Config):
     commands: Topic = "/cmd_vel"  # geometry_msgs/Twist
-    odometry: Topic = "/odom_raw"  # nav_msgs/Odometry
+    odometry: Topic = "/odom"  # nav_msgs/Odometry
+    can: Bus | None = "can0"  # a Tracer's bus; none for a base whose odometry ends when it does
     # Forward, then turning.
     speed: tuple[PositiveFloat, PositiveFloat] = (0.2, 0.4)
     acceleration: tuple[PositiveFloat, PositiveFloat] = (0.5, 1.0)

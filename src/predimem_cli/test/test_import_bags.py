@@ -98,6 +98,18 @@ def test_a_cobot_magic_bag_of_ros_1_needs_no_options(packing, tmp_path):
     assert signals.commands[:, 14:].tolist() == [[0, 0]] * 12 + [[0.1, -0.2]] * 12
 
 
+@pytest.mark.parametrize("topic", ["/odom_raw", "/odom"])
+def test_the_bases_odometry_is_found_on_either_drivers_topic(topic, tmp_path):
+    tape = puppets(Tape().film())
+    new, unsure = tape.new, np.zeros(36)
+    place = new("geometry_msgs/Pose", new("geometry_msgs/Point", 0, 0, 0), new("geometry_msgs/Quaternion", 0, 0, 0, 1))
+    speed = new("geometry_msgs/TwistWithCovariance", new("geometry_msgs/Twist", **tape.twist(0.1, -0.2)), unsure)
+    where = new("geometry_msgs/PoseWithCovariance", place, unsure)
+    tape.add(START, topic, "nav_msgs/Odometry", START, child_frame_id="", pose=where, twist=speed)
+    _, [episode] = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")
+    assert episode.signals().joints[-1, 14:].tolist() == [0.1, -0.2]
+
+
 @pytest.mark.parametrize("kind", ["mcap", "zeros", "sqlite", "ros1"])
 def test_a_bag_that_was_cut_short_gives_its_start(kind, tmp_path):
     if kind == "ros1":

@@ -44,7 +44,7 @@ joints:
   - {name: right_gripper, unit: m, min: 0, max: 0.07, speed: 0.1, acceleration: 2, gripper: true}
 
 # Uncomment to let 16-value actions drive the base.
-# base: {commands: /cmd_vel, odometry: /odom_raw, speed: [0.2, 0.4], acceleration: [0.5, 1.0]}
+# base: {commands: /cmd_vel, odometry: /odom, can: can0, speed: [0.2, 0.4], acceleration: [0.5, 1.0]}
 
 rates:  # Hz
   command: 100

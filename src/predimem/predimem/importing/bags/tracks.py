@@ -19,6 +19,7 @@ from predimem.units import SECOND, Array, to_ns
 
 Stamps = NDArray[np.int64]
 LIVE_LEADERS = "/predimem/leader_joint_states"
+ODOMETRY = ("/odom_raw", "/odom")  # of AgileX's ROS 1 and ROS 2 drivers
 BASE_TIMEOUT = to_ns(0.5)  # after which a base stops by itself
 
 
@@ -120,7 +121,7 @@ class Tracks:
             self.by_topic[wiring.states[0]] = Track(state, len(names), measured, partial=True)
         self._leaders = [arm.leader_states for arm in profile.arms]
         self.by_topic |= {topic: Track(state, PER_ARM, self._arm) for topic in self._leaders if topic}
-        self._odometry = profile.base.odometry if profile.base else "/odom_raw"
+        self._odometry = [*([profile.base.odometry] if profile.base else []), *ODOMETRY]
         self._driven = topics.BASE_COMMANDS if ours else profile.base.commands if profile.base else "/cmd_vel"
         self._sent = topics.COMMANDS if ours else profile.topics.commands
         self._led = topics.LEADERS if ours else LIVE_LEADERS
@@ -129,7 +130,7 @@ class Tracks:
             if ours
             else Track([decoding.NUMBERS], len(names), lambda got: got.data),
             self._led: Track(state, len(names), some, partial=True),
-            self._odometry: Track([decoding.ODOMETRY], 2, lambda got: _speeds(got.twist)),
+            **{topic: Track([decoding.ODOMETRY], 2, lambda got: _speeds(got.twist)) for topic in self._odometry},
             self._driven: Track([decoding.TWIST, decoding.STAMPED_TWIST], 2, _speeds),
         }
 
@@ -203,7 +204,8 @@ class Tracks:
         return targets
 
     def _base(self, until: Stamps) -> tuple[Array, Array]:
-        odometry, driven = self.by_topic[self._odometry], self.by_topic[self._driven]
+        heard = [self.by_topic[topic] for topic in self._odometry]
+        odometry, driven = next(filter(None, heard), heard[0]), self.by_topic[self._driven]
         measured = np.nan_to_num(odometry.held(until)[0])
         sent, sent_at = driven.held(until)
         # A base that is pushed by hand or driven by its own remote has no commands: what it did is what was wanted.

@@ -17,7 +17,7 @@ _NEAR = (0.005, 0.05)  # metres
 @functools.cache
 def bench_profile() -> Profile:
     shipped = profiles.find_profile(robot.DEFAULT_PROFILE)
-    return shipped.model_copy(update={"base": BaseSpec(), "driver": DriverSpec(interface="emulated")})
+    return shipped.model_copy(update={"base": BaseSpec(can=None), "driver": DriverSpec(interface="emulated")})
 
 
 def guard_of(profile: Profile) -> Guard:

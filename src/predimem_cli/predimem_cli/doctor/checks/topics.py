@@ -1,8 +1,11 @@
 """The robot's side of the ROS graph: cameras, joints, the base, and who else is there."""
 
+import contextlib
 import os
+import time
 from collections.abc import Iterator
 
+from aloha_bringup.tracer import base_bus
 from predimem.hardware import PER_ARM
 from predimem_cli.doctor.check import About, Check, Finding, Rig
 from predimem_ros import shared_memory
@@ -16,7 +19,8 @@ def _run(rig: Rig) -> Iterator[Finding]:
     from predimem_cli.doctor.listener import listen
     from predimem_cli.graph_run.episode import join_graph
 
-    profile, driver = rig.profile, rig.profile.driver
+    profile = rig.profile.emulated() if rig.emulated else rig.profile
+    driver = profile.driver
     theirs = driver.joint_names if driver and driver.kind == "agilex" else ()
     topics: dict[str, type] = {camera.topic: Image for camera in profile.cameras}
     topics |= {str(arm.states): JointState for arm in profile.arms if theirs}
@@ -39,9 +43,19 @@ def _run(rig: Rig) -> Iterator[Finding]:
             yield About("joints").skipped(f"{joint_states} is published only while the robot's graph runs")
         if profile.base:
             yield sensors.judge_odometry(node, rig, streams[profile.base.odometry])
+            yield from _judge_base_bus(rig)
         yield from wiring.judge_listeners(node, profile)
         yield from wiring.judge_qos(node, streams, [profile.topics.commands, *wiring.driver_inputs(profile)])
         yield from wiring.judge_intruders(node, profile)
+
+
+def _judge_base_bus(rig: Rig) -> Iterator[Finding]:
+    if rig.real and (bus := base_bus(rig.profile, rig.domain)):
+        with contextlib.closing(bus):
+            end = time.monotonic() + rig.seconds
+            while (fault := bus.fault(time.monotonic_ns())) and time.monotonic() < end:
+                time.sleep(0.02)
+        yield About("base").error(fault, "check the base") if fault else About("base").ok("it is heard on its bus")
 
 
 CHECK = Check("topics", 70, _run, lambda rig: rig.has_robot, deadline=60)
