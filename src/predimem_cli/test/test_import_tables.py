@@ -9,6 +9,9 @@ import pytest
 from import_sources import (
     CAMERAS,
     NAMES,
+    PERIOD,
+    START,
+    Tape,
     errors_of,
     imported,
     opencv,
@@ -118,6 +121,23 @@ def test_an_hdf5_datasets_columns_go_by_its_names(tmp_path):
         file["action"][...] = swinging(8)[:, SWAPPED]
         file["action"].attrs["names"] = [NAMES[column] for column in SWAPPED]
     assert imported(tmp_path / "a.hdf5", tmp_path / "out")[1][0].signals().commands == pytest.approx(swinging(8))
+
+
+def test_a_bags_arms_go_by_their_names_and_a_leader_that_stopped_is_named(tmp_path):
+    joints, tape = swinging(60, 30), Tape().film(60)
+    spelt = {"puppet": [f"joint{n}" for n in range(7)], "master": [*(f"joint_{n}" for n in range(1, 7)), "gripper"]}
+    for row, pose in enumerate(joints):
+        for side, arm in (("left", pose[:7]), ("right", pose[7:])):
+            tape.joints(START + row * PERIOD, f"/puppet/joint_{side}", spelt["puppet"][::-1], arm[::-1])
+            if side == "right" or row < 24:
+                names = np.roll(spelt["master"], 1).tolist()
+                tape.joints(START + row * PERIOD + 5000, f"/master/joint_{side}", names, np.roll(arm, 1))
+    report, [episode] = imported(tape.rosbags(tmp_path / "bag"), tmp_path / "out")
+    assert episode.signals().joints == pytest.approx(joints)
+    assert episode.signals().commands[:24] == pytest.approx(joints[:24])
+    [said] = report["warnings"]
+    assert ("targets of left_joint1" in said, "a leader had stopped" in said) == (True, True)
+    assert imported(tmp_path / "bag", tmp_path / "out", "--next-state")[0]["warnings"] == []
 
 
 def test_deltas_are_named_and_refused_until_the_next_state_stands_in(tmp_path):

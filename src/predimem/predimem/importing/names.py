@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from predimem.hardware import PER_ARM
+
 Names = tuple[str, ...]
 
 _SIDES = {"left": "left", "l": "left", "fl": "left", "right": "right", "r": "right", "fr": "right"}
@@ -41,7 +43,6 @@ def base_columns(names: Names) -> list[int]:
     return forward + turn if len(forward) == len(turn) == 1 else []
 
 
-@lru_cache(maxsize=64)  # a bag asks for every message
 def columns_of(wanted: Names, names: Names) -> tuple[int, ...] | None:
     """Where each wanted joint is among `names`, or None if the names do not say."""
     for key in (str, _key):
@@ -61,6 +62,16 @@ def columns_of(wanted: Names, names: Names) -> tuple[int, ...] | None:
         other = [column for column, each in enumerate(theirs) if each == side]
         pairs |= _paired(wanted, own, names, other)
     return tuple(pairs[column] for column in range(len(wanted)))
+
+
+@lru_cache(maxsize=64)  # a bag asks for every message
+def arm_columns(names: Names) -> tuple[int, ...]:
+    """Those of one arm's joints and its gripper, among which a driver may list fingers and more."""
+    if found := columns_of((*(f"joint{number}" for number in range(1, PER_ARM)), "gripper"), names):
+        return found
+    columns = range(len(names))
+    has_more = len(names) > PER_ARM and any("grip" in name.lower() for name in names)
+    return tuple(columns if has_more else outwards(names, columns))[:PER_ARM]
 
 
 def _key(name: str) -> str:

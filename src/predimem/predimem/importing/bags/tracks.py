@@ -12,6 +12,7 @@ from predimem.hardware import PER_ARM
 from predimem.importing import rows
 from predimem.importing.bags import decoding
 from predimem.importing.bags.survey import Wiring
+from predimem.importing.names import arm_columns
 from predimem.importing.source import MAX_SAMPLES, Motion, Reading, SourceError
 from predimem.observation.joints import JointError, by_name
 from predimem.recording import topics
@@ -135,10 +136,12 @@ class Tracks:
         }
 
     def _arm(self, message: Any) -> Any:
-        """By name where the names are the profile's, and else by index, as AgileX's own scripts read them."""
+        """By name, be they the profile's or others; and by index if it has none."""
         names = self._profile.driver.joint_names if self._profile.driver else ()
         if names and set(names) <= set(message.name):
             return by_name(names, message.name, message.position)
+        if len(message.name) == len(message.position):
+            return message.position[list(arm_columns(tuple(message.name)))]
         return message.position[:PER_ARM]
 
     def _states(self) -> dict[str, _Part]:
