@@ -30,9 +30,9 @@ TRAINED = {"predimem": {"layout": "libero", "seeds": {"official/04": [[100, 104]
 
 
 def count_on(request):
-    """Row i names the step at which it is due, and the gripper closes from the fourth."""
+    """Row i names the step at which it is due, in sixteenths, and the gripper closes from the fourth."""
     rows = np.zeros((10, 7))
-    rows[:, 0], rows[:, 6] = request["observation/state"][0] + np.arange(10), np.sign(np.arange(10) - 2.5)
+    rows[:, 0], rows[:, 6] = (request["observation/state"][0] + np.arange(10)) / 16, np.sign(np.arange(10) - 2.5)
     return {"actions": rows}
 
 
@@ -66,7 +66,7 @@ def test_an_evaluator_that_asks_whether_a_picture_is_true_plays_until_the_policy
         with contextlib.closing(adapter):
             assert isinstance(adapter, sys.modules["policy_adapter"].BasePolicyAdapter)
             for seed in (104, 105):
-                assert [row[0] for row in evaluator.play(adapter, 4, seed, 3, 5)] == [0, 1, 2, 3, 4]
+                assert [16 * row[0] for row in evaluator.play(adapter, 4, seed, 3, 5)] == [0, 1, 2, 3, 4]
             with pytest.raises(SystemExit, match="1"):
                 evaluator.play(adapter, 4, 106, 3, 5)
     assert "(10, 14)" in capsys.readouterr().err
@@ -179,7 +179,7 @@ def test_an_episode_is_the_same_whatever_came_before_it_and_no_frame_goes_unseen
             assert (calls[-1][0], prompts[-1]) == ([marked.index(shade) // stride], f"recall [{shade}]")
             assert {frame for _, recent in calls for frame in recent} == set(range(30 // stride + 1))
             assert fly(plain, chunk) == first
-            assert [row[0] for row in first[0]] == list(range(31))
+            assert [16 * row[0] for row in first[0]] == list(range(31))
 
 
 @pytest.mark.parametrize(("chunk", "grip"), [(3, -1), (4, 1)])

@@ -73,7 +73,7 @@ class ChatPlanner:
             raise self._too_long(
                 query,
                 "the planner's server drops the start of the prompt, and the instruction with it, as Ollama does "
-                "beyond its context (OLLAMA_CONTEXT_LENGTH), where it counts 768 tokens for an image",
+                "beyond its context (OLLAMA_CONTEXT_LENGTH)",
             )
         self._fitted = max(self._fitted, len(query.keyframes))
         return text
