@@ -18,6 +18,7 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Float64MultiArray
 
 from aloha_bringup.profiles import find_profile
+from predimem.observation.images import encode_jpeg
 from predimem.units import to_ns
 from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import convert
@@ -69,7 +70,7 @@ class Lab:
 
     def examine(self, cameras, base):
         profile = AGILEX.model_dump(mode="json") | {
-            "cameras": [{"name": name, "topic": f"/{name}"} for name in cameras.split()],
+            "cameras": [{"name": name.partition("/")[0], "topic": f"/{name}"} for name in cameras.split()],
             "image": {"width": 32, "height": 32},
             "base": base,
             "rates": {"command": 20, "camera": 20, "action": 20},
@@ -102,6 +103,7 @@ def lab(tmp_path):
 def test_both_kinds_of_camera_arrive_and_skew_is_reported_without_failing(lab):
     lab.send("/reliable", picture())
     lab.send("/best_effort", picture(encoding="bgr8"), SENSOR)
+    lab.send("/mjpeg/compressed", CompressedImage(format="jpeg", data=encode_jpeg(convert.image_from_ros(picture()))))
     for name, off in {"late": -0.06, "hour": 3600, "zero": None}.items():
         lab.send(f"/{name}", picture(), SENSOR, off)
     for arm in AGILEX.arms:
@@ -109,18 +111,19 @@ def test_both_kinds_of_camera_arrive_and_skew_is_reported_without_failing(lab):
         lab.listen(arm.commands, JointState)
     lab.send("/odom", Odometry())
     lab.listen("/cmd_vel", Twist)
-    status, lines = lab.examine("reliable best_effort late hour zero", {"can": None})
+    status, lines = lab.examine("reliable best_effort mjpeg/compressed late hour zero", {"can": None})
     assert status == 0, "\n".join(lines)
     assert_has(
         lines,
         ("ok camera reliable", "32x32 rgb8 on /reliable at "),
         ("ok camera best_effort", "bgr8"),
+        ("ok camera mjpeg", "jpeg on /mjpeg/compressed at "),
         ("ok camera hour", " Hz"),
         ("ok camera zero", " Hz"),
         ("warning skew late", "ms behind"),
         ("warning skew hour", "3600 s ahead"),
         ("warning skew zero", "are zero"),
-        ("ok qos", "4 best-effort, 4 reliable"),
+        ("ok qos", "4 best-effort, 5 reliable"),
         ("ok arm right", "within the limits"),
         ("ok base", "/odom"),
         ("ok commands /cmd_vel", "/lab listens"),

@@ -13,16 +13,17 @@ from predimem_ros import shared_memory
 
 def _run(rig: Rig) -> Iterator[Finding]:
     from nav_msgs.msg import Odometry
-    from sensor_msgs.msg import Image, JointState
+    from sensor_msgs.msg import JointState
 
     from predimem_cli.doctor import sensors, wiring
     from predimem_cli.doctor.listener import listen
     from predimem_cli.graph_run.episode import join_graph
+    from predimem_ros.convert import camera_type
 
     profile = rig.profile.emulated() if rig.emulated else rig.profile
     driver = profile.driver
     theirs = driver.joint_names if driver and driver.kind == "agilex" else ()
-    topics: dict[str, type] = {camera.topic: Image for camera in profile.cameras}
+    topics: dict[str, type] = {camera.topic: camera_type(camera.topic) for camera in profile.cameras}
     topics |= {str(arm.states): JointState for arm in profile.arms if theirs}
     topics |= {profile.base.odometry: Odometry} if profile.base else {}
     joint_states = profile.topics.joint_states
