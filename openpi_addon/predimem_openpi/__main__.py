@@ -10,7 +10,17 @@ from pathlib import Path
 
 import tyro
 
-from predimem_openpi.run import RELEASED, InputError, Model, claim, claim_gpu, describe_dataset, find_released, read_run
+from predimem_openpi.run import (
+    RELEASED,
+    InputError,
+    Model,
+    claim,
+    claim_gpu,
+    describe_dataset,
+    find_released,
+    read_run,
+    started_from,
+)
 
 
 def train(  # noqa: PLR0913
@@ -40,7 +50,7 @@ def train(  # noqa: PLR0913
     """
     if any(count is not None and count < 1 for count in (steps, batch_size, fsdp_devices)) or workers < 0:
         raise InputError("--steps, --batch-size and --fsdp-devices must be at least 1, and --workers at least 0")
-    run = describe_dataset(data, model, cameras)
+    run = started_from(weights, describe_dataset(data, model, cameras))
     claim_gpu()
 
     import openpi

@@ -1,5 +1,6 @@
 """A run's folder: what its data was, its norm stats, and its checkpoints."""
 
+import contextlib
 import os
 from pathlib import Path
 from typing import Any, Literal
@@ -116,6 +117,19 @@ def read_run(folder: Path) -> Run:
     return _read(Run, folder / MANIFEST, "give the --out folder of `python -m predimem_openpi train`")
 
 
+def started_from(weights: str, run: Run) -> Run:
+    """With the seeds of the run that `weights` belongs to, since the model has seen those too."""
+    for folder in Path(weights).resolve().parents if weights and Path(weights).is_dir() else ():
+        if (folder / MANIFEST).is_file():
+            return _with_seeds_of(read_run(folder), run)
+    return run
+
+
+def _with_seeds_of(before: Run, run: Run) -> Run:
+    both = {task: {*before.seeds.get(task, ()), *run.seeds.get(task, ())} for task in before.seeds | run.seeds}
+    return run.model_copy(update={"seeds": {task: tuple(sorted(runs)) for task, runs in both.items()}})
+
+
 def claim(folder: Path, run: Run) -> None:
     """Takes a new folder, or one of the same run, which then resumes."""
     if (folder / MANIFEST).exists():
@@ -123,14 +137,18 @@ def claim(folder: Path, run: Run) -> None:
         if before.model_copy(update={"seeds": run.seeds}) != run:
             raise InputError(f"{folder} holds a run of another model, robot or rate; choose another --out")
         # The data may have changed, and the model has then seen both.
-        both = {task: {*before.seeds.get(task, ()), *run.seeds.get(task, ())} for task in before.seeds | run.seeds}
-        run = run.model_copy(update={"seeds": {task: tuple(sorted(runs)) for task, runs in both.items()}})
+        run = _with_seeds_of(before, run)
     elif folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files; choose a new or empty --out")
-    folder.mkdir(parents=True, exist_ok=True)
     scratch = folder / f".{MANIFEST}.partial"
-    scratch.write_text(run.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    scratch.replace(folder / MANIFEST)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch.write_text(run.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        scratch.replace(folder / MANIFEST)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            scratch.unlink()
+        raise InputError(f"cannot write to {folder}: {error.strerror}; mend that, or choose another --out") from None
 
 
 def claim_gpu() -> None:

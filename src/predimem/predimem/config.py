@@ -67,6 +67,10 @@ class _Clock(float):
 _CLOCK = re.compile(r"[0-9]{1,6}(:[0-5]?[0-9]){1,2}([.,][0-9]*)?$")
 
 
+def _text(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> object:
+    return loader.construct_scalar(node)
+
+
 def _number(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> object:
     """YAML 1.1 reads `1:23` as 83 but `0:30` as text, and a serial number such as `012345` as octal."""
     if _CLOCK.match(node.value):
@@ -86,7 +90,7 @@ _Loader.add_constructor("tag:yaml.org,2002:float", _number)
 _Loader.add_constructor("tag:yaml.org,2002:int", _number)
 # No field holds a date, so what looks like one is text. So are a lone `=` and `<<`.
 for _kind in ("timestamp", "value", "merge"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", yaml.SafeLoader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _text)
 
 
 def read_bytes(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> bytes:

@@ -8,7 +8,8 @@ TrainingSeeds = dict[str, tuple[tuple[int, int], ...]]
 
 def gather_seeds(episodes: Iterable[tuple[str, int | None]]) -> TrainingSeeds:
     """From each episode's task and seed. A real robot's episodes have none."""
-    return merge_seeds(*({task: ((seed, seed),)} for task, seed in episodes if seed is not None))
+    singles: list[TrainingSeeds] = [{task: ((seed, seed),)} for task, seed in episodes if seed is not None]
+    return merge_seeds(*singles)
 
 
 def merge_seeds(*parts: TrainingSeeds) -> TrainingSeeds:

@@ -78,3 +78,13 @@ def test_training_takes_the_share_of_the_gpu_that_openpi_asks_for(addon, monkeyp
     monkeypatch.setattr("os.environ", environment := dict(given))
     addon.run.claim_gpu()
     assert environment.get("XLA_PYTHON_CLIENT_MEM_FRACTION") == share
+
+
+def test_a_run_keeps_the_seeds_of_the_weights_that_it_starts_from(addon, tmp_path):
+    run = addon.run.describe_dataset(dataset(tmp_path / "data"), "debug")
+    addon.run.claim(tmp_path / "first", run.model_copy(update={"seeds": {"a": ((0, 4),), "b": ((1, 1),)}}))
+    (weights := tmp_path / "first/pi05_piper/checkpoints/9/params").mkdir(parents=True)
+    second = run.model_copy(update={"seeds": {"a": ((7, 8),)}})
+    on = addon.run.started_from(str(weights), second)
+    assert on.seeds == {"a": ((0, 4), (7, 8)), "b": ((1, 1),)}
+    assert addon.run.started_from("gs://bucket/params", second) == second
