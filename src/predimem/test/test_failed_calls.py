@@ -57,6 +57,12 @@ def test_actions_that_do_not_fit_the_robot_are_an_error(rows, cause, call):
     assert cause in result.reason
 
 
+def test_a_policy_whose_every_chunk_is_too_late_to_follow_is_an_error():
+    result = play(SWING, settings=Settings(policy_latency=1.5))
+    assert result.outcome == "fault"
+    assert "timeouts.chunk allows 1 s" in result.reason
+
+
 def test_a_passing_overshoot_is_the_policys_own_and_costs_no_episode():
     planner = Script(lambda query: "to 0.8" if query.recent[-1].number < 30 else "done")
     result = play(planner, Breaking(lambda number: np.full((40, 2), 45.0) if number % 5 in (1, 2) else None))

@@ -21,6 +21,9 @@ class WaitedPlannerLoop(_OnTheBeat[Subtask], PlannerLoop):
 
 
 class WaitedPolicyLoop(_OnTheBeat[ActionChunk], PolicyLoop):
+    def _check_age(self, message: ActionChunk | None, now: int) -> None:
+        """The world has waited for it."""
+
     def _find_fault(self, chunk: ActionChunk) -> str:
         """Deltas have no joint's range, and `ServedPolicy` has checked them."""
         return ""

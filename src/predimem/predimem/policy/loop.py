@@ -25,7 +25,7 @@ from predimem.profile import Profile
 from predimem.protocols import Policy, PolicyRequest
 from predimem.runtime.calls import Caller
 from predimem.runtime.model_loop import ModelLoop
-from predimem.units import NEVER, to_ns
+from predimem.units import NEVER, to_ns, to_seconds
 
 JUST_ARRIVED = to_ns(0.005)
 OVERSHOOTS = 2  # refused chunks in a row, after a good one, that are the model's slip and not its units
@@ -126,6 +126,14 @@ class PolicyLoop(ModelLoop[ActionChunk]):
 
     def _find_fault(self, chunk: ActionChunk) -> str:
         return find_fault(chunk, self._profile)
+
+    def _check_age(self, message: ActionChunk | None, now: int) -> None:
+        limit = self._profile.timeouts.chunk
+        if message and len(message.actions) and (age := now - message.stamp) > to_ns(limit):
+            raise PrediMemError(
+                f"the policy's chunk came {to_seconds(age):.2f} s after its observation, and timeouts.chunk allows "
+                f"{limit:g} s; use a faster policy or machine"
+            )
 
     def _failed(self, error: PrediMemError) -> list[Message]:
         sent = super()._failed(error)

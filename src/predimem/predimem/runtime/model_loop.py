@@ -91,6 +91,7 @@ class ModelLoop(Component, Generic[M]):
         last = self._failure
         try:
             message = call.result()
+            self._check_age(message, now)
         except PrediMemError as error:
             return self._failed(error)
         self._succeeded(message)
@@ -98,6 +99,9 @@ class ModelLoop(Component, Generic[M]):
         if last and not self._failure:
             sent.append(self.problem(self._call_episode, self._call_began, ""))
         return sent
+
+    def _check_age(self, message: M | None, now: int) -> None:
+        """Raises if the answer has come too late to be used."""
 
     def _failed(self, error: PrediMemError) -> list[Message]:
         self.counters["failed_calls"] += 1

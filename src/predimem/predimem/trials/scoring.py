@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from predimem.evaluation.report import Report
-from predimem.monitor.result import EpisodeResult, Outcome
+from predimem.monitor.result import EpisodeResult, Outcome, with_problem
 from predimem.trials.log import Attempt, Log, Marks
 
 METHODS = "methods"
@@ -24,6 +24,7 @@ def judge(rollout: EpisodeResult, stages: tuple[str, ...], marks: Marks) -> Epis
         outcome, reason = "incomplete", "the planner said done while the goal did not hold"
     else:
         outcome, reason = "success", ""
+    reason = reason if outcome == "timeout" else with_problem(reason, rollout.events)
     verdict = {"success": outcome == "success", "outcome": outcome, "reason": reason, "goal_reached": reached}
     return rollout.model_copy(update=verdict | {"stages": stages, "finished": marks.finished})
 

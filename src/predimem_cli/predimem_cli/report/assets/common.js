@@ -6,7 +6,7 @@ const CAUSES = {
   switched_early: ["Switched early", "The planner left the due subtask for the next one before it was finished."],
   switched_late: ["Switched late", "The planner stayed with a subtask after the oracle had moved on."],
   policy_failed: ["Policy failed", "Told the right subtask, the policy dropped the item, stalled or broke a rule."],
-  fault: ["Fault", "A node failed, or the planner gave no usable answers."],
+  fault: ["Fault", "A node, a server or a setting failed, or the planner gave no usable answers."],
   unknown: ["Cannot be told", "There is nothing to compare the episode with."],
 };
 

@@ -81,7 +81,8 @@ function callRow(call, index, select, detail) {
 }
 
 function eventRow(event) {
-  const what = event.text || (event.frame >= 0 && `frame ${event.frame}`);
+  const over = event.kind.endsWith("_problem") && "works again";
+  const what = event.text || over || (event.frame >= 0 && `frame ${event.frame}`);
   return el("tr", el("td.number", seconds(event.seconds)), el("td", event.kind), el("td", what));
 }
 
