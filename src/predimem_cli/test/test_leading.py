@@ -13,6 +13,7 @@ from predimem.policy.idle import IdlePolicy
 from predimem.protocols import Progress
 from predimem.recording.marks import SubtaskMark, Takeover
 from predimem.units import SECOND, to_seconds
+from predimem_arena.vocabulary import vocabularies
 from predimem_cli.bench.robot.policies import CRUISE, BenchPolicy
 from predimem_cli.bench.robot.rig import Rig
 from predimem_cli.bench.robot.setting import RAISED, bench_profile, random_poses
@@ -244,6 +245,31 @@ def test_a_correction_is_cleaned_and_reaches_the_policy_until_it_is_released():
     for text in ("x" * 201, "a\x1b[2Jb"):
         with pytest.raises(RefusedError, match="1 to 200 printable"):
             rig.monitor.set_subtask(text, rig.now)
+
+
+@pytest.mark.parametrize(("policy", "arena"), [("skills", True), ("builtin", True), ("builtin", False)])
+def test_a_correction_ignores_case_and_one_that_the_policy_cannot_read_is_refused(policy, arena):
+    monitor = Monitor()
+    monitor.vocabulary_of = vocabularies(policy, arena=arena)
+    monitor.start(Goal("e", "arena/04", 0, "do it", 60), None, 0)
+    assert {"open the top drawer", WATCH, DONE} < set(monitor.run.vocabulary.subtasks)
+    for text, hint in {"opn the top drawr": "mean “open the top drawer”", "Don": "mean “done”", "?": "such"}.items():
+        with pytest.raises(RefusedError, match=hint):
+            monitor.set_subtask(text, 0)
+    assert not monitor.run.events
+    typed = ("Open the TOP drawer.", "WATCH", "Done")
+    assert [monitor.set_subtask(text, 0) for text in typed] == ["open the top drawer", WATCH, DONE]
+    monitor.step(3 * SECOND)
+    assert monitor.result.reason == "the operator said done"
+
+
+def test_a_server_takes_any_correction_and_the_planners_subtasks_are_offered():
+    monitor = Monitor()
+    monitor.vocabulary_of = vocabularies("ws://127.0.0.1:8000", arena=False)
+    monitor.start(Goal("e", "Tidy up.", 0, "Tidy up.", 60), None, 0)
+    monitor.receive(Subtask("e", 0, 1, "Lift the cup"), 0)
+    assert monitor.run.vocabulary.subtasks == ("Lift the cup", WATCH, DONE)
+    assert [monitor.set_subtask(text, 0) for text in ("lift the cup", "Wipe it")] == ["Lift the cup", "Wipe it"]
 
 
 class Referee:

@@ -114,11 +114,20 @@ class Board:
             "silent": {"episode": bool(graph and not heard), "memory": bool(memory and not self.memory.fresh(now))},
             "episode": episode,
             "history": graph.get("history", []),
+            "subtasks": graph.get("subtasks", []),
+            "stopped": self._stopped(now),
             "memory": memory if current else None,
             "nodes": self._node_rows(now),
             "recorder": recorder and _recorder(recorder),
-            "trial": self.trial.plain if self.trial.fresh(now) else None,
+            "trial": self.trial.plain if self.trial.fresh(now) or self.trial.plain.get("over") else None,
         }
+
+    def _stopped(self, now: float) -> bool:
+        """Whether the graph says that it is as a stop leaves it."""
+        graph = self.graph.fresh(now)
+        if safety := self.safety.fresh(now):
+            return safety.state in (Safety.DISARMED, Safety.FAULT) and not (self.setup and self.setup.direct)
+        return bool(graph and graph.setup.world == "simulation" and not (_running(graph) or graph.waiting))
 
     def headline(self, now: float) -> Headline:
         graph, safety, setup = self.graph.fresh(now), self.safety.fresh(now), self.setup

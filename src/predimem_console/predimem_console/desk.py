@@ -14,6 +14,7 @@ from predimem.config import Config, validate
 from predimem.errors import InputError, RefusedError, unknown
 from predimem.evaluation.report import FIRST_EVALUATION_SEED, MAX_SEED
 from predimem.messages import WATCH
+from predimem.planner.answer import same_words
 from predimem_console.board import Board
 from predimem_console.trial import Answer
 from predimem_ros.graph import MAX_INSTRUCTION, MAX_TIME_LIMIT
@@ -106,7 +107,7 @@ class Desk:
             raise RefusedError(reason)
         if "\0" in request.text:
             raise InputError("a text may not hold the character NUL")
-        if request.do in _MOVING or (request.do == "correct" and request.text != WATCH):
+        if request.do in _MOVING or (request.do == "correct" and not same_words(request.text, WATCH)):
             # A request that lay in a slow network must not start the robot when nobody expects it any more.
             if request.ticket <= self._stopped:
                 raise RefusedError("the robot was stopped since; look, and ask again")

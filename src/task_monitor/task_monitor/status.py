@@ -6,7 +6,7 @@ from pathlib import Path
 from predimem.messages import Phase
 from predimem.monitor.monitor import Monitor, Run
 from predimem.monitor.result import Event, is_help
-from predimem.monitor.status import MAX_HISTORY, EpisodeStatus, GraphStatus, Setup
+from predimem.monitor.status import MAX_HISTORY, MAX_SUBTASKS, EpisodeStatus, GraphStatus, Setup
 from predimem.profile import Profile
 from predimem.units import to_seconds
 from predimem_ros.leading import leads_directly
@@ -51,7 +51,8 @@ class Chronicle:
             outcome=result.outcome if result else "",
             reason=result.reason if result else "",
         )
-        return GraphStatus(setup=self._setup, waiting=waiting, episode=episode, history=tuple(self._history))
+        history, subtasks = tuple(self._history), run.vocabulary.subtasks[:MAX_SUBTASKS]
+        return GraphStatus(setup=self._setup, waiting=waiting, episode=episode, history=history, subtasks=subtasks)
 
     def _begin(self, run: Run | None) -> None:
         self._run, self._count = run, 0

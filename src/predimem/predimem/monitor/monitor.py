@@ -20,6 +20,7 @@ from predimem.messages import (
     Subtask,
 )
 from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
+from predimem.monitor.vocabulary import Vocabulary
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.protocols import Progress, Referee
 from predimem.recording.marks import Mark, SubtaskMark, Takeover
@@ -51,6 +52,7 @@ class Run:
     goal: Goal
     referee: Referee | None
     started: int
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
     phase: Phase = Phase.RUNNING
     tallied: int = 0  # how much of the episode the next two cover
     uncharged: int = 0  # pauses and outages
@@ -101,6 +103,7 @@ class Monitor(Component):
         self._patience = to_ns(patience)
         self.mark: Callable[[Mark], None] = lambda mark: None  # for a recorder
         self.witness: Callable[[SimState, float], None] = lambda state, seconds: None  # for a report
+        self.vocabulary_of: Callable[[str], Vocabulary] = lambda task: Vocabulary()
         self._teleoperated = teleoperated
         self.run: Run | None = None
         self.result: EpisodeResult | None = None
@@ -118,7 +121,7 @@ class Monitor(Component):
         """With no referee, as on a real robot, the planner's `done` ends the episode unjudged."""
         if self.busy:
             raise PrediMemError("an episode is running; wait for it or cancel it")
-        self.run, self.result, self._next_beat = Run(goal, referee, now), None, now
+        self.run, self.result, self._next_beat = Run(goal, referee, now, self.vocabulary_of(goal.task)), None, now
 
     def pause(self, reason: str, now: int) -> None:
         if self.run and self.run.phase == Phase.RUNNING:
@@ -141,7 +144,7 @@ class Monitor(Component):
         if run is None or not self.busy:
             raise RefusedError("no episode is running")
         try:
-            text = clean_subtask(text) if text.strip() or self._teleoperated else ""
+            text = run.vocabulary.spell(clean_subtask(text)) if text.strip() or self._teleoperated else ""
         except AnswerError as error:
             raise RefusedError(str(error)) from None
         if self._teleoperated:
@@ -257,7 +260,7 @@ class Monitor(Component):
     def _plan(self, run: Run, text: str, frame: int, now: int) -> None:
         if text == run.planned:
             return
-        run.planned = text
+        run.planned, run.vocabulary = text, run.vocabulary.including(text)
         run.note(now, "subtask", text, frame)
         if self._teleoperated:
             run.ends = now + AFTER_DONE if text == DONE else NEVER

@@ -7,6 +7,7 @@ from predimem.monitor.result import Event
 
 TOPIC = "/predimem/status"  # `GraphStatus` as JSON in a std_msgs/String
 MAX_HISTORY = 200  # events
+MAX_SUBTASKS = 200
 
 
 class Setup(Config):
@@ -48,3 +49,4 @@ class GraphStatus(Config):
     waiting: str = ""  # what a goal that has not begun waits for
     episode: EpisodeStatus | None = None  # the one under way, or the last
     history: tuple[Event, ...] = ()  # its newest events, without keyframes and routine holds
+    subtasks: tuple[str, ...] = ()  # those to offer for a correction

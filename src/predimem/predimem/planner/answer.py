@@ -39,6 +39,10 @@ def clean_subtask(text: object) -> str:
     return line
 
 
+def same_words(first: str, second: str) -> bool:
+    return first.casefold().rstrip(".").split() == second.casefold().rstrip(".").split()
+
+
 def escape(subtask: str) -> str:
     return json.dumps(subtask, ensure_ascii=False)[1:-1]
 

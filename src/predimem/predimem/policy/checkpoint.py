@@ -86,6 +86,9 @@ class PolicyManifest(Config):
         """Those that it was never trained on."""
         return [word for word in words(text) if word not in self._words]
 
+    def can_read(self, text: str) -> bool:
+        return bool(words(text)) and not self.strange_words(text)
+
     def check(self, profile: Profile, name: str) -> None:
         profile.require_cameras(self.senses.cameras, f"the policy {name}")
         if profile.joint_names != self.joints:

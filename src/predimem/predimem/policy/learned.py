@@ -12,7 +12,7 @@ from predimem.errors import InputError, ModelError, PrediMemError
 from predimem.messages import Observation
 from predimem.observation.images import resize
 from predimem.policy import flow, recall
-from predimem.policy.checkpoint import Chunking, words
+from predimem.policy.checkpoint import Chunking
 from predimem.policy.handover import Handover
 from predimem.policy.network import PolicyNetwork, Seen
 from predimem.profile import Profile
@@ -56,8 +56,8 @@ class LearnedPolicy:
         return reply
 
     def _check(self, request: PolicyRequest) -> None:
-        strange = self._network.manifest.strange_words(request.subtask)
-        if strange or not words(request.subtask):
+        if not self._network.manifest.can_read(request.subtask):
+            strange = self._network.manifest.strange_words(request.subtask)
             what = f"the word {strange[0]!r} of " if strange else ""
             raise ModelError(
                 f"the policy was never trained on {what}{request.subtask!r:.200}; it takes such text as "

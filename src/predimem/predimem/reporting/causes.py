@@ -11,7 +11,8 @@ from predimem.evaluation.report import Method
 from predimem.messages import DONE, WATCH
 from predimem.monitor.result import PROBLEMS, EpisodeResult, Event, is_help
 from predimem.motion.follower import STALE_JOINTS
-from predimem.reporting.reference import Reference, same_words
+from predimem.planner.answer import same_words
+from predimem.reporting.reference import Reference
 from predimem.reporting.trace import Call, Trace
 
 Cause = Literal[

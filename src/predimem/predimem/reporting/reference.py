@@ -7,18 +7,11 @@ from collections.abc import Collection
 from predimem.memory.events import is_new_event
 from predimem.messages import DONE
 from predimem.monitor.result import EpisodeResult
+from predimem.planner.answer import same_words
 from predimem.reporting.trace import Call, Due, Script, Trace
 from predimem.settings import MemorySpec
 
 NEAR = 1.0  # seconds; a keyframe this close to one of the oracle's stands for it
-
-
-def same_words(first: str, second: str) -> bool:
-    return _words(first) == _words(second)
-
-
-def _words(text: str) -> list[str]:
-    return text.casefold().rstrip(".").split()
 
 
 class Reference:
