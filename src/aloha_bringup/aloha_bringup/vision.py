@@ -81,7 +81,7 @@ def choose_decoder(profile: Profile) -> convert.ImageDecoder:
 def bridge_decoder() -> convert.ImageDecoder:
     """A cv_bridge that was built for another NumPy can import, and crash at its first image. So a child goes first."""
     command = [sys.executable, "-P", "-c", _TRIAL]
-    trial = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)  # noqa: S603
+    trial = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False, timeout=120)  # noqa: S603
     if trial.returncode:
         if trial.returncode < 0:
             cause = f"it crashes ({signal.strsignal(-trial.returncode)}) beside NumPy {np.__version__}"
