@@ -1,4 +1,4 @@
-"""A real browser for every test: the fixtures `page` and `browser`. They skip, with the reason, where there is none."""
+"""A real browser for every test: the fixtures `page`, `tablet` and `browser`. They skip where there is none."""
 
 import contextlib
 import os
@@ -29,12 +29,34 @@ def browser():
 @pytest.fixture
 def page(browser):
     """At a laptop's width. An error in one of its scripts fails the test."""
+    yield from _page(browser, viewport=LAPTOP)
+
+
+@pytest.fixture
+def tablet(browser):
+    """A page on a touch screen."""
+    yield from _page(browser, viewport={"width": 800, "height": 840}, has_touch=True)
+
+
+def _page(browser, **device):
     errors = []
-    with browser.new_context(viewport=LAPTOP, reduced_motion="reduce") as context:
+    with browser.new_context(reduced_motion="reduce", **device) as context:
         context.set_default_timeout(PATIENCE)
         context.on("weberror", lambda error: errors.append(str(error.error)))
         yield context.new_page()
     assert not errors
+
+
+def tap(page, x, y, times=1):
+    """The touches carry their own times, so that they are a double tap however slow the machine is."""
+    session, start = page.context.new_cdp_session(page), time.time()
+    for step in range(2 * times):
+        touch = (
+            {"type": "touchEnd", "touchPoints": []}
+            if step % 2
+            else {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]}
+        )
+        session.send("Input.dispatchTouchEvent", touch | {"timestamp": start + 0.06 * step})
 
 
 def until(page, done, act=lambda: None):

@@ -18,9 +18,11 @@ from std_msgs.msg import String
 
 import predimem_console
 from aloha_bringup import profiles
-from browser import until
+from browser import tap, until
 from predimem import load_report, read_journal
+from predimem.evaluation.report import FIRST_EVALUATION_SEED
 from predimem.memory.journal import Edit, journal_path
+from predimem.trials.task import find_task
 from predimem_cli.graph_run.episode import join_graph
 from predimem_console import feeds
 from predimem_ros.convert import image_from_ros
@@ -45,14 +47,18 @@ def running(folder, *arguments):
             process.kill()
 
 
+def address_of(process):
+    said = ""
+    while not (address := re.search(r"http://\S+", said)):
+        said += (line := process.stdout.readline())
+        assert line, said
+    return address[0]
+
+
 @contextlib.contextmanager
 def console(folder, page, *arguments):
     with running(folder, "console", "--no-browser", "--port", 0, *arguments) as process:
-        said = ""
-        while not (address := re.search(r"http://\S+", said)):
-            said += (line := process.stdout.readline())
-            assert line, said
-        page.goto(address[0])
+        page.goto(address_of(process))
         yield process
     assert process.returncode == 0
 
@@ -108,7 +114,7 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
         strip = Image, lambda message: image_from_ros(message)[:90, :120].std() > 10
         wait_for_topics(domain, {feeds.SUBTASK_TOPIC: subtask, feeds.BANK_TOPIC: strip})
         page.click("#bank .pinned")
-        press(page, "#drop", "#history", "you dropped frame")
+        press(page, "#drop", "#history", "you dropped the frame at")
         expect(page.locator("#nodes")).to_contain_text(re.compile(r"calls/s.*latency \d+ ms"))
 
         until(page, lambda: (run / "result.json").exists() and helped(), lambda: page.keyboard.press("Escape"))
@@ -152,6 +158,50 @@ def test_a_robot_is_stopped_armed_and_homed_from_a_console_that_may_freeze(page,
         page.click("#cancel")
         graph.wait(PATIENCE)
     assert load_report(tmp_path / "run").episodes[0].outcome == "cancelled"
+
+
+@pytest.mark.slow
+def test_a_rehearsal_with_a_correction_is_marked_by_touch_and_ends_with_its_scores(tablet, tmp_path):
+    def answer(question, choice):
+        """With a double tap, whose second half must answer nothing."""
+        expect(page.locator("#question p")).to_contain_text(question)
+        button = page.locator("#question").get_by_role("button", name=choice)
+        button.scroll_into_view_if_needed()
+        page.wait_for_timeout(700)
+        box = button.bounding_box()
+        tap(page, box["x"] + 20, box["y"] + 20, times=2)
+
+    def correct(text, part, shown):
+        page.fill("#correction", text)
+        until(page, lambda: shown in page.text_content(part), lambda: page.press("#correction", "Enter"))
+
+    page, profile = tablet, patient(tmp_path, "cobot_magic_emulated")
+    study = ("--emulate", "--task", "shell-game", "--trials", 1, "--planner", "oracle", "--profile", profile)
+    with running(tmp_path, "trials", "--console", "--port", 0, "--token", "a" * 16, *study, "--out", "run") as runner:
+        page.goto(address_of(runner))
+        expect(page.locator("#rehearsal")).to_be_visible()
+        answer("Lay the table", "Start the trial")
+        expect(page.locator("#history .subtask").first).to_be_visible()
+        correct("lft the left cp", "#refusal", "did you mean “lift the left cup”")
+        correct("Done", "#history", "you: done")
+        answer("Stage 1 of 2", "Yes")
+        answer("Stage 2 of 2", "Yes")
+        answer("forbidden", "No")
+        answer("At the end", "Yes")
+        first, second = find_task("shell-game").draw(FIRST_EVALUATION_SEED).stages
+        answer(f"Before you stepped in: {first}", "Yes")
+        answer(f"Before you stepped in: {second}", "No")
+        expect(page.locator("#trial-lines")).to_contain_text("scored as a failure, with 1 of 2 stages")
+        answer("Save?", "Save")
+        answer("", "Finish")
+        assert runner.wait(PATIENCE) == 0
+    expect(page.locator("body")).to_contain_class("lost")
+    expect(page.locator("#lost")).to_be_hidden()
+    expect(page.locator("#scores")).to_contain_text(
+        re.compile(r"rehearsal/real/shell-game.*50\.0.*assisted: attempt 1")
+    )
+    result = load_report(tmp_path / "run" / "methods" / "default")
+    assert (result.tsr, result.csr) == (0, 50)
 
 
 def test_the_rviz_layout_names_only_topics_that_are_published():

@@ -19,7 +19,7 @@ from predimem.errors import InputError, PrediMemError
 from predimem.evaluation.report import Method
 from predimem.files import resumable
 from predimem.identity import ModelInfo
-from predimem.monitor.result import EpisodeResult
+from predimem.monitor.result import EpisodeResult, Event
 from predimem.settings import Settings
 from predimem.trials.log import Log
 from predimem.trials.study import STUDY_FILE, Contender, Study
@@ -84,6 +84,18 @@ def test_the_operator_is_told_the_set_up_and_typos_are_asked_again(tmp_path):
     assert told.count("Please answer") == 4
     (episode,) = result(tmp_path).episodes
     assert (episode.task, episode.seed, episode.outcome, episode.finished) == ("real/shell-game", 5, "success", 2)
+
+
+@pytest.mark.parametrize(("refereed", "answers", "csr"), [(0, "y\nn", 50), (2, "n", 0), (0, "y\ny", 100)])
+def test_help_is_said_to_be_a_failure_and_the_operator_marks_the_stages_before_it(tmp_path, refereed, answers, csr):
+    events = (*[Event(seconds=1, kind="stage")] * refereed, Event(seconds=4, kind="correction", text="watch"))
+    helped = rollout("unjudged").model_copy(update={"assisted": True, "events": events})
+    told, _ = sit(tmp_path, f"\ny\ny\nn\ny\n{answers}\ny\n", scripted((helped, 0)))
+    verdict = f"scored as a failure, with {csr // 50} of 2 stages"
+    assert told.index("You stepped in at 4.0 s") < told.index(verdict) < told.index("Save?")
+    assert "success" not in told
+    assert (result(tmp_path).tsr, result(tmp_path).csr) == (0, csr)
+    assert verdict in CliRunner().invoke(app, ["trials", "--scores", "--out", str(tmp_path)]).stdout
 
 
 def test_without_done_a_reached_goal_counts_only_in_the_goal_rate(tmp_path):

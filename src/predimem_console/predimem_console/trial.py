@@ -24,6 +24,9 @@ class TrialStatus(Config):
     stages: tuple[str, ...]
     finished: int  # the stages that have been marked so far
     question: Question | None  # None during a rollout
+    rehearsal: bool = False
+    over: bool = False  # the runner is leaving, and the console with it
+    scores: tuple[tuple[str, ...], ...] = ()  # then; a table whose first row has the headings
 
 
 class Answer(Config):

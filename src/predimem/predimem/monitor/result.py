@@ -76,6 +76,7 @@ class EpisodeResult(Config):
     decisions: tuple[Decision, ...]
     events: tuple[Event, ...]
     assisted: bool = False  # the operator corrected the subtask or the bank, or took the arms over
+    unaided: int | None = None  # in a trial, the stages that the operator marked as finished before that
 
     @property
     def scored(self) -> bool:
@@ -89,5 +90,6 @@ class EpisodeResult(Config):
     def stage_share(self) -> float:
         """Of the stages, those that are known to have been finished before any help."""
         before = takewhile(lambda event: not is_help(event), self.events)
-        alone = min(self.finished, sum(event.kind == "stage" for event in before)) if self.assisted else self.finished
+        unaided = sum(event.kind == "stage" for event in before) if self.unaided is None else self.unaided
+        alone = min(self.finished, unaided) if self.assisted else self.finished
         return alone / len(self.stages) if self.stages else 0.0

@@ -33,6 +33,7 @@ class Marks(Config):
     finished: int = Field(ge=0)  # stages, in order and before anything forbidden
     violation: str = ""
     goal_holds: bool = False
+    unaided: int | None = Field(default=None, ge=0)  # if the operator stepped in, the stages finished before that
 
 
 class Verdict(Config):

@@ -26,7 +26,7 @@ def judge(rollout: EpisodeResult, stages: tuple[str, ...], marks: Marks) -> Epis
         outcome, reason = "success", ""
     reason = reason if outcome == "timeout" else with_problem(reason, rollout.events)
     verdict = {"success": outcome == "success", "outcome": outcome, "reason": reason, "goal_reached": reached}
-    return rollout.model_copy(update=verdict | {"stages": stages, "finished": marks.finished})
+    return rollout.model_copy(update=verdict | {"stages": stages, "finished": marks.finished, "unaided": marks.unaided})
 
 
 def episode_of(log: Log, attempt: Attempt) -> EpisodeResult:

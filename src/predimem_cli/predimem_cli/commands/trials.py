@@ -154,14 +154,17 @@ def _run(  # noqa: PLR0913
         if page:
             if domain is None:  # one for all the trials, so that the console hears each
                 domain = stack.enter_context(private_domain()) if emulate else usual_domain()
-            stack.enter_context(on_page(dialogue := PageDialogue(screen), page, folder / LOGS, domain))
+            dialogue = PageDialogue(screen, rehearsal=emulate)
+            stack.enter_context(on_page(dialogue, page, folder / LOGS, domain))
             announce(page.access.url(page.port), browser=not page.access.token, stderr=as_json)
         try:
             ended_by = Session(log, GraphRobot(study, plans, domain, screen), dialogue).run()
         except KeyboardInterrupt:
             ended_by = signal.SIGINT
-    screen.print()
-    views.show_scores(log, as_json=as_json)
-    screen.print(f"results: {folder / METHODS / '*' / RESULT_FILE}", soft_wrap=True)
+        screen.print()
+        views.show_scores(log, as_json=as_json)
+        screen.print(f"results: {folder / METHODS / '*' / RESULT_FILE}", soft_wrap=True)
+        if isinstance(dialogue, PageDialogue):
+            dialogue.conclude(log)
     if ended_by:
         raise typer.Exit(128 + ended_by)

@@ -2,13 +2,15 @@
 
 import contextlib
 import termios
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import TextIO, TypeVar
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
+from predimem.monitor.result import EpisodeResult, is_help
 from predimem.trials.log import Marks
 from predimem.trials.task import MAX_LINE, SetUp, TrialTask, one_line
 
@@ -66,7 +68,7 @@ class Dialogue:
                 table.add_row("" if index else heading, line)
         self._screen.print(Padding.indent(table, 2))
 
-    def marks(self, setup: SetUp) -> Marks:
+    def marks(self, setup: SetUp, rollout: EpisodeResult) -> Marks:
         self.say("A stage counts if it was finished in order, and before anything forbidden.")
         finished, count = self._marked(setup), len(setup.stages)
         while finished < count and self.confirm(f"Stage {finished + 1} of {count}: {setup.stages[finished]}?"):
@@ -74,7 +76,15 @@ class Dialogue:
         violation = self._violation(setup)
         # Otherwise the goal cannot change the score.
         holds = finished == count and not violation and self.confirm(f"At the end: {setup.goal}?")
-        return Marks(finished=finished, violation=violation, goal_holds=holds)
+        unaided = self._unaided(setup.stages[:finished], rollout) if rollout.assisted else None
+        return Marks(finished=finished, violation=violation, goal_holds=holds, unaided=unaided)
+
+    def _unaided(self, stages: Sequence[str], rollout: EpisodeResult) -> int:
+        first = next(filter(is_help, rollout.events))
+        what = f"{first.kind} “{first.text}”" if first.text else first.kind
+        self.say(f"You stepped in at {first.seconds:.1f} s ({what}). Only the stages before that count.", "yellow")
+        asked = (self.confirm(f"Before you stepped in: {stage}?") for stage in stages)
+        return sum(takewhile(bool, asked))
 
     def _marked(self, setup: SetUp) -> int:
         """The stages that were marked while the robot worked. On a terminal the keys are the robot's then."""

@@ -3,6 +3,7 @@
 import queue
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -10,13 +11,16 @@ from typing import TypeVar
 from rich.console import Console
 
 from predimem.errors import RefusedError
+from predimem.trials.log import Log
 from predimem.trials.task import SetUp, TrialTask, one_line
 from predimem_cli.trials.dialogue import Dialogue, briefing
+from predimem_cli.trials.views import score_notes, score_table
 from predimem_console.trial import Answer, Question, TrialStatus
 
 T = TypeVar("T")
 
 POLL = 0.2  # seconds
+LINGER = 2.5  # seconds in which every open page is sent the scores
 MAX_LINES = 8
 _BUTTONS: dict[object, str] = {
     True: "Yes",
@@ -34,10 +38,12 @@ _BUTTONS: dict[object, str] = {
 class PageDialogue(Dialogue):
     """The session's thread asks, and another brings the answers. The terminal keeps a transcript."""
 
-    def __init__(self, screen: Console) -> None:
+    def __init__(self, screen: Console, *, rehearsal: bool = False) -> None:
         super().__init__(screen, sys.stdin)
         self.waiting: Callable[[], object] = lambda: None
-        self.status = TrialStatus(turn="", lines=(), briefing={}, stages=(), finished=0, question=None)
+        self.status = TrialStatus(
+            turn="", lines=(), briefing={}, stages=(), finished=0, question=None, rehearsal=rehearsal
+        )
         self._lock = threading.Lock()
         self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._briefed = False  # since the last answer
@@ -82,6 +88,10 @@ class PageDialogue(Dialogue):
         if choice == "correct":  # the briefing on show is the next trial's
             self._change(briefing={}, stages=(), finished=0, lines=())
         return choice
+
+    def conclude(self, log: Log) -> None:
+        self._change(over=True, question=None, scores=score_table(log), lines=tuple(score_notes(log)))
+        time.sleep(LINGER)
 
     def _marked(self, setup: SetUp) -> int:
         """Marks from the rollout are taken once, so that to mark again asks for each."""

@@ -10,6 +10,7 @@ from predimem.trials.scoring import judge, save_reports
 from predimem.trials.study import Trial
 from predimem.trials.task import one_line
 from predimem_cli.trials.dialogue import Dialogue
+from predimem_cli.trials.views import describe_help
 
 ROLLOUTS = "rollouts"
 
@@ -109,7 +110,7 @@ class Session:
     def _mark(self, attempt: Attempt, rollout: EpisodeResult) -> None:
         answers = {"y": "save", "yes": "save", "n": "again", "no": "again", "v": "void", "void": "void"}
         while True:
-            marks = self._dialogue.marks(attempt.setup)
+            marks = self._dialogue.marks(attempt.setup, rollout)
             if not ran_its_course(rollout) and not marks.violation:
                 self._void(attempt.verdicts[0].void)
                 return
@@ -125,7 +126,9 @@ class Session:
     def _describe(self, attempt: Attempt, rollout: EpisodeResult, marks: Marks) -> None:
         result = judge(rollout, attempt.setup.stages, marks)
         line = f"{result.outcome}: {result.finished} of {len(result.stages)} stages; {result.reason}".removesuffix("; ")
-        self._dialogue.say(line, "bold green" if result.success else "bold red")
+        if result.assisted:
+            line = f"assisted: {describe_help(result)}" + ("" if result.success else f" ({line})")
+        self._dialogue.say(line, "bold green" if result.success and not result.assisted else "bold red")
 
     def _void(self, reason: str) -> None:
         self._say_void(self._log.decide(Verdict(void=reason)))

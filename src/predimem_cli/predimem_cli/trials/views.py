@@ -1,14 +1,15 @@
 """The tasks, the plan and the scores, each as a table or as JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import typer
 
 from predimem.evaluation.report import Score
+from predimem.monitor.result import EpisodeResult
 from predimem.trials.log import Log
-from predimem.trials.scoring import reports
+from predimem.trials.scoring import episode_of, reports
 from predimem.trials.study import Trial
 from predimem.trials.task import TrialTask
 from predimem_cli.tables import console, plain_table
@@ -43,40 +44,63 @@ def show_plan(order: Sequence[Trial], tasks: Sequence[TrialTask], *, as_json: bo
 
 
 def show_scores(log: Log, *, as_json: bool) -> None:
-    results, marked = reports(log), len(log.order) - len(log.left())
-    voids = [attempt for attempt in log.attempts if attempt.void]
     if as_json:
+        voids = [attempt for attempt in log.attempts if attempt.void]
         summary = {
             "emulate": log.study.emulate,
             "planned": len(log.order),
-            "marked": marked,
-            "methods": {name: report.model_dump() for name, report in results.items()},
+            "marked": len(log.order) - len(log.left()),
+            "methods": {name: report.model_dump() for name, report in reports(log).items()},
             "voided": [{"attempt": void.number, **void.trial._asdict(), "reason": void.void} for void in voids],
         }
         typer.echo(json.dumps(summary))
         return
-    table = plain_table("task", "method", "n", "TSR", "95 %", "CSR", "95 %", "goal", "void")
+    headings, *rows = score_table(log)
+    table = plain_table(*headings)
     for column in table.columns[:2]:
         column.overflow = "fold"
     for column in table.columns[2:]:
         column.justify, column.no_wrap = "right", True
     table.padding = (0, 1, 0, 0)
+    for row in rows:
+        table.add_row(*row)
+    out = console()
+    out.print(table)
+    for note in score_notes(log):
+        out.print(note, soft_wrap=True)
+
+
+def score_table(log: Log) -> tuple[tuple[str, ...], ...]:
+    """The first row has the headings."""
+    results = reports(log)
+    rows: list[tuple[str, ...]] = [("task", "method", "n", "TSR", "95 %", "CSR", "95 %", "goal", "void")]
     begun = sorted({task for report in results.values() for task in report.tasks})
     for task in begun:
         for index, (name, report) in enumerate(results.items()):
-            table.add_row("" if index else task, name, *_cells(report.tasks.get(task) or Score.of([])))
+            rows.append(("" if index else task, name, *_cells(report.tasks.get(task) or Score.of([]))))
     if len(begun) != 1:
         for index, (name, report) in enumerate(results.items()):
-            table.add_row("" if index else "all", name, *_cells(report))
-    out = console()
-    out.print(table)
-    for name, report in results.items():
-        method = report.method
-        models = f"planner {method.planner}, policy {method.policy}, memory {method.settings.memory}"
-        out.print(f"{name}: {models}", soft_wrap=True)
-    for void in voids:
-        out.print(f"void: attempt {void.number}, {void.task}, {void.seed}, {void.method}: {void.void}", soft_wrap=True)
-    out.print(f"{marked} of {len(log.order)} trials are marked" + (", in a rehearsal" if log.study.emulate else ""))
+            rows.append(("" if index else "all", name, *_cells(report)))
+    return tuple(rows)
+
+
+def score_notes(log: Log) -> Iterator[str]:
+    for entry in log.study.methods:
+        method = entry.method
+        yield f"{entry.name}: planner {method.planner}, policy {method.policy}, memory {method.settings.memory}"
+    for attempt in log.attempts:
+        which = f"attempt {attempt.number}, {attempt.task}, {attempt.seed}, {attempt.method}"
+        if attempt.void:
+            yield f"void: {which}: {attempt.void}"
+        elif attempt.marks and (result := episode_of(log, attempt)).assisted:
+            yield f"assisted: {which}: {describe_help(result)}"
+    marked = len(log.order) - len(log.left())
+    yield f"{marked} of {len(log.order)} trials are marked" + (", in a rehearsal" if log.study.emulate else "")
+
+
+def describe_help(result: EpisodeResult) -> str:
+    count = len(result.stages)
+    return f"scored as a failure, with {round(result.stage_share * count)} of {count} stages finished before the help"
 
 
 def _cells(score: Score) -> list[str]:

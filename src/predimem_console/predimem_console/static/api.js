@@ -1,11 +1,12 @@
 // Requests to the console, with the token if it has one.
 
-import { $ } from "./dom.js";
+import { $, write } from "./dom.js";
 
 let token = "";
 
 function remember(given) {
-  token = given.replace(/[^\w.~-]/g, "");
+  token = given.replace(/[^\w.~-]/g, "") || (given && "-"); // what no header can hold is still a wrong token
+  write($("login-note"), "");
   try {
     sessionStorage.setItem("token", token);
   } catch {
@@ -37,14 +38,18 @@ $("login").addEventListener("submit", (event) => {
 export class Refusal extends Error {}
 
 async function call(route, options, patience) {
+  const sent = token;
   let response;
   try {
-    const headers = token ? { Authorization: `Bearer ${token}` } : {};
+    const headers = sent ? { Authorization: `Bearer ${sent}` } : {};
     response = await fetch(`api/${route}`, { ...options, headers, signal: AbortSignal.timeout(patience) });
   } catch {
     throw new Error("the console cannot be reached");
   }
-  $("login").hidden = response.status !== 401;
+  if (sent === token) {
+    $("login").hidden = response.status !== 401;
+    write($("login-note"), sent && response.status === 401 ? "That token is wrong. The address that the console printed holds the right one." : "");
+  }
   if (!response.ok) throw new Refusal((await response.json()).error);
   return response;
 }

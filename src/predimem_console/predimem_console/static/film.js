@@ -67,7 +67,7 @@ function fill(strip, stills) {
     const kept = inBank(still);
     tile.still = still;
     tile.className = `still ${kept ? kept.edit || "key" : ""} ${chosen?.number === still.number ? "chosen" : ""}`;
-    tile.ariaLabel = `frame ${still.number}`;
+    tile.ariaLabel = `the frame at ${seconds(still.seconds)}`;
     write(tile.time, seconds(still.seconds));
     write(tile.mark, kept?.edit || percent(still));
   });
@@ -101,11 +101,11 @@ function showChosen() {
   const kept = inBank(chosen);
   const place = kept?.edit ? `${kept.edit} by you` : kept ? "in the bank" : "not in the bank";
   const confidence = percent(kept ?? chosen);
-  write($("frame-title"), `Frame ${chosen.number}`);
-  write($("frame-note"), [`at ${seconds(chosen.seconds)}`, confidence && `confidence ${confidence}`, place].filter(Boolean).join(" · "));
+  write($("frame-title"), `Frame at ${seconds(chosen.seconds)}`);
+  write($("frame-note"), [`number ${chosen.number}`, confidence && `confidence ${confidence}`, place].filter(Boolean).join(" · "));
   $("pin").disabled = Boolean(shut.pin) || kept?.edit === "pinned";
   $("drop").disabled = Boolean(shut.drop) || !kept || kept.edit === "dropped";
-  write($("edit-note"), shut.pin ? `The bank cannot be changed: ${shut.pin}.` : "The planner sees a change at its next call. The episode then counts as assisted.");
+  write($("edit-note"), shut.pin ? `The bank cannot be changed: ${shut.pin}.` : "The planner sees a change at its next call. The episode is then assisted, and scored as a failure.");
 }
 
 export function wantedStills() {

@@ -2,6 +2,7 @@
 
 import { post } from "./api.js";
 import { drawCamera, judgeCameras, setCameras, setResting, showDelay, wantedCameras } from "./cameras.js";
+import { setKnown, wireCorrection } from "./correction.js";
 import { $, sentence, toast, write } from "./dom.js";
 import { advanceWindow, keepStills, setEditing, setMemory, wantedStills, wireFilm } from "./film.js";
 import * as panels from "./panels.js";
@@ -17,9 +18,9 @@ let delay = null;
 let connected = false;
 let pending = 0;
 
-async function request(what, fields = {}) {
+async function request(what, fields = {}, refuse = (why) => toast(`cannot ${what.replace("record_", "")}: ${why}`, true)) {
   if (!connected || pending >= MAX_PENDING) {
-    toast(connected ? "the last request has not been answered yet" : "there is no connection", true);
+    refuse(connected ? "the last request has not been answered yet" : "there is no connection");
     return false;
   }
   pending += 1;
@@ -28,7 +29,7 @@ async function request(what, fields = {}) {
     $("toast").hidden = true;
     return true;
   } catch (error) {
-    toast(`cannot ${what.replace("record_", "")}: ${error.message}`, true);
+    refuse(error.message);
     return false;
   } finally {
     pending -= 1;
@@ -55,14 +56,17 @@ const VIEWS = [
   [["setup"], panels.showSetup],
   [["setup"], () => ($("memory").hidden = Boolean(state.setup?.teleoperate))],
   [["offer"], panels.showOffer],
-  [["episode", "controls"], panels.showEpisode],
+  [["offer", "episode"], panels.showGoal],
+  [["episode", "controls", "trial"], panels.showEpisode],
+  [["subtasks"], setKnown],
   [["episode", "trial"], () => panels.showStages(state, answer)],
-  [["history"], panels.showHistory],
+  [["history", "memory"], panels.showHistory],
   [["memory"], () => setMemory(state.memory)],
   [["nodes"], panels.showNodes],
   [["nodes"], () => showDelay(delay)], // once a second is enough
   [["recorder"], panels.showRecorder],
   [["trial"], () => panels.showTrial(state, answer)],
+  [["trial"], panels.showScores],
   [["controls"], showControls],
   [["waiting"], () => write($("waiting"), sentence(state.waiting))],
   [["notice"], () => write($("notice"), sentence(state.notice))],
@@ -79,6 +83,7 @@ const page = {
     for (const [parts, view] of VIEWS) {
       if (parts.some((part) => part in header.state)) view(state);
     }
+    if (state.stopped) dispatchEvent(new Event("stopped"));
     const running = state.episode && state.episode.phase !== "ended";
     const between = state.trial && state.silent.episode ? "The next trial has not begun" : "";
     setResting(between || (state.setup?.world === "simulation" && !running ? "The simulator rests between episodes" : ""));
@@ -96,9 +101,11 @@ const page = {
       showControls();
     }
     if (connected) $("login").hidden = true;
-    $("lost").hidden = !text || !$("login").hidden;
+    const over = state.trial?.over; // and the console ends with them
+    $("lost").hidden = !text || over || !$("login").hidden;
     write($("lost"), text ?? "");
-    if (connected) panels.showHeadline(state.headline);
+    if (over) panels.showHeadline({ level: "idle", title: "Trials ended", detail: "you can close this page" });
+    else if (connected) panels.showHeadline(state.headline);
     else if (text) panels.showHeadline({ level: "bad", title: "No connection", detail: "the robot's state is unknown" });
     judgeCameras();
   },
@@ -115,7 +122,6 @@ function confirmed(button, act) {
     write(button, label);
   };
   addEventListener("stop", withdraw);
-  button.addEventListener("keydown", (event) => event.repeat && event.preventDefault());
   button.onclick = () => {
     if (!asked) {
       [asked, timer] = [performance.now(), setTimeout(withdraw, CONFIRM_WITHIN)];
@@ -140,19 +146,13 @@ $("start-form").onsubmit = (event) => {
   const goal = simulated ? { text: $("task").value, seed: Number($("seed").value) } : { text: $("goal-text").value };
   request("start", { ...goal, time_limit: Number($("limit").value) });
 };
-$("correct-form").onsubmit = async (event) => {
-  event.preventDefault();
-  document.activeElement.blur();
-  if (await request("correct", { text: $("correction").value })) $("correction").value = "";
-};
-$("wait").onclick = () => request("correct", { text: "watch" });
-$("release").onclick = () => request("correct", { text: "" });
 for (const kind of ["focusin", "focusout"]) {
   addEventListener(kind, (event) => {
     const typing = kind === "focusin" && event.target.matches?.("textarea, input[type=text]");
     write($("stop").lastChild, typing ? "Esc, while you type" : "Space or Esc");
   });
 }
+wireCorrection(request);
 wireFilm(request);
 showControls();
 setInterval(judgeCameras, 500);

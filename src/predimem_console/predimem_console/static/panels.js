@@ -3,7 +3,7 @@
 import { $, make, seconds, sentence, write } from "./dom.js";
 
 const WORLDS = { simulation: "Simulation", emulated: "Emulated arms", robot: "Real robot" };
-const OUTCOMES = { unjudged: "Done", incomplete: "Done too soon", timeout: "Out of time" };
+const OUTCOMES = { unjudged: "Done", assisted: "Done with help", incomplete: "Done too soon", timeout: "Out of time" };
 const EVENTS = {
   subtask: (event) => event.text,
   stage: (event) => `✓ ${event.text}`,
@@ -14,14 +14,20 @@ const EVENTS = {
   resume: () => "resumed",
   correction: (event) => `you: ${event.text}`,
   release: () => "back to the planner",
-  pin: (event) => `you pinned frame ${event.frame}`,
-  drop: (event) => `you dropped frame ${event.frame}`,
+  pin: (event, memory) => `you pinned ${frameName(event.frame, memory)}`,
+  drop: (event, memory) => `you dropped ${frameName(event.frame, memory)}`,
   takeover: () => "you took the arms over",
   handback: () => "you handed the arms back",
 };
 
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 const paragraphs = (lines) => lines.map((line) => make("p", {}, line));
+
+// As its tile names it, if it has one.
+function frameName(number, memory) {
+  const still = memory?.bank.find((kept) => kept.number === number);
+  return still ? `the frame at ${seconds(still.seconds)}` : `frame ${number}`;
+}
 
 export function showHeadline({ level, title, detail }) {
   $("headline").dataset.level = level;
@@ -43,7 +49,24 @@ export function showOffer({ offer }) {
   $("seed").defaultValue = offer.seed;
 }
 
-export function showEpisode({ episode, offer, setup, controls }) {
+let filledFor = "";
+
+// Once for each episode, whoever started it, so that the operator can prepare the next meanwhile.
+export function showGoal({ episode, offer }) {
+  if (!episode || episode.episode === filledFor) return;
+  filledFor = episode.episode;
+  if (Object.hasOwn(offer.tasks, episode.task)) [$("task").value, $("seed").value] = [episode.task, episode.seed];
+  else $("goal-text").value = episode.instruction;
+}
+
+// In a trial the operator is the referee, and in a rehearsal the arena's has no say.
+function ending({ outcome, reason, assisted }, trial) {
+  if (trial && ["success", "incomplete"].includes(outcome)) return { outcome: "unjudged", reason: "" };
+  return { outcome: assisted && outcome === "success" ? "assisted" : outcome, reason };
+}
+
+export function showEpisode({ episode, offer, setup, controls, trial }) {
+  const { outcome = "", reason } = episode ? ending(episode, trial) : {};
   const ended = episode?.phase === "ended";
   const corrected = Boolean(episode?.correction) && !ended;
   let [subtask, standing] = ["No episode yet", ""];
@@ -51,15 +74,16 @@ export function showEpisode({ episode, offer, setup, controls }) {
     standing = setup.world === "simulation" ? "Choose a task, and press Start." : "Arm the robot, and press Start.";
   } else if (episode) {
     const name = Object.keys(offer.tasks).length && `${episode.task}, seed ${episode.seed}`;
-    const aside = ended ? episode.reason : corrected && `your correction; the planner says “${episode.planned}”`;
-    subtask = ended ? (OUTCOMES[episode.outcome] ?? sentence(episode.outcome)) : episode.correction || episode.planned || "…";
-    standing = joined(seconds(episode.seconds), episode.phase === "paused" && "paused", name, episode.assisted && "assisted", aside);
+    const aside = ended ? reason : corrected && `your correction; the planner says “${episode.planned}”`;
+    subtask = ended ? (OUTCOMES[outcome] ?? sentence(outcome)) : episode.correction || episode.planned || "…";
+    const help = episode.assisted && (["cancelled", "fault"].includes(outcome) ? "assisted" : "assisted, so scored as a failure");
+    standing = joined(seconds(episode.seconds), episode.phase === "paused" && "paused", name, help, aside);
   }
   write($("instruction"), episode?.instruction ?? "");
   write($("subtask"), subtask);
   write($("standing"), standing);
   $("subtask").classList.toggle("corrected", corrected);
-  $("subtask").dataset.outcome = episode?.outcome ?? "";
+  $("subtask").dataset.outcome = outcome;
 }
 
 let drawnStages = "";
@@ -80,11 +104,15 @@ export function showStages({ episode, trial }, answer) {
   }));
 }
 
-export function showHistory({ history }) {
-  $("history").replaceChildren(...[...history].reverse().map((event) => {
-    const words = make("span", { className: event.kind }, EVENTS[event.kind]?.(event) ?? event.kind);
-    return make("li", {}, make("time", {}, seconds(event.seconds)), words);
-  }));
+let drawnHistory = "";
+
+export function showHistory({ history, memory }) {
+  const rows = history.map((event) => [seconds(event.seconds), event.kind, EVENTS[event.kind]?.(event, memory) ?? event.kind]);
+  const content = JSON.stringify(rows);
+  if (content === drawnHistory) return;
+  drawnHistory = content;
+  const row = ([time, className, words]) => make("li", {}, make("time", {}, time), make("span", { className }, words));
+  $("history").replaceChildren(...rows.reverse().map(row));
 }
 
 export function showNodes({ nodes }) {
@@ -102,11 +130,21 @@ export function showRecorder({ recorder }) {
   $("recorder-lines").replaceChildren(...paragraphs(recorder ? [sentence(recorder.lines[0]), ...recorder.briefing, ...recorder.lines.slice(1)] : []));
 }
 
+export function showScores({ trial }) {
+  document.body.classList.toggle("over", Boolean(trial?.over));
+  $("scores").hidden = !trial?.over;
+  if (!trial?.over) return;
+  const row = (cells, place) => make("tr", {}, ...cells.map((cell) => make(place ? "td" : "th", {}, cell)));
+  $("score-table").replaceChildren(...trial.scores.map(row));
+  $("score-notes").replaceChildren(...paragraphs(trial.lines));
+}
+
 let askedTurn = null;
 
 export function showTrial({ trial }, answer) {
   $("trial").hidden = !trial;
   if (!trial) return;
+  $("rehearsal").hidden = !trial.rehearsal;
   $("trial-lines").replaceChildren(...paragraphs(trial.lines));
   // During the rollout the table has been laid, and the stages need the room.
   const parts = Object.entries(trial.briefing).filter(([heading]) => trial.question || ["During", "Forbidden"].includes(heading));

@@ -15,6 +15,11 @@ function tell(text, bad = false) {
   Object.assign($("stop-note"), { textContent: text, hidden: false }).classList.toggle("bad", bad);
 }
 
+function confirm(text) {
+  tell(text);
+  fading = setTimeout(() => ($("stop-note").hidden = true), 3000);
+}
+
 async function stop() {
   pressed = performance.now();
   dispatchEvent(new Event("stop")); // the socket is a second way, if it is up
@@ -26,8 +31,7 @@ async function stop() {
     try {
       const { message } = await post("stop", {}, ATTEMPT);
       if (pressed > began) continue;
-      tell(message);
-      fading = setTimeout(() => ($("stop-note").hidden = true), 3000);
+      confirm(message);
       break;
     } catch (error) {
       const remedy = error.message.includes("hardware stop") ? "" : " If a robot moves, use its hardware stop.";
@@ -44,6 +48,8 @@ const stops = (event) => event.key === "Escape" || (event.key === " " && !isTypi
 $("stop").addEventListener("pointerdown", stop);
 $("stop").addEventListener("click", (event) => event.detail === 0 && stop()); // by Enter, or a screen reader
 $("stop-note").addEventListener("click", () => ($("stop-note").hidden = !working));
+// The stop may land after the page has given up asking.
+addEventListener("stopped", () => !working && $("stop-note").matches(".bad:not([hidden])") && confirm("Stopped."));
 // Both, or space would also press the button that has the focus, which may be Arm.
 for (const kind of ["keydown", "keyup"]) {
   addEventListener(kind, (event) => {
