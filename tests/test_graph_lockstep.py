@@ -8,8 +8,9 @@ from rclpy.action import ActionClient
 
 from live_graph import TASK, live_graph, story
 from predimem.errors import InputError
+from predimem.memory.journal import journal_path
 from predimem.memory.service import MemoryUnavailableError
-from predimem.messages import Command, JointReading
+from predimem.messages import Bank, Command, JointReading
 from predimem.runtime import schedule
 from predimem_interfaces.action import RunTask
 from predimem_ros import names
@@ -19,8 +20,13 @@ SECONDS = 7.0  # past the first stage, the second keyframe and the second subtas
 
 
 @pytest.fixture(scope="module")
-def live(tmp_path_factory):
-    with live_graph(tmp_path_factory.mktemp("lockstep"), clock="lockstep") as graph:
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lockstep")
+
+
+@pytest.fixture(scope="module")
+def live(folder):
+    with live_graph(folder, clock="lockstep") as graph:
         yield graph
 
 
@@ -60,6 +66,21 @@ def test_a_killed_node_resumes_and_changes_nothing(live, reference, name):
         live.restarts = True
 
     assert story(live.run(steps, time_limit=SECONDS)) == reference
+
+
+def test_a_bank_that_cannot_be_rebuilt_fails_the_episode(live, folder):
+    def steps(script):
+        yield lambda: any(event.frame > 30 for event in script.events)
+        live.kill("memory_bank")
+        journal = journal_path(folder / "journal", live.heard[Bank][-1].episode)
+        with journal.open("r+b") as file:
+            file.seek(100)  # in the first frame, which is a keyframe
+            file.write(b"damage")
+        live.restarts = True
+
+    result = live.run(steps)
+    assert result.outcome == "fault"
+    assert result.reason.startswith("memory_bank cannot rebuild its bank")
 
 
 def test_a_killed_policy_resumes_its_subtask(live):

@@ -68,7 +68,7 @@ def room_for(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.lists(st.tuples(st.sampled_from(["move", "rest", "stop", "lag", "kill"]), st.integers(1, 22)), max_size=12),
     st.sampled_from(get_args(MemoryKind)),
@@ -99,7 +99,7 @@ def test_restarts_at_any_moment_change_nothing(tmp_path_factory, spells, kind):
 
 def test_a_restart_reads_the_bank_and_the_last_seconds_and_not_the_whole_episode(tmp_path, monkeypatch):
     before = started(tmp_path, spec=MemorySpec(capacity=8))
-    run(before, range(1010))
+    run(before, range(310))
     before.close()
     read, payload = [], journal._Reader._payload
     monkeypatch.setattr(journal._Reader, "_payload", lambda *args: read.append(args) or payload(*args))

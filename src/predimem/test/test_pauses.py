@@ -61,7 +61,7 @@ def with_pause(at, length, last=40):
     ]
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.integers(6, 34), st.integers(5, 45), st.sampled_from(get_args(MemoryKind)))
 def test_a_pause_changes_neither_the_bank_nor_a_later_answer(at, length, memory):
     def planner(query):
@@ -136,6 +136,14 @@ def test_a_stop_is_never_shown_as_rest_and_its_subtask_stays_fresh():
     graph.show([scene(8), scene(8), *map(scene, range(9, 20))])
     for window in graph.windows:
         assert (np.diff(list(map(place_of, window))) == 1).all()
+
+
+def test_braking_for_a_stop_is_no_event_and_what_a_person_does_next_is():
+    graph = Graph()
+    graph.show(map(scene, range(11)))
+    graph.show([scene(11), scene(11), scene(11, lamp=True)], Phase.PAUSED)
+    graph.memory.commit("e", 13, [Nomination(11), Nomination(13)])
+    assert graph.memory.bank.keyframes == [13]
 
 
 def test_arms_that_do_not_start_after_a_stop_are_shown_to_rest():

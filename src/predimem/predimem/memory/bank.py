@@ -174,7 +174,7 @@ class MemoryBank:
 
     def stop(self, stopped: bool) -> None:
         """Says whether the robot is held, where that is known. A pause is then cut from its first frame."""
-        self._pauses.stop(stopped)
+        self._pauses.stop(stopped, self.newest)
 
     def decided(self, seen: int, subtask: str) -> None:
         """The call that read up to frame `seen` named this subtask. Without this, nothing is taken for a pause."""
@@ -257,6 +257,7 @@ class MemoryBank:
     def _leave_out(self, repeat: Frame) -> bool:
         """Whether it is a pause's."""
         pauses, run = self._pauses, self._pauses.run
+        pauses.rest(repeat.number)
         if run.starting:
             run.starting -= 1
             if not run.starting:

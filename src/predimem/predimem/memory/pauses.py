@@ -14,6 +14,7 @@ from predimem.protocols import Nomination
 from predimem.settings import MemorySpec
 
 PATIENCE = 1.0  # seconds of rest, and at least a window, in which a planner can tell that a subtask is over
+BRAKING = 0.6  # seconds, at most, from a stop to rest
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Stillness:
     subtask_since: int = -1
     decided: int = -1  # the newest frame of the last call whose subtask is known
     stopped: bool = False  # the robot is known to be held
+    braking: tuple[int, int] = (0, -1)  # the first and last frame that may show it braking
     starting: int = 0  # repeats for which it still counts as held, while the policy gets it going
 
 
@@ -38,6 +40,7 @@ class PauseDetector:
     def __init__(self, spec: MemorySpec) -> None:
         self._window = spec.window
         self._patience = max(spec.window, math.ceil(PATIENCE / spec.period))
+        self._braking = round(BRAKING / spec.period)
         self.run = Stillness()
 
     @property
@@ -62,9 +65,16 @@ class PauseDetector:
     def is_repeat(self, frame: Frame) -> bool:
         return bool(frame.images) and self.run.picture is not None and alike(self.run.picture, frame)
 
-    def stop(self, stopped: bool) -> None:
-        self.run.starting = 2 * self._patience if self.run.stopped and not stopped else 0
-        self.run.stopped = stopped
+    def stop(self, stopped: bool, newest: int) -> None:
+        run = self.run
+        if stopped and self._should_move:
+            run.braking = (newest + 1, newest + self._braking)
+        run.starting = 2 * self._patience if run.stopped and not stopped else 0
+        run.stopped = stopped
+
+    def rest(self, number: int) -> None:
+        """This frame is a repeat, so the arms have braked."""
+        self.run.braking = (self.run.braking[0], min(self.run.braking[1], number - 1))
 
     def begin(self, frame: Frame) -> None:
         run = self.run
@@ -84,13 +94,13 @@ class PauseDetector:
             run.late = (run.picture.number, number if run.length == self._window + 1 else run.late[1], number)
 
     def new_events(self, nominations: Iterable[Nomination]) -> list[Nomination]:
-        """A picture that has been nominated is not a new event a window later. They come oldest first."""
+        """Not braking for a stop, nor a picture that was nominated a window before. They come oldest first."""
         run, events = self.run, []
         first, low, high = run.late
         for nomination in nominations:
             if run.subtask and low <= nomination.frame <= high and run.nominated >= first:
                 run.nominated_twice |= nomination.frame > run.start
-            else:
+            elif not run.braking[0] <= nomination.frame <= run.braking[1]:
                 events.append(nomination)
                 run.nominated = max(run.nominated, nomination.frame)
         return events

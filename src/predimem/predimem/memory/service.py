@@ -234,4 +234,4 @@ class MemoryService(Component):
         self._report()
 
     def _report(self) -> None:
-        self.warning = "; ".join(filter(None, [self._full, self._journal and self._journal.warning]))
+        self.warning = "; ".join(filter(None, [self._full, self._journal.warning if self._journal else ""]))
