@@ -19,7 +19,7 @@ from predimem.protocols import Answer
 from predimem.reporting.ablation import ablate
 from predimem.reporting.causes import diagnose, fates
 from predimem.reporting.trace import PLANNER, Call, Due, Keep, Script, States, Trace, TraceWriter, read_trace
-from predimem.settings import Settings
+from predimem.settings import MemorySpec, Settings
 
 SAMPLE = Path(__file__).parent / "samples" / "v1.trace"
 METHOD = Method(
@@ -65,6 +65,7 @@ def first_cause(*arguments, method=METHOD, **options):
         ("adaaabbbdddd", "0a 5b", ("memory_misread", 9)),  # the first slip was got over
         ("aaaaabbdbbbb", "0a 5b", ("memory_misread", 8)),  # right again, but no stage followed
         ("aaabbbbbdddd", "0a 5b", ("memory_misread", 9)),  # early, and the oracle came to agree
+        ("dddd", "0a", ("window_misread", 1)),  # there was no memory yet
         ("aaaaabbccccc", "0a 5b", ("switched_early", 8)),
         ("aaaaaccccccc", "0a 5b", ("memory_misread", 6)),  # it skipped a step, and never began it
         ("aaaaaaaaaaaa", "0a 5b", ("switched_late", 6)),
@@ -100,7 +101,13 @@ def test_a_missing_keyframe_explains_lateness_but_not_haste():
 def test_one_keyframe_does_not_stand_for_two_events():
     (finding,) = diagnose(*episode("aaaaabccaaaa", "0a 5b 6c", bank=[0, 29], nominated=[0, 25, 29]), METHOD)
     assert finding.missing == (25,)
-    assert "did not hold what it nominated near frame 25" in finding.explanation
+    assert "did not hold what it nominated near frame 25." in finding.explanation
+
+
+def test_a_full_bank_is_named_with_its_capacity():
+    method = METHOD.model_copy(update={"settings": Settings(spec=MemorySpec(capacity=1))})
+    (finding,) = diagnose(*episode("aaaaabbbdddd", "0a 5b", bank=[0], nominated=[0, 25]), method)
+    assert finding.explanation.endswith("near frame 25: it was full, at its capacity of 1.")
 
 
 def test_a_silent_planner_is_a_fault_and_not_the_policys_failure():

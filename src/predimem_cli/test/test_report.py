@@ -132,15 +132,16 @@ def test_the_page_holds_the_very_frames_that_the_planner_saw_under_a_perturbed_l
         assert np.array_equal(Image.open(io.BytesIO(base64.b64decode(stills[str(number)]))), pixels)
 
 
+class LampReader:
+    def reset(self):
+        pass
+
+    def plan(self, query):
+        pixels = [frame.images["cam_high"].astype(int) for frame in query.keyframes]
+        return Answer("lit" if any((p[..., 1] - p[..., 0] > 80).any() for p in pixels) else "dark")
+
+
 def test_a_rerun_shows_that_the_missing_frame_was_the_one_needed(run, monkeypatch):
-    class LampReader:
-        def reset(self):
-            pass
-
-        def plan(self, query):
-            pixels = [frame.images["cam_high"].astype(int) for frame in query.keyframes]
-            return Answer("lit" if any((p[..., 1] - p[..., 0] > 80).any() for p in pixels) else "dark")
-
     monkeypatch.setattr(rerun, "load_planner", lambda *_: LampReader())
     found = report(run, "--json", "--ablate", "--videos", 2)
     (forgot,), (misread,) = (details["ablations"] for details in found["details"])
@@ -274,6 +275,14 @@ def test_in_a_browser_a_failure_leads_to_its_episode_whose_video_plays_and_seeks
     expect(page.locator(".watch code")).to_contain_text("--episode arena-01-0000006")
     assert page.locator("img").count() == 0
     assert all(url.startswith(("file:", "data:", "blob:")) for url in requests)
+
+
+def test_in_a_browser_a_rerun_opens_at_a_decision_that_rests_on_a_keyframe(run, page, monkeypatch):
+    monkeypatch.setattr(rerun, "load_planner", lambda *_: LampReader())
+    report(run, "--episode", f"{TASK}:3", "--ablate", "--call", 1, "--call", 3)  # the first has no bank
+    page.goto((run / "report-arena-01-0000003.html").as_uri())
+    assert page.text_content(".call h2").startswith("Call 3 of")
+    assert "This answer rests on #0" in page.text_content(".rerun")
 
 
 def expect_soon(page, element, script, value):

@@ -16,7 +16,14 @@ from predimem.reporting.reference import Reference
 from predimem.reporting.trace import Call, Trace
 
 Cause = Literal[
-    "keyframe_missed", "memory_misread", "switched_early", "switched_late", "policy_failed", "fault", "unknown"
+    "keyframe_missed",
+    "memory_misread",
+    "window_misread",
+    "switched_early",
+    "switched_late",
+    "policy_failed",
+    "fault",
+    "unknown",
 ]
 Fate = Literal["sent", "dropped", "malformed", "failed"]
 
@@ -178,6 +185,9 @@ class _Inquest:
             cause, why = "keyframe_missed", f"{said} where “{due.subtask}” was due. {self._why_missing(missing, call)}"
         elif before == call.subtask:
             cause, why = "switched_late", f"{said} again, though “{due.subtask}” was due since {due.seconds:.1f} s."
+        elif all(frame >= call.recent[0] for frame in call.keyframes):
+            cause = "window_misread"
+            why = f"{said} where “{due.subtask}” was due, before there was anything to remember beyond its window."
         else:
             cause = "memory_misread"
             why = f"{said} where “{due.subtask}” was due, though its bank lacked none of the oracle's keyframes."
@@ -192,17 +202,21 @@ class _Inquest:
         )
 
     def _why_missing(self, missing: Sequence[int], call: Call) -> str:
+        capacity = self._settings.spec.capacity
         if self._settings.memory == "recent":
             return f"The run has no bank, and the oracle keeps {_frames(missing)}."
         if self._settings.memory == "even":
-            return f"The run keeps evenly spaced frames, and the oracle keeps {_frames(missing)}."
+            return f"The run keeps up to {capacity} evenly spaced frames, and the oracle keeps {_frames(missing)}."
         nominated = {
             n for _, earlier in self._answers if earlier.seconds < call.seconds for n, _ in earlier.nominations
         }
         lost = [frame for frame in missing if self._reference.is_near(frame, nominated - set(call.keyframes))]
         never = [frame for frame in missing if frame not in lost]
+        full = any(len(earlier.keyframes) >= capacity for _, earlier in self._calls if earlier.seconds <= call.seconds)
+        room = f": it was full, at its capacity of {capacity}" if full else ""
         parts = [f"It never nominated {_frames(never)}, which the oracle keeps."] if never else []
-        return " ".join(parts + ([f"The bank did not hold what it nominated near {_frames(lost)}."] if lost else []))
+        parts += [f"The bank did not hold what it nominated near {_frames(lost)}{room}."] if lost else []
+        return " ".join(parts)
 
     def _outages(self, stalls: Sequence[_Slip]) -> Iterator[_Slip]:
         for failed, group in groupby(self._calls, lambda numbered: bool(numbered[1].problem)):

@@ -73,6 +73,7 @@ function callView(detail, film, index) {
   const bank = [...call.keyframes, ...missing].sort((a, b) => a - b);
   const stray = [...nominated.keys()].filter((frame) => !call.recent.includes(frame));
   const lacking = missing.length ? `; the oracle keeps ${missing.length} more, drawn dashed` : "";
+  const full = call.keyframes.length >= RUN.method.settings.spec.capacity ? ", which is its capacity" : "";
   const strip = `div.strip.${RUN.method.planner.cameras.length > 1 ? "wide" : ""}`;
   return [
     answerRows(call),
@@ -80,7 +81,7 @@ function callView(detail, film, index) {
     el("h3", "Recent window ", el("small", nominated.size ? `${nominated.size} nominated` : "none nominated")),
     el(strip, call.recent.map(recent)),
     stray.length > 0 && el("p.muted", `It also nominated frames outside the window: ${stray.join(", ")}.`),
-    el("h3", "Bank ", el("small", counted(call.keyframes.length, "keyframe") + lacking)),
+    el("h3", "Bank ", el("small", counted(call.keyframes.length, "keyframe") + full + lacking)),
     bank.length > 0 && el(`${strip}.${bank.length > 10 ? "dense" : ""}`, bank.map(keyframe)),
   ];
 }

@@ -3,6 +3,7 @@
 const CAUSES = {
   keyframe_missed: ["Keyframe missed", "A wrong answer, while the bank lacked a frame that the oracle keeps."],
   memory_misread: ["Memory misread", "A wrong answer, though the bank lacked none of the oracle's keyframes."],
+  window_misread: ["Window misread", "A wrong answer, before there was anything to remember beyond the recent window."],
   switched_early: ["Switched early", "The planner left the due subtask for the next one before it was finished."],
   switched_late: ["Switched late", "The planner stayed with a subtask after the oracle had moved on."],
   policy_failed: ["Policy failed", "Told the right subtask, the policy dropped the item, stalled or broke a rule."],
@@ -60,6 +61,7 @@ function methodLine() {
     ["planner", model(planner)],
     ["policy", model(policy)],
     ["memory", settings.memory],
+    ...(settings.memory === "recent" ? [] : [["bank's capacity", settings.spec.capacity]]),
     ["clock", clock],
     ["profile", profile],
     ...(perturb ? [["look", "perturbed"]] : []),

@@ -80,6 +80,12 @@ function callRow(call, index, select, detail) {
   );
 }
 
+// The first rerun that rests on a keyframe; failing that, on the bank as a whole.
+function mostTelling(ablations) {
+  const needsBank = (one) => one.without_bank !== one.again;
+  return ablations.find((one) => one.changes.length) ?? ablations.find(needsBank) ?? ablations[0];
+}
+
 function eventRow(event) {
   const over = event.kind.endsWith("_problem") && "works again";
   const what = event.text || over || (event.frame >= 0 && `frame ${event.frame}`);
@@ -157,7 +163,8 @@ function episodeView(index) {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (by && !event.altKey && !event.metaKey && !event.target.closest("input, select, dialog")) select(current + by);
   };
-  if (episode.seconds === undefined && detail.ablations.length) select(detail.ablations[0].call - 1);
+  const rerun = mostTelling(detail.ablations);
+  if (rerun) select(rerun.call - 1);
   else goTo(episode);
 
   const headings = ["Call", "Time", "Window", "Bank", "Answered", detail.oracle && "Oracle", "Nominated"];
