@@ -23,6 +23,7 @@ from predimem_cli.bench.robot.live import LiveRobot
 from predimem_cli.bench.robot.policies import CRUISE
 from predimem_cli.bench.robot.setting import bench_profile
 from predimem_ros import graph, names
+from task_monitor.self_arming import SelfArming
 
 # Patient, since other tests run beside these. `predimem bench safety` has the real timeouts.
 TIMEOUTS = Timeouts(joints=1, observation=2, chunk=3, subtask=10, heartbeat=3, recovery=300, driver=1, feedback=1)
@@ -60,6 +61,15 @@ def test_it_starts_disarmed_and_names_a_silent_arm_when_asked_to_arm(live):
         answer = call(live, names.ARM)
     assert not answer.success
     assert "the right arm: it sends no feedback" in answer.message
+
+
+def test_emulated_arms_do_not_arm_themselves_after_a_stop_that_came_first(live):
+    arming = SelfArming(live.node, live.operator)
+    assert live.until(lambda: live.operator.stop() or arming.stopped)
+    assert live.until(lambda: live.operator.can_arm and live.operator.word.reason == "the operator stopped it")
+    for each in (arming, SelfArming(live.node, live.operator)):  # the second has missed the topic
+        each.step()
+    assert live.operator.call is None
 
 
 def test_the_published_urdf_gets_the_geometry_of_the_firmware_that_the_arms_tell(live):

@@ -17,6 +17,7 @@ from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.process import Member
 
 SURVEY_PERIOD = 0.1  # seconds
+EARLIER = 0.8  # `motion` misses a node before the monitor does, and so can name the cause of its pause
 
 
 class Controls:
@@ -26,7 +27,7 @@ class Controls:
         self._node = node = member.node
         profile = member.profile
         others = [spec.name for spec in graph.members(member.options, profile) if spec.name != node.get_name()]
-        self._readiness = Readiness(others, to_ns(profile.timeouts.heartbeat))
+        self._readiness = Readiness(others, to_ns(EARLIER * profile.timeouts.heartbeat))
         self._sole = [channel.topic for channel in all_channels(profile) if channel.kind in (Lease, DriverStatus)]
         self._sole += [profile.topics.commands, names.HARDWARE_COMMANDS, names.LEADER_STATES]
         self._sole += [arm.commands for arm in profile.arms if arm.commands]
@@ -59,7 +60,9 @@ class Controls:
         return Trigger.Response(success=True, message=self._machine.state.value)
 
     def _hear(self, beat: Heartbeat) -> None:
-        self._readiness.beat(beat.node, self._member.now(), ready=beat.ready, warning=beat.warning)
+        self._readiness.beat(beat.node, beat.instance, self._member.now(), ready=beat.ready, warning=beat.warning)
+        if not beat.ready:
+            self._machine.unready = self._readiness.obstacle(self._member.now())
 
     def _survey(self) -> None:
         self._machine.interference = self._interference()

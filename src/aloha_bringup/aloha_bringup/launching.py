@@ -140,7 +140,7 @@ def _environment(numbers: _Numbers, folder: Path) -> dict[str, str]:
 
 
 def _graph_actions(plan: simulation.Plan, task: str, numbers: _Numbers, folder: Path, job: Job | None) -> list[Action]:
-    options, shared = plan.recorded_in(folder), _environment(numbers, folder)
+    options, shared = plan.recorded_in(folder, bags=bool(job)), _environment(numbers, folder)
     actions = [LogInfo(msg=f"the run's folder is {folder}")]
     for spec in graph.nodes(options):
         actions += node_actions(spec, options, shared)

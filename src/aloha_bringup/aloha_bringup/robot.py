@@ -38,10 +38,10 @@ class PlaybackPlan(Plan):
     instruction: str
     time_limit: float
 
-    def recorded_in(self, folder: Path) -> GraphOptions:
+    def recorded_in(self, folder: Path, *, bags: bool = False) -> GraphOptions:
         file = (folder / LOGS / "profile.json").absolute()
         file.write_text(self.profile.model_dump_json(indent=1), encoding="utf-8")
-        return super().recorded_in(folder).model_copy(update={"profile": str(file)})
+        return super().recorded_in(folder, bags=bags).model_copy(update={"profile": str(file)})
 
 
 def prepare(  # noqa: PLR0913

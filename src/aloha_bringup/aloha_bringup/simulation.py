@@ -38,8 +38,8 @@ class Plan:
     options: GraphOptions
     method: Method
 
-    def recorded_in(self, folder: Path) -> GraphOptions:
-        return self.options.model_copy(update={"journals": str((folder / JOURNALS).absolute())})
+    def recorded_in(self, folder: Path, *, bags: bool = False) -> GraphOptions:
+        return self.options.model_copy(update={"journals": str((folder / JOURNALS).absolute()), "recorded": bags})
 
 
 def check_time_limit(seconds: float | None) -> None:

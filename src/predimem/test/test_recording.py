@@ -227,6 +227,41 @@ def test_a_discard_can_be_undone_and_no_number_is_used_twice(tmp_path):
     assert Shelf(tmp_path).next.name == "episode-000003"
 
 
+def rollout(folder):
+    rig = Rig(folder, task=None, follows=True, rollout=True)
+    rig.recorder.hear_monitor("first", rig.now)
+    rig.recorder.hear_episode(Episode("e", START, START, "Go.", Phase.RUNNING), rig.now)
+    rig.run(2)
+    return rig
+
+
+@pytest.mark.parametrize(("requests", "place"), [(["discard", "restore"], "."), (["discard"], ".discarded")])
+def test_a_rollout_that_is_discarded_under_way_is_recorded_to_its_end(tmp_path, requests, place):
+    rig = rollout(tmp_path)
+    for request in requests:
+        rig.ask(request)
+        rig.run(2)
+    rig.recorder.hear_episode(Episode("e", rig.now, START, "Go.", Phase.ENDED), rig.now)
+    rig.run(LINGER // PERIOD + 1)
+    bag = stored(tmp_path / place / "episode-000001")
+    assert (len(bag[topics.compressed(CAMERA.topic)]), bag[marks.TOPIC][-1].kind) == (2 + 2 * len(requests), "end")
+
+
+@pytest.mark.parametrize(
+    ("cut", "reason"),
+    [
+        (lambda rig: rig.recorder.hear_monitor("second", rig.now), "task_monitor was restarted"),
+        (lambda rig: rig.recorder.step(rig.now + int(PROFILE.timeouts.recovery + 1) * SECOND), "task_monitor is silent"),
+        (lambda rig: rig.ask("stop"), "the rollout went on"),
+    ],
+)
+def test_part_of_a_rollout_is_never_stored_as_a_whole_one(tmp_path, cut, reason):
+    rig = rollout(tmp_path)
+    cut(rig)
+    assert (rig.recorder.recording, rig.recorder.last.cut_short) == (False, reason)
+    assert stored(tmp_path / "episode-000001")[marks.TOPIC][-1].kind != "end"
+
+
 def test_a_simulated_episode_is_whole_however_its_topics_overtake_each_other(tmp_path):
     rig = Rig(tmp_path, simulated=True, task=None, follows=True, rollout=True)
     rig.run(2)

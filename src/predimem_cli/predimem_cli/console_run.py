@@ -14,13 +14,13 @@ from predimem_cli.graph_run.episode import Terminal
 from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.record.rollouts import recorder_nodes
 from predimem_cli.tables import console
-from predimem_console.results import METHOD_FILE
+from predimem_console.results import Results
 from predimem_console.spec import PARTING, ConsoleSpec
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 
 POLL = 0.2  # seconds
-SETTLED = 20.0  # a node that dies sooner has most likely failed to start, and would again
+SETTLED = 20.0  # a node that dies sooner, and before any episode, has most likely failed to start, and would again
 
 
 def wait_for_page(page: ConsoleSpec, waiting: Callable[[], object]) -> None:
@@ -39,8 +39,17 @@ def run_with_console(
 ) -> None:
     """Keeps a graph and its console running until a signal. The console's folder must have been claimed."""
     screen, folder = console(), Path(page.run)
-    options = plan.recorded_in(folder)
-    (folder / METHOD_FILE).write_text(plan.method.model_dump_json(), encoding="utf-8")
+    options = plan.recorded_in(folder, bags=bool(job))
+    results, told = Results(folder, Path(options.journals), plan.method), set()
+
+    def gather(*, last: bool = False) -> None:
+        try:
+            results.gather(last=last)
+        except (OSError, PrediMemError) as error:
+            if (line := f"{RESULT_FILE} is behind: {error}") not in told:
+                told.add(line)
+                screen.print(line, style="red", soft_wrap=True)
+
     with contextlib.ExitStack() as stack:
         domain = stack.enter_context(private_domain()) if domain is None else domain
         models = f"planner {plan.method.planner}, policy {plan.method.policy}"
@@ -48,17 +57,19 @@ def run_with_console(
         nodes = (page, *graph.nodes(options), *recorder_nodes(job, options, folder))
         terminal = Terminal(screen, supervisor := Supervisor(nodes, options, folder / simulation.LOGS, domain))
         stack.enter_context(terminal.catching_signals())
+        stack.callback(gather, last=True)
         stack.enter_context(supervisor)
         began = time.monotonic()
 
         def tend() -> bool:
-            terminal.restarts = time.monotonic() - began > SETTLED
+            terminal.restarts = results.begun or time.monotonic() - began > SETTLED
             terminal.waiting()
             return terminal.wants_cancel()
 
         wait_for_page(page, tend)
         ready(page.access.url(page.port))
         while not tend():
+            gather()
             time.sleep(POLL)
         supervisor.end_first(page.name, PARTING)
     for name, path in {"result": folder / RESULT_FILE, "logs": folder / simulation.LOGS}.items():

@@ -7,10 +7,22 @@ import pytest
 
 from aloha_bringup import gate
 from predimem.errors import RefusedError
-from predimem.messages import ActionChunk, BaseCommand, Command, DriverState, Lease, Safety, SafetyState
+from predimem.messages import (
+    ActionChunk,
+    BaseCommand,
+    Command,
+    DriverState,
+    Episode,
+    Lease,
+    Phase,
+    PolicyProblem,
+    Safety,
+    SafetyState,
+)
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.motion.guard import Guard
+from predimem.motion.safety import CLEARED, STOPPED
 from predimem.units import SECOND
 from predimem_cli.bench.robot import faults
 from predimem_cli.bench.robot.policies import CRUISE, WANDER, BenchPolicy
@@ -167,6 +179,51 @@ def test_an_episode_fails_when_the_robot_is_left_disarmed():
     assert monitor.busy
     watch.enforce(monitor, 71 * SECOND, 0)
     assert monitor.result.reason == "the robot was not armed again within 10 s (fault: the policy is silent)"
+
+
+def test_a_stop_by_the_operator_has_no_deadline_and_a_fault_shows_its_own():
+    rig, watch = moving(), ArmingWatch(patience=10)
+    rig.monitor.receive(PolicyProblem(rig.monitor.run.goal.episode, rig.now, "no answer", setup=True), rig.now)
+    watch.hear(SafetyState(0, Safety.DISARMED, STOPPED, ""), 0)
+    watch.enforce(rig.monitor, 900 * SECOND, rig.now)
+    rig.monitor.run.tally(rig.now + 900 * SECOND)
+    assert (rig.monitor.busy, rig.monitor.run.out_for, watch.limits(900 * SECOND, busy=True)) == (True, 0, [])
+    watch.hear(SafetyState(0, Safety.FAULT, "the driver is silent", ""), 900 * SECOND)
+    (limit,) = watch.limits(903 * SECOND, busy=True)
+    assert str(limit) == "the episode fails in 7 s unless the fault is cleared"
+    watch.hear(SafetyState(0, Safety.DISARMED, CLEARED, ""), 905 * SECOND)
+    watch.enforce(rig.monitor, 2000 * SECOND, rig.now)
+    assert rig.monitor.busy
+
+
+def test_a_robot_that_is_armed_after_its_monitor_died_waits_for_a_new_episode():
+    rig = moving()
+    rig.restart("task_monitor")
+    rig.run(1.6)
+    assert (rig.motion.state, rig.motion.reason) == (Safety.FAULT, "task_monitor is silent")
+    rig.motion.clear()
+    rig.run(0.1)
+    rig.motion.arm(rig.now)
+    assert_stays(rig, Safety.ARMED)
+    assert rig.operate()
+
+
+@pytest.mark.parametrize(
+    ("node", "reason"),
+    [("predimem_s2", "predimem_s2 is silent"), ("predimem_s1", "the policy is silent (predimem_s1 is silent)")],
+)
+def test_a_fault_names_the_dead_node_even_if_its_heartbeat_is_missed_later(node, reason):
+    rig = moving()
+    rig.stopped.add(node)
+    if node == "predimem_s2":
+        rig.tamper = lambda m: [(0, replace(m, phase=Phase.PAUSED) if isinstance(m, Episode) else m)]
+    while rig.motion.state == Safety.ARMED:
+        rig.run(0.02)
+    rig.motion.unready = f"{node} is silent"
+    rig.run(0.1)
+    rig.motion.unready = "memory_bank is silent"
+    rig.run(0.1)
+    assert (rig.motion.reason, rig.hold) == (reason, f"fault: {reason}")
 
 
 def test_an_armed_robot_with_nothing_to_do_disarms():

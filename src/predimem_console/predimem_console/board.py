@@ -2,14 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Generic
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Generic, Literal
 
 import pydantic
 
 from predimem.config import C, Config
 from predimem.evaluation.report import FIRST_EVALUATION_SEED
-from predimem.memory.status import MemoryStatus
+from predimem.memory.status import MemoryStatus, Still
 from predimem.messages import Safety
 from predimem.monitor.status import EpisodeStatus, GraphStatus, Setup
 from predimem.recording.job import Status as RecorderStatus
@@ -19,8 +19,10 @@ from predimem_console.trial import TrialStatus
 
 SILENCE = 2.5  # seconds after which what a node said no longer counts
 MONITOR_SILENT = "task_monitor is silent"
+RECORDER_SILENT = "the recorder is silent"
 NO_EPISODE = "no episode is running"
 
+_EDITS: dict[str, Literal["pinned", "dropped"]] = {"pin": "pinned", "drop": "dropped"}
 _SAFETY_LEVELS = {Safety.ARMED: "live", Safety.HOMING: "live", Safety.DISARMED: "idle", Safety.FAULT: "bad"}
 
 
@@ -96,13 +98,32 @@ class Board:
 
     def hides_seed(self, now: float) -> bool:
         """Whether a bag would not name its seed, so that training could not refuse one of evaluation."""
-        recorder = self.recorder.fresh(now)
+        recorder = self.recorder.fresh(now) or (self.recorder.last if self._recorded else None)
         return bool(recorder and recorder.seed is None and self.tasks())
+
+    def is_busy(self, now: float) -> bool:
+        graph = self.graph.fresh(now)
+        return bool(_running(graph) or (graph and graph.waiting))
+
+    def remembered(self) -> MemoryStatus | None:
+        """Once an episode has ended its bank is the result's. `memory_bank` hears of the end a moment later."""
+        memory, graph = self.memory.last, self.graph.last
+        if not (memory and graph and (episode := graph.episode) and episode.episode == memory.episode):
+            return memory
+        if episode.phase != "ended":
+            return memory
+        known, period = {still.number: still for still in memory.bank}, graph.setup.memory_period
+        numbers = sorted({*episode.keyframes, *episode.edits})
+        stills = (known.get(number) or Still(number, round(number * period, 2)) for number in numbers)
+        bank = tuple(replace(still, edit=_EDITS.get(episode.edits.get(still.number, ""), "")) for still in stills)
+        return memory.model_copy(update={"bank": bank})
 
     def state(self, now: float) -> dict[str, object]:
         """The page, in parts that are sent when they change."""
         graph, heard, recorder = self.graph.plain, self.graph.fresh(now), self.recorder.fresh(now)
         episode, memory = graph.get("episode"), self.memory.plain
+        if (remembered := self.remembered()) and remembered is not self.memory.last:
+            memory = remembered.model_dump(mode="json")
         current = memory and not (heard and episode and episode["episode"] != memory["episode"])
         return {
             "headline": asdict(self.headline(now)),
@@ -110,6 +131,7 @@ class Board:
             "offer": {"tasks": self.tasks(), "seed": 0 if self.hides_seed(now) else FIRST_EVALUATION_SEED},
             "controls": self.controls(now),
             "waiting": heard.waiting if heard else "",
+            "limits": list(heard.limits) if heard else [],
             "notice": "" if _running(heard) or (heard and heard.waiting) else self.notice,
             "silent": {"episode": bool(graph and not heard), "memory": bool(memory and not self.memory.fresh(now))},
             "episode": episode,
@@ -118,7 +140,7 @@ class Board:
             "stopped": self._stopped(now),
             "memory": memory if current else None,
             "nodes": self._node_rows(now),
-            "recorder": recorder and _recorder(recorder),
+            "recorder": _recorder(recorder) if recorder or self._recorded else None,
             "trial": self.trial.plain if self.trial.fresh(now) or self.trial.plain.get("over") else None,
         }
 
@@ -150,10 +172,10 @@ class Board:
         """Those that this graph has, each with the reason why it is shut, if it is. The stop is always open."""
         graph, setup, controls = self.graph.fresh(now), self.setup, {}
         running, silent = _running(graph), "" if graph else MONITOR_SILENT
-        busy = bool(running or (graph and graph.waiting))
+        busy = self.is_busy(now)
         if setup and not setup.teleoperate:
             if not self.trial.fresh(now):
-                controls["start"] = silent or ("an episode is under way" if busy else "")
+                controls["start"] = silent or ("an episode is under way" if busy else self._unrecorded(now))
             controls["cancel"] = silent or ("" if busy else NO_EPISODE)
             controls["correct"] = silent or ("" if running else NO_EPISODE)
         safety = self.safety.fresh(now)
@@ -165,9 +187,23 @@ class Board:
             controls["pin"] = controls["drop"] = shut if memory else "memory_bank is silent"
         if recorder := self.recorder.fresh(now):
             controls |= _recorder_controls(recorder, teaching=bool(setup and setup.teleoperate))
+        elif self._recorded:
+            controls |= dict.fromkeys(("record_discard", "record_restore"), RECORDER_SILENT)
         if self.trial.fresh(now):
             controls["answer"] = ""
         return controls
+
+    @property
+    def _recorded(self) -> bool:
+        """Teleoperation has a recorder too, if one has been heard."""
+        setup = self.setup
+        return bool(setup and (setup.recorded or (setup.teleoperate and self.recorder.last)))
+
+    def _unrecorded(self, now: float) -> str:
+        """Why an episode would not be recorded, where it should be."""
+        if recorder := self.recorder.fresh(now):
+            return recorder.blocker and f"the recorder is not ready: {recorder.blocker}"
+        return RECORDER_SILENT if self._recorded else ""
 
     def _node_rows(self, now: float) -> list[dict[str, Any]]:
         heard, rows = self._nodes
@@ -204,9 +240,10 @@ def _safety_controls(safety: SafetyWord | None) -> dict[str, str]:
 
 def _recorder_controls(status: RecorderStatus, *, teaching: bool) -> dict[str, str]:
     last, idle = status.last, "" if status.recording else "nothing is being recorded"
+    kept = not status.discarding if status.recording else last and not last.discarded
     controls = {
-        "record_discard": "" if status.recording or (last and not last.discarded) else "there is nothing to discard",
-        "record_restore": "" if last and last.discarded else "nothing was discarded",
+        "record_discard": "" if kept else "there is nothing to discard",
+        "record_restore": "" if status.discarding or (last and last.discarded) else "nothing was discarded",
     }
     if teaching:
         controls["record_start"] = "it is recording" if status.recording else status.blocker
@@ -215,7 +252,10 @@ def _recorder_controls(status: RecorderStatus, *, teaching: bool) -> dict[str, s
     return controls
 
 
-def _recorder(status: RecorderStatus) -> dict[str, object]:
+def _recorder(status: RecorderStatus | None) -> dict[str, object]:
+    if status is None:
+        lines = [f"NOT RECORDING: {RECORDER_SILENT}", "No episode starts until it is back; see its log."]
+        return {"recording": False, "silent": True, "lines": lines, "briefing": ()}
     last = describe_summary(status.last) if status.last and not status.recording else []
     if last and status.last:
         last[0] = f"{'discarded' if status.last.discarded else 'saved'} {last[0]}"

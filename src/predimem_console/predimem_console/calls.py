@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from typing import Any
 
-import rclpy
 from action_msgs.srv import CancelGoal
 from rclpy.node import Node
 from std_msgs.msg import Empty
@@ -39,19 +38,14 @@ _SERVICES = {
 
 class Calls:
     """Args:
-    ended: Is given each goal that was sent from here, and its result.
+    ended: Is given the result of each goal that was sent from here.
     """
 
-    def __init__(self, node: Node, ended: Callable[[RunTask.Goal, RunTask.Result], None]) -> None:
+    def __init__(self, node: Node, ended: Callable[[RunTask.Result], None]) -> None:
         self._ended = ended
-        self._result: rclpy.Future | None = None  # of the newest goal that was sent from here, until it is handed on
         self._stop = node.create_publisher(Empty, names.STOP, 4)
         self._clients = {name: node.create_client(kind, service) for name, (kind, service, _) in _SERVICES.items()}
         self._results = node.create_client(RunTask.Impl.GetResultService, f"{_ACTION}/get_result")
-
-    @property
-    def awaits_result(self) -> bool:
-        return self._result is not None
 
     def stop(self) -> None:
         self._stop.publish(Empty())
@@ -75,17 +69,12 @@ class Calls:
         elif isinstance(reply, RunTask.Impl.SendGoalService.Response):
             granted, words = reply.accepted, "" if reply.accepted else "an episode is under way"
             if granted:
-                self._result = self._results.call_async(self._results.srv_type.Request(goal_id=message.goal_id))
-                self._result.add_done_callback(lambda call: self._hand_on(message.goal, call))
+                result = self._results.call_async(self._results.srv_type.Request(goal_id=message.goal_id))
+                result.add_done_callback(lambda call: self._ended(call.result().result))
         else:
             granted, words = reply.success, reply.message
         with contextlib.suppress(InvalidStateError):  # it has been given up
             answer.set_result(words) if granted else answer.set_exception(RefusedError(words))
-
-    def _hand_on(self, goal: RunTask.Goal, call: rclpy.Future) -> None:
-        self._ended(goal, call.result().result)
-        if call is self._result:
-            self._result = None
 
 
 def _message(request: Request, kind: Any) -> Any:

@@ -6,10 +6,9 @@ import gc
 import json
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
+from concurrent.futures import Future
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -33,12 +32,11 @@ from predimem_console.desk import Desk, Request
 from predimem_console.feeds import CameraFeed, StandardTopics, StillFeed
 from predimem_console.health import LEVELS, NodeReport
 from predimem_console.pictures import Cameras
-from predimem_console.results import add_result
 from predimem_console.viewer import Live
 from predimem_console.web import serving
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
-from predimem_ros import graph, names, network, results
+from predimem_ros import graph, names, network
 from predimem_ros.channels import SENSOR
 from predimem_ros.process import end_with_launcher
 from predimem_ros.spin import Spinner
@@ -58,7 +56,7 @@ class Parameters(Config):
 class ConsoleNode:
     def __init__(self, node: Node, given: Parameters) -> None:
         self._run = given.run
-        self._saving = threading.Lock()
+        self._cancelling: Future[str] | None = None
         searching = f"nothing is heard in ROS domain {node.context.get_domain_id()}; start one, or give its --domain"
         absent = Headline("warn", "Starting", "the nodes are loading") if given.run else None
         board = Board(absent or Headline("warn", "No graph", searching), functools.partial(_tasks, given.task))
@@ -76,13 +74,17 @@ class ConsoleNode:
         node.create_timer(STEP, self._step, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def part(self, farewell: Farewell) -> None:
-        """A graph that ends with this console would take the result of its episode with it."""
+        """A graph that ends with this console would leave its episode as a fault."""
         if self._run:
-            farewell.begin, farewell.done = self._cancel, lambda: not self._calls.awaits_result
+            farewell.begin, farewell.done = self._cancel, self._cancelled
 
     def _cancel(self) -> None:
-        if self._calls.awaits_result:
-            self._calls.ask(Request(do="cancel"))
+        self._cancelling = self._calls.ask(Request(do="cancel"))
+
+    def _cancelled(self) -> bool:
+        board, now = self.live.board, time.monotonic()
+        answered = self._cancelling is not None and self._cancelling.done()
+        return not board.graph.fresh(now) or (answered and not board.is_busy(now))
 
     def close(self) -> None:
         self._feed.tune({})
@@ -91,7 +93,9 @@ class ConsoleNode:
         live, now = self.live, time.monotonic()
         cameras = setup.cameras if (setup := live.board.setup) else {}
         self._feed.tune({name: topic for name, topic in cameras.items() if live.cameras.is_watched(name, now)})
-        self._standard.step(live.board.graph.fresh(now), live.board.memory.fresh(now))
+        self._standard.step(
+            live.board.graph.fresh(now), live.board.remembered() if live.board.memory.fresh(now) else None
+        )
         self._stills.step(now)
 
     def _hear_safety(self, word: SafetyState) -> None:
@@ -102,17 +106,8 @@ class ConsoleNode:
         if ours := [_node_report(status) for status in report.status if status.name.startswith(_PREFIX)]:
             self.live.board.hear_nodes(ours, time.monotonic())
 
-    def _ended(self, goal: RunTask.Goal, result: RunTask.Result) -> None:
+    def _ended(self, result: RunTask.Result) -> None:
         self.live.board.notice = "" if result.episode or result.outcome == "cancelled" else result.reason
-        if self._run and result.episode:
-            threading.Thread(target=self._save, args=(goal, result)).start()
-
-    def _save(self, goal: RunTask.Goal, result: RunTask.Result) -> None:
-        try:
-            with self._saving:
-                add_result(Path(self._run), results.result_from_ros(goal, result))
-        except (OSError, PrediMemError) as error:
-            self.live.board.notice = f"the result was not saved: {error}"
 
 
 def _hear(hear: Callable[[str, float], None], message: String) -> None:
@@ -134,7 +129,7 @@ def _tasks(first: str) -> dict[str, str]:
 
 
 def run(given: Parameters | None, token: str, domain: int | None, ready: Callable[[str], None]) -> None:
-    """Until a signal. Its end stops nothing, except an episode whose result it is to save.
+    """Until a signal. Its end stops nothing, except the episode of a graph that ends with it.
 
     Args:
         given: None takes them from the command line's ROS arguments.

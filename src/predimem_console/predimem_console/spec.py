@@ -8,7 +8,7 @@ from predimem_ros import graph, network
 from predimem_ros.options import GraphOptions
 
 NAME = "console"
-PARTING = 10.0  # seconds in which a console that ends may cancel its episode and save the result
+PARTING = 10.0  # seconds in which a console that ends may cancel its episode
 
 
 def transport() -> dict[str, str]:
@@ -21,7 +21,7 @@ class ConsoleSpec(graph.NodeSpec):
     module: str = "predimem_console.node"
     access: Access = Access()  # noqa: RUF009 - it is frozen
     port: int = 0
-    run: str = ""  # the folder for its episodes' result
+    run: str = ""  # the run's folder, if the graph was started for this console
     task: str = ""  # the one on offer
 
     def parameters(self, options: GraphOptions) -> dict[str, str | int | float | bool]:

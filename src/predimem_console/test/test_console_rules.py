@@ -71,6 +71,29 @@ def test_each_graph_has_its_own_controls(stage):
     assert simulation(waiting="laying the table").board.controls(NOW).keys() == {"start", "cancel", "correct"}
 
 
+def test_a_dead_recorder_is_shown_and_shuts_start(stage):
+    stage.say(NOW, graph=graph_status(recorded=True))
+    state = stage.board.state(NOW)
+    assert state["controls"]["start"] == "the recorder is silent"
+    assert state["recorder"]["lines"][0] == "NOT RECORDING: the recorder is silent"
+    stage.say(NOW, recorder=recorder(blocker="starting"))
+    assert stage.board.controls(NOW)["start"] == "the recorder is not ready: starting"
+    stage.say(NOW, recorder=recorder(recording=True, discarding=True))
+    controls = stage.board.controls(NOW)
+    assert (bool(controls["record_discard"]), controls["record_restore"]) == (True, "")
+
+
+def test_the_bank_of_an_episode_that_has_ended_is_its_results(stage):
+    late = (Still(1, 0.2, 0.9), Still(3, 0.6, 0.8, "dropped"), Still(6, 1.2, None, "pinned"), Still(9, 1.8, 0.7))
+    memory = MemoryStatus(episode="e", editable=False, cameras=(), capacity=8, backlog=0, recent=(), bank=late)
+    stage.say(NOW, memory=memory, graph=graph_status(running={}))
+    assert len(stage.board.state(NOW)["memory"]["bank"]) == 4
+    ended = {"phase": "ended", "keyframes": (1, 3, 8), "edits": {1: "pin"}}
+    stage.say(NOW, graph=graph_status(running=ended, memory_period=0.2))
+    shown = [(still["number"], still["seconds"], still["edit"]) for still in stage.board.state(NOW)["memory"]["bank"]]
+    assert shown == [(1, 0.2, "pinned"), (3, 0.6, ""), (8, 1.6, "")]
+
+
 def test_a_stop_disarms_a_robot_and_cancels_a_simulation(stage):
     assert "stopping" in stage.desk.stop()["message"]
     assert (stage.stops, [request.do for request in stage.asked]) == (1, ["stop"])

@@ -12,6 +12,7 @@ from predimem_ros import network, shared_memory
 from predimem_ros.options import GraphOptions
 
 MONITOR = "task_monitor"
+RECORDER = "recorder"
 DRIVER = "driver"
 BASE = "base_watchdog"
 EMULATOR = "piper_emulator"

@@ -34,6 +34,7 @@ class GraphOptions(Config):
     memory_vote_gap: int = _DEFAULTS.spec.vote_gap
     memory_capacity: int = _DEFAULTS.spec.capacity
     journals: str = ""  # a folder; with none, memory_bank cannot resume
+    recorded: bool = False  # a recorder runs beside the graph, and no episode begins without it
     world: Literal["simulation", "emulated", "robot"] = "simulation"  # emulated: the robot's graph, on emulated arms
     playback: str = ""  # an episode's file, which the emulated cameras play
     teleoperate: bool = False  # the leaders move the followers, and there are no models

@@ -10,6 +10,7 @@ from rclpy.task import Future
 
 from predimem.errors import PrediMemError
 from predimem.monitor.result import EpisodeResult, Event
+from predimem.monitor.result_log import RESTARTED
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import graph, names, results
@@ -100,7 +101,7 @@ class TaskClient:
             self._executor.spin_once(POLL)
             watcher.waiting()
             if self._monitor.instance != instance:
-                raise _LostError(f"{graph.MONITOR} was restarted, and cannot take up a running episode")
+                raise _LostError(RESTARTED)
             if time.monotonic() - self._heard > self._silence and not self._hears_monitor():
                 raise _LostError(f"{graph.MONITOR} was silent for {self._silence:g} s; see its log")
 

@@ -9,7 +9,8 @@ from predimem.messages import Message, SafetyState
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.liveness import Liveness
 from predimem.monitor.monitor import Monitor
-from predimem.units import to_ns
+from predimem.monitor.status import Limit
+from predimem.units import NEVER, to_ns
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT
@@ -26,6 +27,8 @@ class Health:
         self._liveness = Liveness(self._beats, resumable, timeouts, lockstep=member.options.lockstep)
         self._timeout = to_ns(timeouts.heartbeat)
         self._checked = self._began = time.monotonic_ns()
+        self._recorded = -NEVER if member.options.recorded else NEVER  # when the recorder was last ready
+        self._teleoperated = member.options.teleoperate
         self._robot = member.profile.name
         self._node = node = member.node
         self._diagnostics = node.create_publisher(DiagnosticArray, names.DIAGNOSTICS, 1)
@@ -40,6 +43,19 @@ class Health:
     def disarmed(self) -> str:
         """Why the robot is not armed; empty if it is, and in simulation."""
         return self._arming.obstacle if self._arming else ""
+
+    @property
+    def held_by_operator(self) -> bool:
+        return bool(self._arming and self._arming.stopped)
+
+    def recorder_ready_since(self, wall: int) -> bool:
+        """True also where there is none."""
+        return self._recorded >= wall
+
+    def limits(self, *, busy: bool) -> list[Limit]:
+        wall = time.monotonic_ns()
+        arming = self._arming.limits(wall, busy=busy) if self._arming and (busy or not self._teleoperated) else []
+        return arming + (self._liveness.limits(wall) if busy else [])
 
     def missing(self) -> list[str]:
         return self._liveness.silent(time.monotonic_ns())
@@ -66,6 +82,8 @@ class Health:
         if beat.node in self._beats:
             self._beats[beat.node] = beat
             self._liveness.beat(beat.node, beat.instance, time.monotonic_ns(), ready=beat.ready)
+        elif beat.node == graph.RECORDER and beat.ready:
+            self._recorded = max(self._recorded, time.monotonic_ns())
 
     def _hear_safety(self, topic: str, state: Message) -> None:
         if self._arming and isinstance(state, SafetyState):

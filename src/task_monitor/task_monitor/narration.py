@@ -2,11 +2,11 @@
 
 from predimem.messages import DONE, WATCH
 from predimem.monitor.result import PROBLEMS, EpisodeResult, Event
-from predimem.motion.follower import NO_CHUNK
+from predimem.motion.follower import NO_CHUNK, PAUSED
 from predimem.motion.pilot import STILL_LEADERS
 
 SETTLING = 0.1  # seconds; in real time an episode may begin before its first joint state
-_ROUTINE_HOLDS = (NO_CHUNK, f"the subtask is {WATCH}", f"the subtask is {DONE}", "the episode is paused", STILL_LEADERS)
+_ROUTINE_HOLDS = (NO_CHUNK, f"the subtask is {WATCH}", f"the subtask is {DONE}", PAUSED, STILL_LEADERS)
 
 
 def is_routine(hold: str) -> bool:

@@ -31,6 +31,7 @@ class Operator:
 
     def __init__(self, node: Node, tell: Callable[[str], None] = lambda line: None) -> None:
         self.refusal = ""  # of the last request
+        self.call: Future | None = None  # of the last `ask`
         self._tell = tell
         self._word: SafetyState | None = None
         self._blocker: str | None = None  # the last one told
@@ -62,7 +63,7 @@ class Operator:
     def ask(self, request: str) -> None:
         """`request` is one of `REQUESTS`. It is never queued: the robot must not start later than it was told to."""
         self._asked = time.monotonic()
-        self._call(
+        self.call = self._call(
             request, self._clients[request], Trigger.Request(), graph.DRIVER if request == "power off" else "motion"
         )
 

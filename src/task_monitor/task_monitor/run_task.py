@@ -11,7 +11,6 @@ from rclpy.utilities import remove_ros_args
 
 from predimem.errors import InputError, PrediMemError
 from predimem.evaluation.report import FIRST_EVALUATION_SEED, Method, Report
-from predimem.messages import Safety
 from predimem.monitor.result import Event
 from predimem_arena.catalogue import TASK_SUFFIXES
 from predimem_interfaces.msg import DriverStatus
@@ -22,6 +21,7 @@ from predimem_ros.process import confined_or_exit, end_with_launcher
 from task_monitor.client import TaskClient, Watcher
 from task_monitor.narration import describe_event, describe_result
 from task_monitor.operator import Operator
+from task_monitor.self_arming import SelfArming
 
 
 class _Printer(Watcher):
@@ -37,14 +37,13 @@ class _Armer(_Printer):
     """Arms once, and only if the arms' driver says that they are emulated."""
 
     def __init__(self, node: Node) -> None:
-        self._operator = Operator(node, lambda line: print(line, flush=True))
-        self._emulated = self._done = False
+        self._arming = SelfArming(node, Operator(node, lambda line: print(line, flush=True)))
+        self._emulated = False
         node.create_subscription(DriverStatus, names.DRIVER_STATUS, self._hear, BEST_EFFORT)
 
     def waiting(self) -> None:
-        self._done = self._done or self._operator.state not in (None, Safety.DISARMED)
-        if self._emulated and not self._done:
-            self._operator.arm_when_ready()
+        if self._emulated:
+            self._arming.step()
 
     def _hear(self, status: DriverStatus) -> None:
         self._emulated = status.emulated

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
@@ -12,7 +13,9 @@ from rclpy.task import Future
 from predimem.evaluation.report import MAX_SEED
 from predimem.monitor import status
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
+from predimem.monitor.result_log import ResultLog
 from predimem.protocols import Referee
+from predimem.units import NEVER
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, names, results
@@ -44,6 +47,7 @@ class _Job:
     deadline: float
     outcome: Future = field(default_factory=Future)
     episode: str = field(default_factory=new_episode_id)
+    clear: int = NEVER  # since when it has waited for nothing but the recorder
     asked: float | None = None  # when the world was last asked to reset
     started: bool = False
     told: float = 0.0
@@ -61,6 +65,9 @@ class TaskServer:
         self._health = Health(member)
         self._recovery = member.profile.timeouts.recovery
         self._job: _Job | None = None
+        self._results = ResultLog(Path(member.options.journals), monitor) if member.options.journals else None
+        if self._results:
+            member.farewell.stack.callback(self._results.close)
         node = member.node
         self._log = node.get_logger()
         self._world = node.create_client(ResetWorld, names.RESET_WORLD)
@@ -70,14 +77,27 @@ class TaskServer:
         node.create_timer(WATCH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
         host.after_step = self._report
         chronicle = Chronicle(monitor, member.options, member.profile)
-        tell(node, status.TOPIC, lambda: chronicle.status(self._now(), self._waiting()))
+        tell(node, status.TOPIC, lambda: chronicle.status(self._now(), self._waiting(), self._limits()))
+
+    def _limits(self) -> list[status.Limit]:
+        job, health = self._job, self._health
+        if job and not job.started:
+            left = job.deadline - time.monotonic()
+            return [] if self._waits_for_operator else [status.Limit("the start is given up", left)]
+        return self._monitor.limits() + health.limits(busy=self._monitor.busy)
+
+    @property
+    def _waits_for_operator(self) -> bool:
+        return self._health.held_by_operator and not self._health.missing()
 
     def _waiting(self) -> str:
         if self._job is None or self._job.started:
             return ""
         if missing := self._health.missing():
             return f"waiting for {', '.join(missing)}"
-        return "waiting for the robot to be armed" if self._health.disarmed else "laying the table"
+        if self._health.disarmed:
+            return "waiting for the robot to be armed"
+        return "laying the table" if self._health.recorder_ready_since(self._job.clear) else "waiting for the recorder"
 
     def _admit(self, goal: RunTask.Goal) -> GoalResponse:
         if self._job:
@@ -88,6 +108,7 @@ class TaskServer:
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if self._job and self._job.started:
             self._monitor.end("cancelled", "the goal was cancelled", self._now())
+            self._keep()
             self._host.poke()
         return CancelResponse.ACCEPT
 
@@ -123,6 +144,12 @@ class TaskServer:
 
     def _set_up(self, job: _Job) -> None:
         wall, missing, disarmed = time.monotonic(), self._health.missing(), self._health.disarmed
+        # A heartbeat from before this may be the last one of a recorder that has died.
+        job.clear = NEVER if missing or disarmed else min(job.clear, time.monotonic_ns())
+        if not (missing or disarmed or self._health.recorder_ready_since(job.clear)):
+            missing = ["the recorder"]
+        if self._waits_for_operator:
+            job.deadline = wall + STARTUP
         if job.handle.is_cancel_requested and job.asked is None:
             self._finish(job, RunTask.Result(outcome="cancelled", reason="the goal was cancelled"))
         elif wall > job.deadline:
@@ -159,6 +186,7 @@ class TaskServer:
             goal, self._new_referee() if self._new_referee else None, convert.time_from_ros(world.started)
         )
         job.started = True
+        self._keep()
         self._log.info(f"episode {job.episode}: {request.task}, seed {request.seed}")
         if job.handle.is_cancel_requested:
             self._cancel(job.handle)
@@ -168,12 +196,17 @@ class TaskServer:
         job, run = self._job, self._monitor.run
         if job is None or run is None or not job.started:
             return
+        self._keep()
         wall = time.monotonic()
         if len(run.events) > job.events_told or wall - job.told > FEEDBACK_PERIOD:
             job.handle.publish_feedback(results.feedback_to_ros(run, self._now(), job.events_told))
             job.told, job.events_told = wall, len(run.events)
         if self._monitor.result:
             self._finish(job, results.result_to_ros(self._monitor.result))
+
+    def _keep(self) -> None:
+        if self._results:
+            self._results.keep(time.monotonic_ns(), self._now())
 
     def _finish(self, job: _Job, result: RunTask.Result) -> None:
         self._job = None

@@ -1,12 +1,13 @@
 """Tells whoever listens how the episode stands. Unlike the action's feedback, each message is whole."""
 
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 
 from predimem.messages import Phase
 from predimem.monitor.monitor import Monitor, Run
 from predimem.monitor.result import Event, is_help
-from predimem.monitor.status import MAX_HISTORY, MAX_SUBTASKS, EpisodeStatus, GraphStatus, Setup
+from predimem.monitor.status import MAX_HISTORY, MAX_SUBTASKS, EpisodeStatus, GraphStatus, Limit, Setup
 from predimem.profile import Profile
 from predimem.units import to_seconds
 from predimem_ros.leading import leads_directly
@@ -21,6 +22,8 @@ class Chronicle:
         self._monitor = monitor
         self._setup = Setup(
             **options.model_dump(include={"world", "clock", "planner", "policy", "memory", "teleoperate"}),
+            memory_period=options.memory_period,
+            recorded=options.recorded,
             playback=Path(options.playback).name,
             profile=profile.name,
             direct=leads_directly(options, profile),
@@ -28,10 +31,11 @@ class Chronicle:
         )
         self._begin(None)
 
-    def status(self, now: int, waiting: str) -> GraphStatus:
+    def status(self, now: int, waiting: str, limits: Iterable[Limit]) -> GraphStatus:
+        told = tuple(map(str, sorted(limits, key=lambda limit: limit.seconds)))
         run, result = self._monitor.run, self._monitor.result
         if run is None:
-            return GraphStatus(setup=self._setup, waiting=waiting)
+            return GraphStatus(setup=self._setup, waiting=waiting, limits=told)
         self._read(run)
         hold = {Phase.RUNNING: self._hold, Phase.PAUSED: self._pause, Phase.ENDED: ""}[run.phase]
         episode = EpisodeStatus(
@@ -50,9 +54,13 @@ class Chronicle:
             assisted=self._assisted,
             outcome=result.outcome if result else "",
             reason=result.reason if result else "",
+            keyframes=result.keyframes if result else (),
+            edits=dict(run.edits) if result else {},
         )
         history, subtasks = tuple(self._history), run.vocabulary.subtasks[:MAX_SUBTASKS]
-        return GraphStatus(setup=self._setup, waiting=waiting, episode=episode, history=history, subtasks=subtasks)
+        return GraphStatus(
+            setup=self._setup, waiting=waiting, limits=told, episode=episode, history=history, subtasks=subtasks
+        )
 
     def _begin(self, run: Run | None) -> None:
         self._run, self._count = run, 0

@@ -26,8 +26,9 @@ from predimem.recording.recorder import BuiltinWriter, Recorder, Writer
 from predimem.recording.shelf import Shelf
 from predimem.recording.take import bag_kinds
 from predimem.recording.words import describe_status, describe_summary
-from predimem_ros import convert, names
-from predimem_ros.channels import all_channels
+from predimem_interfaces.msg import Heartbeat
+from predimem_ros import convert, graph, names
+from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.heart import Status
 from predimem_ros.process import Member, run_node
 
@@ -41,6 +42,7 @@ class RecorderNode:
         node, profile, stack = member.node, member.profile, member.farewell.stack
         self._member = member
         self._ears = Ears(member)
+        self.ready = False  # for the next episode
         self._settled = 0.0
         self._logged: tuple[object, ...] = ()
         self._intake = Intake(
@@ -69,11 +71,17 @@ class RecorderNode:
         self._status = node.create_publisher(String, STATUS_TOPIC, latest)
         for request in REQUESTS:
             node.create_service(Trigger, service(request), partial(self._serve, request))
+        if job.follows:
+            node.create_subscription(Heartbeat, names.HEARTBEAT, self._hear_beat, BEST_EFFORT)
         member.create_steady_timer(POLL, self._poll)
         member.create_steady_timer(REPORT, self._look)
 
     def _wall(self) -> int:
         return time.monotonic_ns() + self._member.options.epoch
+
+    def _hear_beat(self, beat: Heartbeat) -> None:
+        if beat.node == graph.MONITOR:
+            self._recorder.hear_monitor(beat.instance, self._wall())
 
     def _look(self) -> None:
         recorder = self._recorder
@@ -139,6 +147,7 @@ class RecorderNode:
 
     def _report(self) -> None:
         status = self._recorder.status(self._wall())
+        self.ready = not status.blocker
         if self._pedal and self._pedal.problem:
             status = status.model_copy(update={"warning": self._pedal.problem})
         if (state := (status.recording, status.blocker, status.subtask)) != self._logged:
@@ -179,8 +188,8 @@ def build(member: Member) -> Callable[[], Status]:
     file = member.node.declare_parameter("job", "").value
     if not file:
         raise InputError("the recorder needs a job; start it with `predimem record` or predimem_record.launch.py")
-    RecorderNode(member, read_config(Job, Path(file), "the recorder's job"))
-    return lambda: Status(ready=True)
+    recorder = RecorderNode(member, read_config(Job, Path(file), "the recorder's job"))
+    return lambda: Status(ready=recorder.ready)
 
 
 def main() -> None:

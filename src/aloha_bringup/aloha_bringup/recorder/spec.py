@@ -1,4 +1,4 @@
-"""The recorder as a launcher starts it. It is no member of the graph: the robot does not wait for it."""
+"""The recorder as a launcher starts it. It is no member of the graph: only an episode's start waits for it."""
 
 import contextlib
 import importlib.util
@@ -15,7 +15,7 @@ from predimem.recording.shelf import Shelf
 from predimem_ros import graph
 from predimem_ros.options import GraphOptions
 
-NAME = "recorder"
+NAME = graph.RECORDER
 ROSBAG2 = ("ros2bag", "rosbag2_storage_mcap")
 
 

@@ -2,27 +2,54 @@
 
 from predimem.messages import Safety, SafetyState
 from predimem.monitor.monitor import Monitor
-from predimem.units import NEVER, to_ns
+from predimem.monitor.status import Limit
+from predimem.motion.safety import BY_OPERATOR
+from predimem.units import NEVER, to_ns, to_seconds
 
 
 class ArmingWatch:
-    """An episode is paused while the robot is not armed, and ends if the operator leaves it so."""
+    """An episode is paused while the robot is not armed. It ends if that lasts, unless the operator wants it so."""
 
     def __init__(self, patience: float) -> None:
         self._patience = patience
         self._state = SafetyState(-NEVER, Safety.DISARMED, "motion has not spoken yet", "")
-        self._armed = -NEVER
+        self._attended = -NEVER  # when it was last armed, or as the operator wanted it
+        self._armed = -NEVER  # when it became so
 
     @property
     def obstacle(self) -> str:
         state = self._state
         return "" if state.state == Safety.ARMED else f"{state.state.value}: {state.reason}"
 
+    @property
+    def wanted(self) -> bool:
+        """Whether the robot is armed, or the operator has stopped it, homed it, or cleared its fault."""
+        return self._state.state == Safety.ARMED or self._state.reason in BY_OPERATOR
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.obstacle) and self.wanted
+
     def hear(self, state: SafetyState, wall: int) -> None:
-        if Safety.ARMED in (state.state, self._state.state):
+        if self.wanted:
+            self._attended = wall
+        if self.obstacle:
             self._armed = wall
         self._state = state
 
     def enforce(self, monitor: Monitor, wall: int, now: int) -> None:
-        if self.obstacle and wall - self._armed > to_ns(self._patience):
+        if monitor.run:
+            monitor.run.stopped = self.stopped
+        if not self.wanted and self._left(self._attended, wall) < 0:
             monitor.end("fault", f"the robot was not armed again within {self._patience:g} s ({self.obstacle})", now)
+
+    def limits(self, wall: int, *, busy: bool) -> list[Limit]:
+        if busy and not self.wanted:
+            remedy = "the fault is cleared" if self._state.state == Safety.FAULT else "the robot is armed"
+            return [Limit("the episode fails", self._left(self._attended, wall), remedy)]
+        if not (busy or self.obstacle):
+            return [Limit("the robot disarms", self._left(self._armed, wall), "an episode begins")]
+        return []
+
+    def _left(self, since: int, wall: int) -> float:
+        return to_seconds(since + to_ns(self._patience) - wall)

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from predimem.monitor.monitor import Monitor
+from predimem.monitor.status import Limit
 from predimem.profile import Timeouts
-from predimem.units import NEVER, to_ns
+from predimem.units import NEVER, to_ns, to_seconds
 
 MAX_RESTARTS = 3  # of one node in one episode
 
@@ -41,6 +42,14 @@ class Liveness:
         return sorted(
             (node for node, heard in self._heard.items() if wall - heard > limit), key=self._heard.__getitem__
         )
+
+    def limits(self, wall: int) -> list[Limit]:
+        return [
+            Limit(
+                "the episode fails", self._timeouts.recovery - to_seconds(wall - self._heard[node]), f"{node} is back"
+            )
+            for node in self.silent(wall)[:1]
+        ]
 
     def begin_episode(self) -> None:
         self._restarts = dict.fromkeys(self._restarts, 0)

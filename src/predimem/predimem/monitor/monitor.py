@@ -20,6 +20,7 @@ from predimem.messages import (
     Subtask,
 )
 from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
+from predimem.monitor.status import Limit
 from predimem.monitor.vocabulary import Vocabulary
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.protocols import Progress, Referee
@@ -66,6 +67,7 @@ class Run:
     planned: str = ""  # the planner's newest subtask; in teleoperation, the operator's
     correction: str = ""
     led: bool = False
+    stopped: bool = False  # by the operator, for as long as they like
     ends: int = NEVER  # after the operator's `done`
 
     @property
@@ -80,11 +82,31 @@ class Run:
     def tally(self, now: int) -> None:
         """To be called before the phase or the problems change."""
         span, self.tallied = now - self.started - self.tallied, now - self.started
-        self.out_for += span if self.outage else 0
+        self.out_for += span if self.outage and not self.stopped else 0
         self.uncharged += span if self.outage or self.phase == Phase.PAUSED else 0
 
     def note(self, now: int, kind: EventKind, text: str = "", frame: int = -1) -> None:
         self.events.append(Event(seconds=to_seconds(now - self.started), kind=kind, text=text, frame=frame))
+
+    def result(self, outcome: Outcome, reason: str, now: int) -> EpisodeResult:
+        return EpisodeResult(
+            episode=self.goal.episode,
+            task=self.goal.task,
+            seed=self.goal.seed,
+            instruction=self.goal.instruction,
+            success=outcome == "success",
+            outcome=outcome,
+            reason=with_problem(reason, self.events),
+            goal_reached=not _shortfall(self.progress),
+            stages=self.progress.stages,
+            finished=self.progress.finished,
+            seconds=to_seconds(now - self.started),
+            subtasks=tuple(event.text for event in self.events if event.kind == "subtask"),
+            keyframes=self.keyframes,
+            decisions=tuple(self.decisions),
+            events=tuple(self.events),
+            assisted=any(map(is_help, self.events)),
+        )
 
 
 class Monitor(Component):
@@ -161,24 +183,31 @@ class Monitor(Component):
         if run.outage and outcome in ("incomplete", "timeout", "unjudged"):
             outcome, reason = "fault", run.outage
         run.phase, self._next_beat = Phase.ENDED, now
-        self.result = EpisodeResult(
-            episode=run.goal.episode,
-            task=run.goal.task,
-            seed=run.goal.seed,
-            instruction=run.goal.instruction,
-            success=outcome == "success",
-            outcome=outcome,
-            reason=with_problem(reason, run.events),
-            goal_reached=not _shortfall(run.progress),
-            stages=run.progress.stages,
-            finished=run.progress.finished,
-            seconds=to_seconds(now - run.started),
-            subtasks=tuple(event.text for event in run.events if event.kind == "subtask"),
-            keyframes=run.keyframes,
-            decisions=tuple(run.decisions),
-            events=tuple(run.events),
-            assisted=any(map(is_help, run.events)),
+        self.result = run.result(outcome, reason, now)
+
+    def restore(self, result: EpisodeResult, started: int) -> None:
+        """After a restart, takes an episode that is over, so that `step` tells the graph of its end."""
+        goal = Goal(result.episode, result.task, result.seed, result.instruction, result.seconds)
+        self.run = Run(
+            goal,
+            None,
+            started,
+            phase=Phase.ENDED,
+            progress=Progress(result.stages, result.finished),
+            keyframes=result.keyframes,
+            edits={event.frame: event.kind for event in result.events if event.kind in ("pin", "drop")},
+            events=list(result.events),
         )
+        self.result, self._next_beat = result, started + to_ns(result.seconds)
+
+    def limits(self) -> list[Limit]:
+        run = self.run
+        if run is None or not self.busy:
+            return []
+        if run.outage and not run.stopped:
+            return [Limit("the episode fails", to_seconds(self._patience - run.out_for), "the model answers again")]
+        left = run.goal.time_limit - to_seconds(run.tallied - run.uncharged)
+        return [Limit("the time limit runs out", left)] if run.phase == Phase.RUNNING else []
 
     def receive(self, message: Message, now: int) -> None:
         run = self.run

@@ -15,6 +15,7 @@ from predimem.units import NEVER, Array, to_ns
 
 NO_CHUNK = "waiting for the policy"
 UNREAD = "the policy has no move for the subtask"
+PAUSED = "the episode is paused"
 STALE_JOINTS = "the joint states are stale"
 
 
@@ -63,6 +64,11 @@ class ChunkFollower:
         elif isinstance(message, ActionChunk):
             self._take(message, now, limiter)
         return False
+
+    def abandon_silent_episode(self, now: int) -> None:
+        """It has died with its monitor. One that was only stalled will speak of it again."""
+        if (episode := self.episode.open) and now - self.episode.heard > to_ns(self._profile.timeouts.heartbeat):
+            self.episode.current = replace(episode, phase=Phase.ENDED)
 
     def has_joints(self, now: int) -> bool:
         return now - self._joints_heard <= to_ns(self._profile.timeouts.joints)
@@ -121,7 +127,7 @@ class ChunkFollower:
         if episode is None or episode.phase == Phase.ENDED:
             return Hold("the episode has ended" if episode else "no episode has begun", routine=True)
         if episode.phase == Phase.PAUSED:
-            return Hold("the episode is paused")
+            return Hold(PAUSED)
         if now - self.episode.heard > to_ns(self._profile.timeouts.heartbeat):
             return Hold("task_monitor is silent")
         if not (self.has_joints(now) and self.joints and self.joints.stamp >= episode.started):

@@ -16,7 +16,7 @@ from predimem.messages import (
 )
 from predimem.motion.drive import Drive
 from predimem.motion.drivers import Drivers
-from predimem.motion.follower import STALE_JOINTS, Hold
+from predimem.motion.follower import PAUSED, STALE_JOINTS, Hold
 from predimem.motion.homing import Homing
 from predimem.motion.pilot import NO_LEADER, Leading, Pilot
 from predimem.profile import Profile
@@ -26,6 +26,10 @@ from predimem.units import NEVER, Array, to_ns, to_seconds
 ARMING_DEADLINE = to_ns(3.0)
 REPEAT = to_ns(0.5)
 UNATTENDED = 300.0  # seconds of still leaders, after which teleoperation disarms
+
+ASKED_TO_ARM, ASKED_TO_HOME, HOME = "the operator asked to arm", "the operator asked to home", "it is home"
+STOPPED, CLEARED = "the operator stopped it", "the operator cleared the fault"
+BY_OPERATOR = (ASKED_TO_ARM, ASKED_TO_HOME, HOME, STOPPED, CLEARED)
 
 
 class SafetyMachine(Component):
@@ -47,6 +51,7 @@ class SafetyMachine(Component):
         self._homing: Homing | None = None
         self._episode = ""  # the one that this spell of driving serves
         self._busy = 0  # when it was armed, or last led
+        self._followed = -NEVER  # when it was last armed
         self._said = SafetyState(-NEVER, self.state, "", "")
         self._reported = ("", "", False)
 
@@ -60,7 +65,8 @@ class SafetyMachine(Component):
 
     def arm(self, now: int) -> None:
         self._begin(self._arming_blocker(now), now)
-        self._enter(Safety.ARMING, "the operator asked to arm")
+        self._follower.abandon_silent_episode(now)
+        self._enter(Safety.ARMING, ASKED_TO_ARM)
 
     def home(self, now: int) -> None:
         """Needs no models, and disarms when it is there."""
@@ -68,18 +74,20 @@ class SafetyMachine(Component):
         drive = self._begin("the profile gives no joint a home" if homeless else self._blocker(now), now)
         speed = self._profile.driver.homing_speed if self._profile.driver else 0.25
         self._homing = Homing(self._profile, drive.limiter.position, speed)
-        self._enter(Safety.ARMING, "the operator asked to home")
+        self._enter(Safety.ARMING, ASKED_TO_HOME)
 
-    def stop(self, reason: str = "the operator stopped it") -> None:
+    def stop(self, reason: str = STOPPED) -> None:
         if self.state in (Safety.ARMING, Safety.ARMED, Safety.HOMING):
             self._enter(Safety.STOPPING, reason)
+        elif self.state == Safety.DISARMED and reason == STOPPED:
+            self.reason = reason  # which keeps emulated arms from arming themselves
 
     def clear(self) -> None:
         if self.state == Safety.FAULT:
             if self._drive:
                 raise RefusedError("the robot is still braking; try again")
             self._drivers.clear()
-            self._enter(Safety.DISARMED, "the operator cleared the fault")
+            self._enter(Safety.DISARMED, CLEARED)
 
     def take_over(self) -> None:
         if not self._pilot.leading.refusal and self.state != Safety.ARMED:
@@ -102,6 +110,7 @@ class SafetyMachine(Component):
         if drive := self._drive:
             self._latch(self._hazard(now) or self._drive_fault(drive, now))
             hold = self._steer(drive, now)
+        self._name_cause(now)
         sent = drive.messages(now) if drive else []
         if drive and self.state in (Safety.STOPPING, Safety.FAULT) and drive.settled(now):
             self._end(drive)
@@ -139,7 +148,7 @@ class SafetyMachine(Component):
             if not self._homing.arrived(drive.limiter.position):
                 drive.follow(self._homing.next_target(), now)
                 return ""
-            self.stop("it is home")
+            self.stop(HOME)
         target = self._target(drive, now) if self.state == Safety.ARMED else Hold(self.reason)
         if isinstance(target, Hold):
             drive.brake(now)
@@ -169,7 +178,7 @@ class SafetyMachine(Component):
         target = self._pilot.target(now, drive.limiter)
         self._busy = now if self._pilot.taken else self._busy
         if isinstance(target, Hold) and follower.served and not target.routine:
-            self._latch(f"{target.reason} ({self.unready})" if self.unready else target.reason)
+            self._latch(target.reason)
         elif isinstance(target, Hold) and not follower.served and now - self._busy > to_ns(patience):
             self.stop(f"it had nothing to do for {patience:g} s ({target.reason})")
         return target
@@ -202,6 +211,19 @@ class SafetyMachine(Component):
         if reason and self.state != Safety.FAULT:
             self.counters["faults"] += 1
             self._enter(Safety.FAULT, reason)
+
+    def _name_cause(self, now: int) -> None:
+        """A node's output may be missed before its heartbeat is, so a fault can learn its cause a moment later."""
+        if self.state == Safety.ARMED:
+            self._followed = now
+        elif self.state != Safety.FAULT:
+            self._followed = -NEVER
+        elif self.unready and 0 <= now - self._followed <= to_ns(self._profile.timeouts.heartbeat):
+            self._followed = -NEVER
+            if self.reason == PAUSED:
+                self.reason = self.unready
+            elif self.unready.split()[0] not in self.reason:
+                self.reason = f"{self.reason} ({self.unready})"
 
     def _enter(self, state: Safety, reason: str) -> None:
         self.state, self.reason = state, reason

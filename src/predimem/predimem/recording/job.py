@@ -53,6 +53,7 @@ class Summary(Config):
 class Status(Config):
     version: Literal[1] = 1
     recording: bool
+    discarding: bool = False  # the rollout under way will be discarded at its end
     wanted: bool  # the operator has asked for an episode, and whoever sends the graph its goals should send one
     blocker: str  # why no episode can start
     warning: str

@@ -16,7 +16,7 @@ from predimem.recording.intake import Heard, Intake, Source
 from predimem.recording.job import Job, Status, Stream, Summary
 from predimem.recording.shelf import RESERVE, Shelf
 from predimem.recording.take import Entry, Take, bag_kinds
-from predimem.units import NEVER, SECOND, to_seconds
+from predimem.units import NEVER, SECOND, to_ns, to_seconds
 
 LOW_DISK = 5.0  # minutes
 BEHIND = 0.5  # seconds
@@ -74,7 +74,8 @@ class Recorder:
         self._lead_in: deque[Entry] = deque()
         self._early_marks: deque[marks.SubtaskMark | marks.Takeover] = deque(maxlen=8)
         self._word: Episode | None = None
-        self._wanted = self._ending = False
+        self._wanted = self._ending = self._discarding = False
+        self._monitor = "", NEVER  # its instance, and when it was heard
         self._close_at = NEVER
         self._unprepared = "starting"
         self._warning = ""
@@ -128,6 +129,17 @@ class Recorder:
         if self._take and word.phase == Phase.ENDED:
             self._take.end, self._close_at = min(self._take.end, word.stamp), min(self._close_at, wall + LINGER)
 
+    def hear_monitor(self, instance: str, wall: int) -> None:
+        """Its heartbeat. An episode dies with its monitor."""
+        (before, _), self._monitor = self._monitor, (instance, wall)
+        if before not in ("", instance) and self._following:
+            self._finish(wall, "task_monitor was restarted")
+
+    @property
+    def _following(self) -> bool:
+        """Whether the bag is that of an episode of the graph's which is still under way."""
+        return self._job.follows and self.recording and self._close_at == NEVER
+
     def step(self, wall: int) -> None:
         if self._take is None:
             self._unprepared = self._writer.prepare()
@@ -135,6 +147,8 @@ class Recorder:
             self._finish(wall, "the disk is full")
         elif wall >= self._close_at:
             self._finish(wall)
+        elif self._following and wall - self._monitor[1] > to_ns(self._profile.timeouts.recovery):
+            self._finish(wall, "task_monitor is silent")
 
     def close(self, wall: int) -> None:
         self._ending = True
@@ -185,6 +199,7 @@ class Recorder:
         ]
         return Status(
             recording=take is not None,
+            discarding=self._discarding,
             wanted=self._wanted,
             blocker="" if take else self.blocker(wall),
             warning="; ".join(filter(None, warnings)),
@@ -250,6 +265,12 @@ class Recorder:
         take, self._take, self._close_at = self._take, None, NEVER
         if take:
             self.last = take.finish(self._intake.now(wall), cut_short)
+            if self._discarding:
+                self._discarding = False
+                try:
+                    self._discard(wall)
+                except OSError as error:
+                    self._warning = f"{take.name} could not be discarded: {error.strerror}"
             self._unprepared = "ending" if self._ending else self._writer.prepare()
             self.tell()
 
@@ -267,7 +288,7 @@ class Recorder:
 
     def _stop(self, wall: int) -> str:
         name = self._running().name
-        self._finish(wall)
+        self._finish(wall, "the rollout went on" if self._job.rollout and self._following else "")
         return f"saved {name}"
 
     def _next(self, wall: int) -> str:
@@ -278,6 +299,9 @@ class Recorder:
         return subtask
 
     def _discard(self, wall: int) -> str:
+        if self._take and self._job.rollout:  # the rollout goes on, and `restore` must bring all of it back
+            self._discarding = True
+            return f"{self._take.name} will be discarded when it ends"
         self._finish(wall)
         if self.last is None or self.last.discarded:
             raise RefusedError("only this session's last episode can be discarded, and only once")
@@ -286,6 +310,9 @@ class Recorder:
         return f"discarded {self.last.name}"
 
     def _restore(self, wall: int) -> str:
+        if self._take and self._discarding:
+            self._discarding = False
+            return f"{self._take.name} will be kept"
         if self.last is None or not self.last.discarded:
             raise RefusedError("the last episode was not discarded")
         self._shelf.restore(self.last.name)

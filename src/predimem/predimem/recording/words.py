@@ -21,6 +21,7 @@ def describe_status(status: Status) -> list[str]:
         state = f"RECORDING {status.episode}, {status.seconds:.0f} s"
         state += f": {status.subtask}" if status.subtask else ""
         state += f" (next: {status.upcoming})" if status.upcoming else ""
+        state += "; it will be discarded when it ends" if status.discarding else ""
     else:
         state = f"not ready to record: {status.blocker}" if status.blocker else f"{READY} {status.episode}"
     rates = ", ".join(_stream(stream) for stream in status.streams if stream.expected or stream.rate)

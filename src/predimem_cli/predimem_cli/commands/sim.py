@@ -111,7 +111,7 @@ def sim(  # noqa: PLR0913
     folder = out or options.new_run_folder("sim")
     simulation.claim_folder(folder)
 
-    screen, settings = console(stderr=as_json), plan.recorded_in(folder)
+    screen, settings = console(stderr=as_json), plan.recorded_in(folder, bags=bool(job))
     if leader == LeaderKind.keyboard:
         run = run_rollout(
             plan, task=task, seed=seed, time_limit=time_limit, folder=folder, domain=domain, screen=screen, record=job

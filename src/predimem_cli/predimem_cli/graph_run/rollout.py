@@ -1,6 +1,7 @@
 """The robot's graph under a terminal: its keys, its safety state, and one episode."""
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from aloha_bringup.teleoperation import check_leader
 from predimem.errors import InputError
 from predimem.messages import Safety
 from predimem.monitor.result import EpisodeResult, with_problem
+from predimem.profile import load_profile
 from predimem.recording.job import Job
 from predimem_cli.graph_run.episode import Terminal, join_graph
 from predimem_cli.graph_run.outcome import storing_faults
@@ -32,6 +34,7 @@ from task_monitor import jogging
 from task_monitor.client import POLL, TaskClient
 from task_monitor.keys import HELP, STEP_IN, Keyboard
 from task_monitor.operator import Operator
+from task_monitor.self_arming import SelfArming
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,10 @@ class RobotTerminal(Terminal):
         self.keyboard = Keyboard(self.operator, leader.press if leader else None)
         self.view = SceneView(leader, console) if leader else None
         self.fault = ""
-        self._arms_itself = emulated
+        self._arming = SelfArming(node, self.operator) if emulated else None
         self._unattended = emulated and not Keyboard.present()
+        self._naming = load_profile(options.profile).timeouts.heartbeat if emulated else 0.0
+        self._faulted = math.inf
 
     def waiting(self) -> None:
         super().waiting()
@@ -69,13 +74,15 @@ class RobotTerminal(Terminal):
         if self.view:
             self.view.show(self.keyboard.typing)
         word = self.operator.word
-        self._arms_itself = self._arms_itself and self.operator.state in (None, Safety.DISARMED)
         if self.signal:
             self.operator.stop()
-        elif self._arms_itself:
-            self.operator.arm_when_ready()
-        if self._unattended and word and word.state == Safety.FAULT:
-            self.fault = word.reason
+        elif self._arming:
+            self._arming.step()
+        if self._unattended and word:
+            now = time.monotonic()
+            self._faulted = min(self._faulted, now) if word.state == Safety.FAULT else math.inf
+            if now - self._faulted > self._naming:  # by then it names the node whose death it was
+                self.fault = word.reason
 
     def wants_cancel(self) -> bool:
         return super().wants_cancel() or self.keyboard.quit or bool(self.fault)
@@ -153,7 +160,7 @@ def _report_link(node: Node, screen: Console) -> None:
 def _bring_up(  # noqa: PLR0913
     plan: simulation.Plan, folder: Path, domain: int | None, screen: Console, *, emulated: bool, record: Job | None
 ) -> Iterator[tuple[Node, RobotTerminal]]:
-    options = plan.recorded_in(folder)
+    options = plan.recorded_in(folder, bags=bool(record))
     with contextlib.ExitStack() as stack:
         if domain is None:
             domain = stack.enter_context(private_domain()) if options.world != "robot" else usual_domain()

@@ -144,7 +144,9 @@ class Session(RobotTerminal):
         if self.leaving or desk.status is None:
             return
         name = self._episode = desk.status.episode
-        self._relayed, self._arms_itself = "", self._emulated
+        self._relayed = ""
+        if self._arming:  # to ask for an episode undoes a stop, and the script asks nobody
+            self._arming.wanted = not (self._scripted and self._arming.stopped)
         executor.add_node(self._node)  # the client's, from which the desk has taken it
         result = client.run(task, desk.status.seed or 0, None, self)
         self._episode = ""

@@ -69,6 +69,10 @@ const VIEWS = [
   [["trial"], panels.showScores],
   [["controls"], showControls],
   [["waiting"], () => write($("waiting"), sentence(state.waiting))],
+  [["limits"], () => {
+    write($("limits"), state.limits.map((limit) => `${sentence(limit)}.`).join(" "));
+    $("limits").classList.toggle("bad", state.limits.some((limit) => limit.includes("fails")));
+  }],
   [["notice"], () => write($("notice"), sentence(state.notice))],
   [["silent"], () => {
     for (const id of ["now", "past"]) $(id).classList.toggle("silent", state.silent.episode);

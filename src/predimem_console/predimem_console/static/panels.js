@@ -127,6 +127,7 @@ export function showNodes({ nodes }) {
 export function showRecorder({ recorder }) {
   $("recorder").hidden = !recorder;
   $("recorder").classList.toggle("on", Boolean(recorder?.recording));
+  $("recorder").classList.toggle("dead", Boolean(recorder?.silent));
   $("recorder-lines").replaceChildren(...paragraphs(recorder ? [sentence(recorder.lines[0]), ...recorder.briefing, ...recorder.lines.slice(1)] : []));
 }
 
