@@ -251,7 +251,10 @@ def test_a_rollout_that_is_discarded_under_way_is_recorded_to_its_end(tmp_path, 
     ("cut", "reason"),
     [
         (lambda rig: rig.recorder.hear_monitor("second", rig.now), "task_monitor was restarted"),
-        (lambda rig: rig.recorder.step(rig.now + int(PROFILE.timeouts.recovery + 1) * SECOND), "task_monitor is silent"),
+        (
+            lambda rig: rig.recorder.step(rig.now + int(PROFILE.timeouts.recovery + 1) * SECOND),
+            "task_monitor is silent",
+        ),
         (lambda rig: rig.ask("stop"), "the rollout went on"),
     ],
 )

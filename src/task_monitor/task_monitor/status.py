@@ -32,7 +32,8 @@ class Chronicle:
         self._begin(None)
 
     def status(self, now: int, waiting: str, limits: Iterable[Limit]) -> GraphStatus:
-        told = tuple(map(str, sorted(limits, key=lambda limit: limit.seconds)))
+        soonest = {limit.what: limit for limit in sorted(limits, key=lambda limit: -limit.seconds)}
+        told = tuple(map(str, reversed(soonest.values())))
         run, result = self._monitor.run, self._monitor.result
         if run is None:
             return GraphStatus(setup=self._setup, waiting=waiting, limits=told)

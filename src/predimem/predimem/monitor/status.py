@@ -67,7 +67,7 @@ class GraphStatus(Config):
     version: Literal[1] = 1
     setup: Setup
     waiting: str = ""  # what a goal that has not begun waits for
-    limits: tuple[str, ...] = ()  # each `Limit` that runs, the soonest first
+    limits: tuple[str, ...] = ()  # of the `Limit`s that run, the soonest of each kind
     episode: EpisodeStatus | None = None  # the one under way, or the last
     history: tuple[Event, ...] = ()  # its newest events, without keyframes and routine holds
     subtasks: tuple[str, ...] = ()  # those to offer for a correction

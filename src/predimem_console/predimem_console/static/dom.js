@@ -13,7 +13,8 @@ export function write(element, text) {
 }
 
 export const seconds = (value) => `${value.toFixed(1)} s`;
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+// A name such as predimem_s2 keeps its spelling.
+export const sentence = (text) => (/^\S*_/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 export function isTyping(element) {
