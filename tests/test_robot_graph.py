@@ -64,12 +64,12 @@ def test_it_starts_disarmed_and_names_a_silent_arm_when_asked_to_arm(live):
 
 
 def test_emulated_arms_do_not_arm_themselves_after_a_stop_that_came_first(live):
-    arming = SelfArming(live.node, live.operator)
+    arming, last_request = SelfArming(live.node, live.operator), live.operator.call
     assert live.until(lambda: live.operator.stop() or arming.stopped)
     assert live.until(lambda: live.operator.can_arm and live.operator.word.reason == "the operator stopped it")
     for each in (arming, SelfArming(live.node, live.operator)):  # the second has missed the topic
         each.step()
-    assert live.operator.call is None
+    assert live.operator.call is last_request
 
 
 def test_the_published_urdf_gets_the_geometry_of_the_firmware_that_the_arms_tell(live):

@@ -27,7 +27,7 @@ class StoredResult(Config):
 
 def result_paths(journals: Path) -> list[Path]:
     """Oldest first."""
-    return sorted(journals.glob("results/[0-9]*.json"))
+    return sorted(journals.glob(f"results/{6 * '[0-9]'}.json"))
 
 
 def read_result(path: Path) -> StoredResult:
@@ -47,7 +47,7 @@ class ResultLog:
         self._writing: Future[None] | None = None
         self._kept, self._when = ("", True), -NEVER
         paths = result_paths(journals)
-        self._number = len(paths)
+        self._number = int(paths[-1].stem) if paths else 0
         with contextlib.suppress(InputError):  # a damaged file must not keep the monitor from starting
             if paths:
                 self._restore(read_result(paths[-1]))
