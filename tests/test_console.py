@@ -182,7 +182,7 @@ def test_a_rehearsal_with_a_correction_is_marked_by_touch_and_ends_with_its_scor
         expect(page.locator("#rehearsal")).to_be_visible()
         answer("Lay the table", "Start the trial")
         expect(page.locator("#history .subtask").first).to_be_visible()
-        correct("lft the left cp", "#refusal", "did you mean “lift the left cup”")
+        correct("opn the top drawr", "#refusal", "did you mean “open the top drawer”")
         correct("Done", "#history", "you: done")
         answer("Stage 1 of 2", "Yes")
         answer("Stage 2 of 2", "Yes")
@@ -197,9 +197,8 @@ def test_a_rehearsal_with_a_correction_is_marked_by_touch_and_ends_with_its_scor
         assert runner.wait(PATIENCE) == 0
     expect(page.locator("body")).to_contain_class("lost")
     expect(page.locator("#lost")).to_be_hidden()
-    expect(page.locator("#scores")).to_contain_text(
-        re.compile(r"rehearsal/real/shell-game.*50\.0.*assisted: attempt 1")
-    )
+    expect(page.locator("#scores td").nth(5)).to_have_text("50.0")  # CSR
+    expect(page.locator("#score-notes")).to_contain_text("assisted: attempt 1")
     result = load_report(tmp_path / "run" / "methods" / "default")
     assert (result.tsr, result.csr) == (0, 50)
 
