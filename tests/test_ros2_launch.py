@@ -19,12 +19,15 @@ def launch(*arguments):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE, check=False)
 
 
-def test_given_a_task_it_runs_it_and_ends(tmp_path):
+def test_given_a_task_it_runs_it_and_ends_once_its_bag_is_whole(tmp_path):
+    folders = f"out:={tmp_path / 'run'}", f"record:={tmp_path / 'bags'}"
     with private_domain() as domain:
-        done = launch("task:=arena/01", "seed:=3", "time_limit:=2", f"domain:={domain}", f"out:={tmp_path}")
+        done = launch("task:=arena/01", "seed:=3", "time_limit:=2", f"domain:={domain}", *folders)
     assert done.returncode == 0, done.stdout
-    (episode,) = load_report(tmp_path).episodes
+    (episode,) = load_report(tmp_path / "run").episodes
     assert (episode.task, episode.seed, episode.seconds) == ("arena/01", 3, 2)
+    assert "cut short" not in done.stdout
+    assert done.stdout.index("episode-000001: ") < done.stdout.index("sending signal")
 
 
 def test_an_unknown_task_starts_nothing(tmp_path):

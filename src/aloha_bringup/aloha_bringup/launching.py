@@ -10,7 +10,7 @@ from typing import Any
 
 from launch import Action, LaunchContext
 from launch.actions import EmitEvent, ExecuteProcess, LogInfo, RegisterEventHandler
-from launch.event_handlers import OnProcessExit, OnProcessIO
+from launch.event_handlers import OnProcessExit
 from launch.events import Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -20,13 +20,13 @@ from aloha_bringup import robot, simulation, teleoperation
 from aloha_bringup.control.actions import check_packages, hardware_actions
 from aloha_bringup.control.packages import control_available
 from aloha_bringup.recorder import spec as recorder
+from aloha_bringup.recorder.launching import OnExit, around_recorder
 from aloha_bringup.recorder.teaching import teaching_job
 from predimem.config import C, Config, validate
 from predimem.errors import InputError, PrediMemError, unknown
 from predimem.evaluation.report import MAX_SEED
 from predimem.profile import load_profile
 from predimem.recording.job import Job
-from predimem.recording.words import READY
 from predimem_arena.catalogue import get_task
 from predimem_ros import graph
 from predimem_ros.options import GraphOptions, read_spec
@@ -152,20 +152,14 @@ def _graph_actions(plan: simulation.Plan, task: str, numbers: _Numbers, folder: 
         command += ["--report", str(folder), plan.method.model_dump_json()]
         command += ["--arm-emulated"] if options.world == "emulated" else []
         environment = shared | graph.child_environment()
-        run = ExecuteProcess(cmd=command, name="run_task", additional_env=environment, output="screen", on_exit=_finish)
-        actions.append(_once_ready(actions[-1], run) if job else run)
+
+        def run(on_exit: OnExit) -> Action:
+            return ExecuteProcess(
+                cmd=command, name="run_task", additional_env=environment, output="screen", on_exit=on_exit
+            )
+
+        actions.append(around_recorder(actions[-1], run, _finish) if job else run(_finish))
     return actions
-
-
-def _once_ready(recorder_node: Action, action: Action) -> Action:
-    """The graph does not wait for its recorder, so the goal must."""
-    waiting = [action]
-
-    def hear(event: Any) -> Action | None:
-        lines = event.text.decode(errors="replace").splitlines()
-        return waiting.pop() if waiting and any(line.startswith(READY) for line in lines) else None
-
-    return RegisterEventHandler(OnProcessIO(target_action=recorder_node, on_stdout=hear))
 
 
 def node_actions(spec: graph.NodeSpec, options: GraphOptions, environment: dict[str, str]) -> list[Action]:
