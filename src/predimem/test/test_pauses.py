@@ -98,7 +98,25 @@ def test_rest_that_ends_a_subtask_is_kept_and_the_new_subtask_stands():
         return Answer(subtask, (Nomination(query.recent[-1].number),) if rested else ())
 
     said, keyframes = direct(with_pause(12, 100), planner=planner)
-    assert ([text for text, _ in groupby(said)], keyframes) == (["first", "second"], (15,))
+    assert ([text for text, _ in groupby(said)], keyframes) == (["first", "second"], (12,))
+
+
+@pytest.mark.parametrize(("at", "kept"), [(12, (0, 12, 115, 128)), (16, (0, 14, 128))])
+def test_rest_that_passed_for_an_event_moves_to_the_pauses_start_and_merges_there(at, kept):
+    def planner(query):
+        rested = query.recent[1:] and place_of(query.recent[-2]) == place_of(query.recent[-1])
+        late = query.recent[-1].number > at + 1
+        return replace(count_events(query), subtask="second" if rested or late else "first")
+
+    assert direct(with_pause(at, 100), planner=planner)[1] == kept
+
+
+def test_arms_that_wait_for_a_new_subtask_are_in_no_pause():
+    director = Director(planner := Script(lambda query: "first" if query.recent[-1].number < 10 else "second"))
+    director.start("Count.")
+    for number, image in enumerate(with_pause(10, 12, last=18)):
+        director.step({"eye": image}, 0.2 * number)
+    assert [frame.number for query in planner.queries for frame in query.recent] == list(range(31))
 
 
 def test_a_planner_that_watches_is_shown_every_frame_of_a_still_scene():

@@ -186,8 +186,8 @@ class MemoryBank:
             return
         run.subtask, run.subtask_since = subtask, seen
         if not self.paused and self.seen > run.start:
-            # Rest, a keyframe and a new subtask are how a subtask ends, so no pause after it undoes them.
-            start = self.seen if run.nominated >= run.start else run.start
+            # A keyframe where the arms came to rest, and a new subtask, are how one ends. No pause undoes them.
+            start = self.seen if max(self.confidence, default=-1) == run.start else run.start
             self._undo = self._undo if start == run.start else None
             pauses.restart(start, [slot.frame.number for slot in self._stream if slot.frame.number > self.seen])
 
@@ -222,15 +222,7 @@ class MemoryBank:
             return
         if provisional and self._undo is None:
             self._undo = self._reading(start)
-        shown = {slot.frame.number: slot for slot in self._stream if slot.frame.number <= seen}
-        fitting = sorted((n for n in nominations if n.frame in shown), key=lambda nomination: nomination.frame)
-        events = [replace(n, frame=shown[n.frame].tick) for n in self._pauses.new_events(fitting)]
-        if self.keeps and shown:
-            self._keeper.update({slot.tick: slot.frame for slot in shown.values()}, events)
-        self.seen = seen
-        over = max(0, len(shown) - self._spec.window)
-        self._past += [slot.frame for slot in self._stream[:over]]
-        del self._stream[:over]
+        self._read(seen, nominations)
 
     def save(self) -> State:
         """All that it holds, as lists, dicts, numbers, text and frames."""
@@ -253,6 +245,17 @@ class MemoryBank:
         self._past = deque(past, self._past.maxlen)
         self.pinned, self.dropped = state["edits"]
         self.newest, self._cut, self.paused = state["position"]
+
+    def _read(self, seen: int, nominations: Iterable[Nomination]) -> None:
+        shown = {slot.frame.number: slot for slot in self._stream if slot.frame.number <= seen}
+        fitting = sorted((n for n in nominations if n.frame in shown), key=lambda nomination: nomination.frame)
+        events = [replace(n, frame=shown[n.frame].tick) for n in self._pauses.new_events(fitting)]
+        if self.keeps and shown:
+            self._keeper.update({slot.tick: slot.frame for slot in shown.values()}, events)
+        self.seen = seen
+        over = max(0, len(shown) - self._spec.window)
+        self._past += [slot.frame for slot in self._stream[:over]]
+        del self._stream[:over]
 
     def _leave_out(self, repeat: Frame) -> bool:
         """Whether it is a pause's."""
@@ -306,8 +309,12 @@ class MemoryBank:
 
     def _rewind(self) -> None:
         """Goes back to where the stillness began."""
-        start = self._pauses.run.start
+        run, start = self._pauses.run, self._pauses.run.start
+        kept = self.confidence
         self._restore(self._undo or self._reading(start))
+        if run.subtask_since > start and max(kept, default=-1) > start:
+            # The new subtask may rest on such a keyframe. It moves to the start, and may merge with one just before.
+            self._read(start, [Nomination(min(n, start), sure) for n, sure in kept.items() if n > self.seen])
         first, last = self._stream[0], self._stream[-1]
         self._past = deque((frame for frame in self._past if frame.number < first.frame.number), self._past.maxlen)
         self._cut = self.newest - last.time

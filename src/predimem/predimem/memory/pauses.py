@@ -14,6 +14,7 @@ from predimem.protocols import Nomination
 from predimem.settings import MemorySpec
 
 PATIENCE = 1.0  # seconds of rest, and at least a window, in which a planner can tell that a subtask is over
+NEW_SUBTASK = 3  # times as long while a new subtask is on its way to the arms
 BRAKING = 0.6  # seconds, at most, from a stop to rest
 
 
@@ -82,13 +83,14 @@ class PauseDetector:
         self.restart(frame.number, [])
 
     def restart(self, start: int, repeats: list[int]) -> None:
-        self.run.start, self.run.repeats, self.run.nominated_twice = start, repeats[: 2 * self._patience], False
+        run = self.run
+        run.start, run.repeats, run.nominated_twice = start, repeats[: NEW_SUBTASK * self._patience], False
 
     def extend(self, number: int) -> None:
         """The planner is to be shown this repeat."""
         run = self.run
         run.length += 1
-        if len(run.repeats) < 2 * self._patience:
+        if len(run.repeats) < NEW_SUBTASK * self._patience:
             run.repeats.append(number)
         if run.picture and run.length > self._window:
             run.late = (run.picture.number, number if run.length == self._window + 1 else run.late[1], number)
@@ -108,5 +110,5 @@ class PauseDetector:
     def led_to_nothing(self, seen: int) -> bool:
         """After a call that read up to `seen`, and left the subtask as it was."""
         shown = sum(number <= seen for number in self.run.repeats)
-        outlasted = shown >= self._patience * (1 if self._settled else 2)
+        outlasted = shown >= self._patience * (1 if self._settled else NEW_SUBTASK)
         return self.run.nominated_twice or (self._should_move and outlasted)
