@@ -72,7 +72,11 @@ class StampAligner:
 
     def _period(self, camera: str) -> int:
         """As measured, since a camera that is slower than its profile would be waited for in vain."""
-        return statistics.median_low([b - a for a, b in pairwise(self._stamps[camera]) if b > a] or [self._slop])
+        steps = [b - a for a, b in pairwise(self._stamps[camera]) if b - a > self._slop // 2]
+        if len(steps) < 3:
+            return self._slop
+        # A longer step spans a lost image.
+        return statistics.median_low([step for step in steps if step < 1.5 * min(steps)])
 
 
 def _span(stamps: Sequence[int]) -> int:
