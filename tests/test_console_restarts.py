@@ -118,10 +118,20 @@ def test_a_stopped_episode_waits_for_the_operator(page, tmp_path):
 def test_the_page_and_the_result_have_the_same_bank(page, tmp_path):
     with console(tmp_path, page, "--out", "run"):
         press(page, "#start", "#standing", "arena/04")
-        page.wait_for_function("document.querySelector('#subtask').dataset.outcome", timeout=3000 * PATIENCE)
+        page.wait_for_selector("#subtask:not([data-outcome=''])", timeout=3000 * PATIENCE)
         (episode,) = episodes(tmp_path / "run", page, 1)
         page.wait_for_timeout(3000)  # for a call that was under way
         assert page.locator("#bank .still").count() == len(episode.keyframes) > 0
+
+        start(page, 7)
+        expect(page.locator("#stages .done").first).to_be_visible()
+        page.dispatch_event("#recent .still", "pointerdown")
+        page.click("#pin")
+        page.keyboard.press("Escape")
+        episode, _ = episodes(tmp_path / "run", page, 2)  # they are sorted by seed
+        page.wait_for_timeout(3000)
+        assert page.locator("#bank .still").count() == len(episode.keyframes)
+        assert page.locator("#bank .pinned").count() == episode.assisted
 
 
 def test_a_stop_while_a_rehearsal_loads_keeps_the_arms_from_arming_themselves(page, tmp_path):
