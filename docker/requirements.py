@@ -1,9 +1,8 @@
 """Prints the dependencies in a pyproject.toml, without the ROS wheels: the images have the official packages."""
 
 import sys
-from pathlib import Path
-
 import tomllib
+from pathlib import Path
 
 project = tomllib.loads(Path(sys.argv[1]).read_text("utf-8"))["project"]
 names = [*project["dependencies"], *project["optional-dependencies"]["data"]]

@@ -5,7 +5,7 @@ import re
 import secrets
 import socket
 from collections.abc import Sequence
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psutil
@@ -20,7 +20,7 @@ from predimem.files import in_turn, replacing
 
 SERVER_LIFE = timedelta(days=825)  # the longest that Apple's devices accept
 # A robot's PC may have no idea of the date.
-_ALWAYS = (datetime(1970, 1, 1, tzinfo=timezone.utc), datetime(9999, 12, 31, tzinfo=timezone.utc))
+_ALWAYS = (datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC))
 _SECRETS = (credentials.CONSOLE_TOKEN, credentials.SERVE_KEY)
 _PEM = serialization.Encoding.PEM
 _HOST_NAME = re.compile(r"(?=.*[a-z])(?=.{,253}$)[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
@@ -86,7 +86,7 @@ def _link() -> bytes:
 
 def _server(hosts: list[x509.GeneralName]) -> dict[str, bytes]:
     """Tablets trust only an authority. Its key is not kept, so it can never vouch for any other site."""
-    start = datetime.now(timezone.utc) - timedelta(days=2)
+    start = datetime.now(UTC) - timedelta(days=2)
     authority = _issue("authority", life := (start, start + SERVER_LIFE))
     key, certificate = _issue("server", life, list(dict.fromkeys(hosts)), authority)
     return {

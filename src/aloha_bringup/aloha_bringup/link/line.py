@@ -49,7 +49,7 @@ class Line:
     async def receive(self) -> bytes:
         try:
             data = await asyncio.wait_for(self._socket.recv(decode=False), self._patience)
-        except asyncio.TimeoutError:
+        except TimeoutError:
             raise LinkError(f"nothing came for {self._patience:g} s") from None
         self.taken += 1
         return data
