@@ -53,6 +53,7 @@ def replay(
     bank, frames = MemoryBank(settings.spec, settings.memory), _frames(episode, cameras, grid)
     coming = next(frames, None)
     answers, failure, now = [], "", coming.stamp if coming else 0
+    under_way: tuple[int, str] | None = None
     planner.reset()
     while coming or bank.backlog:
         # Beyond a window, a backlog changes nothing that a call sees, and stays on the disk.
@@ -70,8 +71,10 @@ def replay(
         except AnswerError as error:
             failure = str(error)
         bank.commit(recent[-1].number, nominations)
-        if subtask:
-            bank.decided(recent[-1].number, subtask)
+        # As in `eval`, an answer takes the latency, and so reaches the memory once the next call has begun.
+        if under_way:
+            bank.decided(*under_way)
+        under_way = (recent[-1].number, subtask) if subtask else None
         answers.append((places[recent[-1].number], subtask))
     return Replay(grid, answers, [places[number] for number in bank.keyframes], failure)
 
