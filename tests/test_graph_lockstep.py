@@ -95,7 +95,15 @@ def test_a_killed_policy_resumes_its_subtask(live):
     assert live.run(steps).outcome == "cancelled"
 
 
-@pytest.mark.parametrize("name", ["motion", "mujoco_bridge", "task_monitor", "predimem_s2"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("motion", marks=pytest.mark.slow),
+        pytest.param("mujoco_bridge", marks=pytest.mark.slow),
+        pytest.param("task_monitor", marks=pytest.mark.slow),
+        "predimem_s2",
+    ],
+)
 def test_a_killed_node_that_cannot_resume_fails_the_episode_by_name(live, name):
     def steps(script):
         yield live.moving

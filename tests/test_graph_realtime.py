@@ -40,7 +40,7 @@ def kill_and_see_the_hold(live, name):
     live.restarts = True
 
 
-@pytest.mark.parametrize("name", ["observation", "predimem_s1"])
+@pytest.mark.parametrize("name", [pytest.param("observation", marks=pytest.mark.slow), "predimem_s1"])
 def test_the_robot_holds_while_a_node_is_away_and_then_goes_on(live, name):
     def steps(script):
         yield from kill_and_see_the_hold(live, name)
@@ -74,7 +74,15 @@ def test_memory_bank_resumes_with_its_bank(live, folder):
     assert ((seconds > paused) & (seconds < resumed)).any() or resumed - paused < 1
 
 
-@pytest.mark.parametrize("name", ["motion", "mujoco_bridge", "task_monitor", "predimem_s2"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "motion",
+        pytest.param("mujoco_bridge", marks=pytest.mark.slow),
+        "task_monitor",
+        pytest.param("predimem_s2", marks=pytest.mark.slow),
+    ],
+)
 def test_the_robot_holds_and_the_episode_fails_by_name(live, name):
     result = live.run(lambda script: kill_and_see_the_hold(live, name))
     assert result.outcome == "fault"

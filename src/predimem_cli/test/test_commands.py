@@ -14,6 +14,7 @@ import predimem
 from aloha_bringup import profiles
 from predimem.episodes.store import open_dataset
 from predimem.planner.checkpoint import BUILTIN
+from short_task import write_short_task
 
 COMMAND = [sys.executable, "-m", "predimem_cli"]
 TINY_RECIPE = """
@@ -63,7 +64,7 @@ def test_swapping_banks_swaps_builtins_answers(tmp_path):
 
 
 def test_a_killed_evaluation_resumes_to_the_same_episodes(tmp_path):
-    options = "eval --task arena/25 --planner oracle --seed 5 --trials 6"
+    options = f"eval {' '.join(write_short_task(tmp_path, 20))} --planner oracle --seed 5 --trials 6"
     cut = subprocess.Popen(
         [*COMMAND, *f"{options} --workers 2 --out cut".split()], cwd=tmp_path, stderr=subprocess.DEVNULL
     )
@@ -98,9 +99,8 @@ def test_generate_then_train_then_eval(tmp_path):
     trained = run("train planner data --recipe tiny.yaml --memory recent --threads 1 --out tiny", tmp_path)
     assert "language model 5/5" in trained.stderr
     assert "held-out" in trained.stdout
-    report = run_json(
-        "eval --task arena/10 --planner tiny --memory recent --no-early-done --seed 7 --trials 1", tmp_path
-    )
+    short = " ".join(write_short_task(tmp_path, 4))
+    report = run_json(f"eval {short} --planner tiny --memory recent --no-early-done --seed 7 --trials 1", tmp_path)
     assert (report["tsr"], report["episodes"][0]["keyframes"]) == (0, [])
     assert "done" not in report["episodes"][0]["subtasks"]
 

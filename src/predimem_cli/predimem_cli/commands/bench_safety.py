@@ -14,7 +14,9 @@ from predimem_cli.tables import Meter
 def safety(  # noqa: PLR0913
     *,
     injections: Annotated[int, typer.Option(min=1, max=1_000_000, help="Faults in all.")] = 1000,
-    live: Annotated[int | None, typer.Option(min=0, help="How many of them hit real processes [default: 36].")] = None,
+    live: Annotated[
+        int | None, typer.Option(min=0, help="How many of them hit real processes [default: one of each kind].")
+    ] = None,
     stops: Annotated[int, typer.Option(min=1, max=10_000, help="Stop requests to time.")] = 200,
     silences: Annotated[int, typer.Option(min=1, max=10_000, help="Missed heartbeats to time.")] = 20,
     seed: options.Seed = 0,
@@ -26,9 +28,10 @@ def safety(  # noqa: PLR0913
     if live is not None and live > injections:
         raise InputError(f"--live counts among --injections, so it cannot be above {injections}")
     with importing_ros():
-        from predimem_cli.bench.robot import campaign, output
+        from predimem_cli.bench.robot import campaign, live_faults, output
 
-    sizes = campaign.Sizes(injections, min(injections, 36) if live is None else live, stops, silences)
+    live = min(injections, len(live_faults.catalogue())) if live is None else live
+    sizes = campaign.Sizes(injections, live, stops, silences)
     with output.workplace(out) as folder, Meter() as meter:
         figures = campaign.run(sizes, seed, workers, folder, meter)
     output.show(figures, as_json=as_json)
