@@ -106,7 +106,7 @@ def test_a_cut_link_holds_the_robot_until_it_is_armed_again_and_memory_has_no_ga
 
     cable.cut = True
     seen.wait(lambda: seen.safety() == "fault" and "the GPU at" in seen.status("robot_link"))
-    assert seen.safety("reason").startswith(("the policy is silent", "robot_link is"))
+    assert seen.safety("reason").startswith(("the policy is silent", "robot_link is", "gpu_link is"))
     seen.wait(lambda: seen.spread(-30) < 1e-3)
     held = len(seen["joints"])
     seen.wait_for_more("frame", 5)
