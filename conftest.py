@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from predimem import credentials, keygen
+from predimem.core import credentials, keygen
 from predimem_ros import network
 
 GRAPH_TESTS = Path(__file__).parent / "tests"

@@ -8,17 +8,17 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
 from aloha_bringup import profiles, simulation
-from predimem.messages import Bank, Command, JointReading, MotionState, Subtask
+from predimem.core.messages import Bank, Command, JointReading, MotionState, Subtask
 from predimem.runtime.lockstep import run_episode
 from predimem_arena import models
-from predimem_arena.referee import ArenaReferee
+from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.convert import MalformedError
 from predimem_ros.domain import private_domain
+from predimem_ros.supervisor import Supervisor
 from task_monitor.client import TaskClient, Watcher
 
 PATIENCE = 180.0  # seconds; only a failing test waits this long

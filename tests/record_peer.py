@@ -12,7 +12,7 @@ import yaml
 from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import JointState
 
-from predimem.recording.bag import McapBag
+from predimem.data.recording.bag import McapBag
 
 
 def main():

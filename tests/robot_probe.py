@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 
 from aloha_bringup import profiles
-from predimem.messages import Frame, JointReading, SafetyState
+from predimem.core.messages import Frame, JointReading, SafetyState
 from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import names
 from predimem_ros.channels import all_channels

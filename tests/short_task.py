@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from aloha_bringup import profiles
-from predimem.profile import ImageSize
+from predimem.core.profile import ImageSize
 
 TASK = """
 name: lab/short

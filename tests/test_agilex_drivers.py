@@ -12,17 +12,17 @@ from sensor_msgs.msg import JointState
 
 from aloha_bringup import profiles, robot
 from aloha_bringup.control import controllers
-from aloha_bringup.piper.hub import Hub
 from live_graph import PATIENCE
-from predimem.errors import InputError
-from predimem.hardware import BaseSpec
-from predimem.messages import JointReading, Safety
+from piper_driver.socket_bus import Hub
+from predimem.core.errors import InputError
+from predimem.core.hardware import BaseSpec
+from predimem.core.messages import JointReading, Safety
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, graph, names
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
 from task_monitor.operator import Operator
 
 START = np.array([0.1, 0.15, -0.1, 0.0, 0.1, 0.0, 0.03])

@@ -20,11 +20,11 @@ import predimem_console
 from aloha_bringup import profiles
 from browser import tap, until
 from predimem import load_report, read_journal
-from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.data.robot_task import find_task
+from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.memory.journal import Edit, journal_path
-from predimem.trials.task import find_task
 from predimem_cli.graph_run.episode import join_graph
-from predimem_console import feeds
+from predimem_console import image_feeds
 from predimem_ros.convert import image_from_ros
 from predimem_ros.domain import private_domain
 
@@ -112,7 +112,7 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
         press(page, "#wait", "#subtask", "watch")
         subtask = String, lambda message: message.data == "watch"
         strip = Image, lambda message: image_from_ros(message)[:90, :120].std() > 10
-        wait_for_topics(domain, {feeds.SUBTASK_TOPIC: subtask, feeds.BANK_TOPIC: strip})
+        wait_for_topics(domain, {image_feeds.SUBTASK_TOPIC: subtask, image_feeds.BANK_TOPIC: strip})
         page.click("#bank .pinned")
         press(page, "#drop", "#history", "you dropped the frame at")
         expect(page.locator("#nodes")).to_contain_text(re.compile(r"calls/s.*latency \d+ ms"))
@@ -207,7 +207,7 @@ def test_the_rviz_layout_names_only_topics_that_are_published():
     layout = yaml.safe_load(Path(predimem_console.__file__).with_name("predimem.rviz").read_text())
     shown = [each["Topic"]["Value"] for each in layout["Visualization Manager"]["Displays"] if "Topic" in each]
     cameras = [camera.topic for camera in profiles.find_profile("cobot_magic").cameras]
-    assert shown == [*cameras, feeds.RECENT_TOPIC, feeds.BANK_TOPIC]
+    assert shown == [*cameras, image_feeds.RECENT_TOPIC, image_feeds.BANK_TOPIC]
 
 
 def test_a_generated_episodes_cameras_are_drawn_in_the_label_editor(page, tmp_path):

@@ -7,9 +7,9 @@ import pytest
 
 from browser import until
 from predimem import load_report
+from predimem.data.recording import marks
+from predimem.data.recording.mcap_reader import read_mcap
 from predimem.monitor.result_log import RESTARTED
-from predimem.recording import marks
-from predimem.recording.unfinished import read_mcap
 from test_console import PATIENCE, console, expect, patient, press, running
 
 pytestmark = pytest.mark.slow

@@ -13,8 +13,8 @@ import yaml
 
 from aloha_bringup.control import cameras, description, packages
 from aloha_bringup.profiles import find_profile
-from predimem.profile import Camera
-from predimem.settings import MemorySpec
+from predimem.core.profile import Camera
+from predimem.core.settings import MemorySpec
 
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"

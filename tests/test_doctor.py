@@ -18,8 +18,8 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Float64MultiArray
 
 from aloha_bringup.profiles import find_profile
-from predimem.observation.images import encode_jpeg
-from predimem.units import to_ns
+from predimem.core.images import encode_jpeg
+from predimem.core.units import to_ns
 from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import convert
 from predimem_ros.channels import SENSOR

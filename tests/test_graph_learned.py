@@ -4,7 +4,7 @@ import pytest
 from rcl_interfaces.srv import ListParameters
 
 from live_graph import PROFILE, live_graph, story
-from predimem.messages import Command, JointReading, SimState, Subtask
+from predimem.core.messages import Command, JointReading, SimState, Subtask
 from predimem_ros.channels import all_channels
 
 STATE_TOPIC = next(channel.topic for channel in all_channels(PROFILE) if channel.kind is SimState)

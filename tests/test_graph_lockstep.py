@@ -7,14 +7,14 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.action import ActionClient
 
 from live_graph import TASK, live_graph, story
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.messages import Bank, Command, JointReading
 from predimem.memory.journal import journal_path
 from predimem.memory.service import MemoryUnavailableError
-from predimem.messages import Bank, Command, JointReading
 from predimem.runtime import schedule
 from predimem_interfaces.action import RunTask
 from predimem_ros import names
-from predimem_s2_node.memory_client import MemoryClient
+from predimem_ros.memory_client import MemoryClient
 
 SECONDS = 7.0  # past the first stage, the second keyframe and the second subtask
 

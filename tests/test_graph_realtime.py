@@ -5,8 +5,8 @@ import pytest
 from sensor_msgs.msg import JointState
 
 from live_graph import PROFILE, live_graph, spread
+from predimem.core.messages import ActionChunk, Bank, Command, Frame, JointReading, MotionState, Subtask
 from predimem.memory.journal import journal_path, read_journal
-from predimem.messages import ActionChunk, Bank, Command, Frame, JointReading, MotionState, Subtask
 from predimem_interfaces import msg as ros
 from predimem_ros.channels import all_channels
 

@@ -12,24 +12,24 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Header, String
 
 from aloha_bringup import profiles
-from aloha_bringup.recorder.spec import recorder_spec
-from predimem.episodes.grid import grid_images, grid_of
-from predimem.episodes.store import open_dataset
-from predimem.importing.options import ImportOptions
-from predimem.importing.run import Importer
-from predimem.messages import Episode, Frame, JointReading, Observation, Phase
-from predimem.observation.images import decode_compressed, encode_jpeg, shrink
-from predimem.profile import ImageSize
-from predimem.recording import topics
-from predimem.recording.job import STATUS_TOPIC, Job, Status
-from predimem.units import SECOND, to_ns
+from predimem.core.images import decode_compressed, encode_jpeg, shrink
+from predimem.core.messages import Episode, Frame, JointReading, Observation, Phase
+from predimem.core.profile import ImageSize
+from predimem.core.units import SECOND, to_ns
+from predimem.data.episode import open_dataset
+from predimem.data.frame_grid import grid_images, grid_of
+from predimem.data.importers.options import ImportOptions
+from predimem.data.importers.run import Importer
+from predimem.data.recording import topics
+from predimem.data.recording.job import STATUS_TOPIC, Job, Status
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_interfaces.msg import Heartbeat
+from predimem_robot.recorder.spec import recorder_spec
 from predimem_ros import convert, graph, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
 
 PATIENCE = 180.0
 SHIPPED = profiles.find_profile(profiles.DEFAULT)

@@ -25,7 +25,7 @@ def test_a_static_peer_finds_nothing_unless_the_user_has_opted_in(tmp_path):
     (own := tmp_path / "own.xml").write_text("<profiles/>")
     profile = profiles.profile_path(robot.EMULATED_PROFILE)
     # As `ros2 run` starts it, with no launcher.
-    motion = [sys.executable, "-m", "aloha_bringup.motion", "--ros-args", "--disable-external-lib-logs"]
+    motion = [sys.executable, "-m", "predimem_robot.motion", "--ros-args", "--disable-external-lib-logs"]
     motion += ["-p", f"profile:={profile}", "-p", "world:=emulated"]
     visitor = [sys.executable, Path(__file__).with_name("ros_visitor.py"), OPEN, CONFINED]
     # ROS's range LOCALHOST is all that this leaves.

@@ -7,12 +7,12 @@ from live_graph import LiveGraph, story
 from openpi_peer import Peer
 from predimem.planner.none import NoPlanner
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.official.setting import prepare
 from predimem_official.episode import play
 from predimem_official.models import load_policy
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
+from predimem_ros.supervisor import Supervisor
 from stand_in_checkout import StandIn, wander
 from task_monitor.client import TaskClient
 

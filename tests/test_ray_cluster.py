@@ -66,7 +66,7 @@ class Node:
         found = []
         for process in self.first.children(recursive=True):
             with contextlib.suppress(psutil.Error):
-                found += [process] * ("predimem.jobs.worker" in " ".join(process.cmdline()))
+                found += [process] * ("predimem.core.jobs.worker" in " ".join(process.cmdline()))
         return found
 
 

@@ -24,18 +24,18 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from aloha_bringup import profiles
-from aloha_bringup.recorder.ears import Ears
-from aloha_bringup.recorder.rosbag2 import Rosbag2Writer
 from live_graph import PATIENCE
 from predimem import load_report, read_journal
-from predimem.episodes.grid import grid_images, grid_of
-from predimem.episodes.store import open_dataset
-from predimem.messages import Frame, JointReading
-from predimem.observation.images import decode_compressed, encode_jpeg
-from predimem.recording import cdr, marks, pedal, topics
-from predimem.recording.unfinished import is_finished, read_mcap
+from predimem.core.images import decode_compressed, encode_jpeg
+from predimem.core.messages import Frame, JointReading
+from predimem.data.episode import open_dataset
+from predimem.data.frame_grid import grid_images, grid_of
+from predimem.data.recording import cdr, marks, pedal, topics
+from predimem.data.recording.mcap_reader import is_finished, read_mcap
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.main import main
+from predimem_robot.recorder.rosbag2 import Rosbag2Writer
+from predimem_robot.recorder.subscriptions import Ears
 from predimem_ros import convert
 from predimem_ros.domain import private_domain
 
@@ -118,7 +118,7 @@ class Desk:
 
     def recorder(self):
         children = psutil.Process(self.process.pid).children()
-        return next(child for child in children if "aloha_bringup.recorder.node" in child.cmdline())
+        return next(child for child in children if "predimem_robot.recorder.node" in child.cmdline())
 
 
 @pytest.fixture

@@ -16,12 +16,12 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from aloha_bringup.control.description import urdf
-from predimem.messages import Safety
-from predimem.profile import Timeouts
-from predimem_cli.bench.robot import live_faults
-from predimem_cli.bench.robot.live import LiveRobot
-from predimem_cli.bench.robot.policies import CRUISE
-from predimem_cli.bench.robot.setting import bench_profile
+from predimem.core.messages import Safety
+from predimem.core.profile import Timeouts
+from predimem_bench.robot import live_faults
+from predimem_bench.robot.live import LiveRobot
+from predimem_bench.robot.policies import CRUISE
+from predimem_bench.robot.setting import bench_profile
 from predimem_ros import graph, names
 from task_monitor.self_arming import SelfArming
 

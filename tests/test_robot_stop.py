@@ -7,12 +7,12 @@ import pytest
 
 from aloha_bringup import profiles, robot, simulation
 from live_graph import LiveGraph
-from predimem.messages import Subtask
-from predimem_arena.catalogue import get_task
+from predimem.core.messages import Subtask
+from predimem_arena.tasks.catalogue import get_task
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
+from predimem_ros.supervisor import Supervisor
 from task_monitor.client import TaskClient
 from task_monitor.operator import Operator
 

@@ -25,7 +25,7 @@ from std_srvs.srv import Trigger
 from aloha_bringup.control.controllers import BROADCASTER
 from aloha_bringup.control.packages import control_available
 from aloha_bringup.profiles import find_profile, profile_path
-from predimem.profile import ROBOT_STATES
+from predimem.core.profile import ROBOT_STATES
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
 from predimem_ros import graph, names

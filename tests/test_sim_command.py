@@ -16,7 +16,7 @@ import pytest
 
 from aloha_bringup import profiles
 from live_graph import PATIENCE
-from predimem.evaluation.report import load_report
+from predimem.evaluation.results import load_report
 from predimem_ros import shared_memory
 from short_task import write_short_task
 

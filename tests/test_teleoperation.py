@@ -18,18 +18,18 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from aloha_bringup import profiles, robot, teleoperation
-from aloha_bringup.piper import codec
-from aloha_bringup.piper.hub import Hub, Plug
 from live_graph import PATIENCE, Script
-from predimem.messages import ActionChunk, Command, JointReading, LeaderReading, MotionState, Safety
-from predimem.profile import ImageSize, Timeouts, load_profile
-from predimem.recording import marks
-from predimem_arena import kinematics
+from piper_driver import codec
+from piper_driver.socket_bus import Hub, Plug
+from predimem.core.messages import ActionChunk, Command, JointReading, LeaderReading, MotionState, Safety
+from predimem.core.profile import ImageSize, Timeouts, load_profile
+from predimem.data.recording import marks
+from predimem_arena.sim import kinematics
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_ros import graph
 from predimem_ros.channels import all_channels
 from predimem_ros.domain import private_domain
+from predimem_ros.supervisor import Supervisor
 from task_monitor.client import TaskClient
 from task_monitor.operator import Operator
 

@@ -13,12 +13,12 @@ from websockets.exceptions import InvalidMessage, InvalidStatus
 from websockets.sync.client import connect
 
 from aloha_bringup import profiles, robot
-from predimem import credentials, keygen
-from predimem.errors import InputError
-from predimem.serving import server as serving
-from predimem.serving.episode import SharedPlanner
-from predimem.serving.session import Service
-from predimem.settings import Settings
+from predimem.core import credentials, keygen
+from predimem.core.errors import InputError
+from predimem.core.settings import Settings
+from predimem.runtime.serve import server as serving
+from predimem.runtime.serve.episode import SharedPlanner
+from predimem.runtime.serve.session import Service
 from predimem_arena import models
 from predimem_cli.main import app
 from predimem_console import web

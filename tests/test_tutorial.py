@@ -11,13 +11,13 @@ import pytest
 from typer.testing import CliRunner
 
 from aloha_bringup import profiles, robot
-from predimem.config import read_config
-from predimem.episodes.store import open_dataset
-from predimem.profile import ImageSize
+from predimem.core.config import read_config
+from predimem.core.profile import ImageSize
+from predimem.data.episode import open_dataset
+from predimem.data.robot_task import TeachingTask
 from predimem.training.recipe import Recipe
-from predimem.trials.task import TeachingTask
-from predimem_arena.catalogue import FILES_VARIABLE, get_task
-from predimem_arena.placement import draw_fact
+from predimem_arena.sim.placement import draw_fact
+from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_cli.main import app
 
 PAGE = (Path(__file__).parents[1] / "docs" / "teaching.md").read_text()

@@ -15,10 +15,10 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles, robot, simulation
+from predimem.core.images import encode_jpeg
+from predimem.core.messages import Frame
+from predimem.core.profile import Timeouts
 from predimem.memory.journal import journal_path, read_journal
-from predimem.messages import Frame
-from predimem.observation.images import encode_jpeg
-from predimem.profile import Timeouts
 from two_machines import GPU, ROBOT, obstacle, two_machines
 
 PATIENCE = 240.0  # seconds; only a failing test waits this long

@@ -18,9 +18,9 @@ setup(
         "console_scripts": [
             "base_watchdog = aloha_bringup.base:main",
             "driver = aloha_bringup.driver:main",
-            "link = aloha_bringup.link.node:main",
-            "motion = aloha_bringup.motion:main",
-            "observation = aloha_bringup.observation:main",
+            "link = predimem_robot.link.node:main",
+            "motion = predimem_robot.motion:main",
+            "observation = predimem_robot.observation:main",
         ]
     },
 )

@@ -6,12 +6,12 @@ setup(
     packages=find_packages(exclude=["test"]),
     package_data={
         "predimem": ["py.typed"],
-        "predimem.experiments": ["studies/*.yaml"],
+        "predimem.evaluation.experiments": ["studies/*.yaml"],
         "predimem.planner": ["builtin/*"],
         "predimem.policy": ["builtin/*"],
         "predimem.training": ["recipes/*.yaml"],
         "predimem.training.policy": ["recipes/*.yaml"],
-        "predimem.trials": ["tasks/*.yaml"],
+        "predimem.data": ["tasks/*.yaml"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/predimem"]),

@@ -1,1 +1,1 @@
-"""The robot's side of the graph: its profiles, and the observation and motion nodes."""
+"""The Cobot Magic: its profiles, URDF, drivers, launch and doctor."""

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from predimem.errors import RefusedError
-from predimem.hardware import PER_ARM
-from predimem.messages import JointReading
-from predimem.units import NEVER, Array
+from predimem.core.errors import RefusedError
+from predimem.core.hardware import PER_ARM
+from predimem.core.messages import JointReading
+from predimem.core.units import NEVER, Array
 
 
 class TopicArm:

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 
 from aloha_bringup.tracer import base_bus
-from aloha_bringup.watchdog import PERIOD, BaseWatchdog
-from predimem.errors import InputError
-from predimem.messages import BaseCommand, BaseStatus
+from predimem.core.errors import InputError
+from predimem.core.messages import BaseCommand, BaseStatus
+from predimem_robot.base_watchdog import PERIOD, BaseWatchdog
 from predimem_ros import graph
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node

@@ -10,17 +10,17 @@ from std_srvs.srv import Trigger
 
 from aloha_bringup.agilex import TopicArm
 from aloha_bringup.control.live_description import LiveDescription
-from aloha_bringup.gate import ArmLink, Gate
-from aloha_bringup.piper.arm import Arm
-from aloha_bringup.piper.buses import open_bus
-from aloha_bringup.piper.leader import Leader
-from predimem.errors import InputError, RefusedError
-from predimem.hardware import PER_ARM, ArmSpec, DriverSpec
-from predimem.messages import Command, DriverStatus, JointReading
-from predimem.units import Array, to_ns
+from piper_driver.arm import Arm
+from piper_driver.buses import open_bus
+from piper_driver.leader import Leader
+from predimem.core.errors import InputError, RefusedError
+from predimem.core.hardware import PER_ARM, ArmSpec, DriverSpec
+from predimem.core.messages import Command, DriverStatus, JointReading
+from predimem.core.units import Array, to_ns
+from predimem_robot.gate import ArmLink, Gate
 from predimem_ros import convert, graph, names
 from predimem_ros.channels import SENSOR, Channel, all_channels
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node

@@ -19,15 +19,15 @@ from pydantic import Field
 from aloha_bringup import robot, simulation, teleoperation
 from aloha_bringup.control.actions import check_packages, hardware_actions
 from aloha_bringup.control.packages import control_available
-from aloha_bringup.recorder import spec as recorder
-from aloha_bringup.recorder.launching import OnExit, around_recorder
-from aloha_bringup.recorder.teaching import teaching_job
-from predimem.config import C, Config, validate
-from predimem.errors import InputError, PrediMemError, unknown
-from predimem.evaluation.report import MAX_SEED
-from predimem.profile import load_profile
-from predimem.recording.job import Job
-from predimem_arena.catalogue import get_task
+from predimem.core.config import C, Config, validate
+from predimem.core.errors import InputError, PrediMemError, unknown
+from predimem.core.profile import load_profile
+from predimem.data.recording.job import Job
+from predimem.evaluation.results import MAX_SEED
+from predimem_arena.tasks.catalogue import get_task
+from predimem_robot.recorder import spec as recorder
+from predimem_robot.recorder.demonstrations import teaching_job
+from predimem_robot.recorder.launching import OnExit, around_recorder
 from predimem_ros import graph
 from predimem_ros.options import GraphOptions, read_spec
 

@@ -8,18 +8,18 @@ from pydantic import ConfigDict
 
 from aloha_bringup.profiles import profile_path
 from aloha_bringup.simulation import LOGS, Plan, check_opengl, make_plan
-from predimem import credentials
-from predimem.config import Config, read_config
-from predimem.episodes.playback import open_playback, time_limit_of, with_cameras_of
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError
-from predimem.identity import ModelInfo
+from predimem.core import credentials
+from predimem.core.config import Config, read_config
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.profile import Profile, load_profile
+from predimem.core.settings import MemorySpec
+from predimem.data.episode import StoredEpisode
+from predimem.data.playback import open_playback, time_limit_of, with_cameras_of
+from predimem.data.robot_task import Line
 from predimem.planner.loading import describe_learned
-from predimem.profile import Profile, load_profile
-from predimem.settings import MemorySpec
-from predimem.trials.task import Line
-from predimem_arena.catalogue import TASK_SUFFIXES
 from predimem_arena.models import describe_planner, describe_policy
+from predimem_arena.tasks.catalogue import TASK_SUFFIXES
 from predimem_ros.graph import MAX_INSTRUCTION
 from predimem_ros.options import DEFAULT_LINK_PORT, GraphOptions
 

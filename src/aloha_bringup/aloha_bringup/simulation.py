@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aloha_bringup.profiles import profile_path
-from predimem.config import validate
-from predimem.errors import InputError
-from predimem.evaluation.report import Method
-from predimem.identity import ModelInfo
-from predimem.profile import Profile, load_profile
+from predimem.core.config import validate
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.profile import Profile, load_profile
+from predimem.evaluation.results import Method
 from predimem_arena.models import describe_planner, describe_policy
 from predimem_ros import network
 from predimem_ros.graph import MAX_TIME_LIMIT
@@ -23,8 +23,8 @@ MAX_DOMAIN = 232
 
 _OPENGL_CHECK = """
 import sys
-from predimem.errors import InputError
-from predimem_arena.graphics import check_opengl
+from predimem.core.errors import InputError
+from predimem_arena.sim.rendering import check_opengl
 try:
     check_opengl()
 except InputError as error:

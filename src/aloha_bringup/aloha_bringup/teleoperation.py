@@ -3,9 +3,9 @@
 import time
 
 from aloha_bringup import profiles, robot, simulation
-from predimem.config import validate
-from predimem.errors import InputError
-from predimem.profile import load_profile
+from predimem.core.config import validate
+from predimem.core.errors import InputError
+from predimem.core.profile import load_profile
 from predimem_ros import network
 from predimem_ros.options import GraphOptions
 

@@ -5,9 +5,9 @@ from functools import partial
 
 import can
 
-from aloha_bringup.piper.hub import Plug
-from predimem.profile import Profile
-from predimem.units import NEVER, to_ns
+from piper_driver.socket_bus import Plug
+from predimem.core.profile import Profile
+from predimem.core.units import NEVER, to_ns
 
 MOTION_ID = 0x221  # the speeds that the driver's odometry is made from
 MAX_FRAMES = 4096  # read in one poll, so that a flooded bus cannot starve the watchdog

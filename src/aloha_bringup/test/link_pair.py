@@ -8,14 +8,14 @@ import time
 import numpy as np
 
 from aloha_bringup import profiles
-from aloha_bringup.link import transport
-from aloha_bringup.link.end import until_one_ends
-from aloha_bringup.link.gpu_end import GpuEnd
-from aloha_bringup.link.robot_end import RobotEnd
-from predimem import credentials
-from predimem.messages import ActionChunk, Episode, Frame, Observation, Phase
-from predimem.profile import ImageSize, Timeouts
-from predimem.units import SECOND
+from predimem.core import credentials
+from predimem.core.messages import ActionChunk, Episode, Frame, Observation, Phase
+from predimem.core.profile import ImageSize, Timeouts
+from predimem.core.units import SECOND
+from predimem_robot.link import transport
+from predimem_robot.link.end import until_one_ends
+from predimem_robot.link.gpu_end import GpuEnd
+from predimem_robot.link.robot_end import RobotEnd
 from predimem_ros.options import GraphOptions
 
 LOOPBACK = "127.0.0.1"

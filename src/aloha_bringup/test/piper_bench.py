@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles
-from aloha_bringup.gate import Gate
-from aloha_bringup.piper import codec
-from aloha_bringup.piper.arm import Arm
-from aloha_bringup.piper.emulator import EmulatedArm
-from predimem.messages import Command, DriverState, DriverStatus, Lease
-from predimem.units import to_ns
+from piper_driver import codec
+from piper_driver.arm import Arm
+from piper_driver.emulator import EmulatedArm
+from predimem.core.messages import Command, DriverState, DriverStatus, Lease
+from predimem.core.units import to_ns
+from predimem_robot.gate import Gate
 
 PROFILE = profiles.find_profile("cobot_magic")
 RAISED = np.array([0.1, 1.0, -0.8, 0.0, 0.3, 0.0, 0.03] * 2)

@@ -8,8 +8,8 @@ from rclpy.context import Context
 
 from aloha_bringup.control import cameras, controllers, description, packages
 from aloha_bringup.profiles import find_profile
-from predimem.errors import InputError
-from predimem.profile import Camera
+from predimem.core.errors import InputError
+from predimem.core.profile import Camera
 from predimem_ros.domain import private_domain
 
 PROFILE = find_profile("cobot_magic")

@@ -11,15 +11,15 @@ import piper_sdk
 import pytest
 from piper_bench import DT, PROFILE, RAISED, Bench, heard, leader_frames, swing
 
-from aloha_bringup.piper import buses, codec, hub
-from aloha_bringup.piper.emulator import PIPER, EmulatedArm
-from aloha_bringup.piper.hub import Hub, Plug
-from predimem.errors import RefusedError
-from predimem.hardware import ArmSpec, DriverSpec
-from predimem.messages import Command, DriverState
+from piper_driver import buses, codec, socket_bus
+from piper_driver.emulator import PIPER, EmulatedArm
+from piper_driver.socket_bus import Hub, Plug
+from predimem.core.errors import RefusedError
+from predimem.core.hardware import ArmSpec, DriverSpec
+from predimem.core.messages import Command, DriverState
+from predimem.core.units import to_ns
 from predimem.motion import body
-from predimem.motion.guard import Guard
-from predimem.units import to_ns
+from predimem.motion.workspace_guard import Guard
 
 LEFT = np.append(np.radians([-46.378, -0.217, 0.295, -33.383, 24.0, 66.834]), 0.0063)
 LEFT_FLANGE = np.array([20.348, -50.873, 180.262]) / 1000
@@ -172,7 +172,7 @@ def test_a_send_queue_that_is_full_for_a_moment_is_no_fault(bench):
 
 
 def test_the_emulated_adapter_takes_ten_frames_at_once(monkeypatch):
-    monkeypatch.setattr(hub, "_FRAME_TIME", 60)
+    monkeypatch.setattr(socket_bus, "_FRAME_TIME", 60)
     with Hub(channel := uuid.uuid4().hex), Plug(channel) as plug:
         for _ in range(10):
             plug.send(codec.encode(codec.Mode()))

@@ -11,14 +11,14 @@ from link_pair import LOOPBACK, NOISE, PATIENCE, PROFILE, Pair, until
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidMessage, InvalidStatus
 
-from aloha_bringup.link import gpu_end, line, states, transport, wire
-from aloha_bringup.link.backlog import Backlog
-from aloha_bringup.link.end import until_one_ends
-from aloha_bringup.link.wire import Beat
-from predimem import credentials, keygen
-from predimem.errors import InputError
-from predimem.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
-from predimem.units import SECOND
+from predimem.core import credentials, keygen
+from predimem.core.errors import InputError
+from predimem.core.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
+from predimem.core.units import SECOND
+from predimem_robot.link import connection, gpu_end, states, transport, wire
+from predimem_robot.link.backlog import Backlog
+from predimem_robot.link.end import until_one_ends
+from predimem_robot.link.wire import Beat
 
 BEAT = Beat("predimem_s1", "i1", True, "", "", {})
 
@@ -307,7 +307,7 @@ def test_the_gpu_listens_on_one_address_for_one_robot():
         with pytest.raises(InvalidStatus, match="403"):
             await knock(LOOPBACK, origin="http://page.test")
         async with await knock(LOOPBACK) as newer:
-            await newer.send(msgpack.packb({"predimem-link": line.PROTOCOL + 1}))
+            await newer.send(msgpack.packb({"predimem-link": connection.PROTOCOL + 1}))
             await until(lambda: pair.complaints)
         assert "speaks version 2 of the link and its peer 3" in pair.complaints[0]
         await until_one_ends(pair.dial(), second_robot())

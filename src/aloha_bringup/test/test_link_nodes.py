@@ -11,19 +11,19 @@ from rclpy.executors import SingleThreadedExecutor
 from rosgraph_msgs.msg import Clock
 
 from aloha_bringup import profiles
-from aloha_bringup.link.wire import GPU_NODES
-from predimem.errors import InputError
-from predimem.messages import ActionChunk, Command, Episode, Frame, Phase, SimState
-from predimem.profile import Timeouts
-from predimem.units import SECOND
+from predimem.core.errors import InputError
+from predimem.core.messages import ActionChunk, Command, Episode, Frame, Phase, SimState
+from predimem.core.profile import Timeouts
+from predimem.core.units import SECOND
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_interfaces.msg import Heartbeat
+from predimem_robot.link.wire import GPU_NODES
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.convert import time_from_ros
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
 
 PATIENCE = 120.0  # seconds; only a failing test waits this long
 EPOCH = 1_000_000 * SECOND

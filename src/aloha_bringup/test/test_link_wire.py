@@ -12,16 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aloha_bringup import profiles
-from aloha_bringup.link import wire
-from aloha_bringup.link.backlog import FRAME_WINDOW, Backlog, PackedFrame
-from aloha_bringup.link.clock import RobotClock
-from aloha_bringup.link.terms import mismatch, terms_of
-from aloha_bringup.link.transport import check_peer
-from aloha_bringup.link.wire import Beat, Tick, WireError
-from predimem.errors import InputError
-from predimem.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
-from predimem.profile import ImageSize
-from predimem.units import SECOND
+from predimem.core.errors import InputError
+from predimem.core.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
+from predimem.core.profile import ImageSize
+from predimem.core.units import SECOND
+from predimem_robot.link import wire
+from predimem_robot.link.backlog import FRAME_WINDOW, Backlog, PackedFrame
+from predimem_robot.link.clock import RobotClock
+from predimem_robot.link.handshake import mismatch, terms_of
+from predimem_robot.link.transport import check_peer
+from predimem_robot.link.wire import Beat, Tick, WireError
 from predimem_ros.channels import all_channels
 from predimem_ros.options import GraphOptions
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aloha_bringup.piper import codec
-from aloha_bringup.piper.emulator import EmulatedArm
+from piper_driver import codec
+from piper_driver.emulator import EmulatedArm
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 milli_degrees = st.lists(st.integers(-360_000, 360_000), min_size=6, max_size=6)

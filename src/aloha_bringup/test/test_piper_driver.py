@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from piper_bench import DT, PROFILE, RAISED, Bench, heard, leader_frames, swing
 
-from aloha_bringup.piper import codec
-from aloha_bringup.piper.buses import open_bus
-from aloha_bringup.piper.emulator import EmulatedArm, Faults
-from aloha_bringup.piper.hub import Hub, Plug
-from predimem.errors import InputError
-from predimem.hardware import DriverSpec
-from predimem.messages import DriverState, JointReading
-from predimem.units import to_ns
+from piper_driver import codec
+from piper_driver.buses import open_bus
+from piper_driver.emulator import EmulatedArm, Faults
+from piper_driver.socket_bus import Hub, Plug
+from predimem.core.errors import InputError
+from predimem.core.hardware import DriverSpec
+from predimem.core.messages import DriverState, JointReading
+from predimem.core.units import to_ns
 
 
 @pytest.fixture

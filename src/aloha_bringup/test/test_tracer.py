@@ -8,11 +8,11 @@ import pytest
 
 from aloha_bringup.profiles import find_profile
 from aloha_bringup.tracer import TracerBus, base_bus
-from aloha_bringup.watchdog import PERIOD, BaseWatchdog
-from predimem.hardware import BaseSpec
-from predimem.messages import DriverState, DriverStatus, Lease, Odometry
-from predimem.profile import Timeouts
-from predimem.units import SECOND, to_ns
+from predimem.core.hardware import BaseSpec
+from predimem.core.messages import DriverState, DriverStatus, Lease, Odometry
+from predimem.core.profile import Timeouts
+from predimem.core.units import SECOND, to_ns
+from predimem_robot.base_watchdog import PERIOD, BaseWatchdog
 
 SPEED = np.array([0.1, 0.0])
 MAX_AGE = to_ns(Timeouts().joints)

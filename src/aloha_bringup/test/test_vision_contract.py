@@ -7,12 +7,12 @@ import pytest
 from sensor_msgs.msg import Image
 
 from aloha_bringup.profiles import find_profile
-from aloha_bringup.vision import FilterAligner, bridge_decoder, choose_aligner, choose_decoder
-from predimem.errors import InputError
-from predimem.messages import CameraImage
+from predimem.core.errors import InputError
+from predimem.core.images import ENCODINGS, ImageError
+from predimem.core.messages import CameraImage
+from predimem.core.profile import Vision
 from predimem.observation.aligner import StampAligner
-from predimem.observation.images import ENCODINGS, ImageError
-from predimem.profile import Vision
+from predimem_robot.message_filters_aligner import FilterAligner, bridge_decoder, choose_aligner, choose_decoder
 from predimem_ros.convert import image_from_ros
 
 CAMERAS, MS = ("a", "b", "c"), 1_000_000

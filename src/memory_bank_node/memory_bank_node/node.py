@@ -8,20 +8,20 @@ from pathlib import Path
 
 from sensor_msgs.msg import CompressedImage
 
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
+from predimem.core.messages import Bank
+from predimem.core.protocols import Nomination
 from predimem.memory import status
 from predimem.memory.bank import RECALL
 from predimem.memory.service import MemoryService, MemoryUnavailableError
-from predimem.messages import Bank
 from predimem.observation.preview import encode_preview
-from predimem.protocols import Nomination
 from predimem_interfaces.srv import CommitMemory, EditMemory, ReadMemory, ShowMemory
 from predimem_ros import convert, names
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
-from predimem_ros.telling import tell
+from predimem_ros.status_publisher import tell
 
 
 def build(member: Member) -> Callable[[], Status]:

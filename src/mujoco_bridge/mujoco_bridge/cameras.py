@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from mujoco_bridge.scenes import task_for_each_scene
-from predimem.messages import CameraImage, Message, SimState
-from predimem_arena.graphics import check_opengl
+from predimem.core.messages import CameraImage, Message, SimState
+from predimem_arena.sim.rendering import check_opengl
 from predimem_arena.world import ArenaWorld
 from predimem_ros import graph
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 

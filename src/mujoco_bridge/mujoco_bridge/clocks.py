@@ -8,8 +8,8 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 
 from mujoco_bridge.conductor import Conductor
 from mujoco_bridge.twin import Simulation
+from predimem.core.units import to_ns, to_seconds
 from predimem.runtime import schedule
-from predimem.units import to_ns, to_seconds
 from predimem_interfaces.msg import Ack, Heartbeat, Tick
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT, QUEUE

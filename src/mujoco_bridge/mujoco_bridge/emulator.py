@@ -5,19 +5,19 @@ from collections.abc import Callable
 import can
 import numpy as np
 
-from aloha_bringup.piper.emulator import EmulatedArm
-from aloha_bringup.piper.hub import Hub
 from mujoco_bridge.scenes import IDLE_TASK, task_for_each_scene
-from predimem.errors import InputError, PrediMemError
-from predimem.hardware import PER_ARM
-from predimem.messages import BaseCommand, Message, Odometry, SimState
-from predimem.runtime.component import Component
-from predimem.units import NEVER, to_ns, to_seconds
-from predimem_arena.snapshot import ARM_QPOS, GRIPS, QPOS
+from piper_driver.emulator import EmulatedArm
+from piper_driver.socket_bus import Hub
+from predimem.core.component import Component
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.hardware import PER_ARM
+from predimem.core.messages import BaseCommand, Message, Odometry, SimState
+from predimem.core.units import NEVER, to_ns, to_seconds
+from predimem_arena.sim.snapshot import ARM_QPOS, GRIPS, QPOS
 from predimem_arena.world import JOINTS, ArenaWorld
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, graph, names
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node

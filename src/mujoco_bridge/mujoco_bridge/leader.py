@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from predimem.errors import InputError
-from predimem.messages import LeaderReading, Subtask
-from predimem_arena.leaders.scripted import ScriptedLeader
+from predimem.core.errors import InputError
+from predimem.core.messages import LeaderReading, Subtask
+from predimem_arena.experts.leaders.scripted import ScriptedLeader
 from predimem_ros import graph
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node

@@ -6,12 +6,12 @@ from dataclasses import replace
 from mujoco_bridge.clocks import TickClock, WallClock, WorldClock
 from mujoco_bridge.real_arms import refuse_piper_ros
 from mujoco_bridge.twin import Simulation, Twin
-from predimem.errors import PrediMemError
-from predimem.profile import AGILEX_COMMANDS
+from predimem.core.errors import PrediMemError
+from predimem.core.profile import AGILEX_COMMANDS
 from predimem.runtime import schedule
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, names
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
@@ -49,7 +49,7 @@ def build(member: Member) -> Callable[[], Status]:
         from mujoco_bridge.official import official_world
 
         return Bridge(member, official_world(member)).status
-    from predimem_arena.graphics import check_opengl
+    from predimem_arena.sim.rendering import check_opengl
     from predimem_arena.world import ArenaWorld
 
     check_opengl()

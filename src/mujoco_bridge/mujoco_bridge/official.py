@@ -1,7 +1,7 @@
 """The official suite in the twin's place."""
 
-from predimem.errors import InputError
-from predimem.units import to_ns
+from predimem.core.errors import InputError
+from predimem.core.units import to_ns
 from predimem_official.benchmark import Benchmark, check_profile
 from predimem_official.protocols import RATE, STEP
 from predimem_official.world import GuardedStepper

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from predimem.episodes.playback import Playback, open_playback
-from predimem.messages import CameraImage
+from predimem.core.messages import CameraImage
+from predimem.data.playback import Playback, open_playback
 from predimem_ros import graph
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node

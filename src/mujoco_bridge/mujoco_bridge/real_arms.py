@@ -2,8 +2,8 @@
 
 from rclpy.node import Node
 
-from predimem.errors import InputError
-from predimem.profile import AGILEX_COMMANDS
+from predimem.core.errors import InputError
+from predimem.core.profile import AGILEX_COMMANDS
 
 
 def refuse_piper_ros(node: Node) -> None:

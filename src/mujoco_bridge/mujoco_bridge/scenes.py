@@ -1,6 +1,6 @@
 """Building a scene takes longer than an armed driver waits, so the emulated robot builds them all as it starts."""
 
-from predimem_arena.catalogue import all_tasks, own_tasks
+from predimem_arena.tasks.catalogue import all_tasks, own_tasks
 
 IDLE_TASK = "arena/25"  # on the table before any episode: nothing in it moves by itself
 

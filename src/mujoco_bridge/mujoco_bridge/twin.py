@@ -1,7 +1,7 @@
 """The simulator, as a graph needs it."""
 
-from predimem.messages import CameraImage, Command, Episode, JointReading, Message, MotionState, SimState
-from predimem.protocols import Briefing
+from predimem.core.messages import CameraImage, Command, Episode, JointReading, Message, MotionState, SimState
+from predimem.core.protocols import Briefing
 from predimem.runtime.simulator import Simulator
 from predimem_official.world import GuardedStepper
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from mujoco_bridge.conductor import Conductor
+from predimem.core.units import NEVER
 from predimem.runtime import schedule
-from predimem.units import NEVER
 from predimem_interfaces.msg import Ack
 
 NODES = (schedule.SIMULATOR, *schedule.ORDER)

@@ -3,14 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from predimem.errors import InputError, PrediMemError
-from predimem.protocols import Answer, Nomination, Planner, Query
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.protocols import Answer, Nomination, Planner, Query
 
 if TYPE_CHECKING:
-    from predimem.director import Director
-    from predimem.episodes.store import open_dataset
-    from predimem.evaluation.report import load_report
+    from predimem.data.episode import open_dataset
+    from predimem.evaluation.results import load_report
     from predimem.memory.journal import read_journal
+    from predimem.runtime.director import Director
 
 __all__ = [
     "Answer",
@@ -27,9 +27,9 @@ __all__ = [
 
 # Every node imports this package, and needs none of these.
 _ON_DEMAND = {
-    "Director": "director",
-    "load_report": "evaluation.report",
-    "open_dataset": "episodes.store",
+    "Director": "runtime.director",
+    "load_report": "evaluation.results",
+    "open_dataset": "data.episode",
     "read_journal": "memory.journal",
 }
 

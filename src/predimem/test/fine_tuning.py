@@ -17,12 +17,12 @@ import torch
 from small_models import CAMERAS, IMAGES, SUBTASKS, small_qwen, small_smol
 from toy import INSTRUCTION
 
-from predimem.episodes.store import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.data.episode import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
 from predimem.training import state
-from predimem.training.cookbook import choose_recipe
-from predimem.training.hardware import Setup
+from predimem.training.devices import Setup
 from predimem.training.planner import train_planner
+from predimem.training.recipe_layers import choose_recipe
 
 KEYFRAMES = (0, 4, 6, 14)
 LABELS = [SUBTASKS[number // 5] for number in range(20)]

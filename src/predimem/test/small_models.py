@@ -6,14 +6,14 @@ import torch
 import transformers
 from toy import INSTRUCTION
 
-from predimem.messages import Frame
+from predimem.core.messages import Frame
 from predimem.planner import prompt
 from predimem.planner.answer import format_reply
 from predimem.planner.manifest import Manifest
 from predimem.planner.qwen import QwenNetwork
 from predimem.planner.smol import SmolNetwork
-from predimem.training.fresh import fit_tokenizer, fresh_network
 from predimem.training.recipe import Recipe
+from predimem.training.scratch_model import fit_tokenizer, fresh_network
 
 SUBTASKS = ("done", "say blue", "say red", "watch")
 CAMERAS = ("eye", "wrist")

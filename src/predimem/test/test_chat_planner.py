@@ -12,13 +12,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from predimem.errors import InputError
-from predimem.messages import Frame
-from predimem.observation.images import decode_compressed
+from predimem.core.errors import InputError
+from predimem.core.images import decode_compressed
+from predimem.core.messages import Frame
+from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import AnswerError, format_reply
 from predimem.planner.chat.client import ChatServerError
 from predimem.planner.loading import describe_learned, load_learned
-from predimem.protocols import Answer, Nomination, Query
 
 KEY = "sk-0123456789abcdef"
 FRAMES = [Frame("e", 0, n, {"cam_high": np.full((48, 64, 3), (25 * n, 0, 9), np.uint8)}) for n in range(10)]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from predimem.config import Config, read_config, read_text
-from predimem.errors import InputError
+from predimem.core.config import Config, read_config, read_text
+from predimem.core.errors import InputError
 
 
 class Note(Config):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from small_models import SUBTASKS, small_qwen, small_smol
 
-from predimem.errors import PrediMemError
+from predimem.core.errors import PrediMemError
 from predimem.planner.answer import AnswerError
-from predimem.planner.decoding import Writer, choose_subtask, list_positions
+from predimem.planner.constrained_decoding import Writer, choose_subtask, list_positions
 
 QWEN, SMOL = small_qwen(), small_smol()
 SIZE = SMOL.model.lm_head.out_features

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 from toy import PROFILE, Referee, Script, Swinger, heartbeat, play
 
-from predimem.errors import PrediMemError
+from predimem.core.errors import PrediMemError
+from predimem.core.messages import ActionChunk, Command, Observation, Phase, Subtask
+from predimem.core.settings import Settings
+from predimem.core.units import to_ns
 from predimem.evaluation.done_guard import DoneGuard
-from predimem.messages import ActionChunk, Command, Observation, Phase, Subtask
 from predimem.monitor.liveness import Liveness
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.planner.answer import parse_reply
 from predimem.policy.idle import IdlePolicy
-from predimem.policy.loop import PolicyLoop
-from predimem.runtime.calls import ChargedCaller, ThreadedCaller
-from predimem.settings import Settings
-from predimem.units import to_ns
+from predimem.runtime.callers import ChargedCaller, ThreadedCaller
+from predimem.runtime.policy_loop import PolicyLoop
 
 
 def then_done(subtask):

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.jobs.merging import differences
+from predimem.evaluation.experiments.definition import define, plan_of, read_study
+from predimem.evaluation.experiments.embedding import cosine_distances, neighbour_agreement, silhouette, tsne
+from predimem.evaluation.experiments.verdicts import Spread, gain_of, judge, spread_of
 from predimem.evaluation.folder import crashed
-from predimem.experiments.embedding import cosine_distances, neighbour_agreement, silhouette, tsne
-from predimem.experiments.study import define, plan_of, read_study
-from predimem.experiments.verdicts import Spread, gain_of, judge, spread_of
-from predimem.jobs.merging import differences
 
 BLANK = crashed(("t", 0), "")
 

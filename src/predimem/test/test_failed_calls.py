@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from toy import Referee, Script, Swinger, play
 
-from predimem.errors import InputError, ModelError, PrediMemError
-from predimem.evaluation.report import Method, Score
-from predimem.identity import ModelInfo
-from predimem.messages import PlannerProblem, PolicyProblem, Subtask
+from predimem.core.errors import InputError, ModelError, PrediMemError
+from predimem.core.identity import ModelInfo
+from predimem.core.messages import PlannerProblem, PolicyProblem, Subtask
+from predimem.core.settings import Settings
+from predimem.core.units import to_ns
+from predimem.evaluation.diagnosis.causes import diagnose
+from predimem.evaluation.results import Method, Score
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.planner.answer import parse_reply
-from predimem.reporting.causes import diagnose
-from predimem.reporting.trace import Trace
-from predimem.settings import Settings
-from predimem.units import to_ns
+from predimem.runtime.trace import Trace
 
 SWING = Script(lambda _: "to 0.8")
 METHOD = Method(planner=ModelInfo(name="toy"), policy=ModelInfo(name="toy"), settings=Settings(), profile="toy")

@@ -17,21 +17,21 @@ from hypothesis import strategies as st
 from small_models import FRAMES, IMAGES, plain_logits, small_moe
 from toy import INSTRUCTION, SAMPLES
 
-from predimem.config import read_config
-from predimem.errors import InputError
+from predimem.core.config import read_config
+from predimem.core.errors import InputError
+from predimem.core.protocols import Nomination, Query
 from predimem.memory.bank import MemoryBank
 from predimem.planner.checkpoint import BUILTIN
 from predimem.planner.loading import load_learned
-from predimem.planner.session import Session
+from predimem.planner.prefix_cache import Session
 from predimem.planner.weights import OutOfMemoryError, load_network
-from predimem.protocols import Nomination, Query
-from predimem.training import features, hardware, state
+from predimem.training import devices, features, state
 from predimem.training.calls import recall
-from predimem.training.cookbook import choose_recipe
-from predimem.training.language import LanguageTrainee
+from predimem.training.language_model import LanguageTrainee
 from predimem.training.packing import IGNORE
 from predimem.training.planner import TrainingJob, Validation
 from predimem.training.recipe import Recipe
+from predimem.training.recipe_layers import choose_recipe
 
 pytestmark = pytest.mark.xdist_group("fine-tuning")  # so that the models are trained once
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -276,7 +276,7 @@ def test_a_mixture_of_experts_learns(folder, tmp_path, lora):
 
 def test_running_out_of_memory_names_a_remedy(folder, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(hardware, "free_memory", lambda: 1000)
+        patch.setattr(devices, "free_memory", lambda: 1000)
         with pytest.raises(OutOfMemoryError, match=r"training needs .* use --lora"):
             train(folder, tmp_path, recipe(folder, "qwen"))
     monkeypatch.setattr(LanguageTrainee, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from predimem.policy import flow, recall
+from predimem.policy import flow, history_baselines
 
 ROWS = 8
 WAYS = torch.tensor([-1.0, 1.0])[:, None, None] * torch.linspace(0.5, 1, ROWS)[:, None]  # left or right
@@ -48,10 +48,10 @@ def test_guidance_is_whole_during_the_delay_and_ends_with_the_last_chunk(rows, f
     assert (weights.diff() <= 0).all()
 
 
-@given(st.integers(0, recall.TOKENS - 1))
+@given(st.integers(0, history_baselines.TOKENS - 1))
 def test_a_full_token_memory_merges_its_most_alike_neighbours(at):
-    bank, times = torch.eye(recall.TOKENS + 1), torch.arange(recall.TOKENS + 1.0)
+    bank, times = torch.eye(history_baselines.TOKENS + 1), torch.arange(history_baselines.TOKENS + 1.0)
     bank[at + 1] = bank[at]
-    merged, then = recall.consolidated(bank, times)
+    merged, then = history_baselines.consolidated(bank, times)
     assert torch.equal(merged, bank[torch.arange(len(bank)) != at])
     assert then[at] == at + 0.5

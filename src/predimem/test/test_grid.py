@@ -8,20 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import PROFILE, Script, heartbeat, picture, play
 
-from predimem.episodes.grid import pick_grid
-from predimem.episodes.store import EpisodeInfo, Origin, Signals, Span, Stretch, open_dataset, write_episode
-from predimem.errors import InputError
-from predimem.labelling.replay import replay
-from predimem.messages import CameraImage, Frame
-from predimem.observation.images import encode_png, resize
+from predimem.core.errors import InputError
+from predimem.core.images import encode_png, resize
+from predimem.core.messages import CameraImage, Frame
+from predimem.core.profile import ImageSize
+from predimem.core.protocols import Answer, Nomination
+from predimem.core.settings import MemorySpec, Settings
+from predimem.core.units import to_ns
+from predimem.data.episode import EpisodeInfo, Origin, Signals, Span, Stretch, open_dataset, write_episode
+from predimem.data.frame_grid import pick_grid
+from predimem.data.labels.replay import replay
 from predimem.observation.observer import Observer
-from predimem.profile import ImageSize
-from predimem.protocols import Answer, Nomination
-from predimem.settings import MemorySpec, Settings
 from predimem.training.calls import draw_episode
 from predimem.training.corpus import Corpus
 from predimem.training.recipe import BankNoise, Recipe
-from predimem.units import to_ns
 
 RECIPE = Recipe(cameras=("eye",), image=ImageSize(width=16, height=16), noise=BankNoise(jitter=0, drop=0, add=0))
 TIMES = np.delete(np.arange(90) / 30, range(28, 41))  # the grid's points 5 and 6 fall in the gap

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from predimem.errors import InputError, PrediMemError
-from predimem.jobs import cluster
-from predimem.jobs.runner import ATTEMPTS, HOPELESS, Lost, Runner
-from predimem.jobs.shards import Plan, Shard, missing_shards, parse_shard, sharded
-from predimem.jobs.worker import CrashError, failure, open_reply
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.jobs import cluster
+from predimem.core.jobs.runner import ATTEMPTS, HOPELESS, Lost, Runner
+from predimem.core.jobs.shards import Plan, Shard, missing_shards, parse_shard, sharded
+from predimem.core.jobs.worker import CrashError, failure, open_reply
 
 
 class Scripted:

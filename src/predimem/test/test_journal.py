@@ -11,15 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy import SAMPLES, frame, heartbeat
 
+from predimem.core.messages import Frame, Phase, Subtask
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemoryKind, MemorySpec, Settings
+from predimem.core.units import to_ns
 from predimem.memory import journal
 from predimem.memory.bank import MemoryBank
 from predimem.memory.journal import read_journal, read_records, replay
 from predimem.memory.journalling import SNAPSHOT_FRAMES
 from predimem.memory.service import FRAME_HISTORY, MemoryService, MemoryUnavailableError
-from predimem.messages import Frame, Phase, Subtask
-from predimem.protocols import Nomination
-from predimem.settings import MemoryKind, MemorySpec, Settings
-from predimem.units import to_ns
 
 RECALL = 5
 

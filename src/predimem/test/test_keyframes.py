@@ -1,7 +1,7 @@
 import numpy as np
 from toy import GREY, RED, picture
 
-from predimem.episodes.keyframes import HandTrack, find_keyframes
+from predimem.data.labels.generated_keyframes import HandTrack, find_keyframes
 
 TIMES = np.arange(101) / 10
 FRAME_TIMES = TIMES[::2]

@@ -8,17 +8,17 @@ import pytest
 import safetensors.torch
 from toy import BLUE, GREY, PROFILE, RED, SAMPLES, Referee, Script, World, picture, write_lamp_episode
 
-from predimem.config import read_config
-from predimem.episodes.store import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
-from predimem.errors import InputError, PrediMemError
-from predimem.messages import Observation
-from predimem.observation.images import encode_jpeg
+from predimem.core.config import read_config
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.images import encode_jpeg
+from predimem.core.messages import Observation
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import to_ns
+from predimem.data.episode import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
 from predimem.policy.loading import describe_learned, load_learned
-from predimem.protocols import PolicyRequest
 from predimem.runtime.lockstep import run_episode
 from predimem.training.policy.recipe import SHIPPED, choose_recipe
 from predimem.training.policy.run import Means, PolicyJob, PolicyValidation, Sources, train_policy
-from predimem.units import to_ns
 
 SAMPLE = SAMPLES / "policy-v1"
 TEXTS = {"follow the lamp": 1, "defy the lamp": -1}

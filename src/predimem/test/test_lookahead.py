@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy import Script, frame, heartbeat, play
 
+from predimem.core.messages import Subtask
+from predimem.core.protocols import Answer, Nomination
+from predimem.core.settings import MemorySpec, Settings
+from predimem.core.units import to_ns
 from predimem.memory.service import MemoryService
-from predimem.messages import Subtask
 from predimem.planner.answer import AnswerError
-from predimem.planner.loop import PlannerLoop
-from predimem.protocols import Answer, Nomination
-from predimem.runtime.calls import Caller
-from predimem.settings import MemorySpec, Settings
-from predimem.units import to_ns
+from predimem.runtime.callers import Caller
+from predimem.runtime.planner_loop import PlannerLoop
 
 MS = to_ns(0.001)
 

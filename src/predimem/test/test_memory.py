@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import GREY, RED, SAMPLES, frame, heartbeat
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.bank import MemoryBank
 from predimem.memory.journal import Commit, journal_path, read_journal
 from predimem.memory.service import MemoryService, MemoryUnavailableError
 from predimem.memory.votes import cluster
-from predimem.protocols import Nomination
-from predimem.settings import MemorySpec, Settings
 
 SPEC = MemorySpec()
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy import frame
 
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.bank import MemoryBank
 from predimem.memory.even import evenly_spaced
-from predimem.protocols import Nomination
-from predimem.settings import MemorySpec, Settings
 from predimem.training.calls import call_at, draw_episode, recall
 from predimem.training.corpus import Clip
 from predimem.training.recipe import BankNoise, Recipe

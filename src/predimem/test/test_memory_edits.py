@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy import SAMPLES, frame, heartbeat
 
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
+from predimem.core.messages import Phase
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.bank import MemoryBank
 from predimem.memory.journal import Edit, read_journal, replay
 from predimem.memory.service import MemoryService
 from predimem.memory.status import Still
-from predimem.messages import Phase
 from predimem.monitor.monitor import Goal, Monitor
-from predimem.protocols import Nomination
-from predimem.settings import MemorySpec, Settings
 
 
 def remembering(journals=None, recall=5, **given):

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import PROFILE, heartbeat
 
-from predimem.messages import ActionChunk, Command, JointReading, MotionState, Phase
+from predimem.core.messages import ActionChunk, Command, JointReading, MotionState, Phase
+from predimem.core.units import to_ns, to_seconds
 from predimem.motion.chunks import CREEP, ChunkJoiner
 from predimem.motion.controller import MotionController
 from predimem.motion.limiter import Limiter
-from predimem.units import to_ns, to_seconds
 
 DT = 0.02
 

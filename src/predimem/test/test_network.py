@@ -9,13 +9,13 @@ import torch
 from small_models import CAMERAS, FRAMES, IMAGES, SUBTASKS, plain_logits, small_moe, small_qwen, small_smol
 from toy import INSTRUCTION
 
-from predimem.errors import PrediMemError
-from predimem.planner import attention, graphs, products, prompt, session
+from predimem.core.errors import PrediMemError
+from predimem.core.protocols import Query
+from predimem.planner import attention, cuda_graphs, onednn_linear, prefix_cache, prompt
 from predimem.planner.answer import format_reply
 from predimem.planner.decoder import Decoder
-from predimem.planner.eager import attend
+from predimem.planner.eager_attention import attend
 from predimem.planner.vlm import VlmPlanner
-from predimem.protocols import Query
 from predimem.training.calls import call_at
 from predimem.training.corpus import Clip
 from predimem.training.packing import IGNORE, Packer, collate
@@ -76,7 +76,7 @@ def errors_along_the_story(network, reference):
 @pytest.mark.parametrize("family", [small_qwen, pytest.param(small_moe, marks=may_lack_graphs), small_smol])
 def test_logits_are_a_plain_passes_while_the_bank_grows_changes_and_evicts(family, device, monkeypatch):
     monkeypatch.setattr(attention, "ROOM", 20)
-    monkeypatch.setattr(session, "MAX_PASS", 37)
+    monkeypatch.setattr(prefix_cache, "MAX_PASS", 37)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     errors = list(errors_along_the_story(family(device), family()))
     assert len(errors) > len(STORY)
@@ -85,7 +85,7 @@ def test_logits_are_a_plain_passes_while_the_bank_grows_changes_and_evicts(famil
 
 @pytest.mark.parametrize("family", [small_qwen, small_smol])
 def test_a_large_models_products_on_the_processor_give_the_same_logits(family, monkeypatch):
-    monkeypatch.setattr(products, "SMALL_MODEL", 0)
+    monkeypatch.setattr(onednn_linear, "SMALL_MODEL", 0)
     assert max(islice(errors_along_the_story(family(), family()), 8)) < 1e-4
 
 
@@ -97,8 +97,8 @@ def test_a_gpus_padded_passes_and_shared_buffers_give_the_same_on_the_processor(
             yield from (logits for _, logits in planner.asked)
 
     expected = list(play(Spy(network)))
-    monkeypatch.setattr(graphs, "can_record", lambda _: True)
-    monkeypatch.setattr(graphs, "record", list)
+    monkeypatch.setattr(cuda_graphs, "can_record", lambda _: True)
+    monkeypatch.setattr(cuda_graphs, "record", list)
     monkeypatch.setattr(attention, "has_flash", lambda _: True)
     torch.testing.assert_close(list(play(Spy(network))), expected, atol=1e-4, rtol=0)
 
@@ -107,7 +107,7 @@ def test_a_gpus_padded_passes_and_shared_buffers_give_the_same_on_the_processor(
 def test_a_step_that_cuda_cannot_record_is_run_as_it_is():
     count = torch.zeros(1, device="cuda")
     with pytest.warns(UserWarning, match="without CUDA graphs"):
-        (step,) = graphs.record([lambda: count.add_(1).item()])
+        (step,) = cuda_graphs.record([lambda: count.add_(1).item()])
     assert step() + 1 == step()
 
 

@@ -5,13 +5,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from toy import PROFILE, heartbeat, picture
 
-from predimem.messages import CameraImage, Frame, JointReading, Observation
+from predimem.core.images import ImageError, decode_compressed, decode_raw, encode_jpeg, shrink
+from predimem.core.messages import CameraImage, Frame, JointReading, Observation
+from predimem.core.settings import MemorySpec
+from predimem.core.units import to_ns
 from predimem.observation.aligner import StampAligner
 from predimem.observation.compressed import decode_message, is_ordinary
-from predimem.observation.images import ImageError, decode_compressed, decode_raw, encode_jpeg, shrink
 from predimem.observation.observer import Observer
-from predimem.settings import MemorySpec
-from predimem.units import to_ns
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from toy import SAMPLES
 from aloha_bringup.profiles import find_profile
 from predimem.policy.address import parse_address
 from predimem.policy.layouts import agree
-from predimem.policy.wire import pack, unpack
+from predimem.policy.openpi_messages import pack, unpack
 
 PROFILE = find_profile("cobot_magic_sim")
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from toy import RED, Script, heartbeat, picture
 
 from predimem import Director
+from predimem.core.messages import Frame, Phase, Subtask
+from predimem.core.protocols import Answer, Nomination
+from predimem.core.settings import MemoryKind, Settings
 from predimem.memory.service import MemoryService
-from predimem.messages import Frame, Phase, Subtask
-from predimem.protocols import Answer, Nomination
-from predimem.settings import MemoryKind, Settings
 
 NOISE = np.random.default_rng(0).normal(0, 4, (7, 32, 32, 3))
 

@@ -11,13 +11,13 @@ import transformers
 from small_models import FRAMES, plain_logits, small_moe, small_qwen, small_smol
 from toy import INSTRUCTION
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.protocols import Query
 from predimem.planner import vlm, weights
 from predimem.planner.loading import describe_learned, load_learned
 from predimem.planner.prompt import IMAGE_PAD, MAX_INSTRUCTION_LENGTH
 from predimem.planner.weights import load_network
-from predimem.protocols import Query
-from predimem.training.fresh import fit_tokenizer
+from predimem.training.scratch_model import fit_tokenizer
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from toy import PROFILE, picture
 
-from predimem.episodes.playback import Playback, open_playback, time_limit_of, with_cameras_of
-from predimem.episodes.store import EpisodeInfo, Signals, write_episode
-from predimem.errors import InputError
-from predimem.messages import Episode, Phase
-from predimem.observation.images import encode_png
-from predimem.units import to_ns
+from predimem.core.errors import InputError
+from predimem.core.images import encode_png
+from predimem.core.messages import Episode, Phase
+from predimem.core.units import to_ns
+from predimem.data.episode import EpisodeInfo, Signals, write_episode
+from predimem.data.playback import Playback, open_playback, time_limit_of, with_cameras_of
 
 TIMES = np.array([0, 0.1, 0.2, 0.3, 0.6, 0.7])
 

@@ -2,8 +2,8 @@ import pytest
 import yaml
 from toy import PROFILE, SAMPLES
 
-from predimem.errors import InputError
-from predimem.profile import load_profile
+from predimem.core.errors import InputError
+from predimem.core.profile import load_profile
 
 TEXT = (SAMPLES / "profile-v1.yaml").read_text()
 

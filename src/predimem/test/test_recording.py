@@ -13,21 +13,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
-from predimem.config import read_config
-from predimem.errors import InputError, RefusedError
-from predimem.messages import Episode, Phase
-from predimem.observation.images import decode_compressed, encode_jpeg
-from predimem.profile import load_profile
-from predimem.recording import cdr, marks, pedal, topics
-from predimem.recording.gaps import FrameTimes
-from predimem.recording.intake import Heard, Intake
-from predimem.recording.job import Job
-from predimem.recording.keys import with_pedal
-from predimem.recording.recorder import LINGER, BuiltinWriter, Recorder
-from predimem.recording.shelf import Shelf
-from predimem.recording.unfinished import is_finished, read_mcap
-from predimem.trials.task import TeachingTask, TrialTask, shipped
-from predimem.units import SECOND
+from predimem.core.config import read_config
+from predimem.core.errors import InputError, RefusedError
+from predimem.core.images import decode_compressed, encode_jpeg
+from predimem.core.messages import Episode, Phase
+from predimem.core.profile import load_profile
+from predimem.core.units import SECOND
+from predimem.data.recording import cdr, marks, pedal, topics
+from predimem.data.recording.bag_folder import Shelf
+from predimem.data.recording.gaps import FrameTimes
+from predimem.data.recording.intake import Heard, Intake
+from predimem.data.recording.job import Job
+from predimem.data.recording.keys import with_pedal
+from predimem.data.recording.mcap_reader import is_finished, read_mcap
+from predimem.data.recording.recorder import LINGER, BuiltinWriter, Recorder
+from predimem.data.robot_task import TeachingTask, TrialTask, shipped
 
 SAMPLES = Path(__file__).parent / "samples"
 PROFILE = load_profile(SAMPLES / "profile-robot-v1.yaml")

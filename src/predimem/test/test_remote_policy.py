@@ -20,21 +20,21 @@ from websockets.sync.server import serve
 
 from aloha_bringup.profiles import find_profile
 from openpi_peer import ALOHA, Peer, free_port, stay, wait_until
-from predimem.errors import InputError, PrediMemError
-from predimem.hardware import BaseSpec
-from predimem.messages import ActionChunk, Episode, JointReading, Observation, Phase, Subtask
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.hardware import BaseSpec
+from predimem.core.messages import ActionChunk, Episode, JointReading, Observation, Phase, Subtask
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import to_ns
+from predimem.motion.chunk_follower import ChunkFollower, Hold
 from predimem.motion.chunks import find_fault
-from predimem.motion.follower import ChunkFollower, Hold
-from predimem.policy import wire
+from predimem.policy import openpi_messages
 from predimem.policy.address import KEY_VARIABLE, parse_address
 from predimem.policy.layouts import letterbox
-from predimem.policy.link import MAX_REPLY_BYTES, Link
-from predimem.policy.loop import PolicyLoop
+from predimem.policy.openpi_client import MAX_REPLY_BYTES, Link
 from predimem.policy.remote import RemotePolicy, describe_remote, resample
-from predimem.protocols import PolicyRequest
-from predimem.runtime.calls import ThreadedCaller
+from predimem.runtime.callers import ThreadedCaller
+from predimem.runtime.policy_loop import PolicyLoop
 from predimem.runtime.warm_up import warm_up_policy
-from predimem.units import to_ns
 
 msgpack_numpy = pytest.importorskip("openpi_client.msgpack_numpy")
 image_tools = pytest.importorskip("openpi_client.image_tools")
@@ -97,8 +97,8 @@ def failure(policy, match):
 @given(arrays.arrays(st.sampled_from(["u1", "<f4", ">f8", "i8", "?"]), arrays.array_shapes(min_dims=0, min_side=0)))
 def test_the_codec_is_openpis(array):
     fields = {"a": array.T, "nested": {"scalar": np.float32(1.5), "text": "é"}}
-    assert wire.pack(fields) == msgpack_numpy.packb(fields)
-    np.testing.assert_array_equal(wire.unpack(msgpack_numpy.packb(fields))["a"], array.T, strict=True)
+    assert openpi_messages.pack(fields) == msgpack_numpy.packb(fields)
+    np.testing.assert_array_equal(openpi_messages.unpack(msgpack_numpy.packb(fields))["a"], array.T, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -111,8 +111,8 @@ def test_the_codec_is_openpis(array):
     ],
 )
 def test_a_damaged_array_is_refused(value):
-    with pytest.raises(wire.WireError):
-        wire.unpack(msgpack.packb({"actions": value}))
+    with pytest.raises(openpi_messages.WireError):
+        openpi_messages.unpack(msgpack.packb({"actions": value}))
 
 
 @pytest.mark.parametrize("size", [(192, 256), (480, 640), (300, 100), (224, 224), (360, 641)])
@@ -232,11 +232,11 @@ def test_an_error_frame_gives_its_cause_and_the_next_call_reconnects(client):
         (b"", "not openpi's msgpack"),
         (b"<html>", "not openpi's msgpack"),
         (msgpack.packb([1]), "in place of a map"),
-        (wire.pack({}), "sent nothing as `actions`"),
-        (wire.pack({"actions": "go left"}), "must send numbers"),
-        (wire.pack({"actions": [[0.0] * 14, [0.0]]}), "must send numbers"),
-        (wire.pack({"actions": POSE}), r"shape \(14,\)"),
-        (wire.pack({"actions": np.array([POSE, POSE * np.nan, POSE])}), "NaN"),
+        (openpi_messages.pack({}), "sent nothing as `actions`"),
+        (openpi_messages.pack({"actions": "go left"}), "must send numbers"),
+        (openpi_messages.pack({"actions": [[0.0] * 14, [0.0]]}), "must send numbers"),
+        (openpi_messages.pack({"actions": POSE}), r"shape \(14,\)"),
+        (openpi_messages.pack({"actions": np.array([POSE, POSE * np.nan, POSE])}), "NaN"),
         (bytes(MAX_REPLY_BYTES + 1), "more than the limit"),
     ],
     ids=range(11),
@@ -340,7 +340,7 @@ def test_wss_checks_the_certificate(client, tmp_path, monkeypatch):
     subprocess.run([*command.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    with raw_server(wire.pack(stay({"state": POSE})), ssl=context) as where:
+    with raw_server(openpi_messages.pack(stay({"state": POSE})), ssl=context) as where:
         failure(client(f"wss://{where}{ALOHA}"), "certificate.*SSL_CERT_FILE")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
         assert client(f"wss://{where}{ALOHA}").act(request()).shape == (50, 14)

@@ -9,17 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.messages import Frame
+from predimem.core.protocols import Answer
+from predimem.core.settings import MemorySpec, Settings
+from predimem.evaluation.diagnosis.ablation import ablate
+from predimem.evaluation.diagnosis.causes import diagnose, fates
 from predimem.evaluation.folder import crashed
-from predimem.evaluation.report import Method
-from predimem.identity import ModelInfo
-from predimem.messages import Frame
+from predimem.evaluation.results import Method
 from predimem.monitor.result import Decision, Event
-from predimem.protocols import Answer
-from predimem.reporting.ablation import ablate
-from predimem.reporting.causes import diagnose, fates
-from predimem.reporting.trace import PLANNER, Call, Due, Keep, Script, States, Trace, TraceWriter, read_trace
-from predimem.settings import MemorySpec, Settings
+from predimem.runtime.trace import PLANNER, Call, Due, Keep, Script, States, Trace, TraceWriter, read_trace
 
 SAMPLE = Path(__file__).parent / "samples" / "v1.trace"
 METHOD = Method(

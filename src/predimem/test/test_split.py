@@ -6,7 +6,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from predimem.seeds import gather_seeds, merge_seeds
+from predimem.core.seeds import gather_seeds, merge_seeds
 from predimem.training.split import Candidate, hold_out
 
 SHARES = st.floats(0, 0.99)

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import BLUE, SAMPLES, Script, play, write_lamp_episode
 
-from predimem.config import read_config
-from predimem.episodes.store import StoredEpisode, open_dataset
-from predimem.errors import InputError, PrediMemError
+from predimem.core.config import read_config
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.files import replacing, resumable
+from predimem.core.identity import ModelInfo
+from predimem.core.jobs.pool import run_jobs
+from predimem.core.settings import Settings
+from predimem.data.episode import StoredEpisode, open_dataset
 from predimem.evaluation.intervals import wilson
-from predimem.evaluation.report import Method, Report, load_report
-from predimem.files import replacing, resumable
-from predimem.identity import ModelInfo
-from predimem.pool import run_jobs
-from predimem.settings import Settings
+from predimem.evaluation.results import Method, Report, load_report
 from predimem.training.recipe import Recipe
 
 

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from predimem.checking.tracking import command_fault
-from predimem.episodes.store import EpisodeInfo, Origin, Signals, Stretch
+from predimem.data.checks.tracking import command_fault
+from predimem.data.episode import EpisodeInfo, Origin, Signals, Stretch
 
 NAMES = tuple(
     f"{side}_{part}" for side in ("left", "right") for part in (*(f"joint{n}" for n in range(1, 7)), "gripper")

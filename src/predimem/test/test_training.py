@@ -10,20 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toy import INSTRUCTION, SAMPLES, frame, lamp_story, write_lamp_episode
 
-from predimem.episodes.store import Origin, Signals, open_dataset, spans_of, write_episode
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.settings import MemorySpec
+from predimem.data.episode import Origin, Signals, open_dataset, spans_of, write_episode
 from predimem.evaluation.swap import try_swap
 from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
 from predimem.planner.vlm import load_vlm_planner
-from predimem.settings import MemorySpec
 from predimem.training.calls import call_at, draw_bank
-from predimem.training.cookbook import choose_recipe
 from predimem.training.corpus import UNTAUGHT, Clip, Corpus
-from predimem.training.hardware import Setup
+from predimem.training.devices import Setup
 from predimem.training.muon import Muon
 from predimem.training.planner import TrainingJob, train_planner
 from predimem.training.recipe import BankNoise, Recipe
-from predimem.training.tower import FrameLabels
+from predimem.training.recipe_layers import choose_recipe
+from predimem.training.vision_tower import FrameLabels
 
 SPEC = MemorySpec()
 

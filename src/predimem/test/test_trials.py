@@ -12,15 +12,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import predimem
-from predimem.errors import InputError
-from predimem.messages import DONE, SimState, Subtask
+from predimem.core.errors import InputError
+from predimem.core.messages import DONE, SimState, Subtask
+from predimem.core.protocols import Progress
+from predimem.core.units import SECOND
+from predimem.data.robot_task import find_task, shipped
+from predimem.evaluation.trials.log import Log, Marks
+from predimem.evaluation.trials.plan import Trial, interleave
+from predimem.evaluation.trials.scoring import judge, reports, save_reports
 from predimem.monitor.monitor import Goal, Monitor
-from predimem.protocols import Progress
-from predimem.trials.log import Log, Marks
-from predimem.trials.scoring import judge, reports, save_reports
-from predimem.trials.study import Trial, interleave
-from predimem.trials.task import find_task, shipped
-from predimem.units import SECOND
 
 SAMPLES = Path(__file__).parent / "samples"
 OWN_TASK = (SAMPLES / "task-v1.yaml").read_text()

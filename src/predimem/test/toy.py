@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from predimem.episodes.store import EpisodeInfo, Signals, spans_of, write_episode
-from predimem.messages import Episode, Frame, Phase
-from predimem.observation.images import encode_jpeg
-from predimem.profile import load_profile
-from predimem.protocols import Answer, Briefing, Progress
+from predimem.core.images import encode_jpeg
+from predimem.core.messages import Episode, Frame, Phase
+from predimem.core.profile import load_profile
+from predimem.core.protocols import Answer, Briefing, Progress
+from predimem.core.units import to_ns
+from predimem.data.episode import EpisodeInfo, Signals, spans_of, write_episode
 from predimem.runtime.lockstep import run_episode
-from predimem.units import to_ns
 
 SAMPLES = Path(__file__).parent / "samples"
 PROFILE = load_profile(SAMPLES / "profile-v1.yaml")

@@ -1,8 +1,11 @@
 """Turns `--planner` and `--policy` into models. Describing one is quick; only loading imports torch or MuJoCo."""
 
-from predimem.errors import InputError, unknown
-from predimem.identity import ModelInfo
-from predimem.motion.guard import Guard
+from predimem.core.errors import InputError, unknown
+from predimem.core.identity import ModelInfo
+from predimem.core.profile import Profile
+from predimem.core.protocols import Planner, Policy
+from predimem.core.urls import is_address
+from predimem.motion.workspace_guard import Guard
 from predimem.planner import loading
 from predimem.planner.none import NoPlanner
 from predimem.policy import loading as policies
@@ -10,9 +13,6 @@ from predimem.policy.address import parse_address
 from predimem.policy.checkpoint import read_manifest
 from predimem.policy.idle import IdlePolicy
 from predimem.policy.remote import RemotePolicy, describe_remote
-from predimem.profile import Profile
-from predimem.protocols import Planner, Policy
-from predimem.urls import is_address
 
 SCRIPTED = ("skills", "idle")
 
@@ -53,7 +53,7 @@ def load_planner(spec: str) -> Planner:
     if _name(spec) == "none":
         return NoPlanner()
     if _name(spec) == "oracle":
-        from predimem_arena.oracle import OraclePlanner
+        from predimem_arena.experts.oracle import OraclePlanner
 
         return OraclePlanner()
     return loading.load_learned(spec)
@@ -75,6 +75,6 @@ def load_policy(spec: str, profile: Profile | None = None) -> Policy:
         return IdlePolicy()
     if is_address(spec):
         return RemotePolicy(parse_address(spec), _required(profile))
-    from predimem_arena.skills.policy import SkillsPolicy
+    from predimem_arena.experts.skills.policy import SkillsPolicy
 
     return SkillsPolicy(Guard(profile.simulated().arms, profile.workspace) if profile and profile.workspace else None)

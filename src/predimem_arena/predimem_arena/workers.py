@@ -6,28 +6,30 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from predimem.config import read_text
-from predimem.errors import InputError
+from predimem.core.config import read_text
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.jobs.shards import Trial
+from predimem.core.profile import Profile
+from predimem.core.protocols import Planner, Policy
+from predimem.core.settings import MemorySpec
+from predimem.core.urls import is_address
+from predimem.evaluation.diagnosis.tracing import run_traced
 from predimem.evaluation.done_guard import DoneGuard
-from predimem.evaluation.report import Method, TaskInfo
+from predimem.evaluation.results import Method, TaskInfo
 from predimem.evaluation.suite import Played, Suite
 from predimem.evaluation.swap import SwapTrial, try_swap
-from predimem.identity import ModelInfo
-from predimem.jobs.shards import Trial
 from predimem.planner.chat import address as chat_address
 from predimem.planner.chat.planner import ChatPlanner
 from predimem.policy import loading as policies
 from predimem.policy.address import parse_address
 from predimem.policy.remote import RemotePolicy
-from predimem.profile import Profile
-from predimem.protocols import Planner, Policy
-from predimem.reporting.tracing import run_traced
-from predimem.settings import MemorySpec
-from predimem.urls import is_address
-from predimem_arena import certificate, graphics, models
-from predimem_arena.catalogue import FILES_VARIABLE, get_task
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.witness import OracleWitness
+from predimem_arena import models
+from predimem_arena.experts.shadow_oracle import OracleWitness
+from predimem_arena.scoring import certificate
+from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.sim import rendering
+from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.world import ArenaWorld
 
 _world = cache(ArenaWorld)
@@ -97,7 +99,7 @@ class ArenaSuite:
 
     def check(self, method: Method) -> None:
         if method.planner.cameras or method.policy.cameras:
-            graphics.check_opengl()
+            rendering.check_opengl()
 
     def play(self, trial: Trial, planner: Planner, policy: Policy, method: Method, profile: Profile) -> Played:
         self.check(method)

@@ -1,24 +1,24 @@
-"""The arena as a `predimem.protocols.World`."""
+"""The arena as a `predimem.core.protocols.World`."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from predimem.errors import InputError, PrediMemError
-from predimem.hardware import ArmSpec
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.hardware import ArmSpec
+from predimem.core.protocols import Briefing
+from predimem.core.units import Array, Image, to_ns, to_seconds
 from predimem.motion.body import zero_offsets
-from predimem.protocols import Briefing
-from predimem.units import Array, Image, to_ns, to_seconds
-from predimem_arena.catalogue import get_task
-from predimem_arena.graphics import Cameras
-from predimem_arena.looks import Look, draw_look
-from predimem_arena.model import TIMESTEP
-from predimem_arena.person.performance import Performance
-from predimem_arena.physics import Physics
-from predimem_arena.placement import first_state
-from predimem_arena.scene import Scene
-from predimem_arena.snapshot import FACT, TIME, Snapshot, layout_of
-from predimem_arena.task import Task
+from predimem_arena.sim.mujoco_model import TIMESTEP
+from predimem_arena.sim.person.performance import Performance
+from predimem_arena.sim.physics import Physics
+from predimem_arena.sim.placement import first_state
+from predimem_arena.sim.randomization import Look, draw_look
+from predimem_arena.sim.rendering import Cameras
+from predimem_arena.sim.scene import Scene
+from predimem_arena.sim.snapshot import FACT, TIME, Snapshot, layout_of
+from predimem_arena.tasks.catalogue import get_task
+from predimem_arena.tasks.task import Task
 
 JOINTS = 14
 _TICK = to_ns(TIMESTEP)
@@ -90,7 +90,7 @@ class ArenaWorld:
         return self._physics[self._task.scene].joints() - self._offsets
 
     def state(self) -> Array:
-        """See `predimem_arena.snapshot` for the layout."""
+        """See `predimem_arena.sim.snapshot` for the layout."""
         task = self._task
         if self._stale:
             self._physics[task.scene].store(self._values)

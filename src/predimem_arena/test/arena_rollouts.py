@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from predimem.messages import DONE, Message, SimState
+from predimem.core.messages import DONE, Message, SimState
+from predimem.core.profile import load_profile
+from predimem.core.protocols import Answer
+from predimem.core.units import to_seconds
 from predimem.monitor.result import EpisodeResult
-from predimem.profile import load_profile
-from predimem.protocols import Answer
 from predimem.runtime.lockstep import run_episode
-from predimem.units import to_seconds
-from predimem_arena.catalogue import get_suite, get_task
-from predimem_arena.oracle import OraclePlanner
-from predimem_arena.placement import draw_fact
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.skills.policy import SkillsPolicy
-from predimem_arena.snapshot import Snapshot
+from predimem_arena.experts.oracle import OraclePlanner
+from predimem_arena.experts.skills.policy import SkillsPolicy
+from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.sim.placement import draw_fact
+from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.tasks.catalogue import get_suite, get_task
 from predimem_arena.world import ArenaWorld
 
 PROFILE = load_profile(Path(__file__).parents[2] / "aloha_bringup/aloha_bringup/profiles/cobot_magic_sim.yaml")

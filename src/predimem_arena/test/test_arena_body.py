@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles
-from predimem.hardware import ArmSpec
-from predimem.messages import Command
+from predimem.core.hardware import ArmSpec
+from predimem.core.messages import Command
 from predimem.motion.body import LEVERS, RADII, sphere_centres
-from predimem.motion.guard import Guard
+from predimem.motion.workspace_guard import Guard
 from predimem.runtime.lockstep import run_episode
-from predimem_arena import kinematics, models, robot
-from predimem_arena.engine import mujoco
-from predimem_arena.referee import ArenaReferee
+from predimem_arena import models
+from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.sim import kinematics, robot_mjcf
+from predimem_arena.sim.engine import mujoco
+from predimem_arena.sim.zero_offsets import for_arms
 from predimem_arena.world import ArenaWorld
-from predimem_arena.zero_offsets import for_arms
 
 ARMS = profiles.find_profile("cobot_magic").simulated().arms
 
@@ -29,9 +30,10 @@ def surface(kind, size):
 
 
 def test_the_spheres_cover_every_part_of_the_twins_arms():
-    bodies = robot.arm_body(0)
+    bodies = robot_mjcf.arm_body(0)
     model = mujoco.MjModel.from_xml_string(
-        f'<mujoco><compiler angle="radian"/><default>{robot.DEFAULTS}</default><worldbody>{bodies}</worldbody></mujoco>'
+        f'<mujoco><compiler angle="radian"/><default>{robot_mjcf.DEFAULTS}</default>'
+        f"<worldbody>{bodies}</worldbody></mujoco>"
     )
     data, random = mujoco.MjData(model), np.random.default_rng(0)
     for _ in range(30):

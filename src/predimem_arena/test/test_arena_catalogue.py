@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from arena_rollouts import CORE, TASKS
 
-from predimem.errors import InputError
-from predimem_arena import items
-from predimem_arena.catalogue import all_tasks, get_suite, get_task
-from predimem_arena.placement import draw_fact, first_state
-from predimem_arena.scene import Item
-from predimem_arena.snapshot import FACT, Snapshot
-from predimem_arena.tasks.declaring import doubles
+from predimem.core.errors import InputError
+from predimem_arena.sim import items
+from predimem_arena.sim.placement import draw_fact, first_state
+from predimem_arena.sim.scene import Item
+from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.tasks.arena.declaring import doubles
+from predimem_arena.tasks.catalogue import all_tasks, get_suite, get_task
 
 
 @pytest.mark.parametrize("name", ["arena/04", "arena/4", " Arena / 04 ", "ARENA/4"])
@@ -47,7 +47,9 @@ def test_the_arena_is_numbered_and_sorted_into_categories_as_upstream_is():
 
 
 def test_listing_and_scoring_need_no_simulator():
-    code = "import sys, predimem_arena.catalogue, predimem_arena.referee; sys.exit('mujoco' in sys.modules)"
+    code = (
+        "import sys, predimem_arena.tasks.catalogue, predimem_arena.scoring.referee; sys.exit('mujoco' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -9,10 +9,10 @@ import pytest
 from arena_rollouts import PROFILE, TASKS
 from arena_stories import SEED, gaps, picture, tell
 
-from predimem.errors import InputError
-from predimem_arena.catalogue import get_task
-from predimem_arena.certificate import TOLERANCE, difference, record_moment, record_moments
-from predimem_arena.task import Moment
+from predimem.core.errors import InputError
+from predimem_arena.scoring.certificate import TOLERANCE, difference, record_moment, record_moments
+from predimem_arena.tasks.catalogue import get_task
+from predimem_arena.tasks.task import Moment
 
 SMALL = (96, 96)  # what the built-in planner sees
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from predimem_arena.catalogue import all_tasks, get_task
-from predimem_arena.looks import draw_look
-from predimem_arena.robot import CAMERAS
+from predimem_arena.sim.randomization import draw_look
+from predimem_arena.sim.robot_mjcf import CAMERAS
+from predimem_arena.tasks.catalogue import all_tasks, get_task
 from predimem_arena.world import ArenaWorld
 
 TASK = "arena/25"

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from arena_rollouts import CORE, PROFILE, play, seed_with
 
-from predimem.messages import DONE, ActionChunk, SimState
-from predimem.units import to_ns, to_seconds
-from predimem_arena.annotations import Annotator
-from predimem_arena.catalogue import get_task
-from predimem_arena.oracle import OraclePlanner
-from predimem_arena.placement import draw_fact
-from predimem_arena.referee import ArenaReferee
+from predimem.core.messages import DONE, ActionChunk, SimState
+from predimem.core.units import to_ns, to_seconds
+from predimem_arena.experts.oracle import OraclePlanner
+from predimem_arena.generation.annotations import Annotator
+from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.sim.placement import draw_fact
+from predimem_arena.tasks.catalogue import get_task
 
 SEED = 11
 TASKS = [*CORE, "arena/21"]  # and one with a door; the certificates' tests play every story of every task

@@ -5,13 +5,13 @@ import pytest
 from arena_rollouts import CORE, TASKS, WORLD, Lapse, Timetable, play, seed_with
 from arena_stories import obey, tell
 
-from predimem.messages import DONE, SimState
+from predimem.core.messages import DONE, SimState
+from predimem.core.units import to_seconds
 from predimem.policy.idle import IdlePolicy
-from predimem.units import to_seconds
-from predimem_arena.catalogue import get_task
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.skills.policy import SkillsPolicy
-from predimem_arena.snapshot import Snapshot, layout_of
+from predimem_arena.experts.skills.policy import SkillsPolicy
+from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.sim.snapshot import Snapshot, layout_of
+from predimem_arena.tasks.catalogue import get_task
 
 SEARCH = get_task("arena/04").subtasks(0)[:6]
 

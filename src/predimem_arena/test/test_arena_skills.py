@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from arena_rollouts import PROFILE, WORLD, Lapse, Timetable, play, seed_with
 
-from predimem.errors import PrediMemError
-from predimem.messages import WATCH, Observation, SimState
-from predimem.protocols import PolicyRequest
-from predimem.units import to_ns, to_seconds
-from predimem_arena import kinematics
-from predimem_arena.catalogue import get_task
-from predimem_arena.skills.policy import SkillsPolicy
-from predimem_arena.snapshot import Snapshot
+from predimem.core.errors import PrediMemError
+from predimem.core.messages import WATCH, Observation, SimState
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import to_ns, to_seconds
+from predimem_arena.experts.skills.policy import SkillsPolicy
+from predimem_arena.sim import kinematics
+from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.tasks.catalogue import get_task
 
 
 class Butterfingers(SkillsPolicy):

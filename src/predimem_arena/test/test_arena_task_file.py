@@ -8,14 +8,14 @@ import pytest
 from arena_rollouts import play
 from arena_stories import tell
 
-from predimem.errors import InputError
-from predimem.messages import JointReading
-from predimem.units import to_ns
-from predimem_arena import kinematics
-from predimem_arena.catalogue import FILES_VARIABLE, all_tasks, get_task
-from predimem_arena.leaders.jog import JogLeader
-from predimem_arena.snapshot import Snapshot
-from predimem_arena.task import Moment
+from predimem.core.errors import InputError
+from predimem.core.messages import JointReading
+from predimem.core.units import to_ns
+from predimem_arena.experts.leaders.jog import JogLeader
+from predimem_arena.sim import kinematics
+from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.tasks.catalogue import FILES_VARIABLE, all_tasks, get_task
+from predimem_arena.tasks.task import Moment
 from predimem_arena.world import ArenaWorld
 
 SAMPLE = (Path(__file__).parent / "samples" / "arena-task-v1.yaml").read_text()

@@ -8,15 +8,15 @@ from arena_rollouts import PROFILE, WORLD, play
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predimem.errors import InputError, PrediMemError
-from predimem.messages import Command, SimState
-from predimem_arena import kinematics, model, robot
-from predimem_arena.catalogue import get_task
-from predimem_arena.engine import mujoco
-from predimem_arena.skills import trajectory
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.messages import Command, SimState
+from predimem_arena.experts.skills import trajectory
+from predimem_arena.sim import kinematics, mujoco_model, robot_mjcf
+from predimem_arena.sim.engine import mujoco
+from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.world import ArenaWorld
 
-MODEL = model.build(get_task("arena/25").scene)
+MODEL = mujoco_model.build(get_task("arena/25").scene)
 ANGLES = st.tuples(*(st.floats(low, high) for low, high in kinematics.JOINT_RANGES))
 
 
@@ -26,7 +26,7 @@ def run_python(code, **environment):
 
 
 def test_the_robot_matches_the_profile():
-    assert PROFILE.camera_names == robot.CAMERAS
+    assert PROFILE.camera_names == robot_mjcf.CAMERAS
     ranges = np.array([*kinematics.JOINT_RANGES, (0, kinematics.OPEN)] * 2)
     assert np.array_equal(ranges.T, [PROFILE.limit("min"), PROFILE.limit("max")])
     assert np.allclose(np.tile(trajectory.SPEED, 2), 0.8 * PROFILE.limit("speed"))
@@ -77,14 +77,14 @@ def test_the_closed_loop_repeats_bit_for_bit():
 def test_a_stored_state_renders_as_it_did():
     WORLD.reset("arena/01", 5)
     WORLD.step(WORLD.joints() + 0.05, 0.5)
-    values, images = WORLD.state(), [WORLD.render(camera) for camera in robot.CAMERAS]
+    values, images = WORLD.state(), [WORLD.render(camera) for camera in robot_mjcf.CAMERAS]
     assert images[0].shape == (192, 256, 3)
     assert images[0].dtype == np.uint8
     WORLD.reset("arena/04", 0)
     WORLD.render("cam_high")
     WORLD.restore("arena/01", values)
     assert np.array_equal(WORLD.state(), values)
-    assert np.array_equal([WORLD.render(camera) for camera in robot.CAMERAS], images)
+    assert np.array_equal([WORLD.render(camera) for camera in robot_mjcf.CAMERAS], images)
 
 
 def test_physics_keeps_time_when_a_step_is_no_multiple_of_its_own():
@@ -128,7 +128,7 @@ def test_rendering_leaves_nothing_on_stderr():
 def test_without_opengl_physics_works_and_rendering_names_the_remedy():
     done = run_python(
         "import sys; sys.modules['OpenGL'] = None\n"
-        "from predimem.errors import InputError\n"
+        "from predimem.core.errors import InputError\n"
         "from predimem_arena.world import ArenaWorld\n"
         "world = ArenaWorld(32, 24); world.reset('arena/10', 0)\n"
         "try: world.render('cam_high')\n"

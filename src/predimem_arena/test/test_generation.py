@@ -9,28 +9,28 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles
-from predimem.episodes.clips import clips_of
-from predimem.episodes.keyframes import HandTrack, find_keyframes
-from predimem.episodes.store import StoredEpisode, spans_of
-from predimem.errors import InputError
-from predimem.evaluation.report import FIRST_EVALUATION_SEED
-from predimem.observation.images import changed_share
-from predimem.profile import ImageSize
-from predimem.settings import MemorySpec, Settings
-from predimem.units import SECOND
-from predimem_arena import kinematics
-from predimem_arena.catalogue import FILES_VARIABLE, get_task
-from predimem_arena.demonstrations import Demonstrator
+from predimem.core.errors import InputError
+from predimem.core.images import changed_share
+from predimem.core.profile import ImageSize
+from predimem.core.settings import MemorySpec, Settings
+from predimem.core.units import SECOND
+from predimem.data.clips import clips_of
+from predimem.data.episode import StoredEpisode, spans_of
+from predimem.data.labels.generated_keyframes import HandTrack, find_keyframes
+from predimem.evaluation.results import FIRST_EVALUATION_SEED
+from predimem_arena.experts.grasping import antipodal
+from predimem_arena.experts.grasping.choice import Chooser
+from predimem_arena.experts.grasping.proposals import COLUMNS
 from predimem_arena.generation import task_copies
-from predimem_arena.generation.drawing import scene_digest
+from predimem_arena.generation.demonstrations import Demonstrator
 from predimem_arena.generation.execution import Executor
 from predimem_arena.generation.job import seeds_from
+from predimem_arena.generation.renderer import scene_digest
 from predimem_arena.generation.rollout import roll_out
 from predimem_arena.generation.summary import summarise
-from predimem_arena.grasping import antipodal
-from predimem_arena.grasping.choice import Chooser
-from predimem_arena.grasping.proposals import COLUMNS
-from predimem_arena.snapshot import Snapshot
+from predimem_arena.sim import kinematics
+from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.world import ArenaWorld
 
 SAMPLE = Path(__file__).parent / "samples" / "generated-v2"

@@ -4,17 +4,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from predimem.errors import InputError
-from predimem_arena import kinematics
-from predimem_arena.catalogue import get_task
-from predimem_arena.grasping import antipodal, reach
-from predimem_arena.grasping.choice import Chooser, NoGraspError
-from predimem_arena.grasping.proposals import BITE, ROTATION, SCORE, TRANSLATION, WIDTH, checked, load_sampler
-from predimem_arena.grasping.stage import Stage
-from predimem_arena.placement import first_state
-from predimem_arena.skills import motions
-from predimem_arena.skills.trajectory import SAMPLE, trace
-from predimem_arena.snapshot import Snapshot, layout_of
+from predimem.core.errors import InputError
+from predimem_arena.experts.grasping import antipodal, reach
+from predimem_arena.experts.grasping.choice import Chooser, NoGraspError
+from predimem_arena.experts.grasping.proposals import BITE, ROTATION, SCORE, TRANSLATION, WIDTH, checked, load_sampler
+from predimem_arena.experts.grasping.stage import Stage
+from predimem_arena.experts.skills import motions
+from predimem_arena.experts.skills.trajectory import SAMPLE, trace
+from predimem_arena.sim import kinematics
+from predimem_arena.sim.placement import first_state
+from predimem_arena.sim.snapshot import Snapshot, layout_of
+from predimem_arena.tasks.catalogue import get_task
 
 TASK = get_task("arena/04")
 SCENE, ARM = TASK.scene, TASK.scene.arms["butter"]

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from predimem.episodes.grid import pick_grid
-from predimem.episodes.store import StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.frame_grid import pick_grid
 from predimem.training.pixels import cached_pixels
 from predimem.training.recipe import Recipe
 

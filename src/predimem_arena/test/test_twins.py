@@ -8,19 +8,19 @@ import numpy as np
 import pytest
 from arena_rollouts import PROFILE, WORLD, play, seed_with
 
-from predimem.errors import PrediMemError
-from predimem.messages import DONE, WATCH, Command, JointReading, SimState
-from predimem.protocols import Answer
-from predimem.units import to_seconds
-from predimem_arena.annotations import Annotator
-from predimem_arena.catalogue import get_suite, get_task
-from predimem_arena.certificate import TOLERANCE, difference, record_moments
-from predimem_arena.oracle import OraclePlanner
-from predimem_arena.person.labels import with_person
-from predimem_arena.placement import draw_fact, first_state
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.skills.parsing import parse
-from predimem_arena.snapshot import Snapshot
+from predimem.core.errors import PrediMemError
+from predimem.core.messages import DONE, WATCH, Command, JointReading, SimState
+from predimem.core.protocols import Answer
+from predimem.core.units import to_seconds
+from predimem_arena.experts.oracle import OraclePlanner
+from predimem_arena.experts.skills.parsing import parse
+from predimem_arena.generation.annotations import Annotator
+from predimem_arena.scoring.certificate import TOLERANCE, difference, record_moments
+from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.sim.person.labels import with_person
+from predimem_arena.sim.placement import draw_fact, first_state
+from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.tasks.catalogue import get_suite, get_task
 
 SEED = 5
 TWINS = [task.name for task in get_suite("twins")]

@@ -7,17 +7,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 from aloha_bringup import simulation
-from predimem.errors import PrediMemError
-from predimem.evaluation.report import RESULT_FILE
-from predimem.recording.job import Job
+from predimem.core.errors import PrediMemError
+from predimem.data.recording.job import Job
+from predimem.evaluation.results import RESULT_FILE
 from predimem_cli.graph_run.episode import Terminal
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.record.rollouts import recorder_nodes
 from predimem_cli.tables import console
 from predimem_console.results import Results
 from predimem_console.spec import PARTING, ConsoleSpec
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
+from predimem_ros.supervisor import Supervisor
 
 POLL = 0.2  # seconds
 SETTLED = 20.0  # a node that dies sooner, and before any episode, has most likely failed to start, and would again

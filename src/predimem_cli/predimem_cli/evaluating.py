@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.files import resumable
+from predimem.core.jobs.runner import Lost
+from predimem.core.jobs.shards import Plan, Shard, Trial, sharded
+from predimem.core.messages import DONE, WATCH
+from predimem.core.profile import Profile
+from predimem.core.settings import MAX_KEYFRAMES, Settings
 from predimem.evaluation.folder import JOB_FILE, Conditions, EvaluationFolder, EvaluationJob, crashed, read_episode
-from predimem.evaluation.report import RESULT_FILE, Method, Report, versions
+from predimem.evaluation.results import RESULT_FILE, Method, Report, versions
 from predimem.evaluation.suite import Played
-from predimem.files import resumable
-from predimem.jobs.runner import Lost
-from predimem.jobs.shards import Plan, Shard, Trial, sharded
-from predimem.messages import DONE, WATCH
 from predimem.monitor.result import EpisodeResult
 from predimem.policy.checkpoint import read_manifest
 from predimem.policy.loading import choose
-from predimem.profile import Profile
-from predimem.settings import MAX_KEYFRAMES, Settings
 from predimem_arena import models
-from predimem_arena.catalogue import get_task
+from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options, running
 from predimem_cli.tables import Meter, console, print_report
 from predimem_cli.worker_count import default_workers

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import InputError, PrediMemError, explain
+from predimem.core.errors import InputError, PrediMemError, explain
 from predimem_cli.commands import (
     bench,
     compare,

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import InputError
-from predimem.evaluation.report import MAX_SEED
-from predimem.settings import MAX_KEYFRAMES
-from predimem_arena.catalogue import get_suite, get_task
+from predimem.core.errors import InputError
+from predimem.core.settings import MAX_KEYFRAMES
+from predimem.evaluation.results import MAX_SEED
+from predimem_arena.tasks.catalogue import get_suite, get_task
 
 MAX_TRIALS = 100_000
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from predimem.jobs import cluster, shards
-from predimem.jobs.runner import Job, Result, Runner
-from predimem_arena.catalogue import FILES_VARIABLE
+from predimem.core.jobs import cluster, shards
+from predimem.core.jobs.runner import Job, Result, Runner
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.tables import Meter
 
 Ray = Annotated[

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 from predimem.evaluation.intervals import wilson
-from predimem.evaluation.report import Report, Score
+from predimem.evaluation.results import Report, Score
 from predimem.monitor.result import first_problem
 
 LOG_PERIOD = 60.0  # seconds

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from predimem.identity import ModelInfo
-from predimem.jobs.runner import usable_cores, usable_memory
+from aloha_bringup.doctor.checks.gpu_memory import GIB, MARGIN, VALUE_BYTES, WORKING, find_card
+from predimem.core.identity import ModelInfo
+from predimem.core.jobs.runner import usable_cores, usable_memory
 from predimem.planner.budget import SMALL_MODEL
 from predimem.planner.checkpoint import open_checkpoint
 from predimem.planner.loading import find_planner
-from predimem_cli.doctor.checks.gpu_memory import GIB, MARGIN, VALUE_BYTES, WORKING, find_card
 
 PROCESS = 1.5 * GIB  # torch, MuJoCo and an episode's frames
 CPU_VALUE_BYTES = 4  # float32, for a CPU without bfloat16

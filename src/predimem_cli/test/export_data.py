@@ -9,9 +9,9 @@ import pyarrow.parquet
 from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
-from predimem.episodes.store import EpisodeInfo, Origin, Signals, Span, write_episode
-from predimem.observation.images import encode_jpeg
-from predimem.profile import ImageSize
+from predimem.core.images import encode_jpeg
+from predimem.core.profile import ImageSize
+from predimem.data.episode import EpisodeInfo, Origin, Signals, Span, write_episode
 from predimem_cli.commands.dataset import app
 
 ROBOT = find_profile("cobot_magic").model_copy(update={"image": ImageSize(width=32, height=24)})

@@ -19,7 +19,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from aloha_bringup import profiles
-from predimem.episodes.store import open_dataset
+from predimem.data.episode import open_dataset
 from predimem_cli.commands.dataset import app
 
 ROBOT = profiles.find_profile("cobot_magic")

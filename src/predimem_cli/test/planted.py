@@ -1,21 +1,21 @@
 """Planners and policies with one deliberate fault each, for any task; and evaluations made of their episodes."""
 
 from aloha_bringup.profiles import DEFAULT, find_profile
+from predimem.core.identity import ModelInfo
+from predimem.core.messages import DONE, WATCH
+from predimem.core.protocols import Answer
+from predimem.core.settings import Settings
+from predimem.evaluation.diagnosis.tracing import run_traced
 from predimem.evaluation.folder import JOB_FILE, Conditions, EvaluationFolder, EvaluationJob
-from predimem.evaluation.report import Method
+from predimem.evaluation.results import Method
 from predimem.evaluation.suite import Played
-from predimem.identity import ModelInfo
-from predimem.messages import DONE, WATCH
 from predimem.planner.answer import parse_reply
-from predimem.protocols import Answer
-from predimem.reporting.tracing import run_traced
-from predimem.settings import Settings
-from predimem_arena.catalogue import get_task
-from predimem_arena.oracle import OraclePlanner
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.skills.policy import SkillsPolicy
-from predimem_arena.snapshot import FACT
-from predimem_arena.witness import OracleWitness
+from predimem_arena.experts.oracle import OraclePlanner
+from predimem_arena.experts.shadow_oracle import OracleWitness
+from predimem_arena.experts.skills.policy import SkillsPolicy
+from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.sim.snapshot import FACT
+from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.workers import ArenaSuite
 from predimem_arena.world import ArenaWorld
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from typer.testing import CliRunner
 
-from predimem.episodes.store import EpisodeInfo, Origin, Signals, Span, write_episode
-from predimem.observation.images import encode_jpeg
+from predimem.core.images import encode_jpeg
+from predimem.data.episode import EpisodeInfo, Origin, Signals, Span, write_episode
 from predimem_cli.commands import dataset
 
 JOINTS = tuple(

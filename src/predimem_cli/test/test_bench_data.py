@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from predimem_cli.bench import data, data_usage
+from predimem_bench import data, data_usage
 
 HOLDER = "import sys; held = b'x' * 60_000_000; del held; print(flush=True); sys.stdin.read()"
 

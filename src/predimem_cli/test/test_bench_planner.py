@@ -5,8 +5,8 @@ import torch
 from typer.testing import CliRunner
 
 from predimem.planner.manifest import Manifest
-from predimem_cli.bench import planner, planner_models
-from predimem_cli.bench.planner_answers import load_recording
+from predimem_bench import planner, planner_models
+from predimem_bench.planner_answers import load_recording
 from predimem_cli.commands.bench import app
 
 ANSWERS = [said for episode in load_recording().episodes for said in episode.answers]

@@ -12,7 +12,7 @@ import pytest
 
 import predimem
 from aloha_bringup import profiles
-from predimem.episodes.store import open_dataset
+from predimem.data.episode import open_dataset
 from predimem.planner.checkpoint import BUILTIN
 from short_task import write_short_task
 

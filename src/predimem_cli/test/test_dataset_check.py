@@ -8,9 +8,9 @@ import PIL.Image
 import pytest
 from recorded_episodes import RATE, REST, command, moving_cup, printed, table, write
 
-from predimem.checking.spelling import slip_apart
-from predimem.episodes.store import Origin, Span
-from predimem.observation.images import encode_jpeg
+from predimem.core.images import encode_jpeg
+from predimem.data.checks.spelling import slip_apart
+from predimem.data.episode import Origin, Span
 
 FRAMES = np.arange(4 * RATE) / RATE
 UNEVEN = FRAMES + np.random.default_rng(0).uniform(0, 0.025, len(FRAMES))

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from recorded_episodes import RATE, command, printed, write
 
-from predimem.episodes.store import Origin, Span, Stretch, open_dataset
-from predimem.errors import InputError, PrediMemError
-from predimem.labelling.scores import pooled
-from predimem.observation.images import decode_compressed, encode_png
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.images import decode_compressed, encode_png
+from predimem.data.episode import Origin, Span, Stretch, open_dataset
+from predimem.data.labels.scores import pooled
 from predimem.planner.answer import format_reply
 
 

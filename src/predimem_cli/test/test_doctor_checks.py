@@ -17,18 +17,18 @@ import pytest
 from typer.testing import CliRunner
 from websockets.sync.server import serve
 
-from aloha_bringup.piper import codec
-from aloha_bringup.piper.emulator import EmulatedArm
-from aloha_bringup.piper.hub import Hub, Plug
+from aloha_bringup.doctor.check import About, Rig
+from aloha_bringup.doctor.checks import arms, can_links, match, planner, policy, shared_memory
+from aloha_bringup.doctor.pace import Pace
+from aloha_bringup.doctor.runner import all_checks
 from aloha_bringup.profiles import find_profile, profile_path
-from predimem.errors import InputError
+from piper_driver import codec
+from piper_driver.emulator import EmulatedArm
+from piper_driver.socket_bus import Hub, Plug
+from predimem.core.errors import InputError
+from predimem.core.profile import Profile
 from predimem.planner.loading import find_planner
-from predimem.policy.wire import pack
-from predimem.profile import Profile
-from predimem_cli.doctor.check import About, Rig
-from predimem_cli.doctor.checks import arms, can_links, match, planner, policy, shared_memory
-from predimem_cli.doctor.pace import Pace
-from predimem_cli.doctor.runner import all_checks
+from predimem.policy.openpi_messages import pack
 from predimem_cli.main import app
 from predimem_ros.domain import private_domain
 
@@ -255,8 +255,8 @@ def test_each_machine_gets_the_checks_of_its_role():
 
 UNRULY = """
 import os, time
-from predimem_cli.doctor.check import About, Check, Rig
-from predimem_cli.doctor.runner import run_check
+from aloha_bringup.doctor.check import About, Check, Rig
+from aloha_bringup.doctor.runner import run_check
 
 def hangs(rig):
     time.sleep(600)

@@ -5,13 +5,13 @@ import struct
 
 import pytest
 
+from aloha_bringup.doctor.check import Rig
+from aloha_bringup.doctor.checks import gpu_memory
 from aloha_bringup.profiles import find_profile, profile_path
-from predimem.identity import ModelInfo
-from predimem.settings import MemorySpec
-from predimem.training.cookbook import choose_recipe
+from predimem.core.identity import ModelInfo
+from predimem.core.settings import MemorySpec
+from predimem.training.recipe_layers import choose_recipe
 from predimem_cli import worker_count
-from predimem_cli.doctor.check import Rig
-from predimem_cli.doctor.checks import gpu_memory
 
 SIZES = {"4b": (4_437_815_808, 2560), "8b": (8_767_123_696, 4096)}
 LOCAL = "ws://127.0.0.1:8000"

@@ -13,11 +13,11 @@ import pytest
 from sensor_msgs.msg import JointState
 from typer.testing import CliRunner
 
-from aloha_bringup.piper import codec
-from aloha_bringup.piper.hub import Hub
+from aloha_bringup.doctor.check import Rig
+from aloha_bringup.doctor.checks import identify
 from aloha_bringup.profiles import find_profile
-from predimem_cli.doctor.check import Rig
-from predimem_cli.doctor.checks import identify
+from piper_driver import codec
+from piper_driver.socket_bus import Hub
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.main import app
 from predimem_ros.domain import private_domain

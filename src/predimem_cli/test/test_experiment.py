@@ -13,16 +13,16 @@ import pytest
 from test_merge_compare import Inline
 from typer.testing import CliRunner
 
-from predimem.config import read_config
-from predimem.errors import InputError, PrediMemError
-from predimem.evaluation.report import load_report
-from predimem.experiments.findings import load_findings
-from predimem.experiments.folder import ArmFolder, ExperimentJob
-from predimem.experiments.study import Definition, read_study
-from predimem.experiments.write_up import markdown
-from predimem.jobs import runner
+from predimem.core.config import read_config
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.jobs import runner
+from predimem.evaluation.experiments.definition import Definition, read_study
+from predimem.evaluation.experiments.findings import load_findings
+from predimem.evaluation.experiments.folder import ArmFolder, ExperimentJob
+from predimem.evaluation.experiments.write_up import markdown
+from predimem.evaluation.results import load_report
 from predimem.planner.manifest import Pointer
-from predimem_arena.catalogue import FILES_VARIABLE
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.experiment import agenda, jobs, methods
 from predimem_cli.main import app
 from short_task import write_short_task

@@ -29,14 +29,14 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
-from predimem.episodes.store import Origin, Signals, Span, StoredEpisode, Stretch, write_episode
-from predimem.errors import InputError
-from predimem.exporting import rows, statistics
-from predimem.messages import ActionChunk
+from predimem.core.errors import InputError
+from predimem.core.images import changed_share, decode_compressed, encode_jpeg, shrink
+from predimem.core.messages import ActionChunk
+from predimem.core.profile import ImageSize
+from predimem.core.units import to_ns
+from predimem.data.episode import Origin, Signals, Span, StoredEpisode, Stretch, write_episode
+from predimem.data.exporters import rows, statistics
 from predimem.motion.chunks import ChunkJoiner, find_fault
-from predimem.observation.images import changed_share, decode_compressed, encode_jpeg, shrink
-from predimem.profile import ImageSize
-from predimem.units import to_ns
 from predimem_cli.main import app
 
 KINDS = ("lerobot-v2.1", "lerobot-v3")
@@ -309,7 +309,7 @@ def test_an_export_that_stops_at_any_move_is_finished_by_the_next(tmp_path, monk
 
 KILLED = """
 import os, sys
-from predimem.exporting import filming
+from predimem.data.exporters import filming
 from predimem_cli.main import main
 shrink, calls = filming.shrink, iter(range(45))
 filming.shrink = lambda *given: os.kill(os.getpid(), 9) if next(calls, None) is None else shrink(*given)

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from export_data import FIRST, INSTRUCTION, ROBOT, SECOND, contents, export, frame_shown, write
 
-from predimem.config import read_config
-from predimem.episodes.store import Origin, Stretch
-from predimem.errors import InputError
-from predimem.observation.images import decode_compressed
+from predimem.core.config import read_config
+from predimem.core.errors import InputError
+from predimem.core.images import decode_compressed
+from predimem.data.episode import Origin, Stretch
 from predimem.planner import prompt
 from predimem.planner.answer import parse_reply
 from predimem.planner.checkpoint import BUILTIN

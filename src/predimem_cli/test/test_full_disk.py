@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from predimem.episodes.sheet import Sheet, write_sheet
-from predimem.errors import InputError, PrediMemError, explain
+from predimem.core.errors import InputError, PrediMemError, explain
+from predimem.data.labels.labels_csv import Sheet, write_sheet
 
 ISOLATED = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
 EVAL = "-m predimem_cli eval --task arena/25 --planner oracle --trials 1 --out disk"
@@ -59,7 +59,7 @@ def test_a_mapped_cache_and_a_rust_library_raise_the_systems_error_and_leave_not
     (tmp_path / "fill.py").write_text("""
 from pathlib import Path
 import numpy as np, safetensors.numpy
-from predimem.files import replacing
+from predimem.core.files import replacing
 from predimem.training.corpus import cached_array
 
 def save():

@@ -8,9 +8,9 @@ import av
 import pytest
 from typer.testing import CliRunner
 
-from predimem.episodes.store import open_dataset
-from predimem.errors import InputError, PrediMemError
-from predimem_arena.catalogue import FILES_VARIABLE
+from predimem.core.errors import InputError, PrediMemError
+from predimem.data.episode import open_dataset
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.main import app
 
 RIGHT = ["pick up the sauce", "put the sauce in the left basket"]

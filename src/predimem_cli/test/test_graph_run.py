@@ -5,18 +5,18 @@ import av
 import numpy as np
 import pytest
 
-from predimem.errors import InputError, PrediMemError
-from predimem.evaluation.report import Method
-from predimem.identity import ModelInfo
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.identity import ModelInfo
+from predimem.core.messages import Frame
+from predimem.core.settings import Settings
+from predimem.evaluation.results import Method
 from predimem.memory.journal import JournalWriter
-from predimem.messages import Frame
 from predimem.monitor.result import EpisodeResult, Event
-from predimem.settings import Settings
 from predimem_cli.graph_run import storyboard, video
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
 
 METHOD = Method(planner=ModelInfo(name="p"), policy=ModelInfo(name="q"), settings=Settings(), profile="r")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from import_sources import CAMERAS, HEIGHT, NAMES, PERIOD, START, WIDTH, Tape, imported, opencv, picture, pose, shown
 
-from predimem.errors import InputError
-from predimem.units import SECOND
+from predimem.core.errors import InputError
+from predimem.core.units import SECOND
 
 FRAMES = 30
 HIGH, LEFT, RIGHT = CAMERAS.values()

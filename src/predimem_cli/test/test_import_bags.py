@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from import_sources import CAMERAS, NAMES, PERIOD, ROBOT, START, Tape, errors_of, imported, picture, pose, shown
 
 from aloha_bringup import profiles
-from predimem.episodes.store import Span, Stretch
-from predimem.errors import InputError
-from predimem.importing.bags.tracks import nearest
+from predimem.core.errors import InputError
+from predimem.data.episode import Span, Stretch
+from predimem.data.importers.bags.tracks import nearest
 
 ALL = list(range(12))
 

@@ -24,8 +24,8 @@ from import_sources import (
 )
 from pyarrow import parquet, table
 
-from predimem.errors import InputError
-from predimem.importing.album import Album
+from predimem.core.errors import InputError
+from predimem.data.importers.frame_writer import Album
 
 EIGHT = list(range(8))
 

@@ -25,9 +25,9 @@ from import_sources import (
 from pyarrow import parquet, table
 from recorded_episodes import command
 
-from predimem.episodes.store import open_dataset
-from predimem.errors import InputError
-from predimem.importing.names import columns_of
+from predimem.core.errors import InputError
+from predimem.data.episode import open_dataset
+from predimem.data.importers.names import columns_of
 from predimem.training.policy.demonstrations import Demonstrations
 from predimem.training.policy.recipe import PolicyRecipe
 

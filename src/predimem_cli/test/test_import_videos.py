@@ -11,8 +11,8 @@ import pytest
 from import_sources import CAMERAS, errors_of, imported, picture, shown, write_hdf5
 from recorded_episodes import command
 
-from predimem.episodes.store import open_dataset
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.data.episode import open_dataset
 from predimem_cli.main import app
 
 HIGH, LEFT, RIGHT = CAMERAS

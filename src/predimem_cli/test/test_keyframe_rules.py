@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recorded_episodes import JOINTS, RATE, describe, ease, scripted, signals_of, table
 
-from predimem.episodes.keyframes import KeyframeRules
-from predimem.hardware import ArmSpec
-from predimem.labelling.events import reversals
-from predimem.labelling.hands import POSE, STEP, motion_of
-from predimem.labelling.matching import count_matches
-from predimem.labelling.rules import label_keyframes
+from predimem.core.hardware import ArmSpec
+from predimem.data.labels.events import reversals
+from predimem.data.labels.generated_keyframes import KeyframeRules
+from predimem.data.labels.hands import POSE, STEP, motion_of
+from predimem.data.labels.keyframes import label_keyframes
+from predimem.data.labels.matching import count_matches
 from predimem.motion.body import SHOULDER_HEIGHT, hand_poses, sphere_centres
-from predimem_cli.bench.labels import Roughness, rough_joints, rough_picture
+from predimem_bench.labels import Roughness, rough_joints, rough_picture
 
 # Drawn by seed and not by hypothesis, which would go looking for the rare noise that no threshold survives.
 seeded = pytest.mark.parametrize("seed", range(8))

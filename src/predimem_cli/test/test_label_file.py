@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recorded_episodes import command, write
 
-from predimem.episodes.seconds import seconds_within
-from predimem.episodes.store import Origin, Span, StoredEpisode, Stretch, open_dataset
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.data.episode import Origin, Span, StoredEpisode, Stretch, open_dataset
+from predimem.data.labels.seconds import seconds_within
 
 HEAD = "episode,kind,time,text\n"
 TYPED = [

@@ -3,20 +3,30 @@
 import numpy as np
 import pytest
 
-from predimem.errors import RefusedError
-from predimem.evaluation.report import Score
-from predimem.messages import DONE, WATCH, ActionChunk, LeaderReading, Lease, MotionState, Safety, SimState, Subtask
+from predimem.core.errors import RefusedError
+from predimem.core.messages import (
+    DONE,
+    WATCH,
+    ActionChunk,
+    LeaderReading,
+    Lease,
+    MotionState,
+    Safety,
+    SimState,
+    Subtask,
+)
+from predimem.core.protocols import Progress
+from predimem.core.units import SECOND, to_seconds
+from predimem.data.recording.marks import SubtaskMark, Takeover
+from predimem.evaluation.results import Score
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.motion import safety
-from predimem.motion.pilot import NO_LEADER, Leading
+from predimem.motion.command_source import NO_LEADER, Leading
 from predimem.policy.idle import IdlePolicy
-from predimem.protocols import Progress
-from predimem.recording.marks import SubtaskMark, Takeover
-from predimem.units import SECOND, to_seconds
-from predimem_arena.vocabulary import vocabularies
-from predimem_cli.bench.robot.policies import CRUISE, BenchPolicy
-from predimem_cli.bench.robot.rig import Rig
-from predimem_cli.bench.robot.setting import RAISED, bench_profile, random_poses
+from predimem_arena.tasks.vocabulary import vocabularies
+from predimem_bench.robot.policies import CRUISE, BenchPolicy
+from predimem_bench.robot.rig import Rig
+from predimem_bench.robot.setting import RAISED, bench_profile, random_poses
 
 _SHIPPED = bench_profile()
 PROFILE = _SHIPPED.model_copy(update={"rates": _SHIPPED.rates.model_copy(update={"command": 50, "camera": 10})})

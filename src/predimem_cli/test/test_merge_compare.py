@@ -12,15 +12,15 @@ import pytest
 from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.jobs import runner
+from predimem.core.jobs.shards import WHOLE, Plan, Shard
+from predimem.core.jobs.worker import CrashError
 from predimem.evaluation.comparison import paired_interval, sign_test
 from predimem.evaluation.folder import crashed
-from predimem.evaluation.report import TaskInfo, load_report
+from predimem.evaluation.results import TaskInfo, load_report
 from predimem.evaluation.suite import Played
-from predimem.jobs import runner
-from predimem.jobs.shards import WHOLE, Plan, Shard
-from predimem.jobs.worker import CrashError
-from predimem_arena.catalogue import FILES_VARIABLE
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_arena.workers import Evaluate
 from predimem_cli import evaluating
 from predimem_cli.main import app

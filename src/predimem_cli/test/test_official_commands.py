@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from openpi_peer import Peer
-from predimem.evaluation.report import load_report
+from predimem.evaluation.results import load_report
 from predimem_cli.main import main
 from predimem_official import inside, tasks
 from predimem_official.benchmark import Benchmark
@@ -34,7 +34,7 @@ def run(monkeypatch, capfd, tmp_path):
 
 
 def test_a_crash_is_an_error_and_the_evaluation_resumes(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("predimem.jobs.runner.ATTEMPTS", 1)  # each costs a new worker
+    monkeypatch.setattr("predimem.core.jobs.runner.ATTEMPTS", 1)  # each costs a new worker
     stand_in = StandIn(tmp_path)
     commit = stand_in.commit()
     stand_in.break_at({105: "die"})
@@ -131,9 +131,9 @@ def test_a_wrong_path_or_python_is_named_with_the_remedy(run, tmp_path):
 
 
 def test_doctor_checks_the_checkout_and_finds_a_missing_asset(tmp_path):
+    from aloha_bringup.doctor.check import Official, Rig
+    from aloha_bringup.doctor.checks.official import CHECK
     from aloha_bringup.profiles import find_profile
-    from predimem_cli.doctor.check import Official, Rig
-    from predimem_cli.doctor.checks.official import CHECK
 
     stand_in = StandIn(tmp_path, "leaderboard")
     commit = stand_in.commit()

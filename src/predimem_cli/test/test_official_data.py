@@ -11,10 +11,10 @@ import pytest
 from export_data import export, read_export
 from import_sources import imported, write_hdf5, write_subtask
 
-from predimem.config import validate
+from predimem.core.config import validate
+from predimem.core.seeds import gather_seeds, trained_on
 from predimem.policy.layouts import Declaration
-from predimem.policy.wire import pack, unpack
-from predimem.seeds import gather_seeds, trained_on
+from predimem.policy.openpi_messages import pack, unpack
 from predimem_official import tasks
 from predimem_official.checkout import ROOT_VARIABLE
 

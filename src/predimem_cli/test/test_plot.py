@@ -3,11 +3,11 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem.evaluation.folder import crashed
 from predimem.evaluation.intervals import wilson
-from predimem.evaluation.report import Report
-from predimem_arena.catalogue import get_suite
+from predimem.evaluation.results import Report
+from predimem_arena.tasks.catalogue import get_suite
 from predimem_cli import evaluating
 from predimem_cli.commands import plot
 from predimem_cli.main import app

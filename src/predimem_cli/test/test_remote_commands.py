@@ -7,8 +7,8 @@ import pytest
 
 from aloha_bringup.profiles import find_profile
 from openpi_peer import ALOHA, Peer, stay
-from predimem.evaluation.report import Method
-from predimem.settings import Settings
+from predimem.core.settings import Settings
+from predimem.evaluation.results import Method
 from predimem_arena import models
 from predimem_arena.workers import Evaluate
 from predimem_cli.commands.bench_chunks import chunks

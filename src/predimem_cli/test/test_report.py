@@ -27,24 +27,24 @@ from planted import (
 from typer.testing import CliRunner
 
 from browser import LAPTOP, TABLET
-from predimem.errors import InputError
-from predimem.evaluation.report import Report, load_report
-from predimem.identity import ModelInfo
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.messages import Frame
+from predimem.core.protocols import Answer, Nomination
+from predimem.evaluation.results import Report, load_report
 from predimem.memory.journal import Commit, JournalWriter, journal_path
-from predimem.messages import Frame
 from predimem.policy.idle import IdlePolicy
-from predimem.protocols import Answer, Nomination
-from predimem.reporting.trace import PLANNER, TraceWriter
 from predimem.runtime.lockstep import run_episode
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.skills.policy import SkillsPolicy
+from predimem.runtime.trace import PLANNER, TraceWriter
+from predimem_arena.experts.skills.policy import SkillsPolicy
+from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
 from predimem_cli.main import app
 from predimem_cli.report import page as html
 from predimem_cli.report import rerun
+from predimem_cli.report.analysis import Study
 from predimem_cli.report.film import shoot
 from predimem_cli.report.run import open_run
-from predimem_cli.report.study import Study
 
 TASK = "arena/01"  # a lamp names the basket in the first frames, and the second step that moves needs it
 SMALL = PROFILE.model_copy(update={"image": PROFILE.image.model_copy(update={"width": 64, "height": 48})})

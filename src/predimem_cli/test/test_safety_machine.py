@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aloha_bringup import gate
-from predimem.errors import RefusedError
-from predimem.messages import (
+from predimem.core.errors import RefusedError
+from predimem.core.messages import (
     ActionChunk,
     BaseCommand,
     Command,
@@ -19,15 +18,16 @@ from predimem.messages import (
     Safety,
     SafetyState,
 )
+from predimem.core.units import SECOND
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.monitor import Goal, Monitor
-from predimem.motion.guard import Guard
 from predimem.motion.safety import CLEARED, STOPPED
-from predimem.units import SECOND
-from predimem_cli.bench.robot import faults
-from predimem_cli.bench.robot.policies import CRUISE, WANDER, BenchPolicy
-from predimem_cli.bench.robot.rig import Rig
-from predimem_cli.bench.robot.setting import RAISED, bench_profile
+from predimem.motion.workspace_guard import Guard
+from predimem_bench.robot import faults
+from predimem_bench.robot.policies import CRUISE, WANDER, BenchPolicy
+from predimem_bench.robot.rig import Rig
+from predimem_bench.robot.setting import RAISED, bench_profile
+from predimem_robot import gate
 
 PROFILE = bench_profile()
 FAULTS = [fault.name for fault in faults.catalogue()]

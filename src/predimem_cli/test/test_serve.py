@@ -16,14 +16,14 @@ from websockets.sync.client import connect
 
 from aloha_bringup.profiles import find_profile
 from openpi_peer import Peer, wait_until
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.protocols import Answer, Nomination
+from predimem.core.settings import Settings
 from predimem.planner.answer import AnswerError
 from predimem.policy.address import parse_address
-from predimem.protocols import Answer, Nomination
-from predimem.serving import server as serving
-from predimem.serving.episode import SharedPlanner
-from predimem.serving.session import Service
-from predimem.settings import Settings
+from predimem.runtime.serve import server as serving
+from predimem.runtime.serve.episode import SharedPlanner
+from predimem.runtime.serve.session import Service
 from predimem_cli.commands.serve import serve
 
 Client = pytest.importorskip("openpi_client.websocket_client_policy").WebsocketClientPolicy

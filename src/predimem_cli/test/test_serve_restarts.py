@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from test_serve import POSE, PROFILE, Client, pytestmark, stack, start  # noqa: F401
 
 from openpi_peer import Peer
-from predimem.protocols import Answer, Nomination
-from predimem.serving.requests import Request
-from predimem.serving.restarts import RestartDetector
+from predimem.core.protocols import Answer, Nomination
+from predimem.runtime.serve.requests import Request
+from predimem.runtime.serve.restarts import RestartDetector
 
 REACH = np.array([1.2, 0.5, -0.4, 0, 0, 0, 0] + [0] * 7)
 NOISE = np.random.default_rng(0)

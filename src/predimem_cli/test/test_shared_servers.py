@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
 from openpi_peer import ALOHA, Peer
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import BUILTIN
-from predimem_arena.catalogue import FILES_VARIABLE
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_arena.workers import Evaluate, portable
 from predimem_cli import evaluating
 from predimem_cli.main import app

@@ -7,9 +7,9 @@ import pytest
 from typer.testing import CliRunner
 
 from aloha_bringup import profiles
-from predimem.episodes.store import open_dataset
-from predimem.errors import InputError
-from predimem_arena.catalogue import FILES_VARIABLE
+from predimem.core.errors import InputError
+from predimem.data.episode import open_dataset
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli import evaluating
 from predimem_cli.main import app
 from short_task import write_short_task

@@ -6,10 +6,10 @@ import pytest
 from rich.console import Console
 from test_trials_session import result, rollout, study
 
-from predimem.errors import RefusedError
-from predimem.files import resumable
-from predimem.trials.log import Log
-from predimem.trials.study import STUDY_FILE
+from predimem.core.errors import RefusedError
+from predimem.core.files import resumable
+from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem_cli.trials import page
 from predimem_cli.trials.session import Session
 from predimem_console.trial import Answer

@@ -15,15 +15,15 @@ from typer.testing import CliRunner
 
 import predimem
 from aloha_bringup.profiles import find_profile
-from predimem.errors import InputError, PrediMemError
-from predimem.evaluation.report import Method
-from predimem.files import resumable
-from predimem.identity import ModelInfo
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.files import resumable
+from predimem.core.identity import ModelInfo
+from predimem.core.settings import Settings
+from predimem.data.robot_task import find_task
+from predimem.evaluation.results import Method
+from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.plan import STUDY_FILE, Contender, Study
 from predimem.monitor.result import EpisodeResult, Event
-from predimem.settings import Settings
-from predimem.trials.log import Log
-from predimem.trials.study import STUDY_FILE, Contender, Study
-from predimem.trials.task import find_task
 from predimem_cli.graph_run.rollout import Rollout
 from predimem_cli.main import app
 from predimem_cli.trials.dialogue import Dialogue

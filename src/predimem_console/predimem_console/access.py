@@ -7,8 +7,8 @@ import socket
 import ssl
 from dataclasses import dataclass, field
 
-from predimem import credentials
-from predimem.errors import InputError, PrediMemError
+from predimem.core import credentials
+from predimem.core.errors import InputError, PrediMemError
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8470

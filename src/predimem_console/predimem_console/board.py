@@ -7,13 +7,13 @@ from typing import Any, Generic, Literal
 
 import pydantic
 
-from predimem.config import C, Config
-from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.core.config import C, Config
+from predimem.core.messages import Safety
+from predimem.data.recording.job import Status as RecorderStatus
+from predimem.data.recording.status_text import describe_status, describe_summary
+from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.memory.status import MemoryStatus, Still
-from predimem.messages import Safety
 from predimem.monitor.status import EpisodeStatus, GraphStatus, Setup
-from predimem.recording.job import Status as RecorderStatus
-from predimem.recording.words import describe_status, describe_summary
 from predimem_console.health import Health, NodeReport
 from predimem_console.trial import TrialStatus
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from predimem.config import Config, validate
-from predimem.episodes.sheet import read_sheet
-from predimem.episodes.store import Span, StoredEpisode, episode_paths
-from predimem.errors import InputError, unknown
+from predimem.core.config import Config, validate
+from predimem.core.errors import InputError, unknown
+from predimem.data.episode import Span, StoredEpisode, episode_paths
+from predimem.data.labels.labels_csv import read_sheet
 from predimem_console.labels import revision, save_labels
 from predimem_console.web import Site
 

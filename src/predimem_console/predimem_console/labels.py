@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from predimem.episodes.edits import SLACK, Source, group_of, source_of
-from predimem.episodes.seconds import seconds_within
-from predimem.episodes.sheet import NAME, Row, Sheet, key_of, read_sheet, write_sheet
-from predimem.episodes.store import SUFFIX, EpisodeInfo, Span, StoredEpisode
-from predimem.errors import InputError, RefusedError
-from predimem.labelling.ledger import rows_for
-from predimem.messages import DONE, WATCH
-from predimem.units import Array
+from predimem.core.errors import InputError, RefusedError
+from predimem.core.messages import DONE, WATCH
+from predimem.core.units import Array
+from predimem.data.episode import SUFFIX, EpisodeInfo, Span, StoredEpisode
+from predimem.data.labels.csv_update import rows_for
+from predimem.data.labels.edits import SLACK, Source, group_of, source_of
+from predimem.data.labels.labels_csv import NAME, Row, Sheet, key_of, read_sheet, write_sheet
+from predimem.data.labels.seconds import seconds_within
 
 Label = tuple[int, str]  # a frame, and a subtask's text
 

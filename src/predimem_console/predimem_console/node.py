@@ -19,19 +19,19 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
-from predimem.config import Config, validate
-from predimem.errors import InputError, PrediMemError
+from predimem.core.config import Config, validate
+from predimem.core.errors import InputError, PrediMemError
+from predimem.data.recording import job
 from predimem.memory import status as memory
 from predimem.monitor import status as monitor
-from predimem.recording import job
 from predimem_console import spec, trial
 from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Access
 from predimem_console.board import Board, Headline
-from predimem_console.calls import Calls
-from predimem_console.desk import Desk, Request
-from predimem_console.feeds import CameraFeed, StandardTopics, StillFeed
 from predimem_console.health import LEVELS, NodeReport
+from predimem_console.image_feeds import CameraFeed, StandardTopics, StillFeed
+from predimem_console.operator_requests import Desk, Request
 from predimem_console.pictures import Cameras
+from predimem_console.service_calls import Calls
 from predimem_console.viewer import Live
 from predimem_console.web import serving
 from predimem_interfaces.action import RunTask
@@ -39,8 +39,8 @@ from predimem_interfaces.msg import SafetyState
 from predimem_ros import graph, names, network
 from predimem_ros.channels import SENSOR
 from predimem_ros.process import end_with_launcher
+from predimem_ros.realtime import Farewell
 from predimem_ros.spin import Spinner
-from predimem_ros.urgency import Farewell
 
 STEP = 0.1  # seconds
 _PREFIX = "predimem: "  # of the graph's nodes on /diagnostics
@@ -122,7 +122,7 @@ def _node_report(status: DiagnosticStatus) -> NodeReport:
 
 @functools.cache
 def _tasks(first: str) -> dict[str, str]:
-    from predimem_arena.catalogue import all_tasks, own_tasks
+    from predimem_arena.tasks.catalogue import all_tasks, own_tasks
 
     tasks = {task.name: task.summary for task in (*own_tasks().values(), *all_tasks())}
     return {first: tasks[first]} | tasks if first in tasks else tasks

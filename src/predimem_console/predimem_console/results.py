@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from predimem.evaluation.report import Method, Report
+from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import EpisodeResult
 from predimem.monitor.result_log import read_result, result_paths
 

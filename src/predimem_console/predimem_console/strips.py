@@ -8,8 +8,8 @@ import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageOps
 
+from predimem.core.units import Image
 from predimem.memory.status import Still
-from predimem.units import Image
 
 COLUMNS, ROWS = 6, 2  # so a strip has the newest 12
 WIDTH, HEIGHT, CAPTION = 128, 96, 16

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.config import Config
-from predimem.trials.task import MAX_LINE
+from predimem.core.config import Config
+from predimem.data.robot_task import MAX_LINE
 
 TOPIC = "/predimem/trial/status"  # `TrialStatus` as JSON in a std_msgs/String
 SERVICE = "/predimem/trial/answer"  # predimem_interfaces/AnswerTrial, with an `Answer` as JSON

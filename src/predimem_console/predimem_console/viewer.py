@@ -16,12 +16,12 @@ from typing import Annotated
 import pydantic
 from pydantic import Field
 
-from predimem.config import Config
+from predimem.core.config import Config
 from predimem_console.board import Board
-from predimem_console.desk import Desk
-from predimem_console.line import Line
+from predimem_console.operator_requests import Desk
 from predimem_console.pictures import MAX_CAMERAS, Album, Cameras, Key, Shot, shown
 from predimem_console.web import Site
+from predimem_console.websocket import Line
 
 MAX_PAGES = 8
 PERIOD = 0.1  # seconds between messages, at least

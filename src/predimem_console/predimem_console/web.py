@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
 from predimem_console.access import Access, ForbiddenError, TokenError, cannot_listen
-from predimem_console.line import Line
+from predimem_console.websocket import Line
 
 MAX_BODY = 1 << 20  # bytes
 PATIENCE = 10.0  # seconds that a browser may keep a read or a write waiting

@@ -6,13 +6,13 @@ from concurrent.futures import Future
 
 import numpy as np
 
-from predimem.episodes.store import EpisodeInfo, Signals, Span, write_episode
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
+from predimem.core.images import encode_jpeg
+from predimem.data.episode import EpisodeInfo, Signals, Span, write_episode
 from predimem.monitor.status import EpisodeStatus, GraphStatus, Setup
-from predimem.observation.images import encode_jpeg
 from predimem_console.access import Access
 from predimem_console.board import Board, Headline, SafetyWord
-from predimem_console.desk import Desk
+from predimem_console.operator_requests import Desk
 from predimem_console.pictures import Cameras, Shot
 from predimem_console.viewer import Live
 from predimem_console.web import serving

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 from console_stage import add_episode
 
-from predimem.episodes.store import StoredEpisode
+from predimem.data.episode import StoredEpisode
 from predimem_console.access import Access
 from predimem_console.dataset import Dataset
 from predimem_console.web import serving

@@ -5,11 +5,11 @@ import random
 import pytest
 from console_stage import SUBTASKS, add_episode
 
-from predimem.episodes.edits import Source
-from predimem.episodes.sheet import read_sheet
-from predimem.episodes.store import Span, StoredEpisode
-from predimem.errors import InputError, RefusedError
-from predimem.labelling import ledger
+from predimem.core.errors import InputError, RefusedError
+from predimem.data.episode import Span, StoredEpisode
+from predimem.data.labels import csv_update
+from predimem.data.labels.edits import Source
+from predimem.data.labels.labels_csv import read_sheet
 from predimem_console.labels import revision, save_labels
 
 BY_HAND = """Ann's labels;;;;
@@ -38,8 +38,8 @@ def labels(path):
 
 def label_command(path):
     episode = StoredEpisode(path, edits=False)
-    copies = ledger.rows_for(path.name, episode.info, episode.signals().frame_times, Source.COPY, ",")
-    ledger.update(path.parent, {path.name: ledger.Entry(copies, {})})
+    copies = csv_update.rows_for(path.name, episode.info, episode.signals().frame_times, Source.COPY, ",")
+    csv_update.update(path.parent, {path.name: csv_update.Entry(copies, {})})
 
 
 def test_an_edit_is_a_persons_and_neither_the_episode_nor_the_command_undoes_it(tmp_path):

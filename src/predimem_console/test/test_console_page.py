@@ -4,8 +4,8 @@ import pytest
 from console_stage import Stage, add_episode, graph_status, safety
 
 from browser import LAPTOP, PHONE, TABLET, until
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
+from predimem.data.episode import StoredEpisode
 from predimem.memory.status import MemoryStatus, Still
 from predimem.monitor.result import Event
 from predimem_console.access import Access

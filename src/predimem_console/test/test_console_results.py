@@ -3,11 +3,11 @@
 import shutil
 from pathlib import Path
 
-from predimem.evaluation.report import load_report
-from predimem.messages import Bank, Episode, Phase
+from predimem.core.messages import Bank, Episode, Phase
+from predimem.core.units import SECOND
+from predimem.evaluation.results import load_report
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.monitor.result_log import ABANDONED, RESTARTED, ResultLog
-from predimem.units import SECOND
 from predimem_console.results import Results
 
 SAMPLES = Path(__file__).parents[2] / "predimem/test/samples"

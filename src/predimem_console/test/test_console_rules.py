@@ -7,12 +7,12 @@ from concurrent.futures import Future
 import pytest
 from console_stage import Stage, graph_status, safety
 
-from predimem.errors import InputError, RefusedError
+from predimem.core.errors import InputError, RefusedError
+from predimem.core.images import decode_compressed
+from predimem.data.recording.job import Status
 from predimem.memory.status import MemoryStatus, Still
-from predimem.observation.images import decode_compressed
 from predimem.observation.preview import encode_preview
-from predimem.recording.job import Status
-from predimem_console import desk
+from predimem_console import operator_requests
 from predimem_console.health import Health, NodeReport
 from predimem_console.pictures import Album, Key, Shot
 from predimem_console.strips import draw_strip
@@ -149,7 +149,7 @@ def test_a_stop_that_overtakes_an_arm_is_sent_again(stage):
 
 
 def test_an_arm_that_is_not_answered_is_followed_by_a_stop(stage, monkeypatch):
-    monkeypatch.setattr(desk, "DEADLINE", 0.01)
+    monkeypatch.setattr(operator_requests, "DEADLINE", 0.01)
     stage.answers["arm"] = Future()
     with pytest.raises(RefusedError, match="a stop was sent"):
         stage.desk.serve({"do": "arm", "ticket": NOW})
@@ -158,7 +158,7 @@ def test_an_arm_that_is_not_answered_is_followed_by_a_stop(stage, monkeypatch):
 
 
 def test_a_flood_is_refused_and_the_stop_is_not(stage):
-    for _ in range(desk.MAX_RATE):
+    for _ in range(operator_requests.MAX_RATE):
         stage.desk.serve({"do": "home", "ticket": NOW})
     with pytest.raises(RefusedError, match="in a second"):
         stage.desk.serve({"do": "home", "ticket": NOW})

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem_cli.main import app
 from predimem_console import viewer, web
 from predimem_console.access import Access, ForbiddenError

@@ -4,7 +4,7 @@ import pytest
 from console_stage import Stage, add_episode, graph_status, safety
 
 from browser import tap, until
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
 from predimem.memory.status import MemoryStatus, Still
 from predimem.monitor.result import Event
 from predimem_console.access import Access

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from predimem.errors import InputError
-from predimem.profile import Profile
-from predimem.settings import MemoryKind, MemorySpec, Settings
-from predimem.units import to_ns
+from predimem.core.errors import InputError
+from predimem.core.profile import Profile
+from predimem.core.settings import MemoryKind, MemorySpec, Settings
+from predimem.core.units import to_ns
 from predimem_official.checkout import Checkout, find_python
 from predimem_official.environment import CAMERAS, SIDE, STATE_VALUES, Environment
 from predimem_official.protocols import PROTOCOLS, RATE, STEP, Protocol

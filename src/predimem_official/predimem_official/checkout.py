@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem_official import tasks
 from predimem_official.protocols import LEADERBOARD, PAPER, Protocol, get_protocol
 

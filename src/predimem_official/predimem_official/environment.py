@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from predimem.errors import InputError
-from predimem.jobs.worker import CrashError
-from predimem.units import Array, Image
+from predimem.core.errors import InputError
+from predimem.core.jobs.worker import CrashError
+from predimem.core.units import Array, Image
 from predimem_official import inside
 from predimem_official.checkout import PYTHON_VARIABLE
 from predimem_official.inside import host

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from itertools import count
 
-from predimem.evaluation.report import Method
-from predimem.jobs.shards import Trial
+from predimem.core.component import Component
+from predimem.core.jobs.shards import Trial
+from predimem.core.profile import Profile
+from predimem.core.protocols import Planner, Policy
+from predimem.evaluation.results import Method
 from predimem.memory.service import MemoryService
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.monitor.result import EpisodeResult
 from predimem.observation.observer import Observer
-from predimem.profile import Profile
-from predimem.protocols import Planner, Policy
-from predimem.reporting.trace import Call
 from predimem.runtime import schedule
-from predimem.runtime.calls import ChargedCaller
-from predimem.runtime.circuit import Circuit
-from predimem.runtime.component import Component
+from predimem.runtime.callers import ChargedCaller
+from predimem.runtime.message_bus import Circuit
+from predimem.runtime.trace import Call
 from predimem_official.benchmark import Benchmark
 from predimem_official.environment import Environment
 from predimem_official.loops import WaitedPlannerLoop, WaitedPolicyLoop

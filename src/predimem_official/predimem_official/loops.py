@@ -1,9 +1,9 @@
 """The models' loops on the benchmark's schedule: the world waits, so an answer acts in the step that asked for it."""
 
-from predimem.messages import ActionChunk, Message, Subtask
-from predimem.planner.loop import PlannerLoop
-from predimem.policy.loop import PolicyLoop
+from predimem.core.messages import ActionChunk, Message, Subtask
 from predimem.runtime.model_loop import M, ModelLoop
+from predimem.runtime.planner_loop import PlannerLoop
+from predimem.runtime.policy_loop import PolicyLoop
 
 
 class _OnTheBeat(ModelLoop[M]):

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from predimem.config import validate
-from predimem.errors import InputError, unknown
-from predimem.identity import ModelInfo
-from predimem.messages import Frame, Observation
+from predimem.core.config import validate
+from predimem.core.errors import InputError, unknown
+from predimem.core.identity import ModelInfo
+from predimem.core.messages import Frame, Observation
+from predimem.core.protocols import Answer, Planner, Policy, PolicyRequest, Query
+from predimem.core.units import Array
+from predimem.core.urls import is_address
 from predimem.policy.address import Address, parse_address
 from predimem.policy.layouts import LIBERO_CAMERAS, LIBERO_STATE, METADATA_KEY, Declaration
-from predimem.policy.link import Link, ServerError
-from predimem.policy.wire import Fields, numbers, summary
-from predimem.protocols import Answer, Planner, Policy, PolicyRequest, Query
-from predimem.units import Array
-from predimem.urls import is_address
+from predimem.policy.openpi_client import Link, ServerError
+from predimem.policy.openpi_messages import Fields, numbers, summary
 from predimem_official.environment import ACTION_VALUES, CAMERAS, SIDE, STATE_VALUES
 from predimem_official.motion import still
 from predimem_official.protocols import RATE, STEP

@@ -4,9 +4,9 @@ from collections import deque
 
 import numpy as np
 
-from predimem.messages import ActionChunk, Command, Episode, Message, MotionState, Phase
-from predimem.runtime.component import Component, EpisodeTracker
-from predimem.units import Array
+from predimem.core.component import Component, EpisodeTracker
+from predimem.core.messages import ActionChunk, Command, Episode, Message, MotionState, Phase
+from predimem.core.units import Array
 from predimem_official.environment import ACTION_VALUES
 
 OPEN = -1.0  # the gripper's command while the scene settles

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from predimem.errors import unknown
-from predimem.units import SECOND
+from predimem.core.errors import unknown
+from predimem.core.units import SECOND
 
 RATE = 20  # steps a second
 STEP = SECOND // RATE

@@ -3,15 +3,15 @@
 import contextlib
 from dataclasses import dataclass
 
-from predimem.errors import InputError
-from predimem.evaluation.report import Method, TaskInfo
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.jobs.shards import Trial
+from predimem.core.profile import Profile
+from predimem.core.protocols import Planner, Policy
+from predimem.core.seeds import trained_on
+from predimem.evaluation.results import Method, TaskInfo
 from predimem.evaluation.suite import Played
-from predimem.identity import ModelInfo
-from predimem.jobs.shards import Trial
-from predimem.profile import Profile
-from predimem.protocols import Planner, Policy
-from predimem.reporting.trace import Trace
-from predimem.seeds import trained_on
+from predimem.runtime.trace import Trace
 from predimem_official.benchmark import Benchmark
 from predimem_official.environment import Environment
 from predimem_official.episode import play

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from predimem.config import read_bytes
-from predimem.errors import InputError
+from predimem.core.config import read_bytes
+from predimem.core.errors import InputError
 
 SUITE = "official"
 NAMES = tuple(f"{SUITE}/{number:02d}" for number in range(1, 27))

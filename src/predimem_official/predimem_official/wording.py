@@ -11,8 +11,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from predimem.config import read_bytes, validate
-from predimem.errors import InputError
+from predimem.core.config import read_bytes, validate
+from predimem.core.errors import InputError
 from predimem.planner.prompt import PromptText
 from predimem_official.environment import CAMERAS
 from predimem_official.protocols import PAPER, RATE

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from predimem.errors import PrediMemError
-from predimem.jobs.worker import CrashError
-from predimem.messages import CameraImage, Command, Episode, JointReading, Message, Phase, SimState
-from predimem.protocols import Briefing, Progress
-from predimem.runtime.component import Component
-from predimem.units import NEVER, Array, Image, to_ns
+from predimem.core.component import Component
+from predimem.core.errors import PrediMemError
+from predimem.core.jobs.worker import CrashError
+from predimem.core.messages import CameraImage, Command, Episode, JointReading, Message, Phase, SimState
+from predimem.core.protocols import Briefing, Progress
+from predimem.core.units import NEVER, Array, Image, to_ns
 from predimem_official.benchmark import Benchmark
 from predimem_official.environment import ACTION_VALUES, CAMERAS, Environment, Standing
 from predimem_official.protocols import RATE, STEP

@@ -15,13 +15,13 @@ from small_checkout import write_checkout
 from typer.testing import CliRunner
 
 from openpi_peer import Peer
-from predimem.errors import InputError
-from predimem.identity import ModelInfo
-from predimem.protocols import Answer, Nomination
-from predimem.settings import MemorySpec, Settings
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.protocols import Answer, Nomination
+from predimem.core.settings import MemorySpec, Settings
 from predimem_cli.commands import official
+from predimem_official.adapter_agent import Beginning, Crew, Options, Pilot
 from predimem_official.environment import CAMERAS
-from predimem_official.pilot import Beginning, Crew, Options, Pilot
 from predimem_official.protocols import LEADERBOARD
 from predimem_official.tasks import Task
 

@@ -14,14 +14,14 @@ from hypothesis import strategies as st
 
 from aloha_bringup.profiles import find_profile
 from openpi_peer import Peer, wait_until
-from predimem.errors import InputError
-from predimem.evaluation.report import Method
-from predimem.identity import ModelInfo
-from predimem.jobs.worker import CrashError
-from predimem.messages import ActionChunk, Command, Episode, Phase
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.jobs.worker import CrashError
+from predimem.core.messages import ActionChunk, Command, Episode, Phase
+from predimem.core.protocols import Answer, Nomination
+from predimem.core.settings import MemorySpec
+from predimem.evaluation.results import Method
 from predimem.planner.none import NoPlanner
-from predimem.protocols import Answer, Nomination
-from predimem.settings import MemorySpec
 from predimem_official import environment as boundary
 from predimem_official import models
 from predimem_official.episode import play

@@ -13,8 +13,8 @@ import pytest
 from scripted_panda import Script, fill_the_basket, pour_milk
 
 from openpi_peer import Peer
-from predimem.messages import Observation
-from predimem_cli.bench.official import fingerprint
+from predimem.core.messages import Observation
+from predimem_bench.official import fingerprint
 from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
 from predimem_official.protocols import RATE

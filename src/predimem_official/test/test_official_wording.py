@@ -7,11 +7,11 @@ import pytest
 from small_checkout import BUILDER, write_checkout
 from typer.testing import CliRunner
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
 from predimem.planner.prompt import QWEN
 from predimem.planner.tokens import Layout
-from predimem.training.cookbook import choose_recipe
+from predimem.training.recipe_layers import choose_recipe
 from predimem_cli.commands.official import app
 
 SAMPLE = Path(__file__).parents[2] / "predimem/test/samples/checkpoint-v1"

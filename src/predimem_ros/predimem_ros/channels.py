@@ -12,9 +12,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from predimem import messages as own
+from predimem.core import messages as own
+from predimem.core.profile import Profile
 from predimem.memory.service import FRAME_HISTORY
-from predimem.profile import Profile
 from predimem_interfaces import msg as ros
 from predimem_ros import convert as c
 from predimem_ros import convert_hardware as h

@@ -11,12 +11,12 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs import msg as sensor
 from std_msgs.msg import Float64MultiArray, Header
 
-from predimem import messages as own
-from predimem.errors import PrediMemError
+from predimem.core import messages as own
+from predimem.core.errors import PrediMemError
+from predimem.core.images import decode_raw, encode_jpeg
+from predimem.core.units import SECOND, Array, Image
 from predimem.observation.compressed import decode_message
-from predimem.observation.images import decode_raw, encode_jpeg
 from predimem.observation.joints import JointError, by_name
-from predimem.units import SECOND, Array, Image
 from predimem_interfaces import msg as ros
 
 ImageDecoder = Callable[[sensor.Image | sensor.CompressedImage], Image]

@@ -7,8 +7,8 @@ import numpy as np
 from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 
-from predimem import messages as own
-from predimem.units import Array
+from predimem.core import messages as own
+from predimem.core.units import Array
 from predimem_interfaces import msg as ros
 from predimem_ros.convert import MalformedError, doubles, time_from_ros, time_to_ros
 

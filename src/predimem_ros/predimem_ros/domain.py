@@ -5,7 +5,7 @@ import os
 import socket
 from collections.abc import Iterator
 
-from predimem.errors import PrediMemError
+from predimem.core.errors import PrediMemError
 
 # Low domains are the ones that people pick by hand, and above 101 the ports reach Linux's ephemeral range.
 DOMAINS = range(101, 39, -1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from predimem.profile import Profile, load_profile
+from predimem.core.profile import Profile, load_profile
 from predimem.runtime import schedule
 from predimem_ros import network, shared_memory
 from predimem_ros.options import GraphOptions
@@ -81,7 +81,7 @@ def members(options: GraphOptions, profile: Profile) -> tuple[NodeSpec, ...]:
         cameras = "mujoco_bridge.playback" if options.playback else "mujoco_bridge.cameras"
         specs.append(NodeSpec(EMULATED_CAMERAS, cameras, resumable=not options.playback, sends_images=True))
     if options.role != "both":
-        link = partial(NodeSpec, module="aloha_bringup.link.node", resumable=True)
+        link = partial(NodeSpec, module="predimem_robot.link.node", resumable=True)
         # First, since a link that is down is the cause when the other machine's nodes are silent.
         specs = [link("robot_link"), link("gpu_link", sends_images=True, machine="gpu"), *specs]
     return tuple(specs)
@@ -97,7 +97,7 @@ def _shared(options: GraphOptions) -> tuple[NodeSpec, ...]:
     journalled = bool(options.journals)
     monitor = NodeSpec(MONITOR, "task_monitor.node", controls=options.hardware)
     # On a robot it comes back disarmed, and the episode waits for the operator.
-    motion = NodeSpec("motion", "aloha_bringup.motion", resumable=options.hardware, controls=options.hardware)
+    motion = NodeSpec("motion", "predimem_robot.motion", resumable=options.hardware, controls=options.hardware)
     if options.teleoperate:
         script = NodeSpec(SCRIPTED_LEADER, "mujoco_bridge.leader")
         return (script, monitor, motion) if options.leader == "scripted" else (monitor, motion)
@@ -108,7 +108,7 @@ def _shared(options: GraphOptions) -> tuple[NodeSpec, ...]:
         NodeSpec("predimem_s1", "predimem_s1_node.node", resumable=not options.protocol, machine="gpu"),
         monitor,
         NodeSpec("memory_bank", "memory_bank_node.node", resumable=journalled, sends_images=True, machine="gpu"),
-        NodeSpec("observation", "aloha_bringup.observation", resumable=True, sends_images=True),
+        NodeSpec("observation", "predimem_robot.observation", resumable=True, sends_images=True),
         motion,
     )
 

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from predimem.messages import ActionChunk, Frame, Message, Observation, SimState, Subtask
+from predimem.core.component import Component
+from predimem.core.messages import ActionChunk, Frame, Message, Observation, SimState, Subtask
+from predimem.core.units import NEVER, to_seconds
 from predimem.runtime import schedule
-from predimem.runtime.calls import Caller, ChargedCaller, ThreadedCaller
-from predimem.runtime.component import Component
+from predimem.runtime.callers import Caller, ChargedCaller, ThreadedCaller
 from predimem.runtime.model_loop import ModelLoop
-from predimem.units import NEVER, to_seconds
 from predimem_interfaces.msg import Ack, Tick
 from predimem_ros import names
 from predimem_ros.channels import QUEUE
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.ports import Marks, Ports, stamp_of
 from predimem_ros.process import Member
 

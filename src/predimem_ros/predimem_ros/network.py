@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 
 OPT_IN_VARIABLE = "PREDIMEM_UNCONFINED_ROS"
 PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"

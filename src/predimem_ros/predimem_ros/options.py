@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.config import Config, validate
-from predimem.settings import MemoryKind, MemorySpec, Settings
+from predimem.core.config import Config, validate
+from predimem.core.settings import MemoryKind, MemorySpec, Settings
 
 DEFAULT_LINK_PORT = 7878
 _DEFAULTS = Settings()

@@ -9,13 +9,13 @@ from typing import Any
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
-from predimem.errors import PrediMemError
-from predimem.messages import CameraImage, JointReading, Message, Odometry
+from predimem.core.component import Component
+from predimem.core.errors import PrediMemError
+from predimem.core.messages import CameraImage, JointReading, Message, Odometry
 from predimem.observation.skew import SkewMeter
-from predimem.runtime.component import Component
 from predimem_ros import convert
 from predimem_ros.channels import Channel, all_channels
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.process import Member
 from predimem_ros.spin import take, waited
 

@@ -19,15 +19,15 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
-from predimem.config import validate
-from predimem.errors import InputError, PrediMemError
-from predimem.profile import Profile, load_profile
-from predimem.settings import Settings
+from predimem.core.config import validate
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.profile import Profile, load_profile
+from predimem.core.settings import Settings
 from predimem_ros import graph, network, shared_memory
-from predimem_ros.heart import Heart, Status
+from predimem_ros.heartbeat import Heart, Status
 from predimem_ros.options import GraphOptions
+from predimem_ros.realtime import Farewell, raise_priority
 from predimem_ros.spin import Spinner
-from predimem_ros.urgency import Farewell, raise_priority
 
 GRACE = 3.0  # seconds that a node has to end by itself
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.units import to_seconds
 from predimem.monitor.monitor import Run
 from predimem.monitor.result import Decision, EpisodeResult, Event, is_help
-from predimem.units import to_seconds
 from predimem_interfaces import msg as ros
 from predimem_interfaces.action import RunTask
 

@@ -16,7 +16,7 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 from rclpy.waitable import NumberOfEntities
 
-from predimem.units import to_ns
+from predimem.core.units import to_ns
 
 POLL = 0.25  # seconds between the stock executor's looks at parameter services, QoS events and waiting tasks
 

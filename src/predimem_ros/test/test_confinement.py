@@ -11,8 +11,8 @@ from xml.etree import ElementTree as ET
 
 import pytest
 
-from predimem.errors import InputError
-from predimem_cli.doctor.checks import ros
+from aloha_bringup.doctor.checks import ros
+from predimem.core.errors import InputError
 from predimem_console import spec as console
 from predimem_ros import graph, network, shared_memory, spin
 

@@ -6,9 +6,9 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image, JointState
 
 from aloha_bringup import profiles
-from predimem import messages as own
-from predimem.errors import PrediMemError
-from predimem.hardware import BaseSpec
+from predimem.core import messages as own
+from predimem.core.errors import PrediMemError
+from predimem.core.hardware import BaseSpec
 from predimem.monitor.result import Decision, EpisodeResult, Event
 from predimem_interfaces import msg as ros
 from predimem_interfaces.action import RunTask

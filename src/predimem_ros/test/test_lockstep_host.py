@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from predimem.messages import Bank, MotionState, Subtask
-from predimem.runtime.component import Component
+from predimem.core.component import Component
+from predimem.core.messages import Bank, MotionState, Subtask
 from predimem_interfaces.msg import Tick
 from predimem_ros.host import LockstepHost
 

@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 
-from predimem.messages import ActionChunk
+from predimem.core.messages import ActionChunk
+from predimem.core.protocols import Policy
+from predimem.core.urls import is_address
 from predimem.policy.address import parse_address
-from predimem.policy.link import TIMEOUT
-from predimem.policy.loop import PolicyLoop
+from predimem.policy.openpi_client import TIMEOUT
 from predimem.policy.remote import RemotePolicy
-from predimem.protocols import Policy
+from predimem.runtime.policy_loop import PolicyLoop
 from predimem.runtime.schedule import server_timeout
 from predimem.runtime.warm_up import warm_up_policy
-from predimem.urls import is_address
 from predimem_arena.models import knows_arena_angles, load_policy
-from predimem_arena.zero_offsets import for_arms
-from predimem_ros.heart import Status
+from predimem_arena.sim.zero_offsets import for_arms
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import host_model
 from predimem_ros.process import Member, run_node
-from predimem_ros.urgency import IMAGE_PRIORITY, raise_priority
+from predimem_ros.realtime import IMAGE_PRIORITY, raise_priority
 
 
 def build(member: Member) -> Callable[[], Status]:

@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from predimem.errors import InputError
-from predimem.messages import Subtask
+from predimem.core.errors import InputError
+from predimem.core.messages import Subtask
+from predimem.core.protocols import Planner
+from predimem.core.urls import is_address
 from predimem.planner.chat.address import parse_address
 from predimem.planner.chat.planner import TIMEOUT, ChatPlanner
-from predimem.planner.loop import PlannerLoop
-from predimem.protocols import Planner
-from predimem.reporting.trace import PLANNER, TraceWriter
+from predimem.runtime.planner_loop import PlannerLoop
 from predimem.runtime.schedule import server_timeout
+from predimem.runtime.trace import PLANNER, TraceWriter
 from predimem.runtime.warm_up import warm_up_planner
-from predimem.urls import is_address
 from predimem_arena.models import describe_planner, load_planner
 from predimem_official.loops import WaitedPlannerLoop
 from predimem_official.models import cameras_for, fit_planner
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import host_model
+from predimem_ros.memory_client import MemoryClient
 from predimem_ros.process import Member, run_node
-from predimem_s2_node.memory_client import MemoryClient
 
 
 def build(member: Member) -> Callable[[], Status]:

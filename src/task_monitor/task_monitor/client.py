@@ -8,7 +8,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.task import Future
 
-from predimem.errors import PrediMemError
+from predimem.core.errors import PrediMemError
 from predimem.monitor.result import EpisodeResult, Event
 from predimem.monitor.result_log import RESTARTED
 from predimem_interfaces.action import RunTask

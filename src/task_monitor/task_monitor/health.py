@@ -5,16 +5,16 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.clock import Clock, ClockType
 
-from predimem.messages import Message, SafetyState
+from predimem.core.messages import Message, SafetyState
+from predimem.core.units import NEVER, to_ns
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.liveness import Liveness
 from predimem.monitor.monitor import Monitor
 from predimem.monitor.status import Limit
-from predimem.units import NEVER, to_ns
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT
-from predimem_ros.leading import leads_directly
+from predimem_ros.leader_wiring import leads_directly
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member
 

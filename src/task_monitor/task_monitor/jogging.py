@@ -5,12 +5,12 @@ import queue
 import numpy as np
 from rclpy.node import Node
 
-from predimem.messages import CameraImage, JointReading, LeaderReading, Message
-from predimem.observation.images import ImageError, resize
-from predimem.profile import load_profile
-from predimem.units import Image
-from predimem_arena import kinematics
-from predimem_arena.leaders import jog
+from predimem.core.images import ImageError, resize
+from predimem.core.messages import CameraImage, JointReading, LeaderReading, Message
+from predimem.core.profile import load_profile
+from predimem.core.units import Image
+from predimem_arena.experts.leaders import jog
+from predimem_arena.sim import kinematics
 from predimem_ros.options import GraphOptions
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member

@@ -15,11 +15,11 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from predimem.messages import WATCH
+from predimem.core.messages import WATCH
 from predimem.planner.answer import MAX_SUBTASK_LENGTH
 from predimem_ros import graph
 from predimem_ros.process import confined_or_exit
-from predimem_ros.urgency import Farewell
+from predimem_ros.realtime import Farewell
 from task_monitor.operator import Operator
 
 # Capitals, so that nothing starts the robot by a slip of one finger.

@@ -1,9 +1,9 @@
 """An episode in words, a line at a time."""
 
-from predimem.messages import DONE, WATCH
+from predimem.core.messages import DONE, WATCH
 from predimem.monitor.result import PROBLEMS, EpisodeResult, Event
-from predimem.motion.follower import NO_CHUNK, PAUSED
-from predimem.motion.pilot import STILL_LEADERS
+from predimem.motion.chunk_follower import NO_CHUNK, PAUSED
+from predimem.motion.command_source import STILL_LEADERS
 
 SETTLING = 0.1  # seconds; in real time an episode may begin before its first joint state
 _ROUTINE_HOLDS = (NO_CHUNK, f"the subtask is {WATCH}", f"the subtask is {DONE}", PAUSED, STILL_LEADERS)

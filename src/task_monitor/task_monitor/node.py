@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from predimem.messages import Bank, Episode, PlannerProblem, PolicyProblem, SimState, Subtask
+from predimem.core.messages import Bank, Episode, PlannerProblem, PolicyProblem, SimState, Subtask
 from predimem.monitor.monitor import Monitor
 from predimem_ros import graph
-from predimem_ros.heart import Status
+from predimem_ros.heartbeat import Status
 from predimem_ros.host import LockstepHost, host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
@@ -35,8 +35,8 @@ def build(member: Member) -> Callable[[], Status]:
 
         TaskServer(member, monitor, hosted, OfficialReferee)
     else:
-        from predimem_arena.referee import ArenaReferee
-        from predimem_arena.witness import witness_into
+        from predimem_arena.experts.shadow_oracle import witness_into
+        from predimem_arena.scoring.referee import ArenaReferee
 
         if options.journals and not options.teleoperate:
             monitor.witness = witness_into(Path(options.journals))

@@ -11,7 +11,7 @@ from rclpy.task import Future
 from std_msgs.msg import Empty
 from std_srvs.srv import SetBool, Trigger
 
-from predimem.messages import Safety, SafetyState
+from predimem.core.messages import Safety, SafetyState
 from predimem_interfaces import msg as ros
 from predimem_interfaces.srv import SetSubtask
 from predimem_ros import graph, names

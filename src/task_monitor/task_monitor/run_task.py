@@ -9,10 +9,10 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.utilities import remove_ros_args
 
-from predimem.errors import InputError, PrediMemError
-from predimem.evaluation.report import FIRST_EVALUATION_SEED, Method, Report
+from predimem.core.errors import InputError, PrediMemError
+from predimem.evaluation.results import FIRST_EVALUATION_SEED, Method, Report
 from predimem.monitor.result import Event
-from predimem_arena.catalogue import TASK_SUFFIXES
+from predimem_arena.tasks.catalogue import TASK_SUFFIXES
 from predimem_interfaces.msg import DriverStatus
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT

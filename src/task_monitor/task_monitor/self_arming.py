@@ -4,7 +4,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_msgs.msg import Empty
 
-from predimem.messages import Safety
+from predimem.core.messages import Safety
 from predimem.motion.safety import STOPPED
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT

@@ -10,12 +10,12 @@ from rclpy.action.server import ServerGoalHandle
 from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
 
-from predimem.evaluation.report import MAX_SEED
+from predimem.core.protocols import Referee
+from predimem.core.units import NEVER
+from predimem.evaluation.results import MAX_SEED
 from predimem.monitor import status
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.monitor.result_log import ResultLog
-from predimem.protocols import Referee
-from predimem.units import NEVER
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, names, results
@@ -29,7 +29,7 @@ from predimem_ros.graph import (
 )
 from predimem_ros.host import Host
 from predimem_ros.process import Member
-from predimem_ros.telling import tell
+from predimem_ros.status_publisher import tell
 from task_monitor.health import Health
 from task_monitor.status import Chronicle
 

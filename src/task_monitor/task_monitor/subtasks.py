@@ -3,10 +3,10 @@
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
+from predimem.data.recording import marks
 from predimem.monitor.monitor import Monitor
-from predimem.recording import marks
-from predimem_arena.vocabulary import vocabularies
+from predimem_arena.tasks.vocabulary import vocabularies
 from predimem_interfaces.srv import SetSubtask
 from predimem_ros import names
 from predimem_ros.host import Host

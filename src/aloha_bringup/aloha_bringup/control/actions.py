@@ -14,8 +14,8 @@ from launch.events.process import SignalProcess
 
 from aloha_bringup.control import cameras as camera_drivers
 from aloha_bringup.control import controllers, description, packages
-from predimem.errors import PrediMemError
-from predimem.profile import Profile
+from predimem.core.errors import PrediMemError
+from predimem.core.profile import Profile
 from predimem_ros import graph, shared_memory
 
 REPLUG = 2.0  # seconds between starts of a camera's driver

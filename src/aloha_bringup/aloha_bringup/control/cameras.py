@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from aloha_bringup.control.packages import Parameters, Program
-from predimem.errors import InputError
-from predimem.profile import Camera, Profile
+from predimem.core.errors import InputError
+from predimem.core.profile import Camera, Profile
 
 WIDTH, HEIGHT = 640, 480
 BY_ID = Path("/dev/v4l/by-id")

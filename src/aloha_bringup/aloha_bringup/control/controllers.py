@@ -7,7 +7,7 @@ import yaml
 
 from aloha_bringup.control import description, packages
 from aloha_bringup.control.packages import Program
-from predimem.profile import Profile
+from predimem.core.profile import Profile
 
 BROADCASTER = "joint_state_broadcaster"
 FORWARD = "forward_position_controller"

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from predimem.errors import InputError
-from predimem.hardware import ARM_JOINTS, PER_ARM, ArmSpec
+from predimem.core.errors import InputError
+from predimem.core.hardware import ARM_JOINTS, PER_ARM, ArmSpec
+from predimem.core.profile import Joint, Profile
 from predimem.motion import body
-from predimem.profile import Joint, Profile
 from predimem_ros import names
 
 ROOT = "workspace"  # the frame of the profile's mounts and workspace

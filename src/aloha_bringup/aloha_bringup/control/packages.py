@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ament_index_python.packages import PackageNotFoundError, get_package_prefix
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 
 Parameters = Mapping[str, str | int | float | bool]
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from predimem.errors import unknown
-from predimem.profile import Profile, load_profile
+from predimem.core.errors import unknown
+from predimem.core.profile import Profile, load_profile
 
 DEFAULT = "cobot_magic_sim"
 

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from predimem.config import Config
-from predimem.errors import InputError
+from predimem.core.config import Config
+from predimem.core.errors import InputError
+from predimem.core.jobs.merging import differences
+from predimem.core.jobs.shards import Trial
 from predimem.evaluation.intervals import Z, percent
-from predimem.evaluation.report import Method, Report
-from predimem.jobs.merging import differences
-from predimem.jobs.shards import Trial
+from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import EpisodeResult
 
 Pair = tuple[EpisodeResult, EpisodeResult]

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from predimem.messages import DONE, SimState
-from predimem.protocols import Answer, Planner, Query, Referee, StateReader
+from predimem.core.messages import DONE, SimState
+from predimem.core.protocols import Answer, Planner, Query, Referee, StateReader
 
 
 class DoneGuard:

@@ -6,16 +6,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.config import Config, read_config
-from predimem.errors import InputError
-from predimem.evaluation.report import MAX_REPORT_BYTES, Method, Report, TaskInfo
-from predimem.evaluation.sheets import write_sheets
+from predimem.core.config import Config, read_config
+from predimem.core.errors import InputError
+from predimem.core.files import write_atomically
+from predimem.core.jobs.shards import Trial
+from predimem.core.profile import Profile
+from predimem.evaluation.results import MAX_REPORT_BYTES, Method, Report, TaskInfo
+from predimem.evaluation.results_csv import write_sheets
 from predimem.evaluation.suite import Played
-from predimem.files import write_atomically
-from predimem.jobs.shards import Trial
 from predimem.monitor.result import EpisodeResult
-from predimem.profile import Profile
-from predimem.reporting.trace import SUFFIX as TRACE_SUFFIX
+from predimem.runtime.trace import SUFFIX as TRACE_SUFFIX
 
 JOB_FILE, CONDITIONS_FILE, EPISODES = "evaluation.json", "conditions.json", "episodes"
 

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.files import resumable
+from predimem.core.jobs.merging import common_job, place
+from predimem.core.jobs.shards import Shard, Trial, read_shard
 from predimem.evaluation.folder import (
     EPISODES,
     JOB_FILE,
@@ -15,10 +18,7 @@ from predimem.evaluation.folder import (
     trace_of,
     trial_name,
 )
-from predimem.evaluation.report import Report
-from predimem.files import resumable
-from predimem.jobs.merging import common_job, place
-from predimem.jobs.shards import Shard, Trial, read_shard
+from predimem.evaluation.results import Report
 from predimem.monitor.result import EpisodeResult
 
 

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple, Protocol
 
-from predimem.evaluation.report import Method, TaskInfo
-from predimem.jobs.shards import Trial
+from predimem.core.jobs.shards import Trial
+from predimem.core.profile import Profile
+from predimem.core.protocols import Planner, Policy
+from predimem.evaluation.results import Method, TaskInfo
 from predimem.monitor.result import EpisodeResult
-from predimem.profile import Profile
-from predimem.protocols import Planner, Policy
 
 
 class Played(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from predimem.config import Config
+from predimem.core.config import Config
+from predimem.core.messages import Frame
+from predimem.core.protocols import Planner, Query
+from predimem.core.settings import MemorySpec
 from predimem.memory.bank import MemoryBank
-from predimem.messages import Frame
-from predimem.protocols import Planner, Query
-from predimem.settings import MemorySpec
 
 
 class Moment(Protocol):

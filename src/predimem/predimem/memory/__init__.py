@@ -1,1 +1,1 @@
-"""Mrec and Mkey, their service and their journal."""
+"""The recent window and the keyframe bank, their service and their journal."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
+from predimem.core.messages import Frame
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MAX_KEYFRAMES, MemoryKind, MemorySpec
 from predimem.memory.even import Even
 from predimem.memory.events import Events, alike
 from predimem.memory.pauses import PauseDetector, Stillness
 from predimem.memory.votes import Votes
-from predimem.messages import Frame
-from predimem.protocols import Nomination
-from predimem.settings import MAX_KEYFRAMES, MemoryKind, MemorySpec
 
 MAX_BACKLOG = 600  # frames
 RECALL = 75  # frames that the node keeps once they have left the window, since a person is slow to pin one

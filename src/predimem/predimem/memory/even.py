@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from predimem.messages import Frame
-from predimem.protocols import Nomination
-from predimem.settings import MemorySpec
+from predimem.core.messages import Frame
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemorySpec
 
 
 def evenly_spaced(seen: int, spec: MemorySpec) -> list[int]:

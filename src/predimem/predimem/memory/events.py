@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from predimem.messages import Frame
-from predimem.observation.images import changed_share
-from predimem.protocols import Nomination
-from predimem.settings import MemorySpec
-from predimem.units import NEVER
+from predimem.core.images import changed_share
+from predimem.core.messages import Frame
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemorySpec
+from predimem.core.units import NEVER
 
 
 def is_new_event(frame: int, keyframes: list[int], spec: MemorySpec) -> bool:

@@ -17,11 +17,11 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from predimem.errors import InputError, PrediMemError, RefusedError
+from predimem.core.errors import InputError, PrediMemError, RefusedError
+from predimem.core.messages import Frame
+from predimem.core.protocols import Nomination
+from predimem.core.units import Image
 from predimem.memory.bank import MemoryBank, State
-from predimem.messages import Frame
-from predimem.protocols import Nomination
-from predimem.units import Image
 
 HEADER = b"predimem-journal 2\n"
 _HEADERS = (b"predimem-journal 1\n", HEADER)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.messages import Frame
 from predimem.memory.bank import MemoryBank
 from predimem.memory.journal import Commit, JournalWriter, Record, Snapshot, journal_path, replay
-from predimem.messages import Frame
 
 SNAPSHOT_FRAMES = 25  # a restart replays at most so many
 

@@ -8,10 +8,10 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from predimem.core.messages import DONE, WATCH, Frame
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemorySpec
 from predimem.memory.events import alike
-from predimem.messages import DONE, WATCH, Frame
-from predimem.protocols import Nomination
-from predimem.settings import MemorySpec
 
 PATIENCE = 1.0  # seconds of rest, and at least a window, in which a planner can tell that a subtask is over
 NEW_SUBTASK = 3  # times as long while a new subtask is on its way to the arms

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from predimem.errors import PrediMemError, RefusedError
+from predimem.core.component import Component, EpisodeTracker
+from predimem.core.errors import PrediMemError, RefusedError
+from predimem.core.messages import WATCH, Bank, Episode, Frame, Message, Phase, Subtask
+from predimem.core.protocols import Nomination
+from predimem.core.settings import Settings
+from predimem.core.units import Image, to_seconds
 from predimem.memory.bank import MAX_BACKLOG, MemoryBank
 from predimem.memory.journal import Commit, DamagedJournalError, Decided, Edit, Record, Stop, replay
 from predimem.memory.journalling import Journalling
 from predimem.memory.status import MemoryStatus, Still
-from predimem.messages import WATCH, Bank, Episode, Frame, Message, Phase, Subtask
-from predimem.protocols import Nomination
-from predimem.runtime.component import Component, EpisodeTracker
-from predimem.settings import Settings
-from predimem.units import Image, to_seconds
 
 # A restarted node is sent this many past frames again, which covers the time that it was away.
 FRAME_HISTORY = 64

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from predimem.config import Config
+from predimem.core.config import Config
 
 TOPIC = "/predimem/memory/status"  # `MemoryStatus` as JSON in a std_msgs/String
 MAX_PICTURES = 8  # in one request

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from predimem.messages import Frame
-from predimem.protocols import Nomination
-from predimem.settings import MemorySpec
+from predimem.core.messages import Frame
+from predimem.core.protocols import Nomination
+from predimem.core.settings import MemorySpec
 
 MAX_CLUSTER = 1000  # votes; a longer chain is cut, since any of its later frames may yet become its median
 

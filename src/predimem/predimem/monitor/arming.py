@@ -1,10 +1,10 @@
 """What the robot's safety state means for the episode."""
 
-from predimem.messages import Safety, SafetyState
+from predimem.core.messages import Safety, SafetyState
+from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem.monitor.monitor import Monitor
 from predimem.monitor.status import Limit
 from predimem.motion.safety import BY_OPERATOR
-from predimem.units import NEVER, to_ns, to_seconds
 
 
 class ArmingWatch:

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
+from predimem.core.profile import Timeouts
+from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem.monitor.monitor import Monitor
 from predimem.monitor.status import Limit
-from predimem.profile import Timeouts
-from predimem.units import NEVER, to_ns, to_seconds
 
 MAX_RESTARTS = 3  # of one node in one episode
 

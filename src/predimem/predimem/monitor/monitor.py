@@ -4,8 +4,9 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from predimem.errors import PrediMemError, RefusedError
-from predimem.messages import (
+from predimem.core.component import Component
+from predimem.core.errors import PrediMemError, RefusedError
+from predimem.core.messages import (
     DONE,
     WATCH,
     Bank,
@@ -19,14 +20,13 @@ from predimem.messages import (
     SimState,
     Subtask,
 )
+from predimem.core.protocols import Progress, Referee
+from predimem.core.units import NEVER, to_ns, to_seconds
+from predimem.data.recording.marks import Mark, SubtaskMark, Takeover
 from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
 from predimem.monitor.status import Limit
 from predimem.monitor.vocabulary import Vocabulary
 from predimem.planner.answer import AnswerError, clean_subtask
-from predimem.protocols import Progress, Referee
-from predimem.recording.marks import Mark, SubtaskMark, Takeover
-from predimem.runtime.component import Component
-from predimem.units import NEVER, to_ns, to_seconds
 
 HEARTBEAT = to_ns(0.1)
 AFTER_DONE = to_ns(2.0)  # an episode outlasts the operator's `done`, so that a recording shows what that looks like

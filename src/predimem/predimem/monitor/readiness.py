@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from predimem.units import NEVER
+from predimem.core.units import NEVER
 
 
 class Readiness:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Literal
 
-from predimem.config import Config
+from predimem.core.config import Config
 
 # `cancelled` and `fault` say nothing of the method, and are left out of its score. So is `unjudged`: the planner
 # said `done` on a real robot, and nobody has marked the stages.

@@ -5,13 +5,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
-from predimem.config import Config, read_config
-from predimem.errors import InputError
-from predimem.evaluation.report import MAX_REPORT_BYTES
-from predimem.files import write_atomically
+from predimem.core.config import Config, read_config
+from predimem.core.errors import InputError
+from predimem.core.files import write_atomically
+from predimem.core.units import NEVER, SECOND
+from predimem.evaluation.results import MAX_REPORT_BYTES
 from predimem.monitor.monitor import Monitor
 from predimem.monitor.result import EpisodeResult, with_problem
-from predimem.units import NEVER, SECOND
 
 PERIOD = SECOND
 ABANDONED = "task_monitor ended before the episode did"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.config import Config
+from predimem.core.config import Config
 from predimem.monitor.result import Event
 
 TOPIC = "/predimem/status"  # `GraphStatus` as JSON in a std_msgs/String

@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from predimem.errors import RefusedError
-from predimem.messages import DONE, WATCH
+from predimem.core.errors import RefusedError
+from predimem.core.messages import DONE, WATCH
 from predimem.planner.answer import same_words
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from predimem.hardware import PER_ARM, ArmSpec
-from predimem.units import Array
+from predimem.core.hardware import PER_ARM, ArmSpec
+from predimem.core.units import Array
 
 # The chain with every joint at zero, as (forward, up), for firmware before S-V1.6-3.
 SHOULDER_HEIGHT = 0.123

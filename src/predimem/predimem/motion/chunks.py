@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from predimem.messages import ActionChunk
-from predimem.profile import Profile
-from predimem.units import SECOND, Array, to_ns
+from predimem.core.messages import ActionChunk
+from predimem.core.profile import Profile
+from predimem.core.units import SECOND, Array, to_ns
 
 BLEND = to_ns(0.12)
 CREEP = 0.2  # of the slowest joint's speed limit: a gap between two slow chunks may close this fast

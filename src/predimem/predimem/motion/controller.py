@@ -1,11 +1,11 @@
 """The `motion` node's component in simulation, where there is nothing to arm: the only source of commands."""
 
-from predimem.messages import ActionChunk, Command, Episode, JointReading, LeaderReading, Message, MotionState
-from predimem.motion.follower import Hold
+from predimem.core.component import Component
+from predimem.core.messages import ActionChunk, Command, Episode, JointReading, LeaderReading, Message, MotionState
+from predimem.core.profile import Profile
+from predimem.motion.chunk_follower import Hold
+from predimem.motion.command_source import NO_LEADER, Leading, Pilot
 from predimem.motion.limiter import Limiter
-from predimem.motion.pilot import NO_LEADER, Leading, Pilot
-from predimem.profile import Profile
-from predimem.runtime.component import Component
 
 
 class MotionController(Component):

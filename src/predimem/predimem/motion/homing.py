@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from predimem.profile import Profile
-from predimem.units import Array, to_seconds
+from predimem.core.profile import Profile
+from predimem.core.units import Array, to_seconds
 
 _PEAK = 1.5  # of the eased speed, over its mean
 

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.messages import LeaderReading
+from predimem.core.messages import LeaderReading
+from predimem.core.profile import Profile
+from predimem.core.units import NEVER, Array, to_ns, to_seconds
+from predimem.motion.blending import NEAR, Glide, arms_of
 from predimem.motion.chunks import RANGE_MARGIN
-from predimem.motion.glide import NEAR, Glide, arms_of
 from predimem.motion.limiter import Limiter
-from predimem.profile import Profile
-from predimem.units import NEVER, Array, to_ns, to_seconds
 
 LEAP = 0.35  # rad: no hand moves a leader this far between two readings
 SMOOTHING = 0.02  # seconds: readings do not come in step with commands

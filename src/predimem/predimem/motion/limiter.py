@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from predimem.hardware import PER_ARM
-from predimem.motion.guard import Guard
-from predimem.profile import Profile
-from predimem.units import Array, to_seconds
+from predimem.core.hardware import PER_ARM
+from predimem.core.profile import Profile
+from predimem.core.units import Array, to_seconds
+from predimem.motion.workspace_guard import Guard
 
 MAX_CHECKED = 48  # poses of one braking path; a longer one is thinned out evenly
 

@@ -1,7 +1,8 @@
 """The `motion` node's component on a robot: the safety state machine of docs/safety.md."""
 
-from predimem.errors import RefusedError
-from predimem.messages import (
+from predimem.core.component import Component
+from predimem.core.errors import RefusedError
+from predimem.core.messages import (
     ActionChunk,
     BaseStatus,
     DriverState,
@@ -14,14 +15,13 @@ from predimem.messages import (
     Safety,
     SafetyState,
 )
-from predimem.motion.drive import Drive
-from predimem.motion.drivers import Drivers
-from predimem.motion.follower import PAUSED, STALE_JOINTS, Hold
+from predimem.core.profile import Profile
+from predimem.core.units import NEVER, Array, to_ns, to_seconds
+from predimem.motion.armed_motion import Drive
+from predimem.motion.chunk_follower import PAUSED, STALE_JOINTS, Hold
+from predimem.motion.command_source import NO_LEADER, Leading, Pilot
 from predimem.motion.homing import Homing
-from predimem.motion.pilot import NO_LEADER, Leading, Pilot
-from predimem.profile import Profile
-from predimem.runtime.component import Component
-from predimem.units import NEVER, Array, to_ns, to_seconds
+from predimem.motion.leases import Drivers
 
 ARMING_DEADLINE = to_ns(3.0)
 REPEAT = to_ns(0.5)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Protocol
 
-from predimem.messages import CameraImage
-from predimem.units import NEVER
+from predimem.core.messages import CameraImage
+from predimem.core.units import NEVER
 
 QUEUE_SIZE = 8
 PATIENCE = 5  # sets

@@ -6,8 +6,8 @@ encoder, which takes colours for BGR. A format of any other shape, such as `jpeg
 
 import re
 
-from predimem.observation.images import ENCODINGS, JPEG, PNG, ImageError, decode_compressed, to_rgb
-from predimem.units import Image
+from predimem.core.images import ENCODINGS, JPEG, PNG, ImageError, decode_compressed, to_rgb
+from predimem.core.units import Image
 
 _FORMAT = re.compile(r"\s*(\w+)\s*;\s*\w+\s+compressed\s*(\w*)\s*")
 _DEPTH = re.compile(r"compresseddepth|^\s*(mono16|(16|32|64)[usf](c\d)?)\s*;")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from predimem.errors import PrediMemError
-from predimem.units import Array
+from predimem.core.errors import PrediMemError
+from predimem.core.units import Array
 
 
 class JointError(PrediMemError):

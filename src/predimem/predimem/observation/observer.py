@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from predimem.messages import CameraImage, Episode, Frame, JointReading, Message, Observation
+from predimem.core.component import Component, EpisodeTracker
+from predimem.core.images import ImageError, shrink
+from predimem.core.messages import CameraImage, Episode, Frame, JointReading, Message, Observation
+from predimem.core.profile import Profile
+from predimem.core.settings import MemorySpec
+from predimem.core.units import NEVER, Image, to_ns
 from predimem.observation.aligner import Aligner, StampAligner
-from predimem.observation.images import ImageError, shrink
-from predimem.profile import Profile
-from predimem.runtime.component import Component, EpisodeTracker
-from predimem.settings import MemorySpec
-from predimem.units import NEVER, Image, to_ns
 
 
 def slop(profile: Profile) -> int:

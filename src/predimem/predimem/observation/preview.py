@@ -4,8 +4,8 @@ import io
 
 import PIL.Image
 
-from predimem.observation.images import shrink
-from predimem.units import Image
+from predimem.core.images import shrink
+from predimem.core.units import Image
 
 
 def encode_preview(image: Image, width: int | None = None) -> bytes:

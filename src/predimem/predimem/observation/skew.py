@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.units import SECOND, to_ns, to_seconds
+from predimem.core.units import SECOND, to_ns, to_seconds
 
 MAX_SKEW = to_ns(0.05)
 SAMPLES = 15

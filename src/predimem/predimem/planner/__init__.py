@@ -1,1 +1,1 @@
-"""S2: the loop, the prompt, the answer and the models."""
+"""S2: the prompt, the answer and the models."""

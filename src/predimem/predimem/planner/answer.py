@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from predimem.errors import ModelError
+from predimem.core.errors import ModelError
 
 MAX_SUBTASK_LENGTH = 200
 MAX_ANSWER_LENGTH = 20_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem.planner.families import QWEN
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH

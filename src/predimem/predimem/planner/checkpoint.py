@@ -9,9 +9,9 @@ from typing import Any
 
 import safetensors
 
-from predimem.config import read_bytes, read_config
-from predimem.errors import InputError
-from predimem.identity import ModelInfo
+from predimem.core.config import read_bytes, read_config
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
 from predimem.planner.budget import Shape
 from predimem.planner.families import family_of
 from predimem.planner.hub import IMAGE_PROCESSORS, RELEASED_PLANNERS, TOKENIZER, fetch, is_hub_name, planner_in

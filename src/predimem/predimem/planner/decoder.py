@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from predimem.planner import graphs
+from predimem.planner import cuda_graphs
 from predimem.planner.attention import KeyValues
-from predimem.planner.graphs import Step
+from predimem.planner.cuda_graphs import Step
 from predimem.planner.network import Network
 
 # A pass is padded to the next of these sizes. A longer one keeps the GPU busy without graphs.
@@ -45,11 +45,11 @@ class Decoder:
         self._heads = (config.num_attention_heads, config.num_key_value_heads, self._layers[0].self_attn.head_dim)
         self.cache = KeyValues(len(self._layers), *self._heads, self._like)
         self._graphs: dict[int, list[Step]] = {}
-        if graphs.can_record(self._like.device):
+        if cuda_graphs.can_record(self._like.device):
             self._fixed = self._scratch(GRAPH_ROWS[-1])
             # The largest first, so that the others fit in its memory.
             sizes, count = GRAPH_ROWS[::-1], len(self._layers) + 1
-            replays = graphs.record([step for rows in sizes for step in self._pieces(self._fixed.first(rows))])
+            replays = cuda_graphs.record([step for rows in sizes for step in self._pieces(self._fixed.first(rows))])
             self._graphs = {rows: replays[i * count : (i + 1) * count] for i, rows in enumerate(sizes)}
 
     def run(self, start: int, tokens: Tensor, images: Sequence[tuple[int, Tensor]], keep: int) -> Tensor:

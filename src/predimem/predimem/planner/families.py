@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 
 QWEN = ("qwen3_vl", "qwen3_vl_moe")
 SMOL = ("idefics3", "smolvlm")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from predimem.errors import DISK_FULL, InputError
+from predimem.core.errors import DISK_FULL, InputError
 from predimem.planner.families import family_of
 
 # No pickles and no code, and nothing from subfolders, where repositories keep other formats.

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from predimem.errors import unknown
-from predimem.identity import ModelInfo
+from predimem.core.errors import unknown
+from predimem.core.identity import ModelInfo
+from predimem.core.protocols import Planner
+from predimem.core.urls import is_address
 from predimem.planner.chat.address import parse_address
 from predimem.planner.chat.planner import ChatPlanner, describe_chat
 from predimem.planner.checkpoint import BUILTIN, describe_checkpoint
 from predimem.planner.hub import fetch, is_hub_name
-from predimem.protocols import Planner
-from predimem.urls import is_address
 
 CHOICES = ("builtin", "oracle", "none", "a checkpoint's folder", "a hub name", "a server's URL")
 

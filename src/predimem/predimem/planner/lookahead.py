@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from predimem.settings import MemorySpec
-from predimem.units import NEVER, to_ns
+from predimem.core.settings import MemorySpec
+from predimem.core.units import NEVER, to_ns
 
 PATIENCE = 2  # grid periods that a call waits, past its time, for a frame that may never come
 

@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.config import Config
-from predimem.errors import unknown
+from predimem.core.config import Config
+from predimem.core.errors import unknown
+from predimem.core.profile import ImageSize
+from predimem.core.seeds import TrainingSeeds, merge_seeds
+from predimem.core.settings import MemoryKind, MemorySpec
 from predimem.planner.prompt import PromptText
-from predimem.profile import ImageSize
-from predimem.seeds import TrainingSeeds, merge_seeds
-from predimem.settings import MemoryKind, MemorySpec
 
 
 class Manifest(Config):

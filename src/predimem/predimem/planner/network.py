@@ -12,8 +12,8 @@ import torch
 import transformers
 from torch import Tensor
 
-from predimem.errors import InputError
-from predimem.files import replacing, write_atomically, writing
+from predimem.core.errors import InputError
+from predimem.core.files import replacing, write_atomically, writing
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.hub import IMAGE_PROCESSORS
 from predimem.planner.manifest import Manifest

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from predimem.config import Config
+from predimem.core.config import Config
 
 TURN_START = "<|im_start|>"
 TURN_END = "<|im_end|>"

@@ -9,7 +9,7 @@ from transformers import vision_utils
 from transformers.models.qwen3_vl.modeling_qwen3_vl import apply_rotary_pos_emb_vision
 
 from predimem.planner import prompt
-from predimem.planner.eager import attend
+from predimem.planner.eager_attention import attend
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network
 

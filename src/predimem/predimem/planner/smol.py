@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem.planner import prompt
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network

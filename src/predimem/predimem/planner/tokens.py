@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem.planner import answer, prompt
 from predimem.planner.manifest import Manifest
 

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from predimem.messages import Frame
+from predimem.core.messages import Frame
+from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import CLOSE, MIDDLE, AnswerError, parse_reply
-from predimem.planner.decoding import Writer, choose_subtask, list_positions
+from predimem.planner.constrained_decoding import Writer, choose_subtask, list_positions
 from predimem.planner.network import Network
-from predimem.planner.products import short_products
-from predimem.planner.session import Session
-from predimem.planner.sight import Sight
+from predimem.planner.onednn_linear import short_products
+from predimem.planner.prefix_cache import Session
 from predimem.planner.tokens import Token
+from predimem.planner.vision_cache import Sight
 from predimem.planner.weights import OutOfMemoryError, explain_out_of_memory, load_network
-from predimem.protocols import Answer, Nomination, Query
 
 KEPT_NOMINATIONS = 16
 

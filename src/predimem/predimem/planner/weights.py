@@ -10,7 +10,7 @@ from typing import Any
 import torch
 import transformers
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
 from predimem.planner.budget import SMALL_MODEL
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
 from predimem.planner.families import QWEN

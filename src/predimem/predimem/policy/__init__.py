@@ -1,1 +1,1 @@
-"""S1: the loop and the simplest policy."""
+"""S1: the learned policy, and the client of openpi servers."""

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.config import Config, validate
-from predimem.urls import split_url
+from predimem.core.config import Config, validate
+from predimem.core.urls import split_url
 
 KEY_VARIABLE = "PREDIMEM_POLICY_KEY"
 DEFAULT_PORTS = {"ws": 8000, "wss": 443}

@@ -11,12 +11,12 @@ import numpy as np
 import safetensors
 from pydantic import Field, model_validator
 
-from predimem.config import Config, read_config
-from predimem.errors import InputError
-from predimem.identity import ModelInfo
-from predimem.profile import ImageSize, Profile
-from predimem.seeds import TrainingSeeds
-from predimem.units import Array
+from predimem.core.config import Config, read_config
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.profile import ImageSize, Profile
+from predimem.core.seeds import TrainingSeeds
+from predimem.core.units import Array
 
 Chunking = Literal["rtc", "blending", "blocking"]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from predimem.core.profile import Profile
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import Array, to_ns, to_seconds
 from predimem.policy.checkpoint import rows_at
 from predimem.policy.remote import MAX_TRACKING_ERROR
-from predimem.profile import Profile
-from predimem.protocols import PolicyRequest
-from predimem.units import Array, to_ns, to_seconds
 
 _SKIP = 0.2  # seconds of a chunk that may be left out beyond the delay
 _STEP = 0.01  # seconds between the shifts that are tried

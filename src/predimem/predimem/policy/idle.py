@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from predimem.protocols import PolicyRequest
-from predimem.units import Array, to_ns
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import Array, to_ns
 
 HORIZON = to_ns(2.0)
 

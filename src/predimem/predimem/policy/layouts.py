@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from predimem.config import Config, validate
-from predimem.errors import InputError
-from predimem.observation.images import resize
+from predimem.core.config import Config, validate
+from predimem.core.errors import InputError
+from predimem.core.images import resize
+from predimem.core.profile import Profile
+from predimem.core.seeds import TrainingSeeds
+from predimem.core.units import Array, Image
 from predimem.policy.address import Address, Gripper, Layout
-from predimem.policy.wire import Fields
-from predimem.profile import Profile
-from predimem.seeds import TrainingSeeds
-from predimem.units import Array, Image
+from predimem.policy.openpi_messages import Fields
 
 METADATA_KEY = "predimem"
 SIDE = 224  # of openpi's images

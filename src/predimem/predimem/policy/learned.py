@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from predimem.errors import InputError, ModelError, PrediMemError
-from predimem.messages import Observation
-from predimem.observation.images import resize
-from predimem.policy import flow, recall
+from predimem.core.errors import InputError, ModelError, PrediMemError
+from predimem.core.images import resize
+from predimem.core.messages import Observation
+from predimem.core.profile import Profile
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import Array, to_ns, to_seconds
+from predimem.policy import flow, history_baselines
 from predimem.policy.checkpoint import Chunking
 from predimem.policy.handover import Handover
 from predimem.policy.network import PolicyNetwork, Seen
-from predimem.profile import Profile
-from predimem.protocols import PolicyRequest
-from predimem.units import Array, to_ns, to_seconds
 
 BLOCKING_RUN = 0.5  # seconds of a chunk that are executed before a blocking loop looks again, as in openpi's client
 
@@ -109,9 +109,11 @@ class LearnedPolicy:
         pixels, motion = torch.from_numpy(np.array(pictures, np.uint8))[None], None
         if network.history:
             self._past.append((seconds, pixels[0, 0], joints[0]))
-            moments = [self._past[index] for index in recall.hindsight(np.array([past[0] for past in self._past]))]
+            moments = [
+                self._past[index] for index in history_baselines.hindsight(np.array([past[0] for past in self._past]))
+            ]
             _, views, poses = zip(*moments, strict=True)
-            motion = recall.motion_of(torch.stack(views)[None], torch.stack(poses)[None])
+            motion = history_baselines.motion_of(torch.stack(views)[None], torch.stack(poses)[None])
         token = network.perceive(Seen(pixels, joints, network.count_terms(text)[None], motion))
         if not network.memory:
             return token
@@ -119,6 +121,6 @@ class LearnedPolicy:
         bank, times = (
             (torch.cat(pair) for pair in zip(self._bank, (token, now), strict=True)) if self._bank else (token, now)
         )
-        self._bank = recall.consolidated(bank, times)
+        self._bank = history_baselines.consolidated(bank, times)
         recalled: Tensor = network.memory(token, bank[None], (now - times).float()[None])
         return recalled

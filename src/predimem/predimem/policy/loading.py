@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from predimem.errors import InputError, unknown
-from predimem.identity import ModelInfo
+from predimem.core.errors import InputError, unknown
+from predimem.core.identity import ModelInfo
+from predimem.core.profile import Profile
+from predimem.core.protocols import Policy
 from predimem.policy.checkpoint import BUILTIN, Chunking, describe_checkpoint, read_manifest
-from predimem.profile import Profile
-from predimem.protocols import Policy
 
 _OPTION = "?chunking="
 

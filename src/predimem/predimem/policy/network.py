@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from predimem.errors import InputError
-from predimem.files import write_atomically
+from predimem.core.errors import InputError
+from predimem.core.files import write_atomically
 from predimem.policy.checkpoint import MANIFEST, REMEDY, STRIDE, WEIGHTS, PolicyManifest, read_manifest, terms
-from predimem.policy.recall import MotionHistory, TokenMemory, waves
+from predimem.policy.history_baselines import MotionHistory, TokenMemory, waves
 
 _TEXT_WIDTH = 64
 _JOINT_WAVES = (1.5, 4.0)  # for each standard deviation: a plain angle hides the last few milliradians

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predimem.identity import ModelInfo
-from predimem.messages import Observation
+from predimem.core.identity import ModelInfo
+from predimem.core.messages import Observation
+from predimem.core.profile import Profile
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import SECOND, Array, to_ns
+from predimem.core.urls import read_key
 from predimem.policy.address import KEY_VARIABLE, Address, parse_address
 from predimem.policy.layouts import Adapter, agree
-from predimem.policy.link import TIMEOUT, Link, ServerError
-from predimem.policy.wire import Fields, numbers, summary
-from predimem.profile import Profile
-from predimem.protocols import PolicyRequest
-from predimem.units import SECOND, Array, to_ns
-from predimem.urls import read_key
+from predimem.policy.openpi_client import TIMEOUT, Link, ServerError
+from predimem.policy.openpi_messages import Fields, numbers, summary
 
 BASE_VALUES = 2  # forward and turning speed, after the joints
 MAX_ROWS = 1000

@@ -1,1 +1,1 @@
-"""What runs the components: their base class, model calls, the simulator and the lockstep schedule."""
+"""What runs the models over a memory: the nodes' loops, a lockstep episode, `Director` and `serve`."""

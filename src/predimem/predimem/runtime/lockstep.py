@@ -3,23 +3,23 @@
 from collections.abc import Callable, Collection
 from itertools import count
 
+from predimem.core.component import Component
+from predimem.core.messages import Message
+from predimem.core.profile import Profile
+from predimem.core.protocols import Planner, Policy, Referee, World
+from predimem.core.settings import Settings
 from predimem.memory.service import MemoryService
-from predimem.messages import Message
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.monitor.result import EpisodeResult
 from predimem.motion.controller import MotionController
 from predimem.observation.observer import Observer
-from predimem.planner.loop import PlannerLoop
-from predimem.policy.loop import PolicyLoop
-from predimem.profile import Profile
-from predimem.protocols import Planner, Policy, Referee, World
-from predimem.reporting.trace import Call
 from predimem.runtime import schedule
-from predimem.runtime.calls import ChargedCaller
-from predimem.runtime.circuit import Circuit
-from predimem.runtime.component import Component
+from predimem.runtime.callers import ChargedCaller
+from predimem.runtime.message_bus import Circuit
+from predimem.runtime.planner_loop import PlannerLoop
+from predimem.runtime.policy_loop import PolicyLoop
 from predimem.runtime.simulator import Simulator
-from predimem.settings import Settings
+from predimem.runtime.trace import Call
 
 
 def run_episode(  # noqa: PLR0913

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import ClassVar, Generic, TypeVar
 
-from predimem.errors import InputError, ModelError, PrediMemError
-from predimem.messages import Episode, Message, PlannerProblem, PolicyProblem, SimState
-from predimem.protocols import Planner, Policy, StateReader
-from predimem.runtime.calls import Caller
-from predimem.runtime.component import Component, EpisodeTracker
+from predimem.core.component import Component, EpisodeTracker
+from predimem.core.errors import InputError, ModelError, PrediMemError
+from predimem.core.messages import Episode, Message, PlannerProblem, PolicyProblem, SimState
+from predimem.core.protocols import Planner, Policy, StateReader
+from predimem.runtime.callers import Caller
 
 M = TypeVar("M", bound=Message)
 

@@ -6,9 +6,9 @@ since its last turn, sorted by `delivery_order`, and steps. The simulator reads 
 
 from collections.abc import Iterable
 
-from predimem.messages import Message
-from predimem.profile import Timeouts
-from predimem.runtime.component import Component
+from predimem.core.component import Component
+from predimem.core.messages import Message
+from predimem.core.profile import Timeouts
 
 SIMULATOR = "mujoco_bridge"
 ORDER = ("task_monitor", "observation", "memory_bank", "predimem_s2", "predimem_s1", "motion")

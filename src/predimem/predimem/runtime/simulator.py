@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from predimem.errors import InputError
-from predimem.messages import CameraImage, Command, Episode, JointReading, Message, Phase, SimState
-from predimem.profile import Profile
-from predimem.protocols import Briefing, World
-from predimem.runtime.component import Component
-from predimem.units import NEVER, to_ns, to_seconds
+from predimem.core.component import Component
+from predimem.core.errors import InputError
+from predimem.core.messages import CameraImage, Command, Episode, JointReading, Message, Phase, SimState
+from predimem.core.profile import Profile
+from predimem.core.protocols import Briefing, World
+from predimem.core.units import NEVER, to_ns, to_seconds
 
 # Simulated time after an episode's end, in which the arms brake.
 RUN_OUT = to_ns(0.4)

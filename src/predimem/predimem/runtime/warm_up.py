@@ -5,14 +5,14 @@ from collections.abc import Collection
 
 import numpy as np
 
-from predimem.errors import InputError
-from predimem.messages import ActionChunk, Frame, Observation
+from predimem.core.errors import InputError
+from predimem.core.messages import ActionChunk, Frame, Observation
+from predimem.core.profile import Profile
+from predimem.core.protocols import Planner, Policy, PolicyRequest, Query, StateReader
+from predimem.core.settings import MemorySpec
+from predimem.core.units import Image
 from predimem.motion.chunks import find_fault
 from predimem.planner.answer import AnswerError
-from predimem.profile import Profile
-from predimem.protocols import Planner, Policy, PolicyRequest, Query, StateReader
-from predimem.settings import MemorySpec
-from predimem.units import Image
 
 _TEXT = "pick up the object"
 

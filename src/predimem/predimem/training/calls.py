@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.even import evenly_spaced
 from predimem.memory.events import is_new_event, most_crowded
 from predimem.memory.votes import cluster
-from predimem.settings import MemorySpec, Settings
 from predimem.training.corpus import UNTAUGHT, Clip
 from predimem.training.recipe import BankNoise, Recipe
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.episodes.grid import grid_of
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError, unknown
-from predimem.evaluation.report import FIRST_EVALUATION_SEED
-from predimem.files import replacing
+from predimem.core.errors import InputError, unknown
+from predimem.core.files import replacing
+from predimem.core.seeds import gather_seeds
+from predimem.data.episode import StoredEpisode
+from predimem.data.frame_grid import grid_of
+from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.planner.answer import AnswerError, clean_subtask
-from predimem.seeds import gather_seeds
 from predimem.training import split
 from predimem.training.pixels import cached_pixels, new_array
 from predimem.training.recipe import Recipe

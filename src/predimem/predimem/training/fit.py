@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from predimem.errors import PrediMemError
+from predimem.core.errors import PrediMemError
 from predimem.training.corpus import Meter
-from predimem.training.hardware import Placed, whole
+from predimem.training.devices import Placed, whole
 from predimem.training.muon import Muon
 from predimem.training.recipe import Stage
 from predimem.training.state import Optimizers, restore_state, save_state

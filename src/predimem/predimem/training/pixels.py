@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.episodes.grid import Grid, grid_images
-from predimem.episodes.store import StoredEpisode
-from predimem.files import writing
-from predimem.observation.images import resize
-from predimem.pool import run_jobs
+from predimem.core.files import writing
+from predimem.core.images import resize
+from predimem.core.jobs.pool import run_jobs
+from predimem.data.episode import StoredEpisode
+from predimem.data.frame_grid import Grid, grid_images
 from predimem.training.recipe import Recipe
 
 FRAMES_A_WORKER = 5000  # fewer are read sooner than a worker starts

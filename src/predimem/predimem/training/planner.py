@@ -10,25 +10,25 @@ from typing import Literal
 import torch
 from pydantic import Field
 
-from predimem.config import Config, read_config
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError
-from predimem.files import resumable, write_atomically
-from predimem.planner import eager
+from predimem.core.config import Config, read_config
+from predimem.core.errors import InputError
+from predimem.core.files import resumable, write_atomically
+from predimem.data.episode import StoredEpisode
+from predimem.planner import eager_attention
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.weights import avoid_cudnn_attention, explain_out_of_memory
 from predimem.training.corpus import Corpus, Meter
+from predimem.training.devices import REMEDY, Placed, Setup, move
+from predimem.training.distributed import Team, join_team
 from predimem.training.features import frozen_features, stored
 from predimem.training.fit import Lesson, Scores, fit, score
-from predimem.training.fresh import fresh_network
-from predimem.training.hardware import REMEDY, Placed, Setup, move
-from predimem.training.language import Course, LanguageTrainee
+from predimem.training.language_model import Course, LanguageTrainee
 from predimem.training.pretrained import Pretrained, find_model, gather
 from predimem.training.recipe import Recipe
+from predimem.training.scratch_model import fresh_network
 from predimem.training.split import JOB, JobVersion, job_version
-from predimem.training.team import Team, join_team
-from predimem.training.tower import train_tower
+from predimem.training.vision_tower import train_tower
 
 
 class TrainingJob(Config):
@@ -128,7 +128,7 @@ def _train(  # noqa: PLR0913, PLR0917
             network.model.to(team.device)
             array, vision = team.lead_then_follow(partial(train_tower, fresh, corpus, recipe, setup, cache, meter))
             features = stored(array)
-            network.language.config._attn_implementation = eager.NAME
+            network.language.config._attn_implementation = eager_attention.NAME
         if setup.recompute:
             network.language.activation_checkpointing_enable()
         for layer in network.language.layers if setup.compiled else ():

@@ -9,17 +9,17 @@ from typing import Any
 import torch
 from torch import nn
 
-from predimem.errors import InputError
-from predimem.files import writing
+from predimem.core.errors import InputError
+from predimem.core.files import writing
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
 from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network, quiet
 from predimem.planner.weights import read_network
 from predimem.training.corpus import digest
-from predimem.training.hardware import whole
+from predimem.training.devices import whole
+from predimem.training.distributed import Team
 from predimem.training.recipe import Lora
-from predimem.training.team import Team
 
 _COMPANION = re.compile(r"(.*token.*|.*processor.*|chat_template|vocab|merges)\.(json|jinja|txt)")
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from predimem.config import Config
+from predimem.core.config import Config
+from predimem.core.profile import ImageSize
+from predimem.core.settings import MemoryKind, MemorySpec
 from predimem.planner.prompt import PromptText
-from predimem.profile import ImageSize
-from predimem.settings import MemoryKind, MemorySpec
 
 
 class Stage(Config):

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from predimem.episodes.store import StoredEpisode
+from predimem.data.episode import StoredEpisode
 
 JOB = "training.json"
 _NAMED = 8

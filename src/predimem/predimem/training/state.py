@@ -14,9 +14,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from predimem.errors import InputError
-from predimem.files import replacing
-from predimem.training.hardware import Placed, cut_like, whole
+from predimem.core.errors import InputError
+from predimem.core.files import replacing
+from predimem.training.devices import Placed, cut_like, whole
 
 PART_BYTES = 2 << 30
 Optimizers = list[torch.optim.Optimizer]

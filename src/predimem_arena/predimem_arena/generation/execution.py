@@ -4,16 +4,16 @@ from collections import Counter
 
 import numpy as np
 
-from predimem.messages import DONE, WATCH, SimState
-from predimem.units import to_ns, to_seconds
-from predimem_arena.catalogue import get_task
-from predimem_arena.grasping.choice import Choice, Chooser, NoGraspError
-from predimem_arena.oracle import OraclePlanner
-from predimem_arena.skills.parsing import Skill
-from predimem_arena.skills.policy import SkillsPolicy
-from predimem_arena.skills.trajectory import Move
-from predimem_arena.snapshot import FACT, Snapshot
-from predimem_arena.steps import Pick
+from predimem.core.messages import DONE, WATCH, SimState
+from predimem.core.units import to_ns, to_seconds
+from predimem_arena.experts.grasping.choice import Choice, Chooser, NoGraspError
+from predimem_arena.experts.oracle import OraclePlanner
+from predimem_arena.experts.skills.parsing import Skill
+from predimem_arena.experts.skills.policy import SkillsPolicy
+from predimem_arena.experts.skills.trajectory import Move
+from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.tasks.catalogue import get_task
+from predimem_arena.tasks.steps import Pick
 
 TRIES = 3  # of one subtask in one rollout
 IDLE = to_ns(12)  # with a subtask due and no skill under way; the teacher's worst delay is far shorter

@@ -5,14 +5,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from predimem.episodes.store import Loss
-from predimem.profile import Profile
-from predimem.settings import MemorySpec
-from predimem_arena.demonstrations import Demonstrator
-from predimem_arena.generation.pupil import Pupil
-from predimem_arena.grasping import antipodal
-from predimem_arena.grasping.choice import Chooser
-from predimem_arena.grasping.proposals import load_sampler
+from predimem.core.profile import Profile
+from predimem.core.settings import MemorySpec
+from predimem.data.episode import Loss
+from predimem_arena.experts.grasping import antipodal
+from predimem_arena.experts.grasping.choice import Chooser
+from predimem_arena.experts.grasping.proposals import load_sampler
+from predimem_arena.generation.demonstrations import Demonstrator
+from predimem_arena.generation.policy_executor import Pupil
 
 # A seed that fails is replaced by the one this much higher. That depends on no other job and not on their number, so
 # shards, clusters and a dataset that is extended later all agree.

@@ -14,24 +14,25 @@ from typing import Any
 
 import yaml
 
-from predimem.config import validate
-from predimem.errors import InputError, PrediMemError
-from predimem.files import write_atomically
-from predimem.messages import DONE, WATCH
-from predimem.observation.images import encode_png
+from predimem.core.config import validate
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.files import write_atomically
+from predimem.core.images import encode_png
+from predimem.core.messages import DONE, WATCH
 from predimem.planner.answer import AnswerError
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.completions import Completions, Json
-from predimem_arena import robot, task_file
-from predimem_arena.catalogue import FILES_VARIABLE, get_suite, get_task
-from predimem_arena.demonstrations import SLIPS
 from predimem_arena.generation import task_copies
-from predimem_arena.generation.drawing import world_of
+from predimem_arena.generation.demonstrations import SLIPS
 from predimem_arena.generation.job import Generate, seeds_from
-from predimem_arena.placement import draw_fact
-from predimem_arena.scene import Scene
-from predimem_arena.steps import Close, Open, Pick, Put
-from predimem_arena.task import Story, Task
+from predimem_arena.generation.renderer import world_of
+from predimem_arena.sim import robot_mjcf
+from predimem_arena.sim.placement import draw_fact
+from predimem_arena.sim.scene import Scene
+from predimem_arena.tasks import task_file
+from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_suite, get_task
+from predimem_arena.tasks.steps import Close, Open, Pick, Put
+from predimem_arena.tasks.task import Story, Task
 
 FOLDER = "plans"
 ROUNDS = 4  # answers that the model may give
@@ -117,7 +118,7 @@ def vocabulary(scene: Scene, story: Story) -> list[str]:
 def _opening(request: Request, scene: Scene, story: Story, subtasks: list[str]) -> list[Json]:
     world = world_of(*_PICTURE)
     world.reset(request.task, request.seed)
-    picture = base64.b64encode(encode_png(world.render(robot.CAMERAS[0]))).decode()
+    picture = base64.b64encode(encode_png(world.render(robot_mjcf.CAMERAS[0]))).decode()
     starts = {item: f"{scene.places[at].preposition} the {at}" for item, (at, _) in story.starts.items()}
     lines = [
         "You plan for the robot whose camera took this picture. Split the instruction into subtasks, in order.",

@@ -9,15 +9,15 @@ from itertools import count
 
 import numpy as np
 
-from predimem.messages import DONE, WATCH, Observation, SimState
+from predimem.core.messages import DONE, WATCH, Observation, SimState
+from predimem.core.profile import Profile
+from predimem.core.protocols import PolicyRequest, Progress
+from predimem.core.settings import Settings
+from predimem.core.units import Array, to_ns, to_seconds
 from predimem.motion.limiter import Limiter
-from predimem.profile import Profile
-from predimem.protocols import PolicyRequest, Progress
-from predimem.settings import Settings
-from predimem.units import Array, to_ns, to_seconds
+from predimem_arena.experts.noisy_oracle import Teacher
 from predimem_arena.generation.execution import Executor, GivenUpError
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.teacher import Teacher
+from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
 
 SPARE_TIME = 1.5  # times the task's limit, since the teacher dawdles

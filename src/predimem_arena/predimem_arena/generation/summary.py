@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from predimem.episodes.clips import clips_of
-from predimem.episodes.store import SUFFIX, EpisodeInfo, Loss, StoredEpisode
-from predimem.files import write_atomically
+from predimem.core.files import write_atomically
+from predimem.data.clips import clips_of
+from predimem.data.episode import SUFFIX, EpisodeInfo, Loss, StoredEpisode
 
 SUMMARY, CLIPS, VIDEOS = "yield.json", "clips.csv", "clips"
 
@@ -63,7 +63,7 @@ def _clip_table(infos: Mapping[str, EpisodeInfo]) -> str:
 
 def film_clips(path: Path) -> None:
     """A video of each of an episode's clips, with its cameras side by side. Those that exist are kept."""
-    from predimem.exporting.video import write_videos
+    from predimem.data.exporters.video import write_videos
 
     episode, folder = StoredEpisode(path, edits=False), path.parent / VIDEOS / path.stem
     folder.mkdir(parents=True, exist_ok=True)

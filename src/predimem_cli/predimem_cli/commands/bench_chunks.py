@@ -9,7 +9,7 @@ from rich import box
 from rich.table import Table
 
 from aloha_bringup import profiles
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem_cli import options
 from predimem_cli.tables import console
 
@@ -23,7 +23,7 @@ def chunks(
     as_json: options.Json = False,
 ) -> None:
     """Execute a slow policy's chunks with our loop, and with openpi's blocking one."""
-    from predimem_cli.bench.chunks import LOOPS, measure
+    from predimem_bench.chunks import LOOPS, measure
 
     if not 0.02 <= delay <= 2:
         raise InputError(f"--delay is in seconds, from 0.02 to 2, and is {delay:g}")

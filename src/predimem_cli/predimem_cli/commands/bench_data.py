@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem_cli import options
 from predimem_cli.tables import console, plain_table
 
@@ -21,8 +21,8 @@ def data(
     """Record three cameras; import and export two episodes, and then twenty."""
     if missing := [name for name in ("rosbags", "mcap", "pyarrow") if not importlib.util.find_spec(name)]:
         raise InputError(f"this needs {missing[0]}; run pip install 'predimem[data]'")
-    from predimem_cli.bench import data as bench
-    from predimem_cli.bench import data_record, data_usage
+    from predimem_bench import data as bench
+    from predimem_bench import data_record, data_usage
 
     with data_usage.on_two_cores() as cores:
         recorded = data_record.measure(record) if record else None

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles
-from predimem.jobs.shards import Plan
+from predimem.core.jobs.shards import Plan
 from predimem_cli import evaluating, options
 from predimem_cli.tables import Meter, console, plain_table
 from predimem_cli.worker_count import default_workers
@@ -32,7 +32,7 @@ def evaluation(  # noqa: PLR0913
     method = evaluating.describe(planner, policy, robot).model_copy(update={"perturb": perturb})
 
     from predimem_arena.workers import Evaluate
-    from predimem_cli.bench.evaluation import Speed, measure
+    from predimem_bench.evaluation import Speed, measure
 
     work = Evaluate(planner, policy, method, robot)
     work.suite.check(method)

@@ -22,10 +22,10 @@ def graph(
 ) -> None:
     """Run the robot's graph under three 640x480 cameras at 30 Hz, and measure loss, jitter, delay and memory."""
     with importing_ros():
-        from predimem_cli.bench.robot import output, stream
-        from predimem_cli.bench.robot.live import LiveRobot
-        from predimem_cli.bench.robot.setting import bench_profile
-        from predimem_cli.bench.robot.watched import Watched, find_browser
+        from predimem_bench.robot import output, stream
+        from predimem_bench.robot.console_load import Watched, find_browser
+        from predimem_bench.robot.live import LiveRobot
+        from predimem_bench.robot.setting import bench_profile
 
     browser = find_browser() if console else None
     with output.workplace(out) as folder, Meter() as meter, LiveRobot(folder, bench_profile()) as live:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from predimem.episodes.store import open_dataset
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.data.episode import open_dataset
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
 
@@ -20,8 +20,8 @@ def labels(
     as_json: options.Json = False,
 ) -> None:
     """Add a real robot's noise to generated episodes, and score the keyframes found then against the clean ones."""
-    from predimem.labelling.scores import pooled
-    from predimem_cli.bench.labels import Roughness, score
+    from predimem.data.labels.scores import pooled
+    from predimem_bench.labels import Roughness, score
 
     episodes = open_dataset(data)
     if imported := [episode.path for episode in episodes if episode.info.origin]:

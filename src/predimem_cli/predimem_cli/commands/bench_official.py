@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import PrediMemError
+from predimem.core.errors import PrediMemError
 from predimem_cli import options
 from predimem_cli.official import options as official
 from predimem_cli.tables import console, plain_table
@@ -24,7 +24,7 @@ def official_loop(  # noqa: PLR0913
     as_json: options.Json = False,
 ) -> None:
     """Run one policy on the official suite under our evaluation, and under upstream's own loop."""
-    from predimem_cli.bench.official import Jittery, compare
+    from predimem_bench.official import Jittery, compare
     from predimem_cli.official.setting import prepare
     from predimem_official.benchmark import Benchmark
 

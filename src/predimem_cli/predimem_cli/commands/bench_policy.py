@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem_arena import models
 from predimem_cli import options
 from predimem_cli.commands.bench_eval import SEED
@@ -25,10 +25,10 @@ def chunk_time(
     if info.reads_state:
         raise InputError(f"{info.name} is a script that reads the simulator; give a learned policy")
 
-    from predimem_arena import graphics
-    from predimem_cli.bench.policy import measure
+    from predimem_arena.sim import rendering
+    from predimem_bench.policy import measure
 
-    graphics.check_opengl()
+    rendering.check_opengl()
     bench = measure(policy, info, robot, (name, seed))
     took = f"{bench.chunks} chunks took {bench.median_ms:g} ms at the median, and {bench.max_ms:g} at most"
     typer.echo(bench.model_dump_json() if as_json else f"policy {info}: {took}")

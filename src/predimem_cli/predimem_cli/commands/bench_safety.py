@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
 from predimem_cli import options
 from predimem_cli.commands.bench_graph import Keep
 from predimem_cli.graph_run.outcome import importing_ros
@@ -28,7 +28,7 @@ def safety(  # noqa: PLR0913
     if live is not None and live > injections:
         raise InputError(f"--live counts among --injections, so it cannot be above {injections}")
     with importing_ros():
-        from predimem_cli.bench.robot import campaign, live_faults, output
+        from predimem_bench.robot import campaign, live_faults, output
 
     live = min(injections, len(live_faults.catalogue())) if live is None else live
     sizes = campaign.Sizes(injections, live, stops, silences)

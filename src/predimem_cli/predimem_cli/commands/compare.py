@@ -7,7 +7,7 @@ import typer
 
 from predimem.evaluation.comparison import Comparison, Difference, Side
 from predimem.evaluation.comparison import compare as compare_reports
-from predimem.evaluation.report import load_report
+from predimem.evaluation.results import load_report
 from predimem_cli import options
 from predimem_cli.tables import console, describe_method, describe_trouble, groups_of, plain_table
 

@@ -13,8 +13,8 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles, robot, simulation
-from predimem.errors import InputError
-from predimem_arena.catalogue import get_task
+from predimem.core.errors import InputError
+from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options, tables
 from predimem_cli.commands.sim import ClockKind
 from predimem_cli.graph_run.outcome import importing_ros
@@ -84,9 +84,9 @@ def console(  # noqa: PLR0913
         usual = robot.EMULATED_PROFILE if emulate else profiles.DEFAULT
         plan = prepare(planner=planner, policy=policy, memory=memory.value, profile=profile or usual)
         with importing_ros():
-            from aloha_bringup.recorder.spec import rollout_job
             from predimem_cli.console_run import run_with_console
             from predimem_console.spec import ConsoleSpec
+            from predimem_robot.recorder.spec import rollout_job
         job = rollout_job(record, "", 0, plan.options, lossless=lossless)
         folder = out or options.new_run_folder("console")
         simulation.claim_folder(folder)

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from predimem.episodes.store import episode_paths
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.data.episode import episode_paths
 from predimem_cli import options
 from predimem_cli.tables import Meter, console
 
@@ -21,7 +21,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Report gaps, skew, frozen cameras, wrong units, commands and labels, and draw each episode's keyframes."""
-    from predimem.checking.dataset import check_dataset
+    from predimem.data.checks.dataset import check_dataset
 
     episode_paths(data)  # before a folder is made
     folder = _folder(out) if sheets else None

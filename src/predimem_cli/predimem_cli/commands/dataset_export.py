@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
 import typer
 
 from aloha_bringup import profiles
-from predimem.config import read_config
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError, unknown
-from predimem.exporting.sources import Account, ExportJob, Format, Prompt, commonest, open_sources
-from predimem.profile import Profile
-from predimem_arena.catalogue import get_task
+from predimem.core.config import read_config
+from predimem.core.errors import InputError, unknown
+from predimem.core.profile import Profile
+from predimem.data.episode import StoredEpisode
+from predimem.data.exporters.sources import Account, ExportJob, Format, Prompt, commonest, open_sources
+from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.commands.generate import GenerationJob
 from predimem_cli.tables import Meter, console, plain_table
 
 if TYPE_CHECKING:
-    from predimem.exporting.plan import Simulation
+    from predimem.data.exporters.plan import Simulation
 
 
 def export(  # noqa: PLR0913
@@ -55,14 +55,14 @@ def export(  # noqa: PLR0913
     with Meter() as meter:
         shared: dict[str, Any] = {"account": account, "workers": workers, "progress": meter.update}
         if chat:
-            from predimem.exporting.qwen import export_qwen
+            from predimem.training.qwen_export import export_qwen
             from predimem.training.recipe import Recipe
 
             chosen = read_config(Recipe, recipe, "the recipe") if recipe else Recipe()
             made = export_qwen(episodes, out, job, recipe=chosen, cameras=cameras, **shared)
         else:
-            from predimem.exporting.lerobot import export_lerobot
-            from predimem.exporting.plan import PolicyOptions
+            from predimem.data.exporters.lerobot import export_lerobot
+            from predimem.data.exporters.plan import PolicyOptions
 
             robot = profiles.find_profile(profile) if profile else _profile_of(data, episodes)
             policy = PolicyOptions(job.prompt, robot, cameras, _simulation(episodes, task or [], robot, account))
@@ -79,7 +79,7 @@ def _chosen(what: str, text: str, choices: object) -> str:
 
 def _profile_of(data: Path, episodes: Mapping[str, StoredEpisode]) -> Profile | None:
     """None for a robot that has no profile, such as a benchmark's."""
-    from predimem.exporting.plan import arm_joints
+    from predimem.data.exporters.plan import arm_joints
 
     def robot(episode: StoredEpisode) -> tuple[str | None, tuple[str, ...]]:
         return episode.info.origin.robot if episode.info.origin else None, arm_joints(episode.info)
@@ -108,9 +108,9 @@ def _simulation(
     generated = {each.info.task: each.info for each in episodes.values() if each.info.origin is None}
     if not (robot and generated):
         return None
-    from predimem_arena import graphics
-    from predimem_arena.film import ArenaFilm
     from predimem_arena.generation import task_copies
+    from predimem_arena.generation.resimulation import ArenaFilm
+    from predimem_arena.sim import rendering
 
     for name, folder in sorted({(each.info.task, each.path.parent) for each in episodes.values()}):
         task_copies.find(name, folder)
@@ -118,7 +118,7 @@ def _simulation(
     foreign = [name for name, info in generated.items() if not film.made(info)]
     account.warnings += [f"give the file of {name} with --task, to draw a picture for each row" for name in foreign]
     if len(foreign) < len(generated):
-        graphics.check_opengl()
+        rendering.check_opengl()
     return film
 
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from aloha_bringup import profiles
-from predimem.config import validate
-from predimem.errors import InputError
-from predimem.importing.options import ImportOptions
-from predimem.profile import Profile, load_profile
+from predimem.core.config import validate
+from predimem.core.errors import InputError
+from predimem.core.profile import Profile, load_profile
+from predimem.data.importers.options import ImportOptions
 from predimem_cli import options
 from predimem_cli.official.options import Root
 from predimem_cli.tables import Meter, console
@@ -22,7 +22,7 @@ from predimem_official.checkout import ROOT_VARIABLE, Checkout
 from predimem_official.tasks import read_tasks
 
 if TYPE_CHECKING:
-    from predimem.importing.run import Outcome
+    from predimem.data.importers.run import Outcome
 
 STATUSES = ("added", "redone", "unchanged", "failed")
 Ends = tuple[float, float] | None
@@ -74,7 +74,7 @@ def dataset_import(  # noqa: PLR0913
     }
     chosen = validate(ImportOptions, given, "the options")
     try:
-        from predimem.importing.run import Importer
+        from predimem.data.importers.run import Importer
     except ModuleNotFoundError as error:
         raise InputError(f"importing needs {error.name}; run pip install 'predimem[data]'") from error
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from predimem.config import read_config
-from predimem.episodes.keyframes import KeyframeRules
-from predimem.errors import InputError
-from predimem.settings import Settings
+from predimem.core.config import read_config
+from predimem.core.errors import InputError
+from predimem.core.settings import Settings
+from predimem.data.labels.generated_keyframes import KeyframeRules
 from predimem_cli import options
 from predimem_cli.tables import Meter, console
 
@@ -31,9 +31,9 @@ def label(  # noqa: PLR0913
     as_json: options.Json = False,
 ) -> None:
     """Add the labels that episodes lack, and write all to labels.csv for editing. No edit is ever overwritten."""
-    from predimem.labelling.labeller import Labeller
-    from predimem.labelling.planners import find_reader
-    from predimem.labelling.proposals import Proposer, read_subtasks
+    from predimem.data.labels.labeller import Labeller
+    from predimem.data.labels.planners import find_reader
+    from predimem.data.labels.proposals import Proposer, read_subtasks
 
     if planner is None and (subtasks or replace or every != EVERY):
         raise InputError("--subtasks, --every and --replace are for a model's proposals; give --planner too")

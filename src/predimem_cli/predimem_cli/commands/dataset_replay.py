@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from predimem.episodes.store import StoredEpisode, episode_paths
-from predimem.errors import InputError
-from predimem.evaluation.report import versions
-from predimem.labelling.matching import TOLERANCE
-from predimem.settings import MAX_KEYFRAMES, Settings
+from predimem.core.errors import InputError
+from predimem.core.settings import MAX_KEYFRAMES, Settings
+from predimem.data.episode import StoredEpisode, episode_paths
+from predimem.data.labels.matching import TOLERANCE
+from predimem.evaluation.results import versions
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
 
 if TYPE_CHECKING:
-    from predimem.labelling.replay import Replay
-    from predimem.labelling.scores import Scores
+    from predimem.data.labels.replay import Replay
+    from predimem.data.labels.scores import Scores
 
 LATENCY = Settings().planner_latency
 CONFUSIONS = 10
@@ -34,9 +34,9 @@ def replay(  # noqa: PLR0913
     as_json: options.Json = False,
 ) -> None:
     """Run a planner over recorded episodes, with a bank of its own, and score it against their labels."""
-    from predimem.labelling import replay as runner
-    from predimem.labelling.planners import find_reader
-    from predimem.labelling.scores import overall, score
+    from predimem.data.labels import replay as runner
+    from predimem.data.labels.planners import find_reader
+    from predimem.data.labels.scores import overall, score
 
     paths, reader = episode_paths(data), find_reader(planner)
     settings = Settings(memory=memory.value, spec=reader.info.spec.capped(memory_capacity), planner_latency=latency)

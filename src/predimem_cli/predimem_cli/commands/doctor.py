@@ -9,17 +9,17 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles, robot
+from aloha_bringup.doctor.check import Official, Rig
+from aloha_bringup.doctor.checks.identify import PATIENCE, sources
+from aloha_bringup.doctor.runner import examine
+from aloha_bringup.doctor.view import print_finding, print_summary
 from aloha_bringup.simulation import MAX_DOMAIN
-from predimem.errors import InputError, unknown
-from predimem.profile import load_profile
-from predimem.settings import MAX_KEYFRAMES
+from predimem.core.errors import InputError, unknown
+from predimem.core.profile import load_profile
+from predimem.core.settings import MAX_KEYFRAMES
 from predimem_arena import models
 from predimem_cli import options
 from predimem_cli.commands.robot import Role
-from predimem_cli.doctor.check import Official, Rig
-from predimem_cli.doctor.checks.identify import PATIENCE, sources
-from predimem_cli.doctor.runner import examine
-from predimem_cli.doctor.view import print_finding, print_summary
 from predimem_cli.official import options as official
 from predimem_cli.tables import console
 from predimem_official.benchmark import PROFILE as PANDA

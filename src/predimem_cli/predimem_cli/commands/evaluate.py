@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles, simulation
-from predimem.jobs.shards import Plan
-from predimem.settings import MAX_KEYFRAMES
+from predimem.core.jobs.shards import Plan
+from predimem.core.settings import MAX_KEYFRAMES
 from predimem_cli import evaluating, options, running
 from predimem_cli.official import options as official
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import PrediMemError
-from predimem.experiments.study import Split, read_study, require_arms
-from predimem.experiments.write_up import remarks, tables
+from predimem.core.errors import PrediMemError
+from predimem.evaluation.experiments.definition import Split, read_study, require_arms
+from predimem.evaluation.experiments.write_up import remarks, tables
 from predimem_cli import options
 from predimem_cli.commands.train import Precision
 from predimem_cli.tables import Meter, console, plain_table

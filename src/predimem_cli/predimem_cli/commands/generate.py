@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from aloha_bringup import profiles
-from predimem.config import Config, read_text
-from predimem.episodes.store import SUFFIX, Loss
-from predimem.errors import InputError, PrediMemError, unknown
-from predimem.evaluation.report import FIRST_EVALUATION_SEED
-from predimem.files import resumable, write_atomically
-from predimem.jobs.runner import Lost, Runner
-from predimem.jobs.shards import Plan, Trial, sharded
+from predimem.core.config import Config, read_text
+from predimem.core.errors import InputError, PrediMemError, unknown
+from predimem.core.files import resumable, write_atomically
+from predimem.core.jobs.runner import Lost, Runner
+from predimem.core.jobs.shards import Plan, Trial, sharded
+from predimem.core.profile import Profile
+from predimem.core.settings import MemorySpec
+from predimem.data.episode import SUFFIX, Loss
+from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.planner.chat.address import parse_address
-from predimem.profile import Profile
-from predimem.settings import MemorySpec
 from predimem_cli import options, running
 from predimem_cli.tables import Meter, console, plain_table
 
 if TYPE_CHECKING:
     from predimem_arena.generation.job import Made
-    from predimem_arena.generation.pupil import Pupil
+    from predimem_arena.generation.policy_executor import Pupil
 
 SAMPLERS = ("antipodal", "skills")
 _COLUMNS = ("episodes", "rollouts", "yield", "failed", "retries", "clips", "keyframes")
@@ -84,13 +84,13 @@ def generate(  # noqa: PLR0913
         cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images, policy=driver
     )
 
-    from predimem_arena import graphics
     from predimem_arena.generation import planning, summary, task_copies
     from predimem_arena.generation.job import Generate
+    from predimem_arena.sim import rendering
 
     work = Generate(robot, cameras, job.spec, sampler, images, pupil)
     if ray is None or planner or videos:
-        graphics.check_opengl()
+        rendering.check_opengl()
     folder, notes = out or options.new_run_folder("data"), {}
     with resumable(folder, "dataset.json", job):
         if instruction and planner:
@@ -149,7 +149,7 @@ def _pupil(policy: str, robot: Profile) -> tuple["Pupil | None", str]:
     if policy.strip().lower() == "skills":
         return None, "skills"
     from predimem_arena import models, workers
-    from predimem_arena.generation.pupil import Pupil
+    from predimem_arena.generation.policy_executor import Pupil
 
     if not models.is_learned_policy(policy):
         raise unknown("--policy", policy.partition("?")[0], ("skills", "builtin", "a learned policy's folder"))

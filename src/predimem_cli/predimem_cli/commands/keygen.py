@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from predimem import credentials
+from predimem.core import credentials
 
 _USES = {
     credentials.LINK: "joins two machines: copy it to the same folder on the other",
@@ -21,7 +21,7 @@ def keygen(
     ] = None,
 ) -> None:
     """Make the keys that two machines, the console and serve need beyond loopback. It keeps those that exist."""
-    from predimem.keygen import certified_hosts, make_missing
+    from predimem.core.keygen import certified_hosts, make_missing
 
     made = make_missing(hosts or ())
     typer.echo(f"In {credentials.folder()}:")

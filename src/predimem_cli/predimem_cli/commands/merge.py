@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.files import resumable
+from predimem.core.jobs.merging import common_job, find_runs, place, unite
+from predimem.core.jobs.shards import SHARD_FILE, missing_shards
 from predimem.evaluation.folder import JOB_FILE
 from predimem.evaluation.merging import merge_evaluations
-from predimem.files import resumable
-from predimem.jobs.merging import common_job, find_runs, place, unite
-from predimem.jobs.shards import SHARD_FILE, missing_shards
 from predimem_cli import evaluating, options
 from predimem_cli.commands import generate
 from predimem_cli.tables import Meter

@@ -11,16 +11,16 @@ import typer
 import yaml
 
 from aloha_bringup import profiles
-from predimem.errors import InputError
-from predimem.files import writing
+from predimem.core.errors import InputError
+from predimem.core.files import writing
+from predimem.core.settings import Settings
 from predimem.planner.hub import planner_in
-from predimem.settings import Settings
 from predimem_arena import models as arena
 from predimem_cli.official.options import Root
 from predimem_official.checkout import Checkout
 
 if TYPE_CHECKING:
-    from predimem_official.pilot import Crew, Options
+    from predimem_official.adapter_agent import Crew, Options
 
 HEADER = "# Written by `predimem official wording`. The text is RoboMemArena's, and has no licence.\n"
 
@@ -44,7 +44,7 @@ def wording(
     official_root: Root = None,
 ) -> None:
     """Take the authors' prompt, cameras and memory settings from their checkout."""
-    from predimem.config import read_text
+    from predimem.core.config import read_text
     from predimem.planner.checkpoint import open_checkpoint
     from predimem_official.wording import SETTINGS, read_wording
 
@@ -87,7 +87,7 @@ def _named(model: Path | None, processor: str) -> dict[str, str]:
 @app.command(hidden=True)
 def pilot(descriptor: int) -> None:
     """The adapter starts this, and hands it one end of a socket."""
-    from predimem_official.pilot import converse
+    from predimem_official.adapter_agent import converse
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches both processes, and one traceback is enough
     converse(socket.socket(fileno=descriptor), load_crew)
@@ -95,7 +95,7 @@ def pilot(descriptor: int) -> None:
 
 def load_crew(root: Path, options: "Options") -> "Crew":
     from predimem_official import models
-    from predimem_official.pilot import Crew
+    from predimem_official.adapter_agent import Crew
     from predimem_official.protocols import LEADERBOARD
     from predimem_official.tasks import read_tasks
 

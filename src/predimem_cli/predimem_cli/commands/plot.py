@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from predimem.errors import InputError
-from predimem.evaluation.plots import Point, line_plot, save
-from predimem.evaluation.report import Score, load_report
-from predimem_arena.twins import shell_game
+from predimem.core.errors import InputError
+from predimem.evaluation.results import Score, load_report
+from predimem.viz.plots import Point, line_plot, save
+from predimem_arena.tasks.twins import shell_game
 from predimem_cli.tables import console
 
 SPEEDS = {shell_game.NAME: 1.0} | {

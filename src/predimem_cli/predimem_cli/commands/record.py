@@ -9,15 +9,15 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import simulation, teleoperation
-from predimem.errors import InputError
-from predimem.evaluation.report import FIRST_EVALUATION_SEED
+from predimem.core.errors import InputError
+from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem_cli import options
 from predimem_cli.graph_run.outcome import importing_ros
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.tables import console
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
 
 
 class LeaderKind(str, enum.Enum):
@@ -74,11 +74,11 @@ def record(  # noqa: PLR0913
     if sim + emulate + attach > 1:
         raise InputError("choose one of --sim, --emulate and --attach")
     with importing_ros():
-        from aloha_bringup.recorder import spec, teaching
-        from predimem.recording.keys import with_pedal
-        from predimem_arena.leaders import jog
+        from predimem.data.recording.keys import with_pedal
+        from predimem_arena.experts.leaders import jog
         from predimem_cli.graph_run.rollout import usual_domain
         from predimem_cli.record.session import open_session
+        from predimem_robot.recorder import demonstrations, spec
         from task_monitor.keys import KEYS, Keyboard
     world = "simulation" if sim else "emulated" if emulate else "robot"
     leader = leader or (LeaderKind.arms if world == "robot" else LeaderKind.keyboard)
@@ -94,7 +94,7 @@ def record(  # noqa: PLR0913
             raise InputError("with --attach the launch file's arguments say what is recorded, how and where")
     else:
         settings = teleoperation.prepare(world=world, leader=leader.value, profile=profile)
-        job = teaching.teaching_job(task, settings, lossless=lossless, writer=writer.value, pedal=device)
+        job = demonstrations.teaching_job(task, settings, lossless=lossless, writer=writer.value, pedal=device)
         folder = (out or options.new_run_folder("record")).expanduser()
         job = spec.checked(job.model_copy(update={"out": str(folder.absolute())}), seed)
         nodes = (*graph.nodes(settings), spec.recorder_spec(job, settings, folder / simulation.LOGS))

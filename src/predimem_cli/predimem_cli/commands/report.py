@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from predimem.errors import InputError
-from predimem.files import write_atomically
+from predimem.core.errors import InputError
+from predimem.core.files import write_atomically
 from predimem.monitor.result import first_problem
 from predimem_cli.tables import Meter, console, describe_trouble
 
 if TYPE_CHECKING:
-    from predimem_cli.report.study import Study
+    from predimem_cli.report.analysis import Study
 
 MAX_VIDEOS = 50
 
@@ -31,8 +31,8 @@ def report(  # noqa: PLR0913
 ) -> None:
     """Write a page that shows what the planner saw and answered, and why episodes failed."""
     from predimem_cli.report import page, rerun
+    from predimem_cli.report.analysis import Study
     from predimem_cli.report.run import name_of, open_run
-    from predimem_cli.report.study import Study
 
     opened, ablate = open_run(run), ablate or bool(call)
     episodes = opened.report.episodes if episode is None else (opened.find(episode),)

@@ -8,11 +8,11 @@ import typer
 
 from aloha_bringup import robot as bringup
 from aloha_bringup import simulation
-from predimem.config import validate
-from predimem.errors import InputError
-from predimem.evaluation.report import FIRST_EVALUATION_SEED, Report
-from predimem.settings import MAX_KEYFRAMES, MemorySpec
-from predimem_arena.catalogue import get_task
+from predimem.core.config import validate
+from predimem.core.errors import InputError
+from predimem.core.settings import MAX_KEYFRAMES, MemorySpec
+from predimem.evaluation.results import FIRST_EVALUATION_SEED, Report
+from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.commands.sim import ClockKind, Leader, LeaderKind
 from predimem_cli.graph_run.outcome import conclude, importing_ros
@@ -102,8 +102,8 @@ def robot(  # noqa: PLR0913
     if task is not None:
         task = bringup.check_instruction(task)
     with importing_ros():
-        from aloha_bringup.recorder.spec import rollout_job
         from predimem_cli.graph_run.rollout import run_rollout, stand_by, with_keyboard_leader
+        from predimem_robot.recorder.spec import rollout_job
     if leader == LeaderKind.keyboard:
         plan = with_keyboard_leader(plan)
     job = rollout_job(record, task or "", seed, plan.options, lossless=lossless)

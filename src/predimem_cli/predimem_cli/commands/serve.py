@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.settings import MAX_KEYFRAMES, Settings
+from predimem.core.urls import is_address, read_key
 from predimem.policy.address import Address, parse_address
-from predimem.settings import MAX_KEYFRAMES, Settings
-from predimem.urls import is_address, read_key
 from predimem_arena import models
 from predimem_cli import options
 
@@ -33,11 +33,11 @@ def serve(  # noqa: PLR0913
     profile: options.Profile = profiles.DEFAULT,
 ) -> None:
     """Put the planner, its memory and a policy behind openpi's protocol."""
-    from predimem.policy.link import Link
-    from predimem.serving.episode import SharedPlanner
-    from predimem.serving.requests import read_prompt
-    from predimem.serving.server import KEY_VARIABLE, Server, bind
-    from predimem.serving.session import Service
+    from predimem.policy.openpi_client import Link
+    from predimem.runtime.serve.episode import SharedPlanner
+    from predimem.runtime.serve.requests import read_prompt
+    from predimem.runtime.serve.server import KEY_VARIABLE, Server, bind
+    from predimem.runtime.serve.session import Service
 
     robot, info, key = profiles.find_profile(profile), models.describe_planner(planner), read_key(KEY_VARIABLE)
     for model in (info, models.describe_policy(policy, robot)):

@@ -7,17 +7,17 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import simulation
-from predimem.evaluation.report import Report
-from predimem.settings import MAX_KEYFRAMES
-from predimem_arena.catalogue import get_task
+from predimem.core.settings import MAX_KEYFRAMES
+from predimem.evaluation.results import Report
+from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.evaluating import Perturb, warn_of_strange_words
 from predimem_cli.graph_run.outcome import conclude, importing_ros, storing_faults
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.official import options as official
 from predimem_cli.tables import console, describe_method
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
+from predimem_ros.supervisor import Supervisor
 
 
 class ClockKind(str, enum.Enum):
@@ -100,10 +100,10 @@ def sim(  # noqa: PLR0913
         )
         warn_of_strange_words(policy, plan.method, [task])
     with importing_ros():
-        from aloha_bringup.recorder.spec import rollout_job
         from predimem_cli.graph_run.episode import Terminal, join_graph
         from predimem_cli.graph_run.rollout import run_rollout, with_keyboard_leader
         from predimem_cli.record.rollouts import recorder_nodes, recording
+        from predimem_robot.recorder.spec import rollout_job
         from task_monitor.client import TaskClient
     if leader == LeaderKind.keyboard:
         plan = with_keyboard_leader(plan)

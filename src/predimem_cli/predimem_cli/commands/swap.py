@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import typer
 
 from aloha_bringup import profiles
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.jobs.pool import run_jobs
 from predimem.evaluation.intervals import percent, wilson
-from predimem.evaluation.report import FIRST_EVALUATION_SEED, versions
+from predimem.evaluation.results import FIRST_EVALUATION_SEED, versions
 from predimem.evaluation.swap import SwapTrial
-from predimem.pool import run_jobs
 from predimem_arena import models
-from predimem_arena.catalogue import get_task
+from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
 from predimem_cli.worker_count import default_workers
@@ -43,10 +43,10 @@ def swap(  # noqa: PLR0913
         raise InputError(f"the planner {info.name} reads no frames, so it has no bank to swap; name a learned one")
     robot.require_cameras(info.cameras, f"the planner {info.name}")
 
-    from predimem_arena import graphics
+    from predimem_arena.sim import rendering
     from predimem_arena.workers import Swap
 
-    graphics.check_opengl()
+    rendering.check_opengl()
     seeds = range(seed, seed + trials)
     jobs = [(name, number) for number in seeds for name in names]
     found: dict[tuple[str, int], list[SwapTrial]] = {}

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from predimem_arena.catalogue import all_tasks, get_suite, get_task
-from predimem_arena.task import Task
+from predimem_arena.tasks.catalogue import all_tasks, get_suite, get_task
+from predimem_arena.tasks.task import Task
 from predimem_cli import options
 from predimem_cli.official import options as official
 from predimem_cli.official.listing import list_official

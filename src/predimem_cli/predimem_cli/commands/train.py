@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from predimem.episodes.store import open_dataset
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.data.episode import open_dataset
 from predimem.training import split
-from predimem.training.cookbook import choose_recipe
+from predimem.training.recipe_layers import choose_recipe
 from predimem_cli import options
 from predimem_cli.commands import train_policy
 from predimem_cli.tables import Meter
@@ -82,8 +82,8 @@ def planner(  # noqa: PLR0913
 
     import torch
 
-    from predimem.training.hardware import Setup
-    from predimem.training.language import MAX_VALIDATION_EPISODES
+    from predimem.training.devices import Setup
+    from predimem.training.language_model import MAX_VALIDATION_EPISODES
     from predimem.training.planner import train_planner
 
     if threads:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from aloha_bringup import profiles
-from predimem.episodes.store import open_dataset
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.data.episode import open_dataset
 from predimem.training import split
 from predimem.training.policy.recipe import SHIPPED, choose_recipe
 from predimem_cli import options
@@ -52,12 +52,12 @@ def policy(  # noqa: PLR0913
 
     coach = None
     if tasks:
-        from predimem_arena import graphics
-        from predimem_arena.tutoring.drills import ArenaCoach
+        from predimem_arena.generation.dagger.rollouts import ArenaCoach
+        from predimem_arena.sim import rendering
 
         coach = ArenaCoach(profiles.find_profile(profiles.DEFAULT))
         if chosen.senses.cameras:
-            graphics.check_opengl()
+            rendering.check_opengl()
     if threads:
         torch.set_num_threads(threads)
     folder = out or options.new_run_folder("policy")

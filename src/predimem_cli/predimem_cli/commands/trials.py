@@ -11,14 +11,14 @@ import typer
 
 from aloha_bringup import profiles, robot
 from aloha_bringup.simulation import LOGS, MAX_DOMAIN
-from predimem.config import MAX_FILE_BYTES, validate
-from predimem.errors import InputError
-from predimem.evaluation.report import FIRST_EVALUATION_SEED, RESULT_FILE
-from predimem.files import resumable
-from predimem.trials.log import Log
-from predimem.trials.scoring import METHODS
-from predimem.trials.study import STUDY_FILE, Contender, Study, interleave
-from predimem.trials.task import TrialTask, find_task, shipped
+from predimem.core.config import MAX_FILE_BYTES, validate
+from predimem.core.errors import InputError
+from predimem.core.files import resumable
+from predimem.data.robot_task import TrialTask, find_task, shipped
+from predimem.evaluation.results import FIRST_EVALUATION_SEED, RESULT_FILE
+from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.plan import STUDY_FILE, Contender, Study, interleave
+from predimem.evaluation.trials.scoring import METHODS
 from predimem_cli import options
 from predimem_cli.commands.console import Host, Port, Token, announce
 from predimem_cli.graph_run.outcome import importing_ros

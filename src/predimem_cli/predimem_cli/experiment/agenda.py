@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Callable
 from itertools import count
 
+from predimem.core.jobs.runner import Lost, Runner, ThisMachine, Worker, usable_cores
+from predimem.core.jobs.worker import LocalWorker, thread_settings
 from predimem.evaluation.suite import Played
-from predimem.jobs.runner import Lost, Runner, ThisMachine, Worker, usable_cores
-from predimem.jobs.worker import LocalWorker, thread_settings
 from predimem_cli.experiment.jobs import Job, perform
 
 Then = Callable[[Played | Lost | None, float], None]  # takes the outcome and the processor's seconds; may add jobs

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from aloha_bringup import profiles
-from predimem.config import read_bytes
-from predimem.episodes.store import SUFFIX, StoredEpisode, open_dataset
-from predimem.errors import InputError
-from predimem.experiments.study import FIRST_SEED, Study
+from predimem.core.config import read_bytes
+from predimem.core.errors import InputError
+from predimem.data.episode import SUFFIX, StoredEpisode, open_dataset
+from predimem.evaluation.experiments.definition import FIRST_SEED, Study
 from predimem.training.corpus import Corpus, Meter
 from predimem.training.recipe import Recipe
 from predimem_cli import options

@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.files import write_atomically
+from predimem.core.jobs.runner import Lost
+from predimem.core.jobs.shards import Trial
+from predimem.data.episode import StoredEpisode
 from predimem.evaluation.suite import Played
-from predimem.files import write_atomically
-from predimem.jobs.runner import Lost
-from predimem.jobs.shards import Trial
 from predimem.training.corpus import Corpus
 from predimem.training.recipe import Recipe
 from predimem.training.split import job_version
@@ -31,7 +31,7 @@ class Train:
 
     def __call__(self) -> Lost | None:
         from predimem.planner.weights import has_bfloat16
-        from predimem.training.hardware import Setup
+        from predimem.training.devices import Setup
         from predimem.training.planner import train_planner
 
         half = self.bfloat16 if self.bfloat16 is not None or self.recipe.model else has_bfloat16()
@@ -60,7 +60,7 @@ class Probe:
         return f"reading the states of {self.trained.planner}"
 
     def __call__(self) -> None:
-        from predimem.experiments.states import keyframe_states
+        from predimem.evaluation.experiments.states import keyframe_states
 
         episodes = [StoredEpisode(path) for path in self.trained.episodes]
         corpus = Corpus(episodes, self.trained.recipe, job_version(self.trained.planner))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from predimem.experiments.study import Definition
-from predimem.files import write_atomically
-from predimem.messages import DONE, WATCH
+from predimem.core.files import write_atomically
+from predimem.core.messages import DONE, WATCH
+from predimem.core.profile import Profile
+from predimem.evaluation.experiments.definition import Definition
 from predimem.planner.manifest import Pointer
-from predimem.profile import Profile
-from predimem_arena.catalogue import get_task
+from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.workers import Evaluate, portable, portable_policy
 from predimem_cli import evaluating
 

@@ -6,19 +6,19 @@ from functools import partial
 from pathlib import Path
 
 from aloha_bringup import profiles
-from predimem.errors import InputError
+from predimem.core.errors import InputError
+from predimem.core.files import resumable, write_atomically
+from predimem.core.jobs.runner import Lost
+from predimem.core.jobs.shards import Trial
 from predimem.evaluation import folder as evaluation
-from predimem.evaluation.plots import require_matplotlib
-from predimem.evaluation.report import versions
+from predimem.evaluation.experiments.definition import Split, Study, define, plan_of
+from predimem.evaluation.experiments.findings import FINDINGS_FILE, Findings, gather
+from predimem.evaluation.experiments.folder import JOB_FILE, ArmFolder, ExperimentJob
+from predimem.evaluation.experiments.write_up import markdown
+from predimem.evaluation.results import versions
 from predimem.evaluation.suite import Played
-from predimem.experiments import pictures
-from predimem.experiments.findings import FINDINGS_FILE, Findings, gather
-from predimem.experiments.folder import JOB_FILE, ArmFolder, ExperimentJob
-from predimem.experiments.study import Split, Study, define, plan_of
-from predimem.experiments.write_up import markdown
-from predimem.files import resumable, write_atomically
-from predimem.jobs.runner import Lost
-from predimem.jobs.shards import Trial
+from predimem.viz import experiment_plots
+from predimem.viz.plots import require_matplotlib
 from predimem_arena import models
 from predimem_arena.workers import Evaluate
 from predimem_cli import evaluating, options
@@ -193,6 +193,6 @@ class Experiment:
     def _write_up(self, *, drawing: bool) -> Findings:
         findings = gather(self._study, self._tasks, self._definitions, self._folders)
         write_atomically(self._out / FINDINGS_FILE, findings.model_dump_json().encode())
-        drawn = pictures.draw(findings, self._out) if drawing else ()
+        drawn = experiment_plots.draw(findings, self._out) if drawing else ()
         write_atomically(self._out / "findings.md", markdown(findings, drawn).encode())
         return findings

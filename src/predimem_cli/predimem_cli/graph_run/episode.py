@@ -10,8 +10,8 @@ from rclpy.signals import SignalHandlerOptions
 from rich.console import Console
 
 from predimem.monitor.result import Event
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_ros import graph, network
+from predimem_ros.supervisor import Supervisor
 from task_monitor.client import TaskClient, Watcher
 from task_monitor.narration import describe_event
 

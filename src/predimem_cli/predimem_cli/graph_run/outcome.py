@@ -9,12 +9,12 @@ import typer
 from rich.console import Console
 
 from aloha_bringup import simulation
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.jobs.shards import Trial
+from predimem.evaluation.diagnosis.causes import is_failure
 from predimem.evaluation.folder import crashed
-from predimem.evaluation.report import Method, Report
-from predimem.jobs.shards import Trial
+from predimem.evaluation.results import Method, Report
 from predimem.memory.journal import journal_path
-from predimem.reporting.causes import is_failure
 from task_monitor.narration import describe_result
 
 VIDEO_FILE = "video.mp4"

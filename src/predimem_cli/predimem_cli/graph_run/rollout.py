@@ -15,21 +15,21 @@ from rich.console import Console
 
 from aloha_bringup import simulation
 from aloha_bringup.teleoperation import check_leader
-from predimem.errors import InputError
-from predimem.messages import Safety
+from predimem.core.errors import InputError
+from predimem.core.messages import Safety
+from predimem.core.profile import load_profile
+from predimem.data.recording.job import Job
 from predimem.monitor.result import EpisodeResult, with_problem
-from predimem.profile import load_profile
-from predimem.recording.job import Job
 from predimem_cli.graph_run.episode import Terminal, join_graph
 from predimem_cli.graph_run.outcome import storing_faults
 from predimem_cli.graph_run.scene import SceneView
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.record.rollouts import recorder_nodes, recording
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
 from task_monitor import jogging
 from task_monitor.client import POLL, TaskClient
 from task_monitor.keys import HELP, STEP_IN, Keyboard

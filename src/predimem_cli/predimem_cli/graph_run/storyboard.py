@@ -6,7 +6,7 @@ from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
-from predimem.messages import Frame
+from predimem.core.messages import Frame
 from predimem.monitor.result import EpisodeResult, Event
 
 WIDTH, HEIGHT = 832, 768  # the twin's three cameras fit unscaled, which keeps them sharp and the encoding quick

@@ -10,11 +10,11 @@ import av
 import numpy as np
 from PIL import Image
 
-from predimem.errors import InputError, PrediMemError
-from predimem.evaluation.report import Method
-from predimem.files import replacing
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.files import replacing
+from predimem.core.messages import Frame
+from predimem.evaluation.results import Method
 from predimem.memory.journal import read_journal
-from predimem.messages import Frame
 from predimem.monitor.result import EpisodeResult
 from predimem_cli.graph_run.storyboard import HEIGHT, WIDTH, Storyboard
 

@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from aloha_bringup import profiles, simulation
-from predimem.evaluation.report import Method, Report
+from predimem.core.profile import Profile, load_profile
+from predimem.core.protocols import Planner, Policy
+from predimem.core.settings import MAX_KEYFRAMES, MemoryKind
+from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import EpisodeResult
-from predimem.profile import Profile, load_profile
-from predimem.protocols import Planner, Policy
-from predimem.settings import MAX_KEYFRAMES, MemoryKind
 from predimem_arena.models import describe_planner
 from predimem_arena.workers import Evaluate, portable
 from predimem_official import models

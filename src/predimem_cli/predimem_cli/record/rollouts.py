@@ -8,10 +8,10 @@ from rclpy.node import Node
 from rich.console import Console
 
 from aloha_bringup import simulation
-from aloha_bringup.recorder.spec import recorder_spec
-from predimem.recording.job import Job
+from predimem.data.recording.job import Job
 from predimem_cli.graph_run.episode import Terminal
-from predimem_cli.record.desk import Desk
+from predimem_cli.record.recorder_client import Desk
+from predimem_robot.recorder.spec import recorder_spec
 from predimem_ros.graph import NodeSpec
 from predimem_ros.options import GraphOptions
 

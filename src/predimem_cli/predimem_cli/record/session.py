@@ -8,18 +8,18 @@ from rclpy.executors import Executor
 from rclpy.node import Node
 from rich.console import Console
 
-from predimem.errors import PrediMemError
-from predimem.messages import DONE
+from predimem.core.errors import PrediMemError
+from predimem.core.messages import DONE
+from predimem.core.profile import load_profile
+from predimem.data.recording.job import Job, Summary
+from predimem.data.recording.keys import describe_keys
 from predimem.monitor.result import EpisodeResult, Event
-from predimem.profile import load_profile
-from predimem.recording.job import Job, Summary
-from predimem.recording.keys import describe_keys
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.graph_run.rollout import RobotTerminal
-from predimem_cli.graph_run.supervisor import Supervisor
-from predimem_cli.record.desk import CLOSING, Desk
-from predimem_ros.leading import leads_directly
+from predimem_cli.record.recorder_client import CLOSING, Desk
+from predimem_ros.leader_wiring import leads_directly
 from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
 from task_monitor import jogging
 from task_monitor.client import TaskClient
 from task_monitor.keys import Keyboard

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.messages import Frame
+from predimem.evaluation.diagnosis.causes import Finding, diagnose, is_failure
+from predimem.evaluation.diagnosis.reference import Reference
+from predimem.evaluation.diagnosis.replay import calls_in_journal, calls_in_result
 from predimem.memory.journal import read_journal, read_records
-from predimem.messages import Frame
 from predimem.monitor.result import EpisodeResult
-from predimem.reporting.causes import Finding, diagnose, is_failure
-from predimem.reporting.reference import Reference
-from predimem.reporting.replay import calls_in_journal, calls_in_result
-from predimem.reporting.trace import Trace, read_trace
+from predimem.runtime.trace import Trace, read_trace
 from predimem_cli.report.run import Run, name_of
 
 PATIENCE = 3  # episodes of a task that may go otherwise when played again, before the rest are not tried

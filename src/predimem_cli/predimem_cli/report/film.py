@@ -11,8 +11,8 @@ import av
 import numpy as np
 from PIL import Image
 
-from predimem.errors import InputError
-from predimem.messages import Frame
+from predimem.core.errors import InputError
+from predimem.core.messages import Frame
 
 VIDEO_SHARE = 0.3  # of the budget
 TILE = 320  # pixels: the most width for a camera in the video. The first has twice that.

@@ -7,11 +7,11 @@ import shlex
 from collections import defaultdict
 from importlib import resources
 
-from predimem.errors import InputError
-from predimem.evaluation.report import Score
+from predimem.core.errors import InputError
+from predimem.evaluation.results import Score
 from predimem.monitor.result import EpisodeResult
+from predimem_cli.report.analysis import Case, Json, Study, details
 from predimem_cli.report.film import Film
-from predimem_cli.report.study import Case, Json, Study, details
 from predimem_cli.tables import describe_goal
 from task_monitor.narration import describe_event
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from predimem.errors import InputError
-from predimem.evaluation.report import Method
-from predimem.messages import DONE, Frame
-from predimem.protocols import Planner
-from predimem.reporting.ablation import Ablation, ablate
+from predimem.core.errors import InputError
+from predimem.core.messages import DONE, Frame
+from predimem.core.protocols import Planner
+from predimem.evaluation.diagnosis.ablation import Ablation, ablate
+from predimem.evaluation.results import Method
 from predimem_arena import models
 from predimem_cli.report.evidence import Evidence
 

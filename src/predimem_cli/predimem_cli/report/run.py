@@ -6,15 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 from aloha_bringup import profiles, simulation
-from predimem.config import read_config
-from predimem.errors import InputError, unknown
+from predimem.core.config import read_config
+from predimem.core.errors import InputError, unknown
+from predimem.core.profile import Profile
 from predimem.evaluation import folder as evaluation
-from predimem.evaluation.report import RESULT_FILE, Report, load_report
+from predimem.evaluation.results import RESULT_FILE, Report, load_report
 from predimem.memory.journal import journal_path
 from predimem.monitor.result import EpisodeResult
-from predimem.profile import Profile
-from predimem.reporting import trace
-from predimem_arena.catalogue import get_task
+from predimem.runtime import trace
+from predimem_arena.tasks.catalogue import get_task
 
 
 def name_of(result: EpisodeResult) -> str:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from functools import cache
 
-from predimem.errors import InputError
-from predimem.messages import Frame
+from predimem.core.errors import InputError
+from predimem.core.messages import Frame
+from predimem.evaluation.diagnosis.replay import Understudy, same_course
+from predimem.evaluation.diagnosis.tracing import run_traced
 from predimem.monitor.result import EpisodeResult
-from predimem.reporting.replay import Understudy, same_course
-from predimem.reporting.trace import States, Trace
-from predimem.reporting.tracing import run_traced
+from predimem.runtime.trace import States, Trace
 from predimem_arena import models
-from predimem_arena.referee import ArenaReferee
-from predimem_arena.witness import OracleWitness
+from predimem_arena.experts.shadow_oracle import OracleWitness
+from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.workers import ArenaSuite
 from predimem_arena.world import ArenaWorld
 from predimem_cli.report.run import Run

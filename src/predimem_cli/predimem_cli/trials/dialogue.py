@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
+from predimem.data.robot_task import MAX_LINE, SetUp, TrialTask, one_line
+from predimem.evaluation.trials.log import Marks
 from predimem.monitor.result import EpisodeResult, is_help
-from predimem.trials.log import Marks
-from predimem.trials.task import MAX_LINE, SetUp, TrialTask, one_line
 
 T = TypeVar("T")
 

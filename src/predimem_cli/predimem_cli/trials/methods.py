@@ -7,10 +7,10 @@ from pydantic import Field
 
 from aloha_bringup import robot
 from aloha_bringup.simulation import Plan
-from predimem.config import Config, validate
-from predimem.errors import InputError
-from predimem.settings import MemoryKind, MemorySpec
-from predimem.trials.study import METHOD_NAME
+from predimem.core.config import Config, validate
+from predimem.core.errors import InputError
+from predimem.core.settings import MemoryKind, MemorySpec
+from predimem.evaluation.trials.plan import METHOD_NAME
 from predimem_ros.options import DEFAULT_LINK_PORT, read_spec
 
 MAX_METHODS = 16

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from rich.console import Console
 
-from predimem.errors import RefusedError
-from predimem.trials.log import Log
-from predimem.trials.task import SetUp, TrialTask, one_line
+from predimem.core.errors import RefusedError
+from predimem.data.robot_task import SetUp, TrialTask, one_line
+from predimem.evaluation.trials.log import Log
 from predimem_cli.trials.dialogue import Dialogue, briefing
 from predimem_cli.trials.views import score_notes, score_table
 from predimem_console.trial import Answer, Question, TrialStatus

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pydantic
 
-from predimem.errors import RefusedError
+from predimem.core.errors import RefusedError
 from predimem_cli.console_run import wait_for_page
 from predimem_cli.graph_run.episode import join_graph
-from predimem_cli.graph_run.supervisor import Supervisor
 from predimem_cli.trials.page import PageDialogue
 from predimem_console import trial
 from predimem_console.spec import ConsoleSpec
 from predimem_interfaces.srv import AnswerTrial
 from predimem_ros.options import GraphOptions
 from predimem_ros.spin import Spinner
-from predimem_ros.telling import tell
+from predimem_ros.status_publisher import tell
+from predimem_ros.supervisor import Supervisor
 
 
 @contextlib.contextmanager

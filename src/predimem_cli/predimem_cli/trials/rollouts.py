@@ -6,9 +6,9 @@ from pathlib import Path
 from rich.console import Console
 
 from aloha_bringup.simulation import Plan, claim_folder
+from predimem.evaluation.trials.plan import Study, Trial
 from predimem.monitor.result import EpisodeResult
-from predimem.trials.study import Study, Trial
-from predimem_arena.catalogue import get_suite
+from predimem_arena.tasks.catalogue import get_suite
 from predimem_cli.graph_run.rollout import run_rollout
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from predimem.errors import InputError, PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem.data.robot_task import one_line
+from predimem.evaluation.trials.log import Attempt, Log, Marks, Verdict, ran_its_course
+from predimem.evaluation.trials.plan import Trial
+from predimem.evaluation.trials.scoring import judge, save_reports
 from predimem.monitor.result import EpisodeResult
-from predimem.trials.log import Attempt, Log, Marks, Verdict, ran_its_course
-from predimem.trials.scoring import judge, save_reports
-from predimem.trials.study import Trial
-from predimem.trials.task import one_line
 from predimem_cli.trials.dialogue import Dialogue
 from predimem_cli.trials.views import describe_help
 

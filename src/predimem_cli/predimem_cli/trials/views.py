@@ -6,12 +6,12 @@ from itertools import groupby
 
 import typer
 
-from predimem.evaluation.report import Score
+from predimem.data.robot_task import TrialTask
+from predimem.evaluation.results import Score
+from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.plan import Trial
+from predimem.evaluation.trials.scoring import episode_of, reports
 from predimem.monitor.result import EpisodeResult
-from predimem.trials.log import Log
-from predimem.trials.scoring import episode_of, reports
-from predimem.trials.study import Trial
-from predimem.trials.task import TrialTask
 from predimem_cli.tables import console, plain_table
 
 

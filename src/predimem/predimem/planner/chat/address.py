@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import Field, Json, JsonValue
 
-from predimem.config import Config, read_config, validate
+from predimem.core.config import Config, read_config, validate
+from predimem.core.urls import split_url
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
-from predimem.urls import split_url
 
 KEY_VARIABLE = "PREDIMEM_PLANNER_KEY"
 MAX_IMAGES = 999  # in a request: what vLLM takes by default

@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from predimem.errors import PrediMemError
+from predimem.core.errors import PrediMemError
+from predimem.core.urls import read_key
 from predimem.planner.chat.address import KEY_VARIABLE, Address
-from predimem.urls import read_key
 
 MAX_REPLY_BYTES = 1 << 20
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds between tries

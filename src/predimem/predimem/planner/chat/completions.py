@@ -4,7 +4,7 @@ import re
 import time
 from typing import Any, NamedTuple
 
-from predimem.errors import InputError
+from predimem.core.errors import InputError
 from predimem.planner.answer import MAX_SUBTASK_LENGTH, AnswerError, read_object
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.client import ChatServerError, Client

@@ -3,16 +3,16 @@
 import base64
 import json
 
-from predimem.errors import InputError
-from predimem.identity import ModelInfo
-from predimem.messages import Frame
-from predimem.observation.images import encode_png, resize
+from predimem.core.errors import InputError
+from predimem.core.identity import ModelInfo
+from predimem.core.images import encode_png, resize
+from predimem.core.messages import Frame
+from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import AnswerError, parse_reply
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
 from predimem.planner.chat.truncation import TruncationCheck
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
-from predimem.protocols import Answer, Nomination, Query
 
 TIMEOUT = 10.0  # seconds
 

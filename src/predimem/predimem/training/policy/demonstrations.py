@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.checking.tracking import command_fault
-from predimem.episodes.grid import Grid, grid_of
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError
-from predimem.evaluation.report import FIRST_EVALUATION_SEED
-from predimem.importing.source import BASE_JOINTS
-from predimem.messages import DONE, WATCH
+from predimem.core.errors import InputError
+from predimem.core.messages import DONE, WATCH
+from predimem.core.seeds import gather_seeds
+from predimem.data.checks.tracking import command_fault
+from predimem.data.episode import StoredEpisode
+from predimem.data.frame_grid import Grid, grid_of
+from predimem.data.importers.source import BASE_JOINTS
+from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.policy.checkpoint import rows_at
-from predimem.seeds import gather_seeds
 from predimem.training.corpus import Meter, digest
 from predimem.training.pixels import cached_pixels
 from predimem.training.policy.examples import Examples, Moment

@@ -11,11 +11,11 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from predimem.errors import InputError
-from predimem.files import write_atomically
+from predimem.core.errors import InputError
+from predimem.core.files import write_atomically
+from predimem.core.units import Array
 from predimem.policy.checkpoint import words
 from predimem.training.split import Candidate
-from predimem.units import Array
 
 VERSION = 1  # of a cached file. It is part of the file's name, so another release makes its own.
 _ARRAYS = ("episodes", "times", "joints", "actions", "said", "states")

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from predimem.config import Config, read_config, validate
-from predimem.errors import unknown
+from predimem.core.config import Config, read_config, validate
+from predimem.core.errors import unknown
 from predimem.policy.checkpoint import Senses, Shape
-from predimem.training.cookbook import overlay
+from predimem.training.recipe_layers import overlay
 
 LAST_DRILL_SEED = 899_999  # those above, up to the evaluation's, are left for choosing models
 _FOLDER = Path(__file__).parent / "recipes"

@@ -9,26 +9,26 @@ from typing import Literal
 
 import torch
 
-from predimem.config import Config, read_config
-from predimem.episodes.store import StoredEpisode
-from predimem.errors import InputError
-from predimem.files import resumable, write_atomically
+from predimem.core.config import Config, read_config
+from predimem.core.errors import InputError
+from predimem.core.files import resumable, write_atomically
+from predimem.core.seeds import gather_seeds, merge_seeds
+from predimem.data.episode import StoredEpisode
 from predimem.planner.weights import explain_out_of_memory
-from predimem.policy import recall
+from predimem.policy import history_baselines
 from predimem.policy.checkpoint import MANIFEST, PolicyManifest
 from predimem.policy.network import PolicyNetwork, load_network
-from predimem.seeds import gather_seeds, merge_seeds
 from predimem.training.corpus import Meter, digest
+from predimem.training.devices import Placed, Setup
+from predimem.training.distributed import Team, join_team
 from predimem.training.fit import Scores, fit
-from predimem.training.hardware import Placed, Setup
-from predimem.training.policy.course import Course, Trainee
+from predimem.training.policy.batches import Course, Trainee
+from predimem.training.policy.dagger import Coach, Drills
 from predimem.training.policy.demonstrations import Demonstrations
-from predimem.training.policy.drills import Coach, Drills
 from predimem.training.policy.examples import Part
 from predimem.training.policy.recipe import PolicyRecipe
 from predimem.training.recipe import Stage
 from predimem.training.split import JOB, JobVersion, every_nth, hold_out, job_version
-from predimem.training.team import Team, join_team
 
 VALIDATION = "validation.json"
 _ROUND = "round.json"
@@ -92,8 +92,10 @@ def train_policy(sources: Sources, out: Path, recipe: PolicyRecipe, meter: Meter
         explain_out_of_memory(team.device, "training", "lower the recipe's batch"),
         contextlib.ExitStack() as holding,
     ):
-        if recipe.batch % (team.size * recall.TOKENS):
-            raise InputError(f"for {team.size} processes, make batch a multiple of {team.size * recall.TOKENS}")
+        if recipe.batch % (team.size * history_baselines.TOKENS):
+            raise InputError(
+                f"for {team.size} processes, make batch a multiple of {team.size * history_baselines.TOKENS}"
+            )
         team.lead(lambda: holding.enter_context(resumable(out, JOB, job)))
         team.lead(partial(cache.mkdir, parents=True, exist_ok=True))
         school = _School(job, sources, manifest, means, cache, team, meter if team.leads else lambda *_: None)

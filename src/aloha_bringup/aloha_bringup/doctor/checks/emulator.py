@@ -1,0 +1,38 @@
+"""Waits for the emulated arms and cameras, so that the checks after it do not find them missing."""
+
+import time
+from collections.abc import Iterator
+
+from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from predimem_ros import graph, names
+
+STARTUP = 90.0  # seconds
+
+
+def _run(rig: Rig) -> Iterator[Finding]:
+    from rclpy.executors import SingleThreadedExecutor
+
+    from predimem_cli.graph_run.episode import join_graph
+    from predimem_interfaces.msg import Heartbeat
+    from predimem_ros.channels import BEST_EFFORT
+
+    awaited = {graph.EMULATOR, graph.EMULATED_CAMERAS}
+
+    def hear(beat: Heartbeat) -> None:
+        if beat.ready:
+            awaited.discard(beat.node)
+
+    with join_graph(rig.domain, "predimem_doctor") as node:
+        node.create_subscription(Heartbeat, names.HEARTBEAT, hear, BEST_EFFORT)
+        executor = SingleThreadedExecutor(context=node.context)
+        executor.add_node(node)
+        end = time.monotonic() + STARTUP
+        while awaited and time.monotonic() < end:
+            executor.spin_once(timeout_sec=0.1)
+    if awaited:
+        yield About("emulator").failed(f"{min(awaited)} did not start in {STARTUP:g} s", "mend any failure above")
+    else:
+        yield About("emulator").ok("the emulated arms and cameras are running")
+
+
+CHECK = Check("emulator", 45, _run, lambda rig: rig.emulated and rig.has_robot, deadline=STARTUP + 30)

@@ -1,0 +1,69 @@
+"""The official suite: the checkout, its assets, its Python, and one scene built and drawn."""
+
+import contextlib
+from collections.abc import Iterator
+
+from aloha_bringup.doctor.check import About, Check, Finding, Official, Rig
+from predimem.core.errors import PrediMemError
+from predimem_official.benchmark import Benchmark
+from predimem_official.checkout import ASSETS, UNKNOWN, Checkout
+from predimem_official.environment import CAMERAS, SIDE
+from predimem_official.motion import still
+from predimem_official.protocols import Protocol
+from predimem_official.tasks import NAMES, read_tasks
+
+_REMEDY = "see docs/official.md"
+_TESTED = {"robosuite": "1.4.1", "mujoco": "2.3.7"}
+
+
+def _run(rig: Rig) -> Iterator[Finding]:
+    about, asked = About("official", "checkout"), rig.official or Official()
+    try:
+        checkout = Checkout.find(asked.root)
+        protocol = checkout.protocol(asked.protocol)
+        read_tasks(checkout.root)
+        yield from _files(checkout, protocol)
+        about = About("official", "python")
+        benchmark = Benchmark.find(checkout.root, asked.python, protocol.name)
+        with contextlib.closing(benchmark.start()) as environment:
+            found = ", ".join(map(" ".join, environment.versions.items()))
+            if _TESTED.items() <= environment.versions.items():
+                yield about.ok(found)
+            else:
+                pins = " ".join(map("==".join, _TESTED.items()))
+                yield about.warning(f"{found}, whose physics may differ", f"install {pins} there")
+            about = About("official", "scene")
+            environment.reset(1, protocol.seed, protocol.steps)
+            environment.step(still())
+            if blank := [name for name in CAMERAS if not environment.render(name).any()]:
+                yield about.failed(f"the camera {blank[0]} is black", "check the graphics driver, or set MUJOCO_GL")
+            else:
+                yield about.ok(f"{NAMES[0]} resets, steps, is scored, and renders at {SIDE}x{SIDE}")
+    except PrediMemError as error:
+        yield about.error(error, _REMEDY)
+
+
+def _files(checkout: Checkout, protocol: Protocol) -> Iterator[Finding]:
+    about, commit = About("official", "checkout"), checkout.commit()
+    found = f"{checkout.root}, commit {commit}, with the scorer of the protocol {protocol.name}"
+    if commit == UNKNOWN:
+        yield about.warning(found, "clone it with git, so that results can name the commit")
+    elif protocol.digest not in ("", checkout.digest(protocol)):
+        yield about.warning(f"{found} but not its files", f"see `git status` there, and check out {protocol.commit}")
+    elif commit.endswith("-modified"):
+        yield about.warning(found, "see `git status` there: scores of changed files cannot be compared")
+    else:
+        yield about.ok(found)
+    about = About("official", "assets")
+    if commit == UNKNOWN:
+        yield about.skipped("without git, only those of one scene are checked")
+    elif missing := checkout.missing_assets():
+        yield about.failed(
+            f"{len(missing)} missing, such as {missing[0]}",
+            f"run `git checkout -- {ASSETS}` in the checkout, or clone it again whole",
+        )
+    else:
+        yield about.ok("every file of the commit is there")
+
+
+CHECK = Check("official", 25, _run, lambda rig: rig.official is not None, deadline=600)

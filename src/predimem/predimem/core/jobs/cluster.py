@@ -1,0 +1,164 @@
+"""Workers on a Ray cluster. Each is an ordinary worker process, which a Ray actor starts on its node and relays for."""
+
+import importlib.util
+import logging
+import os
+import socket
+import tempfile
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.jobs.runner import Worker
+from predimem.core.jobs.worker import GRACE, CrashError, LocalWorker, failure, thread_settings
+from predimem.evaluation.results import versions
+
+CONNECT_TIMEOUT = 10.0  # seconds
+
+
+def check_address(address: str) -> None:
+    """Given anything but an address, Ray would start a cluster of its own, open on every interface."""
+    try:
+        parts = urlsplit(f"//{address.strip()}")
+        host, port = parts.hostname or "", parts.port
+        host.encode("idna")
+    except ValueError:
+        host, port = "", None
+    if not host or not port or parts.netloc != address.strip() or "@" in address:
+        raise InputError("--ray must be the HOST:PORT that `ray start --head` printed, such as 10.0.0.1:6379")
+    if not importlib.util.find_spec("ray"):
+        raise InputError("--ray needs Ray; run `pip install '.[ray]'` in PrediMem's folder, on every node")
+    try:
+        socket.create_connection((host, port), CONNECT_TIMEOUT).close()  # Ray itself would try for many minutes
+    except OSError as error:
+        raise InputError(
+            f"no Ray cluster answers at {address} ({error.strerror or error}); start one with `ray start --head`"
+        ) from None
+
+
+@dataclass(frozen=True)
+class _Kit:
+    """What a node needs to work as the driver would."""
+
+    versions: dict[str, str]
+    environment: dict[str, str]
+    variable: str
+    files: list[tuple[str, bytes]]  # name and content, of those that the variable lists
+
+
+class _Relay:
+    """The actor. If it is killed, its worker follows."""
+
+    def __init__(self, kit: _Kit) -> None:
+        self._kit = kit
+        self._worker: LocalWorker | None = None
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    def ask(self, request: bytes) -> tuple[str, bytes]:
+        import ray
+
+        try:
+            self._worker = self._worker or self._start()
+            self._worker.send(request)
+            reply = self._worker.receive()
+        except (PrediMemError, OSError) as error:
+            self.leave()
+            reply = failure(error)
+        return f"node {ray.util.get_node_ip_address()}", reply
+
+    def leave(self) -> None:
+        if self._worker:
+            self._worker.close(gently=True)
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def _start(self) -> LocalWorker:
+        kit, own, paths = self._kit, versions(), []
+        for name, version in kit.versions.items():
+            if own.get(name) != version:
+                raise InputError(
+                    f"{name} is {own.get(name)}, and the command has {version}; install the same on every node"
+                )
+        for number, (name, content) in enumerate(kit.files):
+            self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="predimem-")
+            paths.append(Path(self._scratch.name, f"{number}-{name}"))
+            paths[-1].write_bytes(content)
+        return LocalWorker(kit.environment | {kit.variable: os.pathsep.join(map(str, paths))})
+
+
+class _RemoteWorker:
+    def __init__(self, actor: Any) -> None:
+        self.where = ""
+        self.reply: Any = None
+        self._actor = actor
+
+    def send(self, request: bytes) -> None:
+        self.reply = self._actor.ask.remote(request)
+
+    def receive(self) -> bytes:
+        import ray
+
+        try:
+            self.where, reply = ray.get(self.reply)
+        except ray.exceptions.RayError as error:
+            gone = isinstance(error, ray.exceptions.ActorUnavailableError)
+            raise CrashError("its node went away" if gone else f"Ray lost its worker ({_gist(error)})") from None
+        return bytes(reply)
+
+    def dismiss(self) -> None:
+        self.reply = self._actor.leave.remote()
+
+    def close(self, *, gently: bool) -> None:
+        import ray
+
+        if gently:
+            ray.wait([self.reply], timeout=GRACE)
+        ray.kill(self._actor)
+
+
+class Cluster:
+    """A `Site`. The files that the environment's `variable` lists are copied to the nodes, and listed there."""
+
+    def __init__(self, address: str, variable: str, say: Callable[[str], None]) -> None:
+        self._address, self._say = address.strip(), say
+        paths = [Path(path) for path in os.environ.get(variable, "").split(os.pathsep) if path]
+        self._kit = _Kit(versions(), thread_settings(), variable, [(path.name, path.read_bytes()) for path in paths])
+
+    def open(self) -> int:
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        import ray
+
+        try:
+            # The nodes' output would land on our standard output.
+            ray.init(self._address, log_to_driver=False, logging_level=logging.ERROR)
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise InputError(
+                f"cannot join the Ray cluster at {self._address} ({_gist(error)}); "
+                "run this command on one of its nodes, with the same Ray, Python and token"
+            ) from None
+        self._relay = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Relay)
+        cores, nodes = int(ray.cluster_resources().get("CPU", 0)), sum(node["Alive"] for node in ray.nodes())
+        self._say(f"the cluster has {cores} cores on {nodes} nodes")
+        return max(cores, 1)  # one that scales itself may have none until asked
+
+    def start(self) -> Worker:
+        return _RemoteWorker(self._relay.remote(self._kit))
+
+    def wait(self, workers: Collection[_RemoteWorker], seconds: float) -> list[Worker]:
+        import ray
+
+        waiting: dict[Any, Worker] = {worker.reply: worker for worker in workers}
+        return [waiting[reply] for reply in ray.wait(list(waiting), timeout=seconds)[0]]
+
+    def close(self) -> None:
+        import ray
+
+        ray.shutdown()
+
+
+def _gist(error: Exception) -> str:
+    """Ray's messages run to pages, and end with the cause."""
+    return f"{type(error).__name__}: {str(error).strip().rpartition(os.linesep)[2].strip():.200}"

@@ -1,0 +1,121 @@
+"""All that the library knows of a world, a planner and a policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from predimem.core.messages import Frame, Observation, SimState
+from predimem.core.settings import MemorySpec
+from predimem.core.units import Array, Image
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What a world says of the episode that it has just set up."""
+
+    instruction: str
+    time_limit: float  # seconds
+
+
+class World(Protocol):
+    def reset(self, task: str, seed: int) -> Briefing:
+        """Set the task up, settled and at rest. The same arguments give the same episode, bit for bit."""
+
+    def step(self, targets: Array, seconds: float) -> None:
+        """Advance under joint position targets."""
+
+    def joints(self) -> Array: ...
+
+    def render(self, camera: str) -> Image: ...
+
+    def state(self) -> Array:
+        """The `values` of a `SimState`."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    stages: tuple[str, ...]
+    finished: int  # stages finished in order; never falls
+    violation: str = ""  # the first forbidden thing that happened; it stays
+    goal_holds: bool = False  # the final goal is true now, with everything released
+    own_rules: bool = False  # a benchmark's referee, which ends the episode itself: `done` is nothing to it
+    over: bool = False  # it has ended the episode, and `goal_holds` is its verdict whatever the stages
+
+
+class Referee(Protocol):
+    """Scores one episode from its states, which come in order at the camera rate."""
+
+    def update(self, state: SimState) -> Progress: ...
+
+
+@dataclass(frozen=True)
+class Query:
+    instruction: str
+    keyframes: Sequence[Frame]  # Mkey, oldest first
+    recent: Sequence[Frame]  # Mrec, oldest first
+    excluded: frozenset[str] = frozenset()  # subtasks that the planner may not answer
+
+
+@dataclass(frozen=True)
+class Nomination:
+    frame: int  # a `Frame.number`
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True)
+class Answer:
+    subtask: str
+    nominations: tuple[Nomination, ...] = ()
+
+
+class Planner(Protocol):
+    """S2."""
+
+    def reset(self) -> None:
+        """Forget the episode."""
+
+    def plan(self, query: Query) -> Answer:
+        """Raises `predimem.planner.answer.AnswerError` when the model's output is not an answer."""
+
+
+@runtime_checkable
+class Preparer(Protocol):
+    """A planner that can do most of a call's work before the window's last frame is there."""
+
+    spec: MemorySpec
+
+    def prepare(self, query: Query) -> None:
+        """`query.recent` is the start of the next call's window, as far as is known. It changes no answer."""
+
+
+@runtime_checkable
+class Unhurried(Protocol):
+    """A planner that has never seen a robot be given a subtask sooner than this many seconds after its frame."""
+
+    least_latency: float
+
+
+@dataclass(frozen=True)
+class PolicyRequest:
+    observation: Observation
+    subtask: str  # never `watch` or `done`: the robot holds on those
+    period: int  # row i of the reply is due at `observation.stamp + i * period`
+    delay: int  # how long after the observation the reply is expected to take over
+
+
+class Policy(Protocol):
+    """S1."""
+
+    def reset(self) -> None:
+        """Forget the episode."""
+
+    def act(self, request: PolicyRequest) -> Array:
+        """Joint targets, (steps, joints). Raises `ModelError` for a subtask that it cannot read."""
+
+
+@runtime_checkable
+class StateReader(Protocol):
+    """A planner or policy that reads the simulator: a reference or a teacher, never a learned model."""
+
+    def observe(self, state: SimState) -> None:
+        """Called with every state, in order, before the next `plan` or `act`."""

@@ -1,0 +1,1 @@
+"""Episodes and their labels: recording, import, checks and export."""

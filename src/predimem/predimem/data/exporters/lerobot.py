@@ -1,0 +1,144 @@
+"""Writes a LeRobot dataset.
+
+Videos are the slow part. They are made aside, while an earlier export in the folder still loads, and then moved into
+place. The tables and `meta` are written anew each time, so they follow the labels and can never be doubled.
+"""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from predimem.core.files import resumable, write_atomically
+from predimem.core.jobs.pool import run_jobs
+from predimem.core.seeds import gather_seeds
+from predimem.data.episode import Signals, StoredEpisode
+from predimem.data.exporters import rows, video
+from predimem.data.exporters.filming import Filming
+from predimem.data.exporters.metadata import (
+    ACTION,
+    IMAGES,
+    INFO,
+    STATE,
+    Entry,
+    Metadata,
+    Version2,
+    Version3,
+    write_table,
+)
+from predimem.data.exporters.plan import Planned, PolicyOptions, plan
+from predimem.data.exporters.rows import Piece, Shape
+from predimem.data.exporters.sources import JOB, SEEDS, Account, ExportedSeeds, ExportJob, Progress
+from predimem.data.exporters.statistics import Spread
+from predimem.data.exporters.values import remarks_on, still_dimensions
+
+ASIDE = ".videos"
+
+
+def export_lerobot(  # noqa: PLR0913
+    episodes: Mapping[str, StoredEpisode],
+    out: Path,
+    job: ExportJob,
+    options: PolicyOptions,
+    *,
+    account: Account,
+    workers: int | None,
+    progress: Progress,
+) -> dict[str, Any]:
+    shape, planned = plan(episodes, options, account)
+    filming = Filming(shape, options, out / ASIDE)
+    with resumable(out, JOB, job):
+        filming.folder.mkdir(exist_ok=True)
+        made = {video.read_key(path): path for folder in (ASIDE, "videos") for path in (out / folder).rglob("*.mp4")}
+        jobs = [(each, [p for p in each.pieces if not made.keys() >= {*filming.keys(each, p)}]) for each in planned]
+        jobs = [(each, pieces) for each, pieces in jobs if pieces]
+        for done, (name, failure) in enumerate(run_jobs(filming, jobs, workers), len(planned) - len(jobs) + 1):
+            if failure:
+                account.skipped[name] = failure
+            progress("videos", done, len(planned))
+        planned = [each for each in planned if each.name not in account.skipped]
+        account.require_some(len(planned))
+
+        (out / INFO).unlink(missing_ok=True)
+        _clear(out, made)
+        meta = (Version2 if job.format == "lerobot-v2.1" else Version3)(out, shape)
+        tables = Tables(meta, shape)
+        for done, each in enumerate(planned, 1):
+            signals = each.episode.signals()
+            for piece in each.pieces:
+                videos = [filming.folder / f"{key}.mp4" for key in filming.keys(each, piece)]
+                tables.add(each, piece, signals, videos)
+            progress("tables", done, len(planned))
+        shutil.rmtree(filming.folder)
+        if seeds := gather_seeds((each.episode.info.task, each.episode.info.seed) for each in planned):
+            write_atomically(out / SEEDS, ExportedSeeds(seeds=seeds).model_dump_json().encode())
+        meta.finish(list(tables.prompts), tables.spreads)
+
+    account.warnings += [f"{each.name}: {note}" for each in planned for note in each.notes]
+    still = still_dimensions(tables.spreads[STATE], tables.spreads[ACTION], shape, options.profile)
+    account.warnings += remarks_on(tables.spreads[ACTION], still, options.profile)
+    return {
+        "episodes": tables.episodes,
+        "sources": len(planned),
+        "reused": len(planned) - sum(each.name not in account.skipped for each, _ in jobs),
+        "frames": tables.rows,
+        "fps": shape.fps,
+        "cameras": shape.cameras,
+        "prompts": list(tables.prompts),
+        "constant": still,
+    }
+
+
+def _clear(out: Path, made: Mapping[str, Path]) -> None:
+    """Leaves nothing but the videos, all aside, since an episode's number may have changed."""
+    for key, path in made.items():
+        if key.isalnum() and not (aside := out / ASIDE / f"{key}.mp4").exists():
+            path.replace(aside)
+    for name in ("meta", "data", "videos"):
+        if (out / name).exists():
+            shutil.rmtree(out / name)
+    (out / "meta").mkdir()
+
+
+class Tables:
+    def __init__(self, meta: Metadata, shape: Shape) -> None:
+        self._meta = meta
+        self._shape = shape
+        self.prompts: dict[str, int] = {}
+        self.episodes = self.rows = 0
+        self.spreads: dict[str, Spread] = {}
+
+    def add(self, planned: Planned, piece: Piece, signals: Signals, videos: Sequence[Path]) -> None:
+        shape, count, spans = self._shape, np.arange(piece.rows), planned.prompts
+        due = np.searchsorted([span.start for span in spans], piece.nearest_frames(signals, shape), "right") - 1
+        texts = [spans[index].subtask for index in due]
+        columns: dict[str, Any] = dict(zip((STATE, ACTION), rows.values(piece, signals, shape), strict=True))
+        columns |= {
+            "timestamp": (count / shape.fps).astype(np.float32),
+            "frame_index": count,
+            "episode_index": np.full(piece.rows, self.episodes),
+            "index": self.rows + count,
+            "task_index": np.array([self.prompts.setdefault(text, len(self.prompts)) for text in texts]),
+        }
+        arrays = {
+            key: pa.FixedSizeListArray.from_arrays(column.ravel(), column.shape[1]) if column.ndim > 1 else column
+            for key, column in columns.items()
+        }
+        write_table(self._meta.data_file(self.episodes), pa.table(arrays))
+
+        samples = {key: (column, piece.rows) for key, column in columns.items()}
+        for camera, path in zip(shape.cameras, videos, strict=True):
+            samples[IMAGES + camera] = video.sample_pixels(path)
+            place = self._meta.video_file(self.episodes, camera)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(place)
+        for key, sample in samples.items():
+            self.spreads.setdefault(key, Spread()).add(*sample)
+        spreads = {key: Spread().add(*sample) for key, sample in samples.items()}
+        prompts = list(dict.fromkeys(texts))
+        self._meta.add(Entry(self.episodes, self.rows, piece.rows, prompts, planned.name, piece.start, spreads))
+        self.episodes += 1
+        self.rows += piece.rows

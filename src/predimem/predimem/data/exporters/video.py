@@ -1,0 +1,78 @@
+"""An export's videos. Each carries the key of what went into it, so a rerun knows finished work wherever it lies."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from predimem.core.errors import PrediMemError
+from predimem.core.files import replacing
+from predimem.core.units import Image
+
+# Full colour resolution, since what matters is often a few coloured pixels. A trainer reads frames at random, so every
+# second one is a keyframe, as in LeRobot's own videos.
+CODEC, PIXELS = "h264", "yuv444p"
+OPTIONS = {"preset": "ultrafast", "qp": "18", "g": "2"}
+SAMPLED = 12  # frames of a video that its statistics come from, at least
+
+
+def write_videos(files: Sequence[tuple[Path, str]], rows: Iterable[Sequence[Image]], fps: int) -> None:
+    """Each row has a picture for each file, which is a path and a key."""
+    converter = VideoReformatter()  # making one costs more than using it
+    try:
+        with contextlib.ExitStack() as stack:
+            streams = [stack.enter_context(_writing(path, key, fps)) for path, key in files]
+            for number, images in enumerate(rows):
+                for (container, stream), image in zip(streams, images, strict=True):
+                    if not number:
+                        stream.height, stream.width = image.shape[:2]
+                    frame = converter.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), format=PIXELS, threads=1)
+                    frame.pts, frame.time_base = number, Fraction(1, fps)
+                    container.mux(stream.encode(frame))
+    except av.FFmpegError as error:
+        raise PrediMemError(
+            f"cannot write a video in {files[0][0].parent}: {error.strerror}; make room, and run the same command again"
+        ) from error
+
+
+@contextlib.contextmanager
+def _writing(path: Path, key: str, fps: int) -> Iterator[tuple[av.container.OutputContainer, av.VideoStream]]:
+    with replacing(path) as scratch, av.open(str(scratch.absolute()), "w", "mp4") as container:
+        container.metadata["comment"] = key
+        stream = container.add_stream("libx264", fps, OPTIONS)
+        stream.pix_fmt, stream.thread_count = PIXELS, 1
+        yield container, stream
+        container.mux(stream.encode())
+
+
+def read_key(path: Path) -> str:
+    """Empty for a file that is cut short, or is not ours."""
+    try:
+        with av.open(str(path.absolute()), format="mp4") as container:
+            return container.metadata.get("comment", "")
+    except av.FFmpegError:
+        return ""
+
+
+def sample_pixels(path: Path) -> tuple[NDArray[np.float32], int]:
+    """(pixels, 3) from 0 to 1, as a trainer will see them, and how many frames they come from."""
+    try:
+        with av.open(str(path.absolute()), format="mp4") as container:
+            stream = container.streams.video[0]
+            stream.thread_count = 1
+            step = max(1, stream.frames // (2 * SAMPLED))
+            keyframes = (packet for packet in container.demux(stream) if packet.is_keyframe)
+            frames = [frame for n, packet in enumerate(keyframes) if not n % step for frame in stream.decode(packet)]
+            frames += stream.decode()
+            converter = VideoReformatter()
+            images = [converter.reformat(frame, format="rgb24", threads=1).to_ndarray() for frame in frames]
+            pixels = np.stack([image[2::5, 2::5] for image in images])
+    except av.FFmpegError as error:
+        path.unlink()
+        raise PrediMemError(f"{path} was damaged, and is removed; run the same command to make it again") from error
+    return pixels.reshape(-1, 3).astype(np.float32) / np.float32(255), len(frames)

@@ -1,0 +1,115 @@
+"""Imports every episode of a source that the dataset does not have yet."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from predimem.core.config import Config
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.files import resumable
+from predimem.core.profile import Profile
+from predimem.data.episode import EpisodeInfo
+from predimem.data.importers.bags.finding import METADATA
+from predimem.data.importers.convert import Converter
+from predimem.data.importers.discovery import discover
+from predimem.data.importers.import_index import Shelf, short_hash
+from predimem.data.importers.options import ImportOptions
+from predimem.data.importers.source import Source, SourceError, cause_of, check_downloaded
+
+JOB_FILE = "import.json"
+BENCHMARK = "robomemarena"
+
+
+class ImportJob(Config):
+    """`import.json`. Sources and options are not part of it, so that one dataset can gather many."""
+
+    version: Literal[1] = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    format: str
+    status: Literal["added", "redone", "unchanged", "failed"]
+    path: Path | None = None
+    info: EpisodeInfo | None = None
+    error: str = ""
+
+
+class Importer:
+    def __init__(self, source: Path, out: Path, options: ImportOptions, shipped: Sequence[Profile]) -> None:
+        if not os.path.exists(source):  # noqa: PTH110 - pathlib raises for an overlong name
+            raise InputError(f"{source} does not exist; give a bag, a file or a folder of them")
+        source = source.parent if source.name == METADATA else source
+        # A file keeps its own name, even if it is a link to a cache's.
+        self._root = source.resolve() if source.is_dir() else source.parent.resolve() / source.name
+        self._out, self._options, self._shipped = out.resolve(), options, shipped
+        self.sources = discover(self._root, self._out)
+        if self._out == self._root or any(_encloses(found, self._out) for found in self.sources):
+            raise InputError(f"{out} lies in the source, which is never changed; choose another --out")
+
+    @property
+    def has_benchmark(self) -> bool:
+        return any(source.format == BENCHMARK for source in self.sources)
+
+    def instruct(self, instructions: dict[str, str]) -> None:
+        """Gives each of RoboMemArena's tasks its instruction, which the files lack."""
+        self._options = self._options.model_copy(update={"instructions": instructions})
+
+    def run(self) -> Iterator[Outcome]:
+        # On the dataset's disk, since /tmp may be memory.
+        scratch = self._out / ".unpacked"
+        with resumable(self._out, JOB_FILE, ImportJob()):
+            shelf, converter = Shelf(self._out, self._root), Converter(self._options, self._shipped, scratch)
+            for source in self.sources:
+                shutil.rmtree(scratch, ignore_errors=True)
+                scratch.mkdir()
+                try:
+                    outcome = _import(source, shelf, converter, self._settings(source))
+                except Exception as error:  # each format's library has errors of its own
+                    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                        raise PrediMemError(
+                            f"the disk of {self._out} is full; make room, and run this again"
+                        ) from error
+                    if os.environ.get("PREDIMEM_DEBUG") and not isinstance(error, PrediMemError):
+                        raise
+                    outcome = Outcome(shelf.name(source), source.format, "failed", error=_cause(source, error))
+                finally:
+                    shutil.rmtree(scratch, ignore_errors=True)
+                yield outcome
+
+    def _settings(self, source: Source) -> str:
+        unused = set() if source.format == BENCHMARK else {"instructions"}
+        return short_hash(self._options.model_dump_json(exclude_defaults=True, exclude=unused))
+
+
+def _cause(source: Source, error: Exception) -> str:
+    """To a format's library, what stands in for a file that was never downloaded is only damage."""
+    # Tables have videos that may not be wanted, so their readers check each file that they open.
+    if not source.format.startswith(("lerobot", "hdf5")):
+        try:
+            for file in filter(os.path.isfile, (*source.files, source.path)):
+                check_downloaded(file)
+        except (SourceError, OSError) as found:
+            return cause_of(found)
+    return cause_of(error)
+
+
+def _encloses(source: Source, out: Path) -> bool:
+    """Whether `out` is in a bag's folder or in a LeRobot dataset's."""
+    folder = source.home if source.format.startswith("lerobot") else source.path
+    return bool(source.files) and out.is_relative_to(folder)
+
+
+def _import(source: Source, shelf: Shelf, converter: Converter, settings: str) -> Outcome:
+    slot, origin = shelf.place(source, settings)
+    if slot.current:
+        return Outcome(origin.name, source.format, "unchanged", slot.path, slot.before)
+    slot.path.parent.mkdir(parents=True, exist_ok=True)
+    info = converter.convert(source, origin, slot.path)
+    shelf.add(slot.path, origin)
+    return Outcome(origin.name, source.format, "redone" if slot.before else "added", slot.path, info)

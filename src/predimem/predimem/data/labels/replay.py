@@ -1,0 +1,88 @@
+"""Runs a planner over a recorded episode, as it would have run beside the robot."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from predimem.core.errors import InputError
+from predimem.core.messages import Frame
+from predimem.core.protocols import Nomination, Planner, Query
+from predimem.core.settings import Settings
+from predimem.core.units import to_ns
+from predimem.data.episode import StoredEpisode
+from predimem.data.frame_grid import Grid, grid_images, grid_of
+from predimem.memory.bank import MemoryBank
+from predimem.planner.answer import AnswerError, clean_subtask
+from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
+
+
+class UnfitEpisodeError(InputError):
+    """This episode cannot be shown to the planner; the next may be."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Frames go by their places on the grid."""
+
+    grid: Grid
+    answers: list[tuple[int, str]]  # each call's newest frame, and its subtask; "" where it gave no answer
+    keyframes: list[int]  # the bank at the end
+    failure: str  # why the last call that gave no answer did not
+
+
+def require_fit(episode: StoredEpisode, cameras: Sequence[str]) -> None:
+    if missing := [name for name in cameras if name not in episode.info.cameras]:
+        present = ", ".join(episode.info.cameras)
+        raise UnfitEpisodeError(f"the planner needs the camera {', '.join(missing)}, and {episode.path} has {present}")
+    if len(episode.info.instruction) > MAX_INSTRUCTION_LENGTH:
+        raise UnfitEpisodeError(f"{episode.path} has an instruction of over {MAX_INSTRUCTION_LENGTH} characters")
+
+
+def replay(
+    episode: StoredEpisode, planner: Planner, cameras: Sequence[str], settings: Settings, instruction: str = ""
+) -> Replay:
+    """A call starts every `planner_latency`, and sees the frames that had come by then and the bank that it has built.
+
+    A server's failure is raised, so that it never becomes a score.
+    """
+    require_fit(episode, cameras)
+    try:
+        grid = grid_of(episode, settings.spec.period)
+    except InputError as error:
+        raise UnfitEpisodeError(str(error)) from error
+    places = {number: place for place, number in enumerate(grid.numbers.tolist())}
+    bank, frames = MemoryBank(settings.spec, settings.memory), _frames(episode, cameras, grid)
+    coming = next(frames, None)
+    answers, failure, now = [], "", coming.stamp if coming else 0
+    under_way: tuple[int, str] | None = None
+    planner.reset()
+    while coming or bank.backlog:
+        # Beyond a window, a backlog changes nothing that a call sees, and stays on the disk.
+        while coming and coming.stamp <= now and bank.backlog < settings.spec.window:
+            bank.add(coming)
+            coming = next(frames, None)
+        now += to_ns(settings.planner_latency)
+        if (window := bank.window()) is None:
+            continue
+        kept, recent = ([bank.frame(number) for number in part] for part in (window.keyframes, window.recent))
+        subtask, nominations = "", tuple[Nomination, ...]()
+        try:
+            answer = planner.plan(Query(instruction or episode.info.instruction, kept, recent))
+            subtask, nominations = clean_subtask(answer.subtask), answer.nominations
+        except AnswerError as error:
+            failure = str(error)
+        bank.commit(recent[-1].number, nominations)
+        # As in `eval`, an answer takes the latency, and so reaches the memory once the next call has begun.
+        if under_way:
+            bank.decided(*under_way)
+        under_way = (recent[-1].number, subtask) if subtask else None
+        answers.append((places[recent[-1].number], subtask))
+    return Replay(grid, answers, [places[number] for number in bank.keyframes], failure)
+
+
+def _frames(episode: StoredEpisode, cameras: Sequence[str], grid: Grid) -> Iterator[Frame]:
+    sets = zip(*(grid_images(episode, camera, grid) for camera in cameras), strict=True)
+    try:
+        for number, time, images in zip(grid.numbers.tolist(), grid.times.tolist(), sets, strict=True):
+            yield Frame(episode.path.name, to_ns(time), number, dict(zip(cameras, images, strict=True)))
+    except InputError as error:
+        raise UnfitEpisodeError(str(error)) from error

@@ -1,0 +1,71 @@
+"""How well a replay agrees with an episode's labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from predimem.core.config import Config
+from predimem.data.episode import EpisodeInfo
+from predimem.data.labels.matching import count_matches
+from predimem.data.labels.replay import Replay
+from predimem.evaluation.intervals import wilson
+
+NO_ANSWER = "(no answer)"
+
+
+class Share(Config):
+    right: int
+    of: int
+    percent: float | None  # none, of nothing
+    interval: tuple[float, float]  # 95 %
+
+    def __str__(self) -> str:
+        if self.percent is None:
+            return "-"
+        return f"{self.right}/{self.of} {self.percent:.1f} ({self.interval[0]:.0f}-{self.interval[1]:.0f})"
+
+
+class Scores(Config):
+    subtask_accuracy: Share
+    keyframe_precision: Share
+    keyframe_recall: Share
+
+
+def pooled(counts: Sequence[tuple[int, int]]) -> Share:
+    """From each episode's (right, of).
+
+    A planner that has gone wrong stays wrong for many calls, so they are not independent trials. Wilson's interval is
+    taken at the number of independent ones that would vary as much between episodes as these do.
+    """
+    counts = [count for count in counts if count[1]]
+    right, total = sum(count[0] for count in counts), sum(count[1] for count in counts)
+    if not total:
+        return Share(right=0, of=0, percent=None, interval=(0, 100))
+    mean, worth = right / total, float(total)
+    if len(counts) > 1 and (scatter := sum((hits - mean * of) ** 2 for hits, of in counts)):
+        variance = scatter / total**2 * len(counts) / (len(counts) - 1)
+        worth = min(worth, mean * (1 - mean) / variance)
+    return Share(right=right, of=total, percent=round(100 * mean, 2), interval=wilson([mean] * max(1, round(worth))))
+
+
+def overall(episodes: Sequence[Scores]) -> Scores:
+    shares = {key: [getattr(scores, key) for scores in episodes] for key in Scores.model_fields}
+    return Scores(**{key: pooled([(share.right, share.of) for share in each]) for key, each in shares.items()})
+
+
+def score(info: EpisodeInfo, run: Replay, tolerance: float) -> tuple[Scores, Counter[tuple[str, str]]]:
+    """Also how often each (label, answer) was confused. A rollout's own answers are no labels."""
+    due, taught = run.grid.subtasks(info), run.grid.taught(info)
+    pairs = [(due[place], said or NO_ANSWER) for place, said in run.answers if due and taught[place]]
+    confusions = Counter(pair for pair in pairs if pair[0] != pair[1])
+    # By the grid's numbers, so that uneven stamps do not decide a match.
+    found, labelled = (
+        (run.grid.period * run.grid.numbers[list(places)]).tolist()
+        for places in (run.keyframes if info.keyframes else (), run.grid.keyframes(info))
+    )
+    matches = count_matches(found, labelled, tolerance)
+    scores = Scores(
+        subtask_accuracy=pooled([(len(pairs) - confusions.total(), len(pairs))]),
+        keyframe_precision=pooled([(matches, len(found))]),
+        keyframe_recall=pooled([(matches, len(labelled))]),
+    )
+    return scores, confusions

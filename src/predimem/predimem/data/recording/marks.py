@@ -1,0 +1,49 @@
+"""What a recording says beside its signals. Each mark is JSON in a `std_msgs/String`, which any bag tool can show."""
+
+from typing import Any, Literal
+
+from pydantic import RootModel
+
+from predimem.core.config import Config
+
+TOPIC = "/predimem/marks"
+
+
+class Mark(Config):
+    version: Literal[1] = 1
+    stamp: int  # nanoseconds, on the clock that stamps the images
+
+
+class Begin(Mark):
+    """The first mark of a bag. Its stamp is where the memory grid starts."""
+
+    kind: Literal["begin"] = "begin"
+    task: str
+    instruction: str
+    profile: dict[str, Any]  # all of it, so that the bag needs no other file
+    rollout: bool = False
+    seed: int | None = None
+    follow: str = ""  # how the arms followed their targets: smoothed or high; empty in simulation
+
+
+class SubtaskMark(Mark):
+    """The subtask that is due from now on. A `correction` lasts until the next mark by the planner."""
+
+    kind: Literal["subtask"] = "subtask"
+    subtask: str
+    by: Literal["operator", "planner", "correction"] = "operator"
+
+
+class Takeover(Mark):
+    kind: Literal["takeover"] = "takeover"
+    active: bool
+
+
+class End(Mark):
+    """A bag without it was cut short."""
+
+    kind: Literal["end"] = "end"
+
+
+class AnyMark(RootModel[Begin | SubtaskMark | Takeover | End]):
+    """Reads a mark of any kind."""

@@ -1,1 +1,0 @@
-"""Demonstrations: their file format and their labels."""

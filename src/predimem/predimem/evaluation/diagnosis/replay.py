@@ -1,0 +1,93 @@
+"""What can be had again of an episode that left no trace, or no states."""
+
+from collections.abc import Iterable, Sequence
+
+from predimem.core.messages import WATCH
+from predimem.core.protocols import Answer, Nomination, Query
+from predimem.core.settings import MemorySpec, Settings
+from predimem.memory.bank import RECALL, MemoryBank
+from predimem.memory.journal import Commit, Record, replay
+from predimem.monitor.result import PROBLEMS, EpisodeResult
+from predimem.planner.answer import AnswerError
+from predimem.runtime.trace import Call
+
+NOT_KEPT = "no answer to this call was kept"
+
+
+def calls_in_journal(records: Iterable[Record], result: EpisodeResult, settings: Settings) -> list[Call]:
+    """A journal has what each call was shown and nominated, and the result has the answers that arrived."""
+    spec, bank, calls = settings.spec, MemoryBank(settings.spec, settings.memory, RECALL), []
+    answers = {decision.frame: decision.subtask for decision in result.decisions}
+    for record in records:
+        keyframes, backlog = bank.keyframes, bank.backlog
+        replay(bank, record)
+        if isinstance(record, Commit) and bank.backlog < backlog:
+            recent = [*(frame.number for frame in bank.recent[:-1]), record.seen]
+            nominations = [(n.frame, round(n.confidence, 3)) for n in record.nominations]
+            calls.append(_call(recent, keyframes, answers.get(record.seen, ""), nominations, spec))
+    return calls
+
+
+def calls_in_result(result: EpisodeResult, spec: MemorySpec) -> list[Call]:
+    """A result alone has each answer's newest frame, and when each keyframe came. Lost keyframes do not show."""
+    kept = [event for event in result.events if event.kind == "keyframe"]
+    return [
+        _call(
+            range(max(0, decision.frame - spec.window + 1), decision.frame + 1),
+            [event.frame for event in kept if event.seconds < decision.frame * spec.period],
+            decision.subtask,
+            (),
+            spec,
+        )
+        for decision in result.decisions
+        if decision.frame >= 0
+    ]
+
+
+def _call(
+    recent: Sequence[int], bank: Sequence[int], subtask: str, kept: Sequence[tuple[int, float]], spec: MemorySpec
+) -> Call:
+    seconds = round(recent[-1] * spec.period, 6)
+    return Call(
+        seconds=seconds,
+        seen=seconds,
+        keyframes=tuple(bank),
+        recent=tuple(recent),
+        subtask=subtask,
+        nominations=tuple(kept),
+        problem="" if subtask else NOT_KEPT,
+    )
+
+
+class Understudy:
+    """A planner that repeats an episode's answers, and nominates the frames that became its keyframes."""
+
+    def __init__(self, result: EpisodeResult) -> None:
+        self._answers = {decision.frame: decision.subtask for decision in result.decisions}
+        self._kept = {event.frame for event in result.events if event.kind == "keyframe"}
+
+    def reset(self) -> None:
+        pass
+
+    def plan(self, query: Query) -> Answer:
+        newest = query.recent[-1].number
+        if newest not in self._answers and newest < max(self._answers, default=0):
+            raise AnswerError(NOT_KEPT)
+        # The last call's answer never arrives, but its nominations do.
+        nominations = tuple(Nomination(frame.number) for frame in query.recent if frame.number in self._kept)
+        return Answer(self._answers.get(newest, WATCH), nominations)
+
+    def own_calls(self, calls: Iterable[Call]) -> list[Call]:
+        """Its calls, less the answers that it had to make up."""
+        unknown = {"subtask": "", "problem": NOT_KEPT, "malformed": False}
+        return [call if call.recent[-1] in self._answers else call.model_copy(update=unknown) for call in calls]
+
+
+def same_course(first: EpisodeResult, second: EpisodeResult, *, bank: bool) -> bool:
+    """Whether the same things happened at the same times; with `bank`, to the keyframes too."""
+
+    def course(result: EpisodeResult) -> tuple[object, ...]:
+        events = [event for event in result.events if event.kind not in PROBLEMS and (bank or event.kind != "keyframe")]
+        return result.instruction, result.outcome, result.seconds, result.decisions, events, bank and result.keyframes
+
+    return course(first) == course(second)

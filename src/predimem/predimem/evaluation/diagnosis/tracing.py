@@ -1,0 +1,51 @@
+"""A lockstep episode that leaves a trace."""
+
+from collections.abc import Callable
+from typing import Any
+
+from predimem.core.messages import Frame, Message, SimState
+from predimem.core.protocols import Planner, Policy, Referee, World
+from predimem.core.units import Array, to_seconds
+from predimem.monitor.result import EpisodeResult
+from predimem.runtime.lockstep import run_episode
+from predimem.runtime.trace import Record, States, Trace
+
+# Takes each state of an episode and its time, and gives what the oracle has to add.
+Witness = Callable[[SimState, float], list[Record]]
+
+
+def run_traced(  # noqa: PLR0913
+    world: World,
+    planner: Planner,
+    policy: Policy,
+    referee: Referee,
+    *,
+    witness: Witness | None = None,
+    replayable: bool = False,
+    **options: Any,
+) -> tuple[EpisodeResult, Trace]:
+    """`run_episode`, with its `options`. While it runs, the trace only holds on to what is made anyway.
+
+    Args:
+        witness: A new one, if the world has an oracle and can draw a state again. With none, only calls are kept.
+        replayable: The seed and the planner's answers give this episode again, so a success keeps only its calls.
+    """
+    trace = Trace()
+    states: dict[int, SimState] = {}
+    frames: dict[int, int] = {}
+
+    def tap(message: Message) -> None:
+        if isinstance(message, SimState):
+            states[message.stamp] = message
+        elif isinstance(message, Frame):
+            frames[message.number] = message.stamp
+
+    options |= {"tap": tap if witness else None, "log": lambda _, call: trace.add(call)}
+    result = run_episode(world, planner, policy, referee, **options)
+    if witness and not (result.success and replayable):
+        for state in states.values():
+            for record in witness(state, to_seconds(state.stamp)):
+                trace.add(record)
+        drawn: dict[int, Array] = {number: states[stamp].values for number, stamp in frames.items()}
+        trace.states = States.pack(drawn) if drawn else None
+    return result, trace

@@ -1,0 +1,132 @@
+"""The result of `predimem sim` and `predimem eval`: scores, and all that is needed to repeat them."""
+
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from predimem.core.config import Config, read_config
+from predimem.core.files import write_atomically
+from predimem.core.identity import ModelInfo
+from predimem.core.settings import Settings
+from predimem.evaluation.intervals import percent, wilson
+from predimem.monitor.result import EpisodeResult
+
+FIRST_EVALUATION_SEED = 1_000_000  # seeds from here up never train, tune or choose anything
+MAX_SEED = 2**31 - 1
+MAX_REPORT_BYTES = 1 << 30
+RESULT_FILE = "result.json"
+
+
+class Score(Config):
+    """In percent, over the episodes that were neither cancelled nor ended by a fault. One with help is a failure."""
+
+    tsr: float
+    tsr_interval: tuple[float, float]
+    csr: float
+    csr_interval: tuple[float, float]
+    goal_rate: float  # TSR without asking for the planner's `done`
+    trials: int
+    errors: int
+
+    @staticmethod
+    def of(episodes: Sequence[EpisodeResult]) -> "Score":
+        scored = [episode for episode in episodes if episode.scored]
+        successes = [float(episode.success and not episode.assisted) for episode in scored]
+        shares = [episode.stage_share for episode in scored]
+        return Score(
+            tsr=percent(successes),
+            tsr_interval=wilson(successes),
+            csr=percent(shares),
+            csr_interval=wilson(shares),
+            goal_rate=percent([float(episode.reached_alone) for episode in scored]),
+            trials=len(scored),
+            errors=sum(episode.outcome in ("cancelled", "fault") for episode in episodes),
+        )
+
+
+class Method(Config):
+    """What was measured."""
+
+    planner: ModelInfo
+    policy: ModelInfo
+    settings: Settings
+    profile: str
+    clock: Literal["lockstep", "realtime"] = "lockstep"
+    early_done: bool = True  # False: the planner was kept from saying `done` until the goal held
+    perturb: bool = False  # light, textures, camera poses and distractors vary with the seed
+
+
+class TaskInfo(Config):
+    category: str = ""
+    sha256: str = ""  # of a user's task file
+    note: str = ""  # what a reader of its score must know
+    flawed: bool = False  # its scorer is known to be wrong
+    trained_on: tuple[int, ...] = ()  # those of the evaluation's seeds that a model says it was trained on
+
+
+class Report(Score):
+    version: Literal[1] = 1
+    method: Method
+    versions: dict[str, str]
+    seeds: tuple[int, ...]
+    tasks: dict[str, Score]
+    categories: dict[str, Score] = Field(default_factory=dict)
+    task_info: dict[str, TaskInfo] = Field(default_factory=dict)
+    suite: dict[str, str] = Field(default_factory=dict)  # a benchmark's own facts, such as its protocol
+    episodes: tuple[EpisodeResult, ...]
+
+    @staticmethod
+    def build(
+        episodes: Iterable[EpisodeResult],
+        method: Method,
+        task_info: Mapping[str, TaskInfo] | None = None,
+        suite: Mapping[str, str] | None = None,
+    ) -> "Report":
+        ordered = sorted(episodes, key=lambda episode: (episode.task, episode.seed))
+        names = dict.fromkeys(episode.task for episode in ordered)
+        infos = {name: task_info[name] for name in names if task_info and name in task_info}
+        kinds = {name: info.category for name, info in infos.items() if info.category}
+        return Report(
+            **Score.of(ordered).model_dump(),
+            method=method,
+            versions=versions(),
+            seeds=tuple(sorted({episode.seed for episode in ordered})),
+            tasks={name: Score.of([episode for episode in ordered if episode.task == name]) for name in names},
+            categories={
+                kind: Score.of([episode for episode in ordered if kinds.get(episode.task) == kind])
+                for kind in dict.fromkeys(kinds.values())
+            },
+            task_info=infos,
+            suite=dict(suite or {}),
+            episodes=tuple(ordered),
+        )
+
+    @property
+    def judged_by_goal(self) -> bool:
+        """Whether TSR is 0 for want of a planner to say `done`. Some benchmarks ask for none."""
+        return self.method.planner.name == "none" and not self.tsr
+
+    def save(self, folder: Path) -> Path:
+        path = folder / RESULT_FILE
+        write_atomically(path, self.model_dump_json().encode())
+        return path
+
+
+def load_report(path: Path | str) -> Report:
+    """Reads a result file, or the one in a run's folder."""
+    path = Path(path)
+    return read_config(Report, path / RESULT_FILE if path.is_dir() else path, "result", MAX_REPORT_BYTES)
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "machine": platform.machine()}
+    for package in ("predimem", "mujoco", "numpy", "torch", "transformers"):
+        try:
+            found[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            found[package] = "absent"
+    return found

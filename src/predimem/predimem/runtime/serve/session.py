@@ -1,0 +1,100 @@
+"""One client's connection. Only the planner's weights are shared with another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from predimem.core.messages import DONE, WATCH
+from predimem.core.profile import Profile
+from predimem.core.settings import Settings
+from predimem.core.units import Array
+from predimem.policy.address import Address
+from predimem.policy.openpi_client import Link, ServerError
+from predimem.policy.openpi_messages import Fields, numbers, summary
+from predimem.runtime.serve.episode import ServedEpisode, SharedPlanner
+from predimem.runtime.serve.holding import hold
+from predimem.runtime.serve.requests import OWN_KEYS, Request, read_request
+from predimem.runtime.serve.restarts import RestartDetector
+
+# openpi's clients stand still while they wait, and several may queue for one policy.
+POLICY_TIMEOUT = 30.0
+
+
+@dataclass(frozen=True)
+class Service:
+    planner: SharedPlanner
+    cameras: tuple[str, ...]  # the planner's
+    settings: Settings
+    profile: Profile
+    policy: Address | None  # with none, every reply holds
+    prompt: str = ""  # for requests that have none
+    lag: int = 0
+
+
+class Session:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._link = Link(service.policy, POLICY_TIMEOUT) if service.policy else None
+        self._episode: ServedEpisode | None = None
+        self._restarts: RestartDetector | None = None  # none for a client that names its episodes
+        self._last: Array | None = None  # the policy's last chunk that the client got
+        self._held: Array | None = None  # latched, or arms that sag would sink with each reply
+
+    def close(self) -> None:
+        if self._link:
+            self._link.close()
+
+    def answer(self, fields: Fields) -> Fields:
+        service = self._service
+        request = read_request(fields, service.cameras, service.profile.image, service.prompt)
+        beginning = self._beginning(request)
+        if beginning or self._episode is None:
+            self.close()  # in case the policy keeps state too
+            self._last = self._held = None
+            self._restarts = RestartDetector(request, service.profile) if request.episode_id is None else None
+            self._episode = ServedEpisode(
+                service.planner, service.settings, request, service.lag, service.profile.timeouts.subtask
+            )
+        episode = self._episode
+        episode.advance(request)
+        # No arrays: openpi's ActionChunkBroker would index them by step.
+        return {
+            **self._act(fields, request, episode.subtask),
+            "subtask": episode.subtask,
+            "done": episode.subtask == DONE,
+            "frame": episode.frame,
+            "keyframes": list(episode.keyframes),
+            "new_episode": beginning,
+            "warning": episode.warning,
+        }
+
+    def _beginning(self, request: Request) -> str:
+        """Why the request begins an episode, or nothing."""
+        if self._episode is None:
+            return "a new connection"
+        if (said := self._episode.disowns(request)) or self._restarts is None:
+            return said
+        # Without a policy the client acts by itself, and the replies' actions say nothing of where its arms go.
+        chunk = (self._last if self._held is None else self._held) if self._link else None
+        return self._restarts.check(request, self._episode.subtask, chunk)
+
+    def _act(self, fields: Fields, request: Request, subtask: str) -> Fields:
+        if self._link and subtask not in (WATCH, DONE):
+            reply, self._last = self._ask(self._link, fields, subtask)
+            self._held = None
+            return reply
+        if self._held is None:
+            shape = None if self._last is None else self._last.shape
+            if self._link and shape is None:
+                # Only the policy knows what shape the client expects. Its actions are not used.
+                shape = self._ask(self._link, fields, request.prompt)[1].shape
+            self._held = hold(request, self._service.profile, shape, self._last)
+        return {"actions": self._held}
+
+    @staticmethod
+    def _ask(link: Link, fields: Fields, prompt: str) -> tuple[Fields, Array]:
+        reply = link.ask(lambda _: {key: fields[key] for key in fields if key not in OWN_KEYS} | {"prompt": prompt})
+        rows = numbers(reply.get("actions"))
+        if rows is None or rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
+            raise ServerError(f"the policy server sent {summary(reply.get('actions'))}; it must send finite `actions`")
+        return reply, rows.astype(np.float64)

@@ -1,0 +1,165 @@
+"""Stage one: the vision tower learns from labels on single frames. Then it is frozen, and its features are cached."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from predimem.core.files import in_turn
+from predimem.planner.qwen import QwenNetwork
+from predimem.training.corpus import Clip, Corpus, Meter, cached_array, digest
+from predimem.training.devices import Placed, Setup
+from predimem.training.distributed import Team
+from predimem.training.fit import Lesson, Scores, fit
+from predimem.training.recipe import Recipe
+
+FEATURE_RMS = 0.1  # near that of the token embeddings
+SAMPLE = 2048  # frames behind each statistic and each validation
+BATCH = 128
+
+
+class FrameLabels:
+    """Targets for each frame: yes-or-no facts, standardised measurements, and the subtask."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        table = corpus.measurements()
+        is_key = np.zeros(corpus.frames, np.float32)
+        is_key[[clip.first + frame for clip in corpus.clips for frame in clip.keyframes]] = 1
+        measured = ~np.isnan(table[:, :1]).any(axis=1)
+        flags, values = [np.zeros((corpus.frames, 0), np.bool_)], [np.zeros((corpus.frames, 0), np.float32)]
+        # A column at a time, since many tasks make a table of gigabytes.
+        for column in map(np.ascontiguousarray, (*table.T, is_key)):
+            known = column[~np.isnan(column)]
+            if (spread := known.std()) > 1e-4:
+                binary = ((known == 0) | (known == 1)).all()
+                (flags if binary else values).append(
+                    column == 1 if binary else np.nan_to_num(column - known.mean()) / spread
+                )
+        self.measured = torch.from_numpy(measured)[:, None]
+        # The last flag, where it varies, marks the keyframes. Every frame has that one.
+        self.universal = torch.arange(len(flags) - 1) == len(flags) - 1 - bool(is_key.std() > 1e-4)
+        self.flags, self.values = (torch.from_numpy(np.column_stack(columns)) for columns in (flags, values))
+        self.subtasks = torch.from_numpy(np.concatenate([clip.subtasks for clip in corpus.clips]))
+        self.sizes = [self.flags.shape[1], self.values.shape[1], len(corpus.subtasks)]
+
+
+class TowerTrainee(nn.Module):
+    """The tower, and a linear head that is dropped afterwards."""
+
+    def __init__(
+        self, network: QwenNetwork, pixels: NDArray[np.uint8], labels: FrameLabels, subtask_weight: float
+    ) -> None:
+        super().__init__()
+        self.tower = network.model.model.visual
+        self.head = nn.Linear(pixels.shape[1] * network.grid[0] * network.grid[1] * network.width, sum(labels.sizes))
+        self._network, self._pixels, self._labels = network, pixels, labels
+        self._subtask_weight = subtask_weight
+
+    def forward(self, frames: NDArray[np.int64], shifts: NDArray[np.int64] | None = None) -> dict[str, Tensor]:
+        images = self._pixels[frames]
+        for image, shift in zip(images, () if shifts is None else shifts.tolist(), strict=False):
+            _shift(image, *shift)
+        features = _features(self._network, images)[:, :, :, 0]
+        flags, values, subtasks = self.head(features.flatten(1)).float().cpu().split(self._labels.sizes, dim=1)
+        labels = self._labels
+        true, measured = labels.flags[frames], labels.measured[frames]
+        known = measured | labels.universal
+        flag_loss = (known * functional.binary_cross_entropy_with_logits(flags, true.float(), reduction="none")).sum(1)
+        value_loss = functional.smooth_l1_loss(values, labels.values[frames], beta=0.2, reduction="none")
+        value_loss = (measured * value_loss).sum(1)
+        subtask_loss = functional.cross_entropy(subtasks, labels.subtasks[frames], reduction="none")
+        return {
+            "loss": (flag_loss + 0.3 * value_loss + self._subtask_weight * subtask_loss).mean(),
+            "flags_right": ((flags > 0) == true)[known].float().mean(),
+            "subtask_right": (subtasks.argmax(1) == labels.subtasks[frames]).float().mean(),
+        }
+
+
+def train_tower(  # noqa: PLR0913, PLR0917
+    network: QwenNetwork, corpus: Corpus, recipe: Recipe, setup: Setup, cache: Path, meter: Meter
+) -> tuple[NDArray[np.float32], Scores]:
+    """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
+    pixels, stage = corpus.pixels(cache, meter), recipe.vision
+    name = digest(corpus.pictures, recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width, *corpus.split)
+    training = _frames(corpus.training)
+    trainee = TowerTrainee(network, pixels, FrameLabels(corpus), stage.subtask_weight)
+    placed = Placed(trainee, Team(network.model.device), Setup(precision=setup.precision))  # one process will do
+    chances = _chances(corpus.training, stage.keyframe_share)
+
+    def passes(rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
+        shifts = rng.integers(-stage.shift, stage.shift + 1, (stage.batch, 2))
+        yield (training[np.searchsorted(chances, rng.random(stage.batch))], shifts), True
+
+    def validate() -> Scores:
+        if not corpus.held_out:
+            return {}
+        held_out = _spread(_frames(corpus.held_out))
+        parts = [held_out[start : start + BATCH] for start in range(0, len(held_out), BATCH)]
+        means, sizes = [trainee(part) for part in parts], [len(part) for part in parts]
+        return {key: float(np.average([float(mean[key]) for mean in means], weights=sizes)) for key in means[0]}
+
+    state = cache / f"tower-{name}.safetensors"
+    with in_turn(state):  # of the runs that share a cache, one trains it
+        lesson = Lesson("vision tower", passes, validate)
+        scores = fit(lesson, placed, stage, seed=recipe.seed, state=state, meter=meter)
+    trainee.requires_grad_(False)
+    sample = _spread(training)
+    _standardise(
+        network, torch.cat([_features(network, pixels[sample[i : i + BATCH]]) for i in range(0, len(sample), BATCH)])
+    )
+
+    def fill(features: NDArray[np.float32]) -> None:
+        for start in range(0, corpus.frames, BATCH):
+            with placed.precision():
+                features[start : start + BATCH] = (
+                    _features(network, pixels[start : start + BATCH]).float().cpu().numpy()
+                )
+            meter("encoding frames", min(start + BATCH, corpus.frames), corpus.frames, "")
+
+    shape = (corpus.frames, *_features(network, pixels[:1]).shape[1:])
+    return cached_array(cache / f"features-{name}.npy", shape, np.float32, fill), scores
+
+
+def _features(network: QwenNetwork, images: NDArray[np.uint8]) -> Tensor:
+    batch = torch.tensor(images, device=network.model.device).flatten(0, 1)
+    return torch.unflatten(network.see(batch), 0, images.shape[:2])
+
+
+def _standardise(network: QwenNetwork, features: Tensor) -> None:
+    """Centres and scales the tower's output inside its last layer, so that the checkpoint needs no extra step."""
+    outputs = features[..., 0, :].reshape(-1, network.width)
+    mean = outputs.mean(0)
+    scale = FEATURE_RMS / (outputs - mean).square().mean().sqrt().clamp(min=1e-6)
+    last = network.model.model.visual.merger.linear_fc2
+    last.weight.mul_(scale)
+    last.bias.sub_(mean).mul_(scale)
+
+
+def _shift(images: NDArray[np.uint8], down: int, right: int) -> None:
+    """In place. The strip that the image leaves keeps its pixels."""
+
+    def after(by: int) -> slice:
+        return slice(by, None) if by >= 0 else slice(by)
+
+    images[:, after(down), after(right)] = images[:, after(-down), after(-right)]
+
+
+def _chances(clips: list[Clip], keyframe_share: float) -> NDArray[np.float64]:
+    """Added up over `_frames(clips)`."""
+    weights = np.concatenate([np.full(len(clip.taught), clip.emphasis) for clip in clips])
+    keys = weights * np.concatenate([np.isin(clip.taught, clip.keyframes) for clip in clips])
+    chances = np.cumsum((1 - keyframe_share) * weights / weights.sum() + keyframe_share * keys / max(keys.sum(), 1e-9))
+    return np.asarray(chances / chances[-1])
+
+
+def _frames(clips: list[Clip]) -> NDArray[np.int64]:
+    return np.concatenate([clip.first + clip.taught for clip in clips])
+
+
+def _spread(frames: NDArray[np.int64]) -> NDArray[np.int64]:
+    return frames[:: -(-len(frames) // SAMPLE)]

@@ -1,0 +1,1 @@
+"""The scripted policy. `SkillsPolicy` is in `predimem_arena.experts.skills.policy`."""

@@ -1,0 +1,169 @@
+"""Makes one labelled demonstration."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from predimem.core.images import encode_jpeg
+from predimem.core.messages import SimState
+from predimem.core.profile import Profile
+from predimem.core.settings import MemorySpec, Settings
+from predimem.core.units import Array, Image, to_seconds
+from predimem.data.episode import EpisodeInfo, Grasp, Loss, Signals, Span, episode_bytes, spans_of
+from predimem.data.labels.generated_keyframes import HandTrack, find_keyframes
+from predimem_arena.experts.grasping.choice import Choice, Chooser
+from predimem_arena.experts.noisy_oracle import Teacher
+from predimem_arena.generation.annotations import Annotator
+from predimem_arena.generation.execution import Executor
+from predimem_arena.generation.policy_executor import Pupil, PupilExecutor
+from predimem_arena.generation.renderer import scene_digest, world_of
+from predimem_arena.generation.rollout import Rollout, roll_out
+from predimem_arena.sim import kinematics, robot_mjcf
+from predimem_arena.sim.person.labels import with_person
+from predimem_arena.sim.snapshot import FACT, QPOS, Snapshot, layout_of
+from predimem_arena.tasks.catalogue import get_task
+from predimem_arena.world import ArenaWorld
+
+# The chance of a wrong command in each call, for each rollout of a seed. A slip may ruin it, so they get rarer.
+SLIPS = (0.03, 0.01, 0.0)
+PLANNER_LATENCIES = (0.3, 0.98)  # seconds: from a quick planner in real time to the paper's
+_UNSEEN = 1e-4  # m and rad: a change of state that no picture shows
+
+_annotator = cache(Annotator)
+
+
+class _Pictures(Sequence[Image]):
+    """Draws a frame when it is asked for, unless it looks like the last one, or `with_person` will label it."""
+
+    def __init__(self, world: ArenaWorld, task: str, states: Array) -> None:
+        self._world, self._task, self._states = world, task, states
+        self._last: tuple[Array, Image] | None = None
+        self._shown = np.arange(states.shape[1]) >= QPOS
+        self._shown[list(layout_of(get_task(task).scene).speeds.values())] = False
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __getitem__(self, frame: Any) -> Any:
+        state = self._states[frame]
+        if self._last and Snapshot(get_task(self._task).scene, state).person_at_work:
+            return self._last[1]
+        if self._last is None or np.abs(state - self._last[0])[self._shown].max() > _UNSEEN:
+            self._world.restore(self._task, state)
+            self._last = state, self._world.render(robot_mjcf.CAMERAS[0])
+        return self._last[1]
+
+
+@dataclass(frozen=True)
+class Demonstrator:
+    profile: Profile
+    cameras: tuple[str, ...]
+    spec: MemorySpec
+    chooser: Chooser | None  # without one, the skills grip in their own way
+    images: bool = False  # store them
+    pupil: Pupil | None = None  # drives in place of the skills
+
+    def make(self, task: str, seeds: Sequence[int]) -> tuple[bytes | None, list[Loss]]:
+        """The file of the first rollout that succeeds, if any does, and the rollouts before it."""
+        lost: list[Loss] = []
+        for seed in seeds:
+            failed: list[Choice] = []
+            for attempt in range(len(SLIPS)):
+                rollout = self.roll(task, seed, attempt, failed)
+                if not rollout.failure:
+                    return self._file(task, seed, rollout, lost), lost
+                lost.append(Loss(seed=seed, reason=rollout.failure))
+                failed += [choice for _, choice in rollout.executor.grasps[-1:]]
+        return None, lost
+
+    def roll(self, task: str, seed: int, attempt: int, failed: list[Choice]) -> Rollout:
+        """Nothing is drawn. `failed` are grasps to keep away from."""
+        rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
+        teacher, executor = Teacher(get_task(task), SLIPS[attempt], rng), Executor(self.chooser, failed, grasp_rng)
+        if self.pupil:
+            executor = PupilExecutor(self.pupil, self.profile, grasp_rng)
+        settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES))
+        return roll_out(self._world, teacher, executor, profile=self.profile, settings=settings, task=task, seed=seed)
+
+    @property
+    def _world(self) -> ArenaWorld:
+        return world_of(self.profile.image.width, self.profile.image.height)
+
+    def _file(self, task: str, seed: int, rollout: Rollout, lost: list[Loss]) -> bytes:
+        found, states = get_task(task), np.array([state.values for state in rollout.frame_states])
+        facts = [_annotator().facts(task, values) for values in states]
+        signals = Signals(
+            times=np.array([to_seconds(tick * self.profile.command_period) for tick in range(len(rollout.joints))]),
+            joints=np.array(rollout.joints),
+            commands=np.array(rollout.commands),
+            frame_times=np.array([to_seconds(state.stamp) for state in rollout.frame_states]),
+            facts=np.array([list(row.values()) for row in facts]),
+            states=states,
+        )
+        hands = self._hands(task, rollout.states, signals)
+        keyframes = find_keyframes(
+            hands, signals.frame_times, _Pictures(self._world, task, states), cues=_flashes(task, states)
+        )
+        info = EpisodeInfo(
+            task=task,
+            seed=seed,
+            instruction=found.instruction(int(states[0, FACT])),
+            labelled_by="simulator state",
+            period=self.spec.period,
+            frames=len(facts),
+            cameras=self.cameras,
+            joints=self.profile.joint_names,
+            facts=tuple(facts[0]),
+            subtasks=spans_of(rollout.subtasks),
+            executed=spans_of(rollout.executed),
+            latency=rollout.latency,
+            keyframes=tuple(with_person(task, states, keyframes)),
+            attempts=len(lost) + 1,
+            lost=tuple(lost),
+            retries=tuple(Span(start=rollout.frame_at(at), subtask=text) for at, text in rollout.executor.retries),
+            grasps=tuple(_grasp(rollout.frame_at(at), choice) for at, choice in rollout.executor.grasps),
+            scene=scene_digest(found.scene),
+            drawn=None if self.images else self.profile.image,
+        )
+        cameras = self.cameras if self.images else ()
+        return episode_bytes(info, signals, {name: [self._jpeg(task, row, name) for row in states] for name in cameras})
+
+    def _jpeg(self, task: str, values: Array, camera: str) -> bytes:
+        self._world.restore(task, values)
+        return encode_jpeg(self._world.render(camera))
+
+    def _hands(self, task: str, states: list[SimState], signals: Signals) -> list[HandTrack]:
+        times = np.array([to_seconds(state.stamp) for state in states])
+        poses = [_annotator().hands(task, state.values) for state in states]
+        positions, rotations = np.array([pose[0] for pose in poses]), np.array([pose[1] for pose in poses])
+        grippers = [index for index, joint in enumerate(self.profile.joints) if joint.gripper]
+        return [
+            HandTrack(
+                times, positions[:, arm], rotations[:, arm], np.interp(times, signals.times, signals.joints[:, joint])
+            )
+            for arm, joint in enumerate(grippers)
+        ]
+
+
+def _flashes(task: str, states: Array) -> list[int]:
+    """The frames at which a lamp lights up. The rule for change in the scene would miss one while an arm moves."""
+    lamps = states[:, list(layout_of(get_task(task).scene).lamps.values())]
+    return [int(frame) + 1 for frame in np.flatnonzero((np.diff(lamps, axis=0) > 0).any(axis=1))]
+
+
+def _grasp(frame: int, choice: Choice) -> Grasp:
+    position, closing, approach = np.round([choice.position, *choice.rotation.T[1:]], 5).tolist()
+    return Grasp(
+        frame=frame,
+        item=choice.item,
+        arm=kinematics.ARMS[choice.arm],
+        position=position,
+        approach=approach,
+        closing=closing,
+        width=round(choice.width, 5),
+        proposed=choice.proposed,
+    )

@@ -1,0 +1,56 @@
+"""A learned policy in the skills' place, so that a planner's data has its timing and its slips."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from predimem.core.messages import DONE, WATCH, SimState
+from predimem.core.profile import Profile
+from predimem.core.protocols import PolicyRequest
+from predimem.core.units import Array, to_ns, to_seconds
+from predimem_arena import models
+from predimem_arena.generation.execution import Executor, GivenUpError
+from predimem_arena.world import ArenaWorld
+
+PATIENCE = to_ns(20)  # for one subtask
+
+_easel = cache(ArenaWorld)  # apart from the world that a rollout runs in
+_policy = cache(models.load_policy)
+
+
+@dataclass(frozen=True)
+class Pupil:
+    spec: str  # as `--policy`
+    cameras: tuple[str, ...]
+
+
+class PupilExecutor(Executor):
+    """The policy is given pictures and joints. The state only tells which subtask is due."""
+
+    def __init__(self, pupil: Pupil, profile: Profile, rng: np.random.Generator) -> None:
+        self._policy, self._cameras = _policy(pupil.spec, profile), pupil.cameras
+        self._easel = _easel(profile.image.width, profile.image.height)
+        super().__init__(None, [], rng)
+
+    def reset(self) -> None:
+        super().reset()
+        self._policy.reset()
+
+    def observe(self, state: SimState) -> None:
+        index = self._checker.index
+        self._checker.observe(state)
+        self._state = state
+        if index != self._checker.index or self.due in (WATCH, DONE):
+            self._busy = state.stamp
+        elif state.stamp - self._busy > PATIENCE:
+            raise GivenUpError(f"the policy did not {self.due} in {to_seconds(PATIENCE):g} s")
+
+    def act(self, request: PolicyRequest) -> Array:
+        assert self._state  # noqa: S101 - a rollout observes before it acts
+        self._easel.restore(self._state.task, self._state.values)
+        images = {camera: self._easel.render(camera) for camera in self._cameras}
+        seen = replace(request.observation, joints=self._easel.joints(), images=images)
+        rows = np.asarray(self._policy.act(replace(request, observation=seen)), np.float64)
+        # A short chunk holds its last row until the next one comes.
+        return np.pad(rows, ((0, 2 * request.delay // request.period), (0, 0)), "edge")

@@ -1,0 +1,42 @@
+"""Plays a generated episode's commands again, to see it between its frames and through any camera."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from predimem.core.errors import InputError
+from predimem.core.units import Array, Image
+from predimem.data.episode import EpisodeInfo, Signals
+from predimem.data.exporters.rows import Shape, nearest
+from predimem_arena.generation.renderer import has_changed, world_of
+from predimem_arena.generation.task_copies import is_known
+from predimem_arena.sim.snapshot import layout_of
+from predimem_arena.tasks.catalogue import get_task
+
+SAME = 1e-3  # m and rad, between the stored state and the one played again
+
+
+class ArenaFilm:
+    """The exporters' `Simulation`. States are too sparse to interpolate: an item would leave its hand."""
+
+    def made(self, info: EpisodeInfo) -> bool:
+        return is_known(info.task) and info.origin is None and info.seed is not None
+
+    def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: Shape) -> Iterator[list[Image]]:
+        if has_changed(info):
+            raise InputError(f"the scene of {info.task} has changed since it was generated; generate it again")
+        world, poses = world_of(shape.width, shape.height), layout_of(get_task(info.task).scene).qpos
+        world.reset(info.task, info.seed or 0)
+        stored = dict(zip(nearest(signals.times, signals.frame_times).tolist(), signals.states, strict=True))
+        for tick, rows in enumerate(np.bincount(nearest(signals.times, times))):
+            if tick:
+                world.step(signals.commands[tick - 1], signals.times[tick] - signals.times[tick - 1])
+            if tick in stored:
+                state, now = stored[tick], world.state()
+                if state.shape != now.shape or not np.allclose(state[poses], now[poses], rtol=0, atol=SAME):
+                    raise InputError(
+                        f"played again here, it goes another way from {signals.times[tick]:.1f} s; "
+                        "generate it again with this machine and release"
+                    )
+            if rows:
+                yield from [[world.render(camera) for camera in shape.cameras]] * rows

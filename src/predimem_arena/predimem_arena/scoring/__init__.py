@@ -1,0 +1,1 @@
+"""Scores an episode from its states, and certifies that a task needs memory."""

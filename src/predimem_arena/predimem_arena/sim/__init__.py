@@ -1,0 +1,1 @@
+"""The robot, furniture and items in MuJoCo: physics, placement and rendering."""

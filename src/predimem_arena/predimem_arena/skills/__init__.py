@@ -1,1 +1,0 @@
-"""The scripted policy. `SkillsPolicy` is in `predimem_arena.skills.policy`."""

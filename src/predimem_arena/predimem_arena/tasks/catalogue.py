@@ -1,0 +1,83 @@
+"""The tasks and suites by name, and users' tasks by their files. Importing this does not load MuJoCo."""
+
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from predimem.core.errors import InputError, unknown
+from predimem_arena.tasks import arena
+from predimem_arena.tasks.task import Task
+from predimem_arena.tasks.task_file import read_task
+from predimem_arena.tasks.twins.suite import SHELL_SPEEDS, TWINS
+
+# Files, as in PATH. Nodes and workers are told only a task's name, and inherit this from the command that read it.
+FILES_VARIABLE = "PREDIMEM_TASKS"
+TASK_SUFFIXES = (".yaml", ".yml", ".json")
+
+_SUITES = {"core": arena.CORE, "arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS}
+_TASKS = {task.name: task for suite in (arena.ARENA, TWINS, SHELL_SPEEDS) for task in suite}
+
+
+def all_tasks() -> tuple[Task, ...]:
+    """Those that are shipped."""
+    return tuple(_TASKS.values())
+
+
+def own_tasks() -> dict[str, Task]:
+    """Those of the files that this process or its parent has been given, by name."""
+    return {task.name: task for task in map(_read, _files())}
+
+
+def is_task_file(name: str) -> bool:
+    return name.strip().lower().endswith(TASK_SUFFIXES) or os.path.isfile(name)  # noqa: PTH113
+
+
+def get_task(name: str) -> Task:
+    """Forgives case, spaces and a missing leading zero. A file's task is known by its name from then on."""
+    key = name if name in _TASKS else re.sub(r"/(\d)$", r"/0\1", "".join(name.lower().split()))
+    if key in _TASKS:
+        return _TASKS[key]
+    own = own_tasks()
+    if task := own.get(name.strip().lower()):
+        return task
+    if not is_task_file(name):
+        _refuse_official(name)
+        raise unknown("task", name, [*_TASKS, *own, "a YAML file"])
+    return _adopt(os.path.abspath(os.path.expanduser(name.strip())))  # noqa: PTH100, PTH111 - these never raise
+
+
+def get_suite(name: str) -> tuple[Task, ...]:
+    key = name.strip().lower()
+    if key not in _SUITES:
+        _refuse_official(name)
+        raise unknown("suite", name, [*_SUITES, "official"])
+    return _SUITES[key]
+
+
+def _refuse_official(name: str) -> None:
+    if name.strip().lower().startswith("official"):
+        raise InputError(
+            "the official suite has no demonstrator and no oracle here; "
+            "`predimem eval` and `predimem sim` play it (docs/official.md)"
+        )
+
+
+def _files() -> list[str]:
+    return [path for path in os.environ.get(FILES_VARIABLE, "").split(os.pathsep) if path]
+
+
+@lru_cache(maxsize=256)
+def _read(path: str) -> Task:
+    """Once in a process: an episode's states must keep their meaning while the file is edited."""
+    return read_task(Path(path))
+
+
+def _adopt(path: str) -> Task:
+    task, files = _read(path), _files()
+    if os.pathsep in path:
+        raise InputError(f"the path of a task may not hold {os.pathsep!r}, as {path} does; move or rename it")
+    if others := [other for other in files if _read(other).name == task.name and not Path(other).samefile(path)]:
+        raise InputError(f"{path} and {others[0]} both name their task {task.name}; rename one")
+    os.environ[FILES_VARIABLE] = os.pathsep.join(dict.fromkeys([*files, path]))
+    return task

@@ -1,0 +1,285 @@
+"""A user's task: a YAML file that names the arena's own furniture, items and steps. Nothing in it is run."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator
+
+from predimem.core.config import Config, read_config
+from predimem.core.errors import InputError, PrediMemError, unknown
+from predimem.core.messages import DONE
+from predimem.data.robot_task import Line
+from predimem_arena.sim import furniture, items, kinematics
+from predimem_arena.sim.placement import first_state
+from predimem_arena.sim.scene import Area, Fixture, Item, Prop, Scene
+from predimem_arena.tasks.arena.declaring import doubles
+from predimem_arena.tasks.steps import ORDINALS, Close, Open, Pick, Pour, Put, Step, Watch
+from predimem_arena.tasks.task import Flash, Moment, Story, Task
+
+RESERVED = ("arena", "official", "real", "twins")  # prefixes of the shipped suites' names
+WATCHED = 2.0  # seconds that `watch` lasts in a story with no lamp
+FORMS = (
+    "watch, open the DRAWER|DOOR, close the DRAWER|DOOR, pick up the ITEM, put the ITEM in|on the PLACE, "
+    "pour into the FURNITURE, pour onto the ITEM"
+)
+
+_FURNITURE: dict[str, Callable[[str, Area], Fixture]] = {
+    "basket": furniture.basket,
+    "cabinet": partial(furniture.cabinet, arm=kinematics.RIGHT),
+    "drainer": furniture.drainer,
+    "dresser": partial(furniture.dresser, arm=kinematics.RIGHT, lamps=True),
+    "hamper": furniture.hamper,
+    "microwave": partial(furniture.microwave, arm=kinematics.LEFT),
+    "mug": furniture.mug,
+    "pan": furniture.pan,
+    "plate": furniture.plate,
+    "signal": partial(furniture.signal, colours=("green",)),
+    "stand": furniture.stand,
+    "tray": furniture.tray,
+}
+_ITEMS = {item.name: item for item in vars(items).values() if isinstance(item, Item)}
+
+
+def _plain(text: object) -> object:
+    return " ".join(text.lower().split()).rstrip(".") if isinstance(text, str) else text
+
+
+def _span(value: object) -> object:
+    return (value, value) if isinstance(value, int | float) else value
+
+
+Plain = BeforeValidator(_plain)
+Words = Annotated[str, Field(pattern=r"^[a-z][a-z0-9 -]*$", max_length=60), Plain]
+Metres = Annotated[float, Field(ge=-1, le=1)]
+Seconds = Annotated[float, Field(ge=0, le=60)]
+Span = Annotated[tuple[Metres, Metres], BeforeValidator(_span)]
+
+
+class Thing(Config):
+    kind: Words | None = None  # by default the last word of its name
+    x: Span | None = None
+    y: Span | None = None
+    yaw: float = Field(default=0.2, ge=0, le=math.pi)
+    arm: Annotated[Literal["left", "right"], Plain] | None = None  # that handles an item, or works drawers or a door
+    colours: tuple[Words, ...] = Field(default=(), max_length=4)  # of a signal's lamps, or one for a mug
+    slots: int | None = Field(default=None, ge=1, le=3)  # of a stand
+
+
+class FlashEntry(Config):
+    lamp: Words
+    start: Seconds
+    end: Seconds
+
+
+class StoryEntry(Config):
+    fact: Line
+    instruction: Line | None = None
+    starts: dict[Words, Words] = Field(default={}, max_length=8)
+    lamps: dict[Words, Annotated[float, Field(gt=0, le=60)]] = Field(default={}, max_length=8)
+    flashes: tuple[FlashEntry, ...] = Field(default=(), max_length=32)
+    absent: tuple[Words, ...] = Field(default=(), max_length=8)
+    steps: tuple[Annotated[Line, Plain], ...] = Field(min_length=1, max_length=64)
+
+
+class Alike(Config):
+    story: PositiveInt
+    step: PositiveInt
+
+
+class TaskFile(Config):
+    version: Literal[1] = 1
+    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*/[a-z0-9][a-z0-9_-]*$", max_length=64), Plain]
+    memory: Annotated[Literal["sequence", "occlusion", "counting", "transferring"], Plain] = "sequence"
+    instruction: Line
+    time_limit: float = Field(gt=0, le=3600)
+    scene: Line | None = None  # a shipped task, whose furniture and items it borrows
+    furniture: dict[Words, Thing] = Field(default={}, max_length=8)
+    items: dict[Words, Thing] = Field(default={}, max_length=8)
+    stories: tuple[StoryEntry, ...] = Field(min_length=1, max_length=256)
+    alike: tuple[tuple[Alike, Alike], ...] = Field(default=(), max_length=256)
+
+    @field_validator("furniture", "items", mode="before")
+    @classmethod
+    def _each_once(cls, things: object) -> object:
+        """Letter case aside. A name with nothing after its colon takes the defaults."""
+        if not isinstance(things, dict):
+            return things
+        names = list(map(_plain, things))
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"{repeated[0]!r} is listed twice")
+        return {name: {} if thing is None else thing for name, thing in things.items()}
+
+
+def read_task(path: Path) -> Task:
+    file = read_config(TaskFile, path, "the task")
+    try:
+        return build_task(file)
+    except InputError as error:
+        raise InputError(f"the task {path}: {error}") from None
+
+
+def build_task(file: TaskFile) -> Task:
+    if (prefix := file.name.partition("/")[0]) in RESERVED:
+        raise InputError(f"names that start with {prefix}/ are PrediMem's; choose another, such as lab/")
+    scene = _scene(file) if file.scene is None else _borrowed(file, file.scene)
+    stories = tuple(_story(file, scene, number) for number in range(1, len(file.stories) + 1))
+    found = doubles(scene, stories)
+    decisions = tuple((_moment(stories, first), _moment(stories, second)) for first, second in file.alike) or found
+    ambiguous = frozenset(moment for pair in found for moment in pair)
+    task = Task(
+        file.name, file.memory, file.instruction, scene, stories, file.time_limit, decisions, ambiguous=ambiguous
+    )
+    try:
+        first_state(task, 0)
+    except PrediMemError as error:
+        raise InputError(str(error)) from None
+    return task
+
+
+def _known(kind: str, name: str, names: Collection[str]) -> str:
+    if name not in names:
+        raise unknown(kind, name, names) if names else InputError(f"{name!r} is no {kind}, and this scene has none")
+    return name
+
+
+def _area(name: str, thing: Thing) -> Area:
+    if thing.x is None or thing.y is None:
+        raise InputError(f"the {name} needs both x and y, each a number or a range such as [0.3, 0.4]")
+    return Area((min(thing.x), max(thing.x)), (min(thing.y), max(thing.y)), thing.yaw)
+
+
+def _borrowed(file: TaskFile, name: str) -> Scene:
+    from predimem_arena.tasks.catalogue import get_suite  # which imports this module
+
+    if file.furniture or file.items:
+        raise InputError("it has both a scene and furniture or items of its own; remove one or the other")
+    scenes = {task.name: task.scene for task in get_suite("arena")}
+    return scenes[_known("scene", re.sub(r"/(\d)$", r"/0\1", "".join(name.lower().split())), scenes)]
+
+
+def _scene(file: TaskFile) -> Scene:
+    fixtures, props = [_fixture(name, thing) for name, thing in file.furniture.items()], []
+    for name, thing in file.items.items():
+        item = replace(_ITEMS[_known("kind of item", thing.kind or name.split()[-1], _ITEMS)], name=name)
+        if thing.colours or thing.slots:
+            raise InputError(f"the {name} is an item, and takes neither colours nor slots; remove them")
+        area = _area(name, thing) if thing.x or thing.y else None
+        props.append(Prop(item, kinematics.ARMS.index(thing.arm or "right"), area))
+    # They name MuJoCo's bodies, and its root is the world.
+    names = ["world", *file.furniture, *file.items, *(drawer.body for each in fixtures for drawer in each.drawers)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"the name {repeated[0]!r} is taken; give each thing its own, and have one cabinet at most")
+    lamps = [lamp.name for each in fixtures for lamp in each.lamps]
+    if repeated := [name for name in lamps if lamps.count(name) > 1]:
+        raise InputError(f"two lamps are called {repeated[0]!r}; use each colour once")
+    return Scene(tuple(fixtures), tuple(props))
+
+
+def _fixture(name: str, thing: Thing) -> Fixture:
+    kind, area = _known("kind of furniture", thing.kind or name.rpartition(" ")[2], _FURNITURE), _area(name, thing)
+    colours = [_known("colour", colour, items.COLOURS) for colour in thing.colours]
+    if thing.slots and kind != "stand":
+        raise InputError(f"only a stand takes slots; remove them from the {name}")
+    if kind == "signal" and colours:
+        fixture = furniture.signal(name, area, colours)
+    elif kind == "mug" and len(colours) == 1:
+        fixture = furniture.mug(name, area, items.COLOURS[colours[0]])
+    elif colours:
+        raise InputError(f"only a signal takes colours, and a mug one; remove them from the {name}")
+    else:
+        fixture = furniture.stand(name, area, thing.slots) if thing.slots else _FURNITURE[kind](name, area)
+    return replace(fixture, arm=kinematics.ARMS.index(thing.arm)) if thing.arm else fixture
+
+
+def _flash(entry: FlashEntry, scene: Scene) -> Flash:
+    if entry.end <= entry.start:
+        raise InputError(f"a flash of the {entry.lamp} lamp ends at {entry.end:g} s; make that later than its start")
+    return Flash(_known("lamp", entry.lamp, scene.lamps), entry.start, entry.end)
+
+
+def _story(file: TaskFile, scene: Scene, number: int) -> Story:
+    entry = file.stories[number - 1]
+    try:
+        lamps = {_known("lamp", lamp, scene.lamps): seconds for lamp, seconds in entry.lamps.items()}
+        flashes = tuple(_flash(flash, scene) for flash in entry.flashes)
+        watched = max([*lamps.values(), *(flash.end for flash in flashes)], default=WATCHED)
+        absent = tuple(dict.fromkeys(_known("item", item, scene.items) for item in entry.absent))
+        steps: list[Step] = []
+        for text in entry.steps[:-1] if entry.steps[-1] == DONE else entry.steps:
+            steps.append(_step(text, steps, scene, watched))
+        if held := _held(steps):
+            raise InputError(f"it ends with the {held[0]} in a hand; add a step that puts it somewhere")
+        if not any(step.scored for step in steps):
+            raise InputError("it has nothing to score; add a step that moves something")
+        used = {*entry.starts, *(step.item for step in steps if isinstance(step, Pick))}
+        used |= {step.target for step in steps if isinstance(step, Pour)}
+        if missed := [item for item in absent if item in used]:
+            raise InputError(f"the {missed[0]} is absent, yet it uses it; remove one or the other")
+        starts = _starts(entry.starts, scene, absent)
+    except InputError as error:
+        raise InputError(f"story {number}: {error}") from None
+    return Story(entry.fact, entry.instruction or file.instruction, tuple(steps), starts, lamps, flashes, absent)
+
+
+def _starts(places: Mapping[str, str], scene: Scene, absent: Collection[str]) -> dict[str, tuple[str, int]]:
+    """Items fill a place's slots in the order in which they are listed."""
+    starts: dict[str, tuple[str, int]] = {}
+    for item, place in places.items():
+        slot = sum(place == taken for taken, _ in starts.values())
+        if slot >= len(scene.places[_known("place", place, scene.places)].slots):
+            raise InputError(f"the {place} has room for {slot}, and none for the {item}")
+        starts[_known("item", item, scene.items)] = (place, slot)
+    for prop in scene.props:
+        if prop.item.name not in absent and (prop.area is None) != (prop.item.name in starts):
+            raise InputError(f"the {prop.item.name} needs either x and y, or a place in starts, and not both")
+    return starts
+
+
+def _held(steps: list[Step]) -> list[str]:
+    last = {step.item: step for step in steps if isinstance(step, Pick | Put)}
+    return [item for item, step in last.items() if isinstance(step, Pick)]
+
+
+def _step(text: str, before: list[Step], scene: Scene, watched: float) -> Step:
+    held = _held(before)
+    if text == Watch(watched).text:
+        if before:
+            raise InputError("watch can only be the first step")
+        return Watch(watched)
+    if match := re.fullmatch(r"(open|close) the (.+)", text):
+        return (Open if match[1] == "open" else Close)(_known("drawer", match[2], scene.drawers))
+    if match := re.fullmatch(r"pick up the (.+)", text):
+        item = _known("item", match[1], scene.items)
+        if busy := [other for other in held if scene.arms[other] == scene.arms[item]]:
+            raise InputError(f"{text!r} comes while that arm holds the {busy[0]}; put it somewhere first")
+        return Pick(item)
+    if match := re.fullmatch(r"put the (.+?) (?:in|on) the (.+)", text):
+        item, place = _known("item", match[1], scene.items), _known("place", match[2], scene.places)
+        if item not in held:
+            raise InputError(f"{text!r} needs 'pick up the {item}' before it")
+        return Put(item, scene.places[place].preposition, place)
+    if match := re.fullmatch(r"pour (?:in|on)to the (.+?)(?: for the \w+ time)?", text):
+        things = [*(fixture.name for fixture in scene.fixtures), *(item for item in scene.items if item not in held)]
+        return _pour(_known("thing", match[1], things), before, scene)
+    raise InputError(f"cannot read the step {text!r}; use one of: {FORMS}")
+
+
+def _pour(target: str, before: list[Step], scene: Scene) -> Pour:
+    vessels = [item for item in _held(before) if scene.items[item].spout]
+    if len(vessels) != 1:
+        raise InputError(f"to pour into the {target}, exactly one bottle must have been picked up")
+    number = 1 + sum(isinstance(step, Pour) and (step.item, step.target) == (vessels[0], target) for step in before)
+    if number > len(ORDINALS):
+        raise InputError(f"a story may pour into the {target} {len(ORDINALS)} times at most")
+    return Pour(vessels[0], target, number, "onto" if target in scene.items else "into")
+
+
+def _moment(stories: tuple[Story, ...], entry: Alike) -> Moment:
+    if entry.story > len(stories) or entry.step > len(stories[entry.story - 1].steps) + 1:
+        raise InputError(f"alike names step {entry.step} of story {entry.story}, and there is none; both count from 1")
+    return Moment(entry.story - 1, entry.step - 1)

@@ -1,0 +1,113 @@
+"""twins/breakfast: a person makes a breakfast and clears it away, and then the robot makes the same."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import permutations
+
+from predimem_arena.sim import furniture
+from predimem_arena.sim.items import BOTTLE
+from predimem_arena.sim.kinematics import LEFT, RIGHT
+from predimem_arena.sim.person import acts
+from predimem_arena.sim.person.show import Beat, Show
+from predimem_arena.sim.scene import Area, Prop, Scene
+from predimem_arena.tasks.steps import Pick, Pour, Put, Step, move
+from predimem_arena.tasks.task import Moment, Story, Task
+from predimem_arena.tasks.twins import things
+from predimem_arena.tasks.twins.steps import WatchPerson
+
+_FOODS = {"egg": ("left board", 0), "ham": ("left board", 1), "bread": ("right board", 0), "apple": ("right board", 1)}
+_STARTS = _FOODS | {"bottle": ("tray", 0)}
+_FRIED = ("egg", "ham")
+_FRYING_SECONDS = 8.0
+
+
+def _beside(x: float, y: float, yaw: float = 0.1) -> Area:
+    return Area((x - 0.005, x + 0.005), (y - 0.005, y + 0.005), yaw, around="plate")
+
+
+_SCENE = Scene(
+    (
+        things.platter("plate", Area((0.36, 0.46), (-0.05, 0.05), yaw=0.1)),
+        things.pan("pan", _beside(0.0, 0.185)),
+        things.board("left board", _beside(-0.165, 0.093)),
+        things.board("right board", _beside(-0.165, -0.093)),
+        furniture.tray("tray", _beside(0.0, -0.195)),
+        furniture.mug("cup", _beside(0.17, -0.06)),
+    ),
+    (
+        *(Prop(food, LEFT) for food in (things.EGG, things.HAM)),
+        *(Prop(item, RIGHT) for item in (things.BREAD, things.APPLE, BOTTLE)),
+    ),
+    person=(acts.SKIN, acts.GLOVE),
+)
+
+
+def _carry(name: str, source: acts.Spot, target: acts.Spot, *, matters: bool = True) -> Iterator[Beat]:
+    yield from acts.take(_SCENE.items[name], source)
+    yield from acts.set_down(_SCENE.items[name], target, matters=matters)
+
+
+def _cooking(order: tuple[str, ...], pours: int) -> Iterator[Beat]:
+    for slot, food in enumerate(order):
+        if food in _FRIED:
+            *to_pan, rise = _carry(food, _FOODS[food], ("pan", 0))
+            yield from (*to_pan, rise, Beat(_FRYING_SECONDS, rise.hands, rise.labels))
+        yield from _carry(food, ("pan", 0) if food in _FRIED else _FOODS[food], ("plate", slot))
+    yield from acts.take(BOTTLE, _STARTS["bottle"])
+    for _ in range(pours):
+        yield from acts.pour(BOTTLE, "cup")
+    yield from acts.set_down(BOTTLE, _STARTS["bottle"], matters=False)
+
+
+def _clearing(order: tuple[str, ...]) -> Iterator[Beat]:
+    for food, start in _FOODS.items():
+        yield from _carry(food, ("plate", order.index(food)), start, matters=False)
+
+
+def _with_hand(hand: int, beats: Iterable[Beat]) -> Iterator[Beat]:
+    """The other hand leaves, or stays away."""
+    for beat in beats:
+        yield replace(beat, hands=(acts.AWAY[0], *beat.hands) if hand else (*beat.hands, acts.AWAY[1]))
+
+
+def _script(order: tuple[str, ...], pours: int) -> Iterator[Beat]:
+    yield from _with_hand(0, _cooking(order, pours))
+    # A gloved hand clears away, so that no frame of that can be taken for a step of the recipe.
+    yield from _with_hand(1, _clearing(order))
+    yield from acts.leave(2)
+
+
+def _story(order: tuple[str, ...], pours: int) -> Story:
+    steps: list[Step] = [WatchPerson()]
+    for food in order:
+        steps += (*(move(food, "in", "pan") if food in _FRIED else ()), *move(food, "on", "plate"))
+    steps += (Pick("bottle"), *(Pour("bottle", "cup", n + 1) for n in range(pours)), Put("bottle", "on", "tray"))
+    leaves = {item: place for item, (place, _) in _STARTS.items()}
+    return Story(
+        fact=f"{', '.join(order)}; pour {('once', 'twice')[pours - 1]}",
+        instruction="Watch the person make breakfast, then make it in the same way.",
+        steps=tuple(steps),
+        starts=_STARTS,
+        show=Show((acts.WAITING[0], acts.AWAY[1]), lambda: _script(order, pours), leaves),
+    )
+
+
+_RECIPES = [(order, pours) for order in permutations(_FOODS) for pours in (1, 2)]
+_ONE = _RECIPES.index((("bread", "egg", "apple", "ham"), 1))
+_OTHER = _RECIPES.index((("egg", "ham", "apple", "bread"), 1))
+
+TASK = Task(
+    name="twins/breakfast",
+    category="sequence",
+    summary="Watch a person make breakfast and clear it away, then make it in the same order.",
+    scene=_SCENE,
+    stories=tuple(_story(order, pours) for order, pours in _RECIPES),
+    time_limit=320.0,
+    decisions=(
+        (Moment(_ONE, 1), Moment(_OTHER, 1)),  # what comes first
+        (Moment(_ONE, 4), Moment(_ONE, 6)),  # holding the egg, before and after it is fried
+        (Moment(_ONE, 14), Moment(_ONE, 15)),  # holding the bottle, before and after a pour
+        (Moment(_ONE, 15), Moment(_ONE + 1, 15)),  # whether one pour is all
+        (Moment(_ONE, 13), Moment(_ONE, 16)),  # before the drink, and at the end
+    ),
+)

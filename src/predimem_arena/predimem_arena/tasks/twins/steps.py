@@ -1,0 +1,85 @@
+"""The steps that only the twins have."""
+
+import math
+from dataclasses import dataclass
+
+from predimem.core.messages import WATCH
+from predimem_arena.scoring.deeds import Deeds
+from predimem_arena.sim import kinematics
+from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.tasks.steps import HAND_CLEAR, NEAR_NEUTRAL, ORDINALS, Pick, Step
+from predimem_arena.tasks.twins.things import SIDES
+
+UNCOVERED = 0.06  # between a cup and what it hid, seen from above
+
+
+@dataclass(frozen=True)
+class WatchPerson(Step):
+    scored = False
+
+    @property
+    def text(self) -> str:
+        return WATCH
+
+    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+        return now.person_done
+
+
+@dataclass(frozen=True)
+class Lift(Step):
+    """Takes a cup off what it hides."""
+
+    cup: str  # its own name, which no subtask may use
+    side: str  # where it stands by then
+    hidden: str
+
+    @property
+    def text(self) -> str:
+        return f"lift the {self.side} cup"
+
+    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+        apart = math.dist(now.position(self.cup)[:2], now.position(self.hidden)[:2]) > UNCOVERED
+        return now.person_done and apart and now.settled(self.cup)
+
+    def shown(self, now: Snapshot, deeds: Deeds) -> bool:
+        cup = now.position(self.cup)
+        return self.achieved(now, deeds) and all(math.dist(now.hand(arm)[0], cup) > HAND_CLEAR for arm in (0, 1))
+
+    def violation(self, now: Snapshot, deeds: Deeds) -> str:
+        if not now.person_done:
+            return ""
+        moved = (side for side in SIDES if side != self.side and now.like_on("cup", f"{side} mat") is None)
+        return next((f"moved the {side} cup, which hid nothing" for side in moved), "")
+
+
+@dataclass(frozen=True)
+class Brush(Step):
+    plate: str  # its own name
+    side: str  # where it stands by then
+    number: int  # from 1
+    last: bool
+
+    @property
+    def text(self) -> str:
+        return f"brush the {self.side} plate {ORDINALS[self.number - 1]}"
+
+    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+        return deeds.strokes.ended[self.number - 1 : self.number] == [self.plate]
+
+    def shown(self, now: Snapshot, deeds: Deeds) -> bool:
+        # `watch` may come next, and it stops an arm wherever it is.
+        homes = (math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) for arm in (0, 1))
+        return self.achieved(now, deeds) and max(homes) < NEAR_NEUTRAL
+
+    def missing(self, now: Snapshot) -> Step | None:
+        return Pick("brush") if now.settled("brush") else None
+
+    def violation(self, now: Snapshot, deeds: Deeds) -> str:
+        begun = deeds.strokes.begun
+        if len(begun) < self.number:
+            return ""
+        if begun[self.number - 1] != self.plate:
+            return f"brushed the wrong plate {ORDINALS[self.number - 1]}"
+        if self.number > 1 and not now.person_done:
+            return "brushed on before the person had finished"
+        return "brushed once too often" if self.last and len(begun) > self.number else ""

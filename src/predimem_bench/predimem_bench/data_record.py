@@ -1,0 +1,114 @@
+"""Whether the recorder keeps up with three 640x480 cameras at 30 Hz, counted from its bag."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from aloha_bringup import profiles, simulation
+from predimem.core.config import Config
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.profile import load_profile
+from predimem.data.recording import topics
+from predimem.data.recording.job import Job
+from predimem.data.robot_task import TeachingTask
+from predimem_cli.graph_run.outcome import importing_ros
+from predimem_cli.tables import console
+from predimem_ros import graph, shared_memory
+from predimem_ros.domain import private_domain
+from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
+
+MAX_SECONDS = 600.0  # about 10 GB
+EDGE = 3  # frames by which an episode may hold fewer than its length says
+
+
+class RecordResult(Config):
+    seconds: float
+    cameras: int
+    rate: float  # Hz, of each
+    lossless: bool
+    writer: str
+    frames: int  # in the bag
+    dropped: int  # by the numbers that the cameras gave their frames
+    reported_missing: int  # by the recorder, which knows only their stamps
+    megabytes_per_second: float
+    cores: float  # the recorder's processor time over the episode's length
+
+    @property
+    def passed(self) -> bool:
+        return not self.dropped and self.frames >= self.cameras * (self.seconds * self.rate - EDGE)
+
+
+def measure(seconds: float, *, lossless: bool = False) -> RecordResult:
+    """The real node records a process of publishers, in a private domain and into a temporary folder."""
+    if not 1 <= seconds <= MAX_SECONDS:
+        raise InputError(f"the recording must last from 1 to {MAX_SECONDS:g} s, and is to last {seconds:g}")
+    with importing_ros():
+        from predimem_cli.graph_run.episode import Terminal, join_graph
+        from predimem_cli.record.recorder_client import CLOSING, Desk
+        from predimem_robot.recorder import spec
+
+    path, screen = profiles.profile_path("cobot_magic"), console(stderr=True)
+    profile = load_profile(path)
+    options = GraphOptions(profile=str(path), world="robot", epoch=time.time_ns() - time.monotonic_ns())
+    with contextlib.ExitStack() as stack:
+        folder, domain = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(private_domain())
+        simulation.claim_folder(folder)
+        task = TeachingTask(name="bench", instruction="Keep still.")
+        job = spec.checked(Job(out=str(folder / "bags"), name=task.name, task=task, lossless=lossless))
+        logs = folder / simulation.LOGS
+        nodes = stack.enter_context(Supervisor([spec.recorder_spec(job, options, logs)], options, logs, domain))
+        environment = os.environ | graph.local_network(domain) | graph.child_environment()
+        command = [sys.executable, "-m", "predimem_bench.data_sensors", str(path)]
+        stack.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, env=environment | shared_memory.image_transport())  # noqa: S603
+        )
+        desk = stack.enter_context(Desk(stack.enter_context(join_graph(domain)), screen))
+        watcher, recorder = Terminal(screen, nodes), nodes.processes[spec.NAME].pid
+        desk.wait_until_ready(watcher)
+        desk.ask("start")
+        before = _processor_seconds(recorder)
+        desk.wait(lambda: bool(desk.episodes), watcher, seconds)
+        desk.ask("stop")
+        if not (desk.wait(lambda: bool(desk.episodes), watcher, CLOSING) and desk.status):
+            raise PrediMemError("the recorder did not finish its bag")
+        (summary,) = desk.episodes.values()
+        if summary.cut_short:
+            raise PrediMemError(f"the recording was cut short: {summary.cut_short}")
+        used = _processor_seconds(recorder) - before
+        numbers = _frame_numbers(Path(job.out) / summary.name)
+        cameras = [numbers[topics.compressed(camera.topic)] for camera in profile.cameras]
+        return RecordResult(
+            seconds=summary.seconds,
+            cameras=len(cameras),
+            rate=profile.rates.camera,
+            lossless=lossless,
+            writer=desk.status.writer,
+            frames=sum(map(len, cameras)),
+            dropped=sum(max(seen) - min(seen) + 1 - len(seen) for seen in cameras if seen),
+            reported_missing=sum(summary.missing.values()),
+            megabytes_per_second=summary.size / summary.seconds / 1e6,
+            cores=used / summary.seconds,
+        )
+
+
+def _frame_numbers(bag: Path) -> dict[str, set[int]]:
+    from predimem.data.recording import cdr
+    from predimem.data.recording.mcap_reader import read_mcap
+
+    numbers = defaultdict(set)
+    for file in bag.glob("*.mcap"):
+        for message in read_mcap(file):
+            if message.kind == cdr.COMPRESSED:
+                numbers[message.topic].add(int(cdr.read(message.data, message.kind).header.frame_id))
+    return numbers
+
+
+def _processor_seconds(process: int) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text("utf-8", "replace").rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -1,0 +1,136 @@
+"""The console, open in a real browser beside the benchmark: how late its pictures are, and what it costs."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+
+import numpy as np
+
+from aloha_bringup import simulation
+from predimem.core.errors import InputError, PrediMemError
+from predimem_bench.robot.live import LiveRobot
+from predimem_bench.robot.stream import StreamFigures
+from predimem_cli.console_run import wait_for_page
+from predimem_console.access import Access, choose_port
+from predimem_console.spec import ConsoleSpec
+from predimem_ros.options import GraphOptions
+from predimem_ros.supervisor import Supervisor
+
+BROWSER_VARIABLE = "PREDIMEM_BROWSER"
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+_FLAGS = (
+    "--headless",
+    "--window-size=1440,900",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+)
+
+
+class WatchedFigures(StreamFigures):
+    pictures: int  # that the page drew
+    picture_hz: float  # for each camera
+    picture_p50_ms: float  # from a camera's publishing it until the console hears that the page has drawn it
+    picture_p99_ms: float
+    picture_max_ms: float
+    console_cpu_percent: float  # of one core
+    browser_cpu_percent: float
+
+
+def find_browser() -> str:
+    names = (given,) if (given := os.environ.get(BROWSER_VARIABLE)) else BROWSERS
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    raise InputError(f"{names[0]} was not found; install Chromium, or name a browser like it in {BROWSER_VARIABLE}")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    time: float
+    delays: Counter[int]
+    console: float  # processor seconds
+    browser: float
+
+
+class Watched(contextlib.ExitStack):
+    def __init__(self, live: LiveRobot, folder: Path, browser: str) -> None:
+        super().__init__()
+        self._live = live
+        self._folder = folder
+        self._browser = browser
+        self._page = ConsoleSpec(port=choose_port(Access(), 0))
+        self._readings: list[_Reading] = []
+
+    def __enter__(self) -> "Watched":
+        live, page, logs = self._live, self._page, self._folder / simulation.LOGS
+        with contextlib.ExitStack() as undo:
+            undo.push(self)
+            supervisor = self.enter_context(Supervisor([page], GraphOptions(profile=""), logs, live.domain))
+            wait_for_page(page, lambda: supervisor.tend(restart=False))
+            self._sessions = supervisor.processes[page.name].pid, self._open(logs / "browser.log")
+            if not live.until(self._delays):
+                raise PrediMemError(f"the browser drew no picture; see {logs}")
+            undo.pop_all()
+        return self
+
+    def _open(self, log: Path) -> int:
+        command = [self._browser, *_FLAGS, f"--user-data-dir={self._folder / 'browser'}"]
+        command += ["--no-sandbox"] if os.geteuid() == 0 else []  # Chromium does not start as root without it
+        with log.open("wb") as file:
+            browser = subprocess.Popen(  # noqa: S603
+                [*command, self._page.access.url(self._page.port)],
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
+            )
+        self.callback(browser.wait)
+        self.callback(os.killpg, browser.pid, signal.SIGKILL)
+        return browser.pid
+
+    def read(self) -> None:
+        """Call it as the measurement begins, and as it ends."""
+        self._readings.append(_Reading(time.monotonic(), self._delays(), *map(_cpu_seconds, self._sessions)))
+
+    def figures(self, stream: StreamFigures) -> WatchedFigures:
+        first, last = self._readings
+        delays, span = list((last.delays - first.delays).elements()), last.time - first.time
+        if not delays:
+            raise PrediMemError("the browser drew no picture while the graph was measured; see the logs")
+        return WatchedFigures(
+            **dict(stream),
+            pictures=len(delays),
+            picture_hz=len(delays) / len(self._live.profile.cameras) / span,
+            picture_p50_ms=np.median(delays),
+            picture_p99_ms=np.percentile(delays, 99),
+            picture_max_ms=max(delays),
+            console_cpu_percent=100 * (last.console - first.console) / span,
+            browser_cpu_percent=100 * (last.browser - first.browser) / span,
+        )
+
+    def _delays(self) -> Counter[int]:
+        with contextlib.closing(HTTPConnection(self._page.access.host, self._page.port, timeout=30)) as connection:
+            connection.request("GET", "/api/delays")
+            return Counter({int(delay): count for delay, count in json.load(connection.getresponse()).items()})
+
+
+def _cpu_seconds(session: int) -> float:
+    """Of the processes in a session: a browser is several."""
+    ticks = 0
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            fields = path.read_text("utf-8", "replace").rpartition(")")[2].split()
+            ticks += sum(map(int, fields[11:13])) if int(fields[3]) == session else 0
+    return ticks / os.sysconf("SC_CLK_TCK")

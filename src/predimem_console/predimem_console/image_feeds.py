@@ -1,0 +1,125 @@
+"""The console's pictures from the graph, and those that it publishes in turn. Each flows only while it is wanted."""
+
+import threading
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+
+from predimem.core.units import to_seconds
+from predimem.memory.status import MemoryStatus, Still
+from predimem.monitor.status import GraphStatus
+from predimem_console import strips
+from predimem_console.pictures import Album, Key, Shot
+from predimem_interfaces.srv import ShowMemory
+from predimem_ros import convert, names
+from predimem_ros.status_publisher import NEWEST
+
+ASK_AGAIN = 2.0  # seconds
+RECENT_TOPIC, BANK_TOPIC, SUBTASK_TOPIC = (f"/predimem/console/{name}" for name in ("recent", "bank", "subtask"))
+
+
+class _Polled(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
+    """No executor wakes for these, or takes from them."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+class CameraFeed:
+    """DDS keeps each camera's newest picture, and no Python runs for those that nobody takes."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._group = _Polled()
+        self._lock = threading.Lock()
+        self._ears: dict[str, tuple[str, Any]] = {}
+
+    def tune(self, topics: Mapping[str, str]) -> None:
+        """By camera. For the node's own thread."""
+        if topics == {camera: topic for camera, (topic, _) in self._ears.items()}:
+            return
+        with self._lock:
+            for camera in [camera for camera, (topic, _) in self._ears.items() if topics.get(camera) != topic]:
+                self._node.destroy_subscription(self._ears.pop(camera)[1])
+            for camera in topics.keys() - self._ears.keys():
+                kind = convert.camera_type(topics[camera])
+                ear = self._node.create_subscription(kind, topics[camera], print, NEWEST, callback_group=self._group)
+                self._ears[camera] = topics[camera], ear
+
+    def take(self, camera: str) -> Shot | None:
+        with self._lock:
+            if camera not in self._ears:
+                return None
+            ear = self._ears[camera][1]
+            with ear.handle:
+                taken = ear.handle.take_message(ear.msg_type, False)
+        if not taken:
+            return None
+        image, info = taken
+        # Its header's stamp may be anything, and in simulation is not the wall's.
+        age = max(0, time.time_ns() - (info.get("source_timestamp") or time.time_ns()))
+        width = getattr(image, "width", 1 << 30)  # a compressed one's is not known, so viewers share no size
+        return Shot(time.monotonic() - to_seconds(age), width, partial(convert.image_from_ros, image))
+
+
+class StillFeed:
+    """Asks the memory for one batch at a time."""
+
+    def __init__(self, node: Node, album: Album) -> None:
+        self._album = album
+        self._client = node.create_client(ShowMemory, names.SHOW_MEMORY)
+        self._call: Any = None
+        self._asked = 0.0
+
+    def step(self, now: float) -> None:
+        if self._call and not self._call.done():
+            if now - self._asked < ASK_AGAIN:
+                return
+            self._client.remove_pending_request(self._call)
+        self._call = None
+        if (keys := self._album.next_order()) and self._client.service_is_ready():
+            frames, cameras = [key.frame for key in keys], [key.camera for key in keys]
+            request = ShowMemory.Request(episode=keys[0].episode, frames=frames, cameras=cameras)
+            self._call, self._asked = self._client.call_async(request), now
+            self._call.add_done_callback(partial(self._keep, keys))
+
+    def _keep(self, keys: list[Key], call: Any) -> None:
+        self._album.add(keys, [picture.data.tobytes() for picture in call.result().pictures])
+
+
+class StandardTopics:
+    def __init__(self, node: Node, album: Album) -> None:
+        kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._node = node
+        self._album = album
+        self._subtask = node.create_publisher(String, SUBTASK_TOPIC, kept)
+        self._strips = [node.create_publisher(Image, topic, kept) for topic in (RECENT_TOPIC, BANK_TOPIC)]
+        self._told: dict[object, object] = {}
+
+    def step(self, graph: GraphStatus | None, memory: MemoryStatus | None) -> None:
+        episode = graph.episode if graph else None
+        subtask = episode.correction or episode.planned if episode and episode.phase != "ended" else ""
+        if self._told.get(self._subtask) != subtask:
+            self._told[self._subtask] = subtask
+            self._subtask.publish(String(data=subtask))
+        if memory and memory.cameras:
+            for publisher, stills in zip(self._strips, (memory.recent, memory.bank), strict=True):
+                self._draw(publisher, memory, stills[-strips.COLUMNS * strips.ROWS :])
+
+    def _draw(self, publisher: Any, memory: MemoryStatus, stills: tuple[Still, ...]) -> None:
+        content = memory.episode, stills, publisher.get_subscription_count()
+        if not content[2]:
+            self._told.pop(publisher, None)
+        elif self._told.get(publisher) != content:
+            keys = [Key(memory.episode, memory.cameras[0], still.number) for still in stills]
+            if len(found := self._album.find(keys)) == len(keys):
+                self._told[publisher] = content
+                pixels = strips.draw_strip(stills, [found[key] for key in keys])
+                publisher.publish(convert.image_to_ros(memory.cameras[0], time.time_ns(), pixels))

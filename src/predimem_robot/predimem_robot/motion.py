@@ -1,0 +1,61 @@
+"""The `motion` node."""
+
+from collections.abc import Callable
+
+from predimem.core.messages import (
+    ActionChunk,
+    BaseCommand,
+    BaseStatus,
+    Command,
+    DriverStatus,
+    Episode,
+    JointReading,
+    LeaderReading,
+    Lease,
+    MotionState,
+    SafetyState,
+)
+from predimem.motion.controller import MotionController
+from predimem.motion.safety import SafetyMachine
+from predimem_robot.motion_services import Controls
+from predimem_robot.takeover import serve_takeover
+from predimem_ros.heartbeat import Status
+from predimem_ros.host import RealtimeHost, host
+from predimem_ros.leader_wiring import leading
+from predimem_ros.ports import Ports
+from predimem_ros.process import Member, run_node
+
+
+def build(member: Member) -> Callable[[], Status]:
+    if member.options.protocol:
+        from predimem_official.motion import DeltaMotion
+        from predimem_official.protocols import get_protocol
+
+        deltas = DeltaMotion(get_protocol(member.options.protocol).chunk)
+        return host(member, deltas, Ports(member, deltas.inputs, [Command, MotionState])).status
+    period, leaders = member.profile.command_period, leading(member.options, member.profile)
+    # A node is ready only when each of its inputs has a publisher.
+    unheard = [ActionChunk] * leaders.always + [LeaderReading] * bool(leaders.refusal)
+    if not member.options.hardware:
+        controller = MotionController(member.profile, leaders)
+        inputs: list[type] = [kind for kind in controller.inputs if kind not in unheard]
+        hosted = host(member, controller, Ports(member, inputs, [Command, MotionState]), period)
+        serve_takeover(member.node, controller, hosted.now)
+        return hosted.status
+    machine = SafetyMachine(member.profile, emulated=member.options.world == "emulated", leading=leaders)
+    inputs = [kind for kind in machine.inputs if kind not in unheard]
+    ports = Ports(member, inputs, [Command, Lease, BaseCommand, MotionState, SafetyState])
+    ports.defer(JointReading, LeaderReading, DriverStatus, BaseStatus, Episode)
+    Controls(member, machine)
+    serve_takeover(member.node, machine, member.now)
+    member.farewell.begin = lambda: machine.stop("motion is shutting down")
+    member.farewell.done = lambda: not machine.driving
+    return RealtimeHost(member, machine, ports, period).status
+
+
+def main() -> None:
+    run_node("motion", build, urgent=True)
+
+
+if __name__ == "__main__":
+    main()
