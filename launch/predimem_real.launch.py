@@ -4,8 +4,8 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from aloha_bringup import launching, robot, simulation
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES, MemorySpec
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem_ros.options import DEFAULT_LINK_PORT
 
 ARGUMENTS = {

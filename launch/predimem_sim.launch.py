@@ -4,8 +4,8 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from aloha_bringup import launching, profiles, simulation
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 
 ARGUMENTS = {
     "task": ("", "A task to run, such as arena/04. With none, send goals to /predimem/run_task."),

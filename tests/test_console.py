@@ -20,8 +20,8 @@ import predimem_console
 from aloha_bringup import profiles
 from browser import tap, until
 from predimem import load_report, read_journal
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.data.robot_task import find_task
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.memory.journal import Edit, journal_path
 from predimem_cli.graph_run.episode import join_graph
 from predimem_console import image_feeds

@@ -7,7 +7,7 @@ import pytest
 
 from browser import until
 from predimem import load_report
-from predimem.data.recording import marks
+from predimem.core import marks
 from predimem.data.recording.mcap_reader import read_mcap
 from predimem.monitor.result_log import RESTARTED
 from test_console import PATIENCE, console, expect, patient, press, running

@@ -26,11 +26,12 @@ from sensor_msgs.msg import CompressedImage, Image
 from aloha_bringup import profiles
 from live_graph import PATIENCE
 from predimem import load_report, read_journal
+from predimem.core import marks
 from predimem.core.images import decode_compressed, encode_jpeg
 from predimem.core.messages import Frame, JointReading
 from predimem.data.episode import open_dataset
 from predimem.data.frame_grid import grid_images, grid_of
-from predimem.data.recording import cdr, marks, pedal, topics
+from predimem.data.recording import cdr, pedal, topics
 from predimem.data.recording.mcap_reader import is_finished, read_mcap
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.main import main

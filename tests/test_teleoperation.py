@@ -21,9 +21,9 @@ from aloha_bringup import profiles, robot, teleoperation
 from live_graph import PATIENCE, Script
 from piper_driver import codec
 from piper_driver.socket_bus import Hub, Plug
+from predimem.core import marks
 from predimem.core.messages import ActionChunk, Command, JointReading, LeaderReading, MotionState, Safety
 from predimem.core.profile import ImageSize, Timeouts, load_profile
-from predimem.data.recording import marks
 from predimem_arena.sim import kinematics
 from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import graph

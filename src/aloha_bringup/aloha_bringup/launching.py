@@ -22,8 +22,8 @@ from aloha_bringup.control.packages import control_available
 from predimem.core.config import C, Config, validate
 from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.profile import load_profile
+from predimem.core.seeds import MAX_SEED
 from predimem.data.recording.job import Job
-from predimem.evaluation.results import MAX_SEED
 from predimem_arena.tasks.catalogue import get_task
 from predimem_robot.recorder import spec as recorder
 from predimem_robot.recorder.demonstrations import teaching_job

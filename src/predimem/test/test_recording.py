@@ -13,13 +13,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
+from predimem.core import marks
 from predimem.core.config import read_config
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.images import decode_compressed, encode_jpeg
 from predimem.core.messages import Episode, Phase
 from predimem.core.profile import load_profile
 from predimem.core.units import SECOND
-from predimem.data.recording import cdr, marks, pedal, topics
+from predimem.data.recording import cdr, pedal, topics
 from predimem.data.recording.bag_folder import Shelf
 from predimem.data.recording.gaps import FrameTimes
 from predimem.data.recording.intake import Heard, Intake

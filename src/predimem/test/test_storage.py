@@ -11,10 +11,10 @@ from predimem.core.config import read_config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.files import replacing, resumable
 from predimem.core.identity import ModelInfo
+from predimem.core.intervals import wilson
 from predimem.core.jobs.pool import run_jobs
 from predimem.core.settings import Settings
 from predimem.data.episode import StoredEpisode, open_dataset
-from predimem.evaluation.intervals import wilson
 from predimem.evaluation.results import Method, Report, load_report
 from predimem.training.recipe import Recipe
 

@@ -12,12 +12,12 @@ from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.images import changed_share
 from predimem.core.profile import ImageSize
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import SECOND
 from predimem.data.clips import clips_of
 from predimem.data.episode import StoredEpisode, spans_of
 from predimem.data.labels.generated_keyframes import HandTrack, find_keyframes
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem_arena.experts.grasping import antipodal
 from predimem_arena.experts.grasping.choice import Chooser
 from predimem_arena.experts.grasping.proposals import COLUMNS

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from aloha_bringup import profiles
+from predimem.core import marks
 from predimem.core.images import encode_jpeg
 from predimem.core.profile import Profile
 from predimem.core.units import SECOND, Array, Image, to_ns
-from predimem.data.recording import marks, topics
+from predimem.data.recording import topics
 
 WIDTH, HEIGHT = 640, 480
 LOOP = 60  # different pictures for each camera; making every one anew would take longer than the import

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from predimem.core.config import Config
 from predimem.core.errors import PrediMemError
+from predimem.core.identity import versions
+from predimem.core.intervals import percent
 from predimem.core.jobs.runner import Lost, Runner, usable_cores
 from predimem.core.jobs.shards import Trial
-from predimem.evaluation.intervals import percent
-from predimem.evaluation.results import Method, versions
+from predimem.evaluation.results import Method
 from predimem_arena.workers import Evaluate
 from predimem_cli.tables import Meter
 

@@ -8,13 +8,14 @@ import typer
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.files import resumable
+from predimem.core.identity import versions
 from predimem.core.jobs.runner import Lost
 from predimem.core.jobs.shards import Plan, Shard, Trial, sharded
 from predimem.core.messages import DONE, WATCH
 from predimem.core.profile import Profile
 from predimem.core.settings import MAX_KEYFRAMES, Settings
 from predimem.evaluation.folder import JOB_FILE, Conditions, EvaluationFolder, EvaluationJob, crashed, read_episode
-from predimem.evaluation.results import RESULT_FILE, Method, Report, versions
+from predimem.evaluation.results import RESULT_FILE, Method, Report
 from predimem.evaluation.suite import Played
 from predimem.monitor.result import EpisodeResult
 from predimem.policy.checkpoint import read_manifest

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from predimem.core.errors import InputError
+from predimem.core.seeds import MAX_SEED
 from predimem.core.settings import MAX_KEYFRAMES
-from predimem.evaluation.results import MAX_SEED
 from predimem_arena.tasks.catalogue import get_suite, get_task
 
 MAX_TRIALS = 100_000

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 
-from predimem.evaluation.intervals import wilson
+from predimem.core.intervals import wilson
 from predimem.evaluation.results import Report, Score
 from predimem.monitor.result import first_problem
 

@@ -12,7 +12,7 @@ from predimem.core.settings import Settings
 from predimem.evaluation.results import Method
 from predimem.memory.journal import JournalWriter
 from predimem.monitor.result import EpisodeResult, Event
-from predimem_cli.graph_run import storyboard, video
+from predimem.viz import run_video, storyboard
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
@@ -81,7 +81,7 @@ def test_the_video_shows_each_camera_and_keeps_a_keyframe_in_the_strip(tmp_path)
         images = {"a": np.full((48, 64, 3), colour, np.uint8), "b": np.full((64, 48, 3), (0, 255, 0), np.uint8)}
         journal.append(Frame("e", 0, number, images))
     journal.close()
-    assert video.write_video(tmp_path / "v.mp4", tmp_path / "e.journal", result_with((0,)), METHOD)
+    assert run_video.write_video(tmp_path / "v.mp4", tmp_path / "e.journal", result_with((0,)), METHOD)
     with av.open(tmp_path / "v.mp4") as file:
         second = [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)][1]
     row, strip = storyboard.CAMERAS_TOP + 50, storyboard.STRIP_TOP + storyboard.STRIP_HEIGHT // 2
@@ -101,5 +101,5 @@ def test_a_full_bank_stays_inside_the_strip():
 
 
 def test_there_is_no_video_without_frames(tmp_path):
-    assert not video.write_video(tmp_path / "v.mp4", tmp_path / "e.journal", result_with(()), METHOD)
+    assert not run_video.write_video(tmp_path / "v.mp4", tmp_path / "e.journal", result_with(()), METHOD)
     assert not list(tmp_path.iterdir())

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from predimem.core.errors import RefusedError
+from predimem.core.marks import SubtaskMark, Takeover
 from predimem.core.messages import (
     DONE,
     WATCH,
@@ -17,7 +18,6 @@ from predimem.core.messages import (
 )
 from predimem.core.protocols import Progress
 from predimem.core.units import SECOND, to_seconds
-from predimem.data.recording.marks import SubtaskMark, Takeover
 from predimem.evaluation.results import Score
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.motion import safety

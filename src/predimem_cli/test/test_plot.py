@@ -4,8 +4,8 @@ from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError
+from predimem.core.intervals import wilson
 from predimem.evaluation.folder import crashed
-from predimem.evaluation.intervals import wilson
 from predimem.evaluation.results import Report
 from predimem_arena.tasks.catalogue import get_suite
 from predimem_cli import evaluating

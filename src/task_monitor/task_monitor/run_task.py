@@ -10,7 +10,8 @@ from rclpy.node import Node
 from rclpy.utilities import remove_ros_args
 
 from predimem.core.errors import InputError, PrediMemError
-from predimem.evaluation.results import FIRST_EVALUATION_SEED, Method, Report
+from predimem.core.seeds import FIRST_EVALUATION_SEED
+from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import Event
 from predimem_arena.tasks.catalogue import TASK_SUFFIXES
 from predimem_interfaces.msg import DriverStatus

@@ -11,8 +11,8 @@ from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
 
 from predimem.core.protocols import Referee
+from predimem.core.seeds import MAX_SEED
 from predimem.core.units import NEVER
-from predimem.evaluation.results import MAX_SEED
 from predimem.monitor import status
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.monitor.result_log import ResultLog

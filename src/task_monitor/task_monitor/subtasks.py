@@ -3,8 +3,8 @@
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
+from predimem.core import marks
 from predimem.core.errors import RefusedError
-from predimem.data.recording import marks
 from predimem.monitor.monitor import Monitor
 from predimem_arena.tasks.vocabulary import vocabularies
 from predimem_interfaces.srv import SetSubtask

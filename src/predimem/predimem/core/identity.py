@@ -1,4 +1,7 @@
-"""What a result needs to say about a model, known without loading it."""
+"""What a result needs to say about a model, known without loading it, and about the software."""
+
+import platform
+from importlib import metadata
 
 from pydantic import Field
 
@@ -18,3 +21,13 @@ class ModelInfo(Config):
     def __str__(self) -> str:
         note = "reads simulator state" if self.reads_state else self.sha256[:12]
         return f"{self.name} ({note})" if note else self.name
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "machine": platform.machine()}
+    for package in ("predimem", "mujoco", "numpy", "torch", "transformers"):
+        try:
+            found[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            found[package] = "absent"
+    return found

@@ -1,6 +1,9 @@
-"""The seeds that a model was trained on. They go with its data and its weights, so that a score can name an overlap."""
+"""Seeds. Those that a model was trained on go with its data and its weights, so that a score can name an overlap."""
 
 from collections.abc import Iterable
+
+FIRST_EVALUATION_SEED = 1_000_000  # seeds from here up never train, tune or choose anything
+MAX_SEED = 2**31 - 1
 
 # For each task, the first and the last seed of each unbroken run.
 TrainingSeeds = dict[str, tuple[tuple[int, int], ...]]

@@ -6,9 +6,9 @@ from typing import Literal
 
 from predimem.core.config import Config
 from predimem.core.errors import InputError
+from predimem.core.intervals import Z, percent
 from predimem.core.jobs.merging import differences
 from predimem.core.jobs.shards import Trial
-from predimem.evaluation.intervals import Z, percent
 from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import EpisodeResult
 

@@ -11,10 +11,10 @@ from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.core.jobs.shards import Trial
 from predimem.core.profile import Profile
-from predimem.evaluation.results import MAX_REPORT_BYTES, Method, Report, TaskInfo
+from predimem.evaluation.results import Method, Report, TaskInfo
 from predimem.evaluation.results_csv import write_sheets
 from predimem.evaluation.suite import Played
-from predimem.monitor.result import EpisodeResult
+from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult
 from predimem.runtime.trace import SUFFIX as TRACE_SUFFIX
 
 JOB_FILE, CONDITIONS_FILE, EPISODES = "evaluation.json", "conditions.json", "episodes"

@@ -1,8 +1,6 @@
 """The result of `predimem sim` and `predimem eval`: scores, and all that is needed to repeat them."""
 
-import platform
 from collections.abc import Iterable, Mapping, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
@@ -10,14 +8,11 @@ from pydantic import Field
 
 from predimem.core.config import Config, read_config
 from predimem.core.files import write_atomically
-from predimem.core.identity import ModelInfo
+from predimem.core.identity import ModelInfo, versions
+from predimem.core.intervals import percent, wilson
 from predimem.core.settings import Settings
-from predimem.evaluation.intervals import percent, wilson
-from predimem.monitor.result import EpisodeResult
+from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult
 
-FIRST_EVALUATION_SEED = 1_000_000  # seeds from here up never train, tune or choose anything
-MAX_SEED = 2**31 - 1
-MAX_REPORT_BYTES = 1 << 30
 RESULT_FILE = "result.json"
 
 
@@ -120,13 +115,3 @@ def load_report(path: Path | str) -> Report:
     """Reads a result file, or the one in a run's folder."""
     path = Path(path)
     return read_config(Report, path / RESULT_FILE if path.is_dir() else path, "result", MAX_REPORT_BYTES)
-
-
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version(), "machine": platform.machine()}
-    for package in ("predimem", "mujoco", "numpy", "torch", "transformers"):
-        try:
-            found[package] = metadata.version(package)
-        except metadata.PackageNotFoundError:
-            found[package] = "absent"
-    return found

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from predimem.core.component import Component
 from predimem.core.errors import PrediMemError, RefusedError
+from predimem.core.marks import Mark, SubtaskMark, Takeover
 from predimem.core.messages import (
     DONE,
     WATCH,
@@ -22,7 +23,6 @@ from predimem.core.messages import (
 )
 from predimem.core.protocols import Progress, Referee
 from predimem.core.units import NEVER, to_ns, to_seconds
-from predimem.data.recording.marks import Mark, SubtaskMark, Takeover
 from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
 from predimem.monitor.status import Limit
 from predimem.monitor.vocabulary import Vocabulary

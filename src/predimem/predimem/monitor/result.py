@@ -6,6 +6,8 @@ from typing import Literal
 
 from predimem.core.config import Config
 
+MAX_REPORT_BYTES = 1 << 30
+
 # `cancelled` and `fault` say nothing of the method, and are left out of its score. So is `unjudged`: the planner
 # said `done` on a real robot, and nobody has marked the stages.
 Outcome = Literal["success", "incomplete", "violation", "timeout", "cancelled", "fault", "unjudged"]

@@ -9,9 +9,8 @@ from predimem.core.config import Config, read_config
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.core.units import NEVER, SECOND
-from predimem.evaluation.results import MAX_REPORT_BYTES
 from predimem.monitor.monitor import Monitor
-from predimem.monitor.result import EpisodeResult, with_problem
+from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult, with_problem
 
 PERIOD = SECOND
 ABANDONED = "task_monitor ended before the episode did"

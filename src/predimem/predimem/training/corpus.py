@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from predimem.core.errors import InputError, unknown
 from predimem.core.files import replacing
-from predimem.core.seeds import gather_seeds
+from predimem.core.seeds import FIRST_EVALUATION_SEED, gather_seeds
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import grid_of
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.training import split
 from predimem.training.pixels import cached_pixels, new_array

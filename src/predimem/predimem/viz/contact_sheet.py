@@ -5,10 +5,12 @@ import io
 import math
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from predimem.core.files import write_atomically
 from predimem.core.units import Array
 from predimem.data.episode import StoredEpisode
 from predimem.data.labels.scene_change import scene_camera
@@ -19,6 +21,13 @@ CAPTION, LINE = 52, 18
 MAX_TILES, MAX_PROBLEMS = 120, 6
 BACKGROUND, TEXT, MUTED, YELLOW, RED = "#14171c", "#eef1f5", "#8d97a5", "#f5c84c", "#f2706b"
 COLOURS = ("#5fd0f0", "#5bd68a", "#f59a5c", "#c39bf2", "#f28bb5", "#b9d957", "#7f9cf5", "#d9c2a0", "#56c2b5", "#e0e0e0")
+
+
+def write_sheet(folder: Path, episode: StoredEpisode, name: str, times: Array, problems: Sequence[str]) -> Path:
+    picture, path = draw_sheet(episode, name, times, problems), (folder / name).with_suffix(".jpg")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, picture)
+    return path
 
 
 def draw_sheet(episode: StoredEpisode, name: str, times: Array, problems: Sequence[str]) -> bytes:

@@ -15,9 +15,9 @@ from predimem.core.files import resumable, write_atomically
 from predimem.core.jobs.runner import Lost, Runner
 from predimem.core.jobs.shards import Plan, Trial, sharded
 from predimem.core.profile import Profile
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MemorySpec
 from predimem.data.episode import SUFFIX, Loss
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.planner.chat.address import parse_address
 from predimem_cli import options, running
 from predimem_cli.tables import Meter, console, plain_table

@@ -10,7 +10,7 @@ import typer
 
 from aloha_bringup import simulation, teleoperation
 from predimem.core.errors import InputError
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem_cli import options
 from predimem_cli.graph_run.outcome import importing_ros
 from predimem_cli.tables import console

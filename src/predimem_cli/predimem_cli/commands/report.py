@@ -69,7 +69,7 @@ def report(  # noqa: PLR0913
 
 
 def _animate(study: "Study", path: Path) -> None:
-    from predimem_cli.graph_run.video import write_animation
+    from predimem.viz.run_video import write_animation
 
     found = study.evidence(study.cases[0])
     write_animation(path, study.investigator.frames(found, all_cameras=True), found.result, study.run.report.method)

@@ -10,8 +10,9 @@ from aloha_bringup import robot as bringup
 from aloha_bringup import simulation
 from predimem.core.config import validate
 from predimem.core.errors import InputError
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES, MemorySpec
-from predimem.evaluation.results import FIRST_EVALUATION_SEED, Report
+from predimem.evaluation.results import Report
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.commands.sim import ClockKind, Leader, LeaderKind

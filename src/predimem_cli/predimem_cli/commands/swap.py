@@ -7,9 +7,10 @@ import typer
 
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
+from predimem.core.identity import versions
+from predimem.core.intervals import percent, wilson
 from predimem.core.jobs.pool import run_jobs
-from predimem.evaluation.intervals import percent, wilson
-from predimem.evaluation.results import FIRST_EVALUATION_SEED, versions
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.evaluation.swap import SwapTrial
 from predimem_arena import models
 from predimem_arena.tasks.catalogue import get_task

@@ -14,8 +14,9 @@ from aloha_bringup.simulation import LOGS, MAX_DOMAIN
 from predimem.core.config import MAX_FILE_BYTES, validate
 from predimem.core.errors import InputError
 from predimem.core.files import resumable
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.data.robot_task import TrialTask, find_task, shipped
-from predimem.evaluation.results import FIRST_EVALUATION_SEED, RESULT_FILE
+from predimem.evaluation.results import RESULT_FILE
 from predimem.evaluation.trials.log import Log
 from predimem.evaluation.trials.plan import STUDY_FILE, Contender, Study, interleave
 from predimem.evaluation.trials.scoring import METHODS

@@ -8,6 +8,7 @@ from pathlib import Path
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.files import resumable, write_atomically
+from predimem.core.identity import versions
 from predimem.core.jobs.runner import Lost
 from predimem.core.jobs.shards import Trial
 from predimem.evaluation import folder as evaluation
@@ -15,7 +16,6 @@ from predimem.evaluation.experiments.definition import Split, Study, define, pla
 from predimem.evaluation.experiments.findings import FINDINGS_FILE, Findings, gather
 from predimem.evaluation.experiments.folder import JOB_FILE, ArmFolder, ExperimentJob
 from predimem.evaluation.experiments.write_up import markdown
-from predimem.evaluation.results import versions
 from predimem.evaluation.suite import Played
 from predimem.viz import experiment_plots
 from predimem.viz.plots import require_matplotlib

@@ -52,7 +52,7 @@ def conclude(report: Report, folder: Path, screen: Console, *, signal: int, vide
         screen.print(f"TSR {report.tsr:.0f} %, CSR {report.csr:.0f} %")
     journal = journal_path(folder / simulation.JOURNALS, result.episode) if result.episode else None
     if video and journal and journal.exists() and not signal:
-        from predimem_cli.graph_run.video import write_video
+        from predimem.viz.run_video import write_video
 
         if write_video(folder / VIDEO_FILE, journal, result, report.method):
             paths["video"] = folder / VIDEO_FILE

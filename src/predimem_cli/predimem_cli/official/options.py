@@ -7,7 +7,7 @@ import typer
 
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
-from predimem.evaluation.results import FIRST_EVALUATION_SEED, MAX_SEED
+from predimem.core.seeds import FIRST_EVALUATION_SEED, MAX_SEED
 from predimem_cli.options import MAX_TRIALS
 from predimem_official import tasks
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE

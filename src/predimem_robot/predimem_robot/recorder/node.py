@@ -13,10 +13,11 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from predimem.core import marks
 from predimem.core.config import read_config
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.messages import Episode
-from predimem.data.recording import cdr, marks, topics
+from predimem.data.recording import cdr, topics
 from predimem.data.recording.active_recording import bag_kinds
 from predimem.data.recording.bag_folder import Shelf
 from predimem.data.recording.intake import Heard, Intake, Source

@@ -12,9 +12,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from predimem.core.errors import InputError, PrediMemError
+from predimem.core.identity import versions
 from predimem.core.jobs.runner import Worker
 from predimem.core.jobs.worker import GRACE, CrashError, LocalWorker, failure, thread_settings
-from predimem.evaluation.results import versions
 
 CONNECT_TIMEOUT = 10.0  # seconds
 

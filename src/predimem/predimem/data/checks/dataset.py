@@ -1,12 +1,11 @@
 """`predimem dataset check`: one episode at a time, and nothing is written to the dataset."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
 from predimem.core.errors import InputError
-from predimem.core.files import write_atomically
 from predimem.core.images import ImageError
 from predimem.core.settings import MemorySpec
 from predimem.core.units import Array
@@ -19,7 +18,9 @@ from predimem.data.frame_grid import pick_grid
 from predimem.data.labels.csv_update import strays
 from predimem.data.labels.hands import motion_of
 from predimem.data.labels.labels_csv import read_sheet
-from predimem.viz.contact_sheet import draw_sheet
+
+# Given an episode, its name, its frames' times and its problems, draws its contact sheet and returns the file.
+SheetWriter = Callable[[StoredEpisode, str, Array, Sequence[str]], Path]
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,7 @@ class CheckReport:
     warnings: list[str] = field(default_factory=list)
 
 
-def check_dataset(data: Path, sheets: Path | None, progress: Callable[[str, int, int], None]) -> CheckReport:
-    """`sheets` is the folder for the contact sheets, if any are wanted."""
+def check_dataset(data: Path, sheets: SheetWriter | None, progress: Callable[[str, int, int], None]) -> CheckReport:
     paths, report, census = episode_paths(data), CheckReport(), Census()
     unreadable = set()
     for folder in dict.fromkeys(path.parent for path in paths):
@@ -87,7 +87,9 @@ def _open(path: Path, *, edits: bool) -> tuple[StoredEpisode, list[Finding]]:
     return episode, findings
 
 
-def _check(episode: StoredEpisode, name: str, findings: list[Finding], census: Census, sheets: Path | None) -> Checked:
+def _check(
+    episode: StoredEpisode, name: str, findings: list[Finding], census: Census, sheets: SheetWriter | None
+) -> Checked:
     info, signals = episode.info, episode.signals()
     times = signals.frame_times
     findings += check_signals(info, signals)
@@ -100,11 +102,7 @@ def _check(episode: StoredEpisode, name: str, findings: list[Finding], census: C
         else:
             findings += check_camera(episode, camera, times, grid, motion)
     findings += _labels(info, times)
-    sheet = sheets and (sheets / name).with_suffix(".jpg")
-    if sheet:
-        picture = draw_sheet(episode, name, times, [finding.text for finding in findings])
-        sheet.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(sheet, picture)
+    sheet = sheets and sheets(episode, name, times, [finding.text for finding in findings])
     census.add(name, info, signals)
     return Checked(
         name=name,

@@ -9,9 +9,8 @@ from typing import Literal, TypeVar
 
 from predimem.core.config import Config
 from predimem.core.errors import InputError
-from predimem.core.seeds import TrainingSeeds
+from predimem.core.seeds import FIRST_EVALUATION_SEED, TrainingSeeds
 from predimem.data.episode import StoredEpisode, episode_paths
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 
 JOB = "export.json"
 SEEDS = "meta/seeds.json"

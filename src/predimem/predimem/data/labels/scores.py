@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from predimem.core.config import Config
+from predimem.core.intervals import wilson
 from predimem.data.episode import EpisodeInfo
 from predimem.data.labels.matching import count_matches
 from predimem.data.labels.replay import Replay
-from predimem.evaluation.intervals import wilson
 
 NO_ANSWER = "(no answer)"
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from predimem.core import marks
 from predimem.core.profile import Profile
 from predimem.core.units import NEVER, to_ns, to_seconds
-from predimem.data.recording import cdr, marks, topics
+from predimem.data.recording import cdr, topics
 from predimem.data.recording.bag import Bag
 from predimem.data.recording.gaps import FrameTimes, Gap
 from predimem.data.recording.job import Summary

@@ -7,11 +7,12 @@ from typing import Protocol
 
 import pydantic
 
+from predimem.core import marks
 from predimem.core.errors import PrediMemError, RefusedError
 from predimem.core.messages import DONE, Episode, Phase
 from predimem.core.profile import Profile
 from predimem.core.units import NEVER, SECOND, to_ns, to_seconds
-from predimem.data.recording import cdr, marks, topics
+from predimem.data.recording import cdr, topics
 from predimem.data.recording.active_recording import Entry, Take, bag_kinds
 from predimem.data.recording.bag import Bag, McapBag
 from predimem.data.recording.bag_folder import RESERVE, Shelf

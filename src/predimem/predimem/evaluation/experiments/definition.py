@@ -10,8 +10,8 @@ from pydantic import Field, StringConstraints
 from predimem.core.config import Config, read_config, validate
 from predimem.core.errors import InputError, unknown
 from predimem.core.jobs.shards import Plan
+from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES, Settings
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.planner.manifest import Pointer
 from predimem.training.recipe import Recipe
 from predimem.training.recipe_layers import choose_recipe, overlay

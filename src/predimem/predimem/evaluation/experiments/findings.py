@@ -8,7 +8,8 @@ from predimem.core.config import Config, read_config
 from predimem.evaluation.experiments.definition import Claim, Definition, Measure, Split, Study
 from predimem.evaluation.experiments.folder import ArmFolder, Cost, States
 from predimem.evaluation.experiments.verdicts import Gain, Runs, Verdict, gain_of, judge, spread_of
-from predimem.evaluation.results import MAX_REPORT_BYTES, Method, Report, Score
+from predimem.evaluation.results import Method, Report, Score
+from predimem.monitor.result import MAX_REPORT_BYTES
 
 FINDINGS_FILE = "findings.json"
 

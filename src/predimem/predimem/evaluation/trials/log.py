@@ -10,10 +10,10 @@ from pydantic import Field, model_validator
 from predimem.core.config import Config, read_config
 from predimem.core.errors import InputError
 from predimem.core.files import replacing
+from predimem.core.identity import versions
 from predimem.data.robot_task import SetUp
-from predimem.evaluation.results import MAX_REPORT_BYTES, versions
 from predimem.evaluation.trials.plan import STUDY_FILE, Study, Trial
-from predimem.monitor.result import EpisodeResult
+from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult
 
 ATTEMPTS = "attempts"
 _REMEDY = "restore the folder from a copy"

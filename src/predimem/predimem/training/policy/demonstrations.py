@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from predimem.core.errors import InputError
 from predimem.core.messages import DONE, WATCH
-from predimem.core.seeds import gather_seeds
+from predimem.core.seeds import FIRST_EVALUATION_SEED, gather_seeds
 from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import Grid, grid_of
 from predimem.data.importers.source import BASE_JOINTS
-from predimem.evaluation.results import FIRST_EVALUATION_SEED
 from predimem.policy.checkpoint import rows_at
 from predimem.training.corpus import Meter, digest
 from predimem.training.pixels import cached_pixels

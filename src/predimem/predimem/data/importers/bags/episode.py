@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from predimem.core import marks
 from predimem.core.units import NEVER, SECOND, to_seconds
 from predimem.data.importers.bags import decoding, labels
 from predimem.data.importers.bags.clocks import Timing, judge_clocks, without_setbacks
@@ -14,7 +15,6 @@ from predimem.data.importers.bags.storage import BagFiles, Record
 from predimem.data.importers.bags.survey import Survey, read_mark, survey
 from predimem.data.importers.bags.tracks import Tracks
 from predimem.data.importers.source import Reading, SourceError, Take
-from predimem.data.recording import marks
 
 MAX_MARKS = 100_000
 

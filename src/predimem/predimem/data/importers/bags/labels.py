@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
+from predimem.core.marks import Mark, SubtaskMark, Takeover
 from predimem.core.units import to_seconds
-from predimem.data.recording.marks import Mark, SubtaskMark, Takeover
 
 Kind = Literal["correction", "takeover"]
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from predimem.core import marks
 from predimem.core.config import validate
 from predimem.core.profile import AGILEX_COMMANDS, Profile
 from predimem.data.importers.bags import decoding
 from predimem.data.importers.bags.storage import Record
 from predimem.data.importers.source import Reading, SourceError, listing
-from predimem.data.recording import marks, topics
+from predimem.data.recording import topics
 from predimem.observation.compressed import lost_colour, problem_with
 
 ENOUGH = 150  # images of one camera, by when every other sensor should have spoken

@@ -16,7 +16,7 @@ from predimem.core.messages import Frame
 from predimem.evaluation.results import Method
 from predimem.memory.journal import read_journal
 from predimem.monitor.result import EpisodeResult
-from predimem_cli.graph_run.storyboard import HEIGHT, WIDTH, Storyboard
+from predimem.viz.storyboard import HEIGHT, WIDTH, Storyboard
 
 SPEED = 2  # the memory grid has few frames a second, and looks smoother when it is played faster
 CLOSING_SECONDS = 2
