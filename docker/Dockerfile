@@ -1,4 +1,4 @@
-# Two images on the official ROS 2 Jazzy packages: the targets `robot` and `planner`. See docs/docker.md.
+# Two images on the official ROS 2 Jazzy packages: the targets `robot` and `planner`. See docs/install.md.
 
 FROM ros:jazzy-ros-base-noble AS base
 ENV LANG=C.UTF-8 PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/opt/requirements.lock

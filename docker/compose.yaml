@@ -1,4 +1,4 @@
-# The robot's half of the graph, the GPU's half, and an openpi server. See docs/docker.md; settings go in .env.
+# The robot's half of the graph, the GPU's half, and an openpi server. See docs/install.md; settings go in .env.
 name: predimem
 
 x-graph: &graph

@@ -41,7 +41,7 @@ def test_the_robots_image_has_the_tools_of_the_first_run_checklist():
     assert installed >= {"can-utils", "iproute2", "procps", "ros-jazzy-rviz2"}
     assert any("/tmp/.X11-unix" in volume for volume in SERVICES["robot"]["volumes"])  # noqa: S108
     (shown,) = re.findall(
-        r"rviz2 -d /opt/predimem/lib/python3.12/site-packages/(\S+)", (ROOT / "docs/docker.md").read_text()
+        r"rviz2 -d /opt/predimem/lib/python3.12/site-packages/(\S+)", (ROOT / "docs/install.md").read_text()
     )
     view = yaml.safe_load((ROOT / "src/predimem_console" / shown).read_text())["Visualization Manager"]
     assert view["Global Options"]["Fixed Frame"] == description.ROOT
@@ -52,7 +52,7 @@ def test_only_the_recording_service_may_read_a_pedal_and_it_has_all_that_the_rob
     assert set(record["device_cgroup_rules"]) ^ set(robot["device_cgroup_rules"]) == {"c 13:* r"}
     assert "c 13:* r" in record["device_cgroup_rules"]
     assert (record["volumes"], record["ulimits"], record["command"]) == (robot["volumes"], robot["ulimits"], [])
-    (documented,) = re.findall(r"docker compose run .* record (.*)", (ROOT / "docs/docker.md").read_text())
+    (documented,) = re.findall(r"docker compose run .* record (.*)", (ROOT / "docs/install.md").read_text())
     given = re.findall(r"(\w+):=", " ".join([*record["entrypoint"], documented]))
     launch_file = (ROOT / "launch" / record["entrypoint"][4]).read_text()
     assert "pedal" in given
@@ -107,7 +107,7 @@ def test_the_services_pass_only_arguments_that_the_launch_file_declares():
 
 def test_every_setting_is_documented():
     settings = set(re.findall(r"\$\{(\w+)", COMPOSE))
-    assert settings <= set(re.findall(r"`(\w+)`", (ROOT / "docs/docker.md").read_text()))
+    assert settings <= set(re.findall(r"`(\w+)`", (ROOT / "docs/install.md").read_text()))
     assert set(re.findall(r"^(\w+)=", (DOCKER / "example.env").read_text(), re.MULTILINE)) <= {
         "COMPOSE_PROFILES",
         *settings,

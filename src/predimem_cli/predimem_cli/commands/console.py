@@ -56,7 +56,7 @@ def console(  # noqa: PLR0913
     host: Host = LOOPBACK,
     port: Port = None,
     token: Token = "",
-    browser: Annotated[bool, typer.Option(help="Whether to open the page, if there is a desktop.")] = True,
+    browser: Annotated[bool, typer.Option(help="Whether to open the page, if there is a desktop and no token.")] = True,
 ) -> None:
     """Watch and run the robot from a web page. By itself it starts a simulation."""
     if attach + emulate + (dataset is not None) > 1:

@@ -37,7 +37,10 @@ Profile = Annotated[
 ]
 Machine = Annotated[Role, typer.Option(case_sensitive=False, help="Whether this machine has the robot or the models.")]
 Domain = Annotated[
-    int | None, typer.Option(min=0, max=MAX_DOMAIN, help="The ROS domain. The default is ROS_DOMAIN_ID, or 0.")
+    int | None,
+    typer.Option(
+        min=0, max=MAX_DOMAIN, help="The ROS domain. The default is ROS_DOMAIN_ID or 0; emulated, a free one."
+    ),
 ]
 
 
@@ -56,7 +59,7 @@ def doctor(  # noqa: PLR0913
         str | None,
         typer.Option(metavar="ARM", help="Check only that the arm you now move by hand is this one, such as left."),
     ] = None,
-    seconds: Annotated[float, typer.Option(help="For how long each rate is measured.")] = 2.0,
+    seconds: Annotated[float, typer.Option(help="For how long each rate is measured: 0.5 to 10.")] = 2.0,
     suite: Annotated[str | None, typer.Option(help="official checks a checkout of RoboMemArena, and no robot.")] = None,
     protocol: official.Protocol = None,
     root: official.Root = None,

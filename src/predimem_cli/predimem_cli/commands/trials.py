@@ -54,12 +54,14 @@ def trials(  # noqa: PLR0913
     task: Tasks = None,
     trials: Annotated[int, typer.Option(min=1, max=MAX_TRIALS, help="Set-ups for each task.")] = 10,
     seed: options.Seed = FIRST_EVALUATION_SEED,
-    time_limit: Annotated[float | None, typer.Option(help="Seconds, in place of each task's own limit.")] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(help="Seconds, up to 3600, in place of each task's own limit.")
+    ] = None,
     profile: Profile = None,
     domain: Domain = None,
     emulate: Annotated[bool, typer.Option("--emulate", help="Rehearse on emulated arms.")] = False,
     list_tasks: Annotated[bool, typer.Option("--list", help="Only list the tasks.")] = False,
-    plan: Annotated[bool, typer.Option("--plan", help="Only show the trials' order and set-ups.")] = False,
+    plan: Annotated[bool, typer.Option("--plan", help="Only show the order and set-ups of the trials left.")] = False,
     scores: Annotated[bool, typer.Option("--scores", help="Only print the scores so far in --out.")] = False,
     on_console: Annotated[bool, typer.Option("--console", help="Brief and mark on the console's page.")] = False,
     host: Host = LOOPBACK,
