@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 from predimem.core import credentials, keygen
 from predimem_ros import network
@@ -10,6 +11,9 @@ GRAPH_TESTS = Path(__file__).parent / "tests"
 
 # Fast DDS reads its profile once in a process, so whichever test makes the first node decides for all.
 os.environ.update(network.environment())
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")

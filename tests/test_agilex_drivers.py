@@ -12,7 +12,6 @@ from sensor_msgs.msg import JointState
 
 from aloha_bringup import profiles, robot
 from aloha_bringup.control import controllers
-from live_graph import PATIENCE
 from piper_driver.socket_bus import Hub
 from predimem.core.errors import InputError
 from predimem.core.hardware import BaseSpec
@@ -23,6 +22,7 @@ from predimem_ros import convert, graph, names
 from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
 from predimem_ros.supervisor import Supervisor
+from support.live_graph import PATIENCE
 from task_monitor.operator import Operator
 
 START = np.array([0.1, 0.15, -0.1, 0.0, 0.1, 0.0, 0.03])

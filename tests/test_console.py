@@ -1,10 +1,6 @@
 """`predimem console` as a user runs it: the real graph, and a real browser."""
 
-import contextlib
 import re
-import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -18,7 +14,6 @@ from std_msgs.msg import String
 
 import predimem_console
 from aloha_bringup import profiles
-from browser import tap, until
 from predimem import load_report, read_journal
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.data.robot_task import find_task
@@ -27,53 +22,10 @@ from predimem_cli.graph_run.episode import join_graph
 from predimem_console import image_feeds
 from predimem_ros.convert import image_from_ros
 from predimem_ros.domain import private_domain
+from support.browser import tap, until
+from support.console_process import PATIENCE, address_of, console, patient, press, running
 
 expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
-
-PATIENCE = 180.0  # seconds; only a failing test waits this long
-
-
-@contextlib.contextmanager
-def running(folder, *arguments):
-    command = [sys.executable, "-m", "predimem_cli", *map(str, arguments)]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(signal.SIGINT)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(PATIENCE)
-            process.kill()
-
-
-def address_of(process):
-    said = ""
-    while not (address := re.search(r"http://\S+", said)):
-        said += (line := process.stdout.readline())
-        assert line, said
-    return address[0]
-
-
-@contextlib.contextmanager
-def console(folder, page, *arguments):
-    with running(folder, "console", "--no-browser", "--port", 0, *arguments) as process:
-        page.goto(address_of(process))
-        yield process
-    assert process.returncode == 0
-
-
-def patient(folder, name, **rates):
-    """A loaded machine must not end the episode."""
-    profile, path = profiles.find_profile(name), folder / "profile.json"
-    timeouts = profile.timeouts.model_copy(update={"recovery": PATIENCE})
-    changes = {"timeouts": timeouts, "rates": profile.rates.model_copy(update=rates)}
-    path.write_text(profile.model_copy(update=changes).model_dump_json())
-    return path
-
-
-def press(page, button, part, text):
-    until(page, lambda: text in page.text_content(part), lambda: page.click(button, timeout=5000))
 
 
 def wait_for_topics(domain, wanted):

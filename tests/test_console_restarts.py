@@ -5,12 +5,14 @@ import re
 import psutil
 import pytest
 
-from browser import until
 from predimem import load_report
 from predimem.core import marks
 from predimem.data.recording.mcap_reader import read_mcap
 from predimem.monitor.result_log import RESTARTED
-from test_console import PATIENCE, console, expect, patient, press, running
+from support.browser import until
+from support.console_process import PATIENCE, console, patient, press, running
+
+expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
 
 pytestmark = pytest.mark.slow
 EMULATED = "cobot_magic_emulated"

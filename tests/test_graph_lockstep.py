@@ -6,7 +6,6 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.action import ActionClient
 
-from live_graph import TASK, live_graph, story
 from predimem.core.errors import InputError
 from predimem.core.messages import Bank, Command, JointReading
 from predimem.memory.journal import journal_path
@@ -15,6 +14,7 @@ from predimem.runtime import schedule
 from predimem_interfaces.action import RunTask
 from predimem_ros import names
 from predimem_ros.memory_client import MemoryClient
+from support.live_graph import TASK, live_graph, story
 
 SECONDS = 7.0  # past the first stage, the second keyframe and the second subtask
 

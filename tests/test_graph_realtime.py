@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
 
-from live_graph import PROFILE, live_graph, spread
 from predimem.core.messages import ActionChunk, Bank, Command, Frame, JointReading, MotionState, Subtask
 from predimem.memory.journal import journal_path, read_journal
 from predimem_interfaces import msg as ros
 from predimem_ros.channels import all_channels
+from support.live_graph import PROFILE, live_graph, spread
 
 CHANNELS = {channel.kind: channel for channel in all_channels(PROFILE)}
 HOLDS = {"task_monitor": "task_monitor is silent"}

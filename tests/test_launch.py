@@ -17,9 +17,9 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_testing import asserts, post_shutdown_test
 from launch_testing.actions import ReadyToTest
 
-from live_graph import PATIENCE, SEED, TASK
 from predimem_cli.graph_run.episode import task_client
 from predimem_ros.domain import private_domain
+from support.live_graph import PATIENCE, SEED, TASK
 
 LAUNCH_FILE = Path(__file__).parents[1] / "launch" / "predimem_sim.launch.py"
 

@@ -4,13 +4,13 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from aloha_bringup import profiles, robot
 from predimem_ros import network
-from two_machines import GPU, ROBOT, obstacle, two_machines
+from support import SUPPORT
+from support.two_machines import GPU, ROBOT, obstacle, two_machines
 
 PATIENCE = 180  # seconds; only a failing test waits this long
 OPEN, CONFINED = 42, 43
@@ -27,7 +27,7 @@ def test_a_static_peer_finds_nothing_unless_the_user_has_opted_in(tmp_path):
     # As `ros2 run` starts it, with no launcher.
     motion = [sys.executable, "-m", "predimem_robot.motion", "--ros-args", "--disable-external-lib-logs"]
     motion += ["-p", f"profile:={profile}", "-p", "world:=emulated"]
-    visitor = [sys.executable, Path(__file__).with_name("ros_visitor.py"), OPEN, CONFINED]
+    visitor = [sys.executable, SUPPORT / "outside_node.py", OPEN, CONFINED]
     # ROS's range LOCALHOST is all that this leaves.
     opted_in = {network.PROFILE_VARIABLE: str(own), network.OPT_IN_VARIABLE: "1", "ROS_DOMAIN_ID": str(OPEN)}
     inviting = {

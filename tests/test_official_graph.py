@@ -3,8 +3,6 @@
 import contextlib
 
 from aloha_bringup import simulation
-from live_graph import LiveGraph, story
-from openpi_peer import Peer
 from predimem.planner.none import NoPlanner
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.official.setting import prepare
@@ -13,7 +11,9 @@ from predimem_official.models import load_policy
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 from predimem_ros.supervisor import Supervisor
-from stand_in_checkout import StandIn, wander
+from support.fake_checkout import StandIn, wander
+from support.live_graph import LiveGraph, story
+from support.openpi_server import Peer
 from task_monitor.client import TaskClient
 
 TASK = "official/03"

@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 from predimem.planner.checkpoint import BUILTIN
-from short_task import write_short_task
+from support.short_task import write_short_task
 
 HEAD, SECOND = "192.0.2.1", "192.0.2.2"
 ADDRESS = f"{HEAD}:6379"

@@ -19,10 +19,10 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_testing import asserts, post_shutdown_test
 from launch_testing.actions import ReadyToTest
 
-from live_graph import PATIENCE, SEED, TASK
 from predimem.core.messages import Safety
 from predimem_cli.graph_run.episode import join_graph
 from predimem_ros.domain import private_domain
+from support.live_graph import PATIENCE, SEED, TASK
 from task_monitor.client import TaskClient
 from task_monitor.operator import Operator
 

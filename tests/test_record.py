@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,7 +23,6 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from aloha_bringup import profiles
-from live_graph import PATIENCE
 from predimem import load_report, read_journal
 from predimem.core import marks
 from predimem.core.images import decode_compressed, encode_jpeg
@@ -39,6 +37,8 @@ from predimem_robot.recorder.rosbag2 import Rosbag2Writer
 from predimem_robot.recorder.subscriptions import Ears
 from predimem_ros import convert
 from predimem_ros.domain import private_domain
+from support import SUPPORT
+from support.live_graph import PATIENCE
 
 RED = np.full((24, 32, 3), (250, 10, 20), np.uint8)
 POSE = np.array([0.1, 0.15, -0.1, 0.0, 0.1, 0.0, 0.03])
@@ -229,7 +229,7 @@ def test_a_message_keeps_its_time_when_the_machines_clock_is_set_while_it_waits(
 
 @pytest.mark.parametrize("works", [True, False])
 def test_ros2_bag_record_writes_the_bag_or_no_episode_starts(tmp_path, monkeypatch, works):
-    peer = f'exec "{sys.executable}" "{Path(__file__).with_name("record_peer.py")}" "$@"'
+    peer = f'exec "{sys.executable}" "{SUPPORT / "fake_rosbag2.py"}" "$@"'
     (tmp_path / "ros2").write_text(f"#!/bin/sh\n{peer if works else 'exit 3'}\n")
     (tmp_path / "ros2").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles
-from live_graph import PATIENCE
 from predimem import load_report
 from predimem.core.errors import InputError
 from predimem.core.images import encode_jpeg
 from predimem.data.episode import EpisodeInfo, Signals, open_dataset, write_episode
+from support.live_graph import PATIENCE
 
 
 def robot(*arguments, cwd):

@@ -6,13 +6,13 @@ import time
 import pytest
 
 from aloha_bringup import profiles, robot, simulation
-from live_graph import LiveGraph
 from predimem.core.messages import Subtask
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
 from predimem_ros.supervisor import Supervisor
+from support.live_graph import LiveGraph
 from task_monitor.client import TaskClient
 from task_monitor.operator import Operator
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from live_graph import PATIENCE
 from predimem.evaluation.results import load_report
 from predimem_ros.domain import private_domain
+from support.live_graph import PATIENCE
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="`ros2` comes with a ROS 2 installation")
 

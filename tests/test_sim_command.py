@@ -15,10 +15,10 @@ import psutil
 import pytest
 
 from aloha_bringup import profiles
-from live_graph import PATIENCE
 from predimem.evaluation.results import load_report
 from predimem_ros import shared_memory
-from short_task import write_short_task
+from support.live_graph import PATIENCE
+from support.short_task import write_short_task
 
 COMMAND = [sys.executable, "-m", "predimem_cli", "sim", "--planner", "oracle"]
 
@@ -123,7 +123,7 @@ def test_a_fatal_death_is_status_1_with_the_name_and_leaves_nothing(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("warms_up", [True, False])
 def test_a_broken_policy_server_is_an_error_with_its_cause_stored(tmp_path, warms_up):
-    from openpi_peer import ALOHA, Peer
+    from support.openpi_server import ALOHA, Peer
 
     cause = "sent 45 for left_joint1" if warms_up else "NaN"
     with Peer(lambda _: {"actions": np.full((50, 14), 45.0 if warms_up else np.nan)}) as peer:

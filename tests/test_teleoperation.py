@@ -18,7 +18,6 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from aloha_bringup import profiles, robot, teleoperation
-from live_graph import PATIENCE, Script
 from piper_driver import codec
 from piper_driver.socket_bus import Hub, Plug
 from predimem.core import marks
@@ -30,6 +29,7 @@ from predimem_ros import graph
 from predimem_ros.channels import all_channels
 from predimem_ros.domain import private_domain
 from predimem_ros.supervisor import Supervisor
+from support.live_graph import PATIENCE, Script
 from task_monitor.client import TaskClient
 from task_monitor.operator import Operator
 

@@ -23,7 +23,7 @@ from predimem_arena import models
 from predimem_cli.main import app
 from predimem_console import web
 from predimem_console.access import Access
-from two_machines import ROBOT, obstacle, two_machines
+from support.two_machines import ROBOT, obstacle, two_machines
 
 EVERYWHERE = "0.0.0.0"  # noqa: S104 - in a network namespace, or refused before it binds
 PATIENCE = 120

@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,13 +18,15 @@ from predimem.core.images import encode_jpeg
 from predimem.core.messages import Frame
 from predimem.core.profile import Timeouts
 from predimem.memory.journal import journal_path, read_journal
-from two_machines import GPU, ROBOT, obstacle, two_machines
+from support import SUPPORT
+from support.two_machines import GPU, ROBOT, obstacle, two_machines
 
 PATIENCE = 240.0  # seconds; only a failing test waits this long
 DOMAIN = 42  # on both machines, which share nothing but the cable
 PATIENT = Timeouts(joints=3, observation=3, chunk=4, subtask=30, heartbeat=4, recovery=PATIENCE, driver=3, feedback=3)
 # The date that the robot's launcher reads becomes the graph's clock.
 A_DAY_BEHIND = """
+from support import SUPPORT
 import runpy, time
 time.time_ns = lambda now=time.time_ns: now() - 86_400 * 10**9
 runpy.run_module("predimem_cli", run_name="__main__")
@@ -91,7 +92,7 @@ def lab(tmp_path):
         heard = {"stdout": subprocess.PIPE, "stderr": log}
         gpu_half = far.start(sys.executable, "-m", "predimem_cli", *for_gpu, stdout=log, stderr=log)
         robot_half = near.start(sys.executable, "-c", A_DAY_BEHIND, *for_robot, stdin=terminal, **heard)
-        probe = near.start(sys.executable, Path(__file__).with_name("robot_probe.py"), path, DOMAIN, **heard)
+        probe = near.start(sys.executable, SUPPORT / "robot_probe.py", path, DOMAIN, **heard)
         yield robot_half, gpu_half, keys, machines, Seen(probe, [gpu_half, robot_half])
 
 

@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from arena_rollouts import CORE, TASKS
 
 from predimem.core.errors import InputError
 from predimem_arena.sim import items
@@ -14,6 +13,7 @@ from predimem_arena.sim.scene import Item
 from predimem_arena.sim.snapshot import FACT, Snapshot
 from predimem_arena.tasks.arena.declaring import doubles
 from predimem_arena.tasks.catalogue import all_tasks, get_suite, get_task
+from support.arena_rollouts import CORE, TASKS
 
 
 @pytest.mark.parametrize("name", ["arena/04", "arena/4", " Arena / 04 ", "ARENA/4"])

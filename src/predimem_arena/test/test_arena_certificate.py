@@ -6,13 +6,13 @@ import itertools
 import numpy as np
 import PIL.Image
 import pytest
-from arena_rollouts import PROFILE, TASKS
-from arena_stories import SEED, gaps, picture, tell
 
 from predimem.core.errors import InputError
 from predimem_arena.scoring.certificate import TOLERANCE, difference, record_moment, record_moments
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Moment
+from support.arena_playthroughs import SEED, gaps, picture, tell
+from support.arena_rollouts import PROFILE, TASKS
 
 SMALL = (96, 96)  # what the built-in planner sees
 

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-from arena_rollouts import CORE, PROFILE, play, seed_with
 
 from predimem.core.messages import DONE, ActionChunk, SimState
 from predimem.core.units import to_ns, to_seconds
@@ -13,6 +12,7 @@ from predimem_arena.generation.annotations import Annotator
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim.placement import draw_fact
 from predimem_arena.tasks.catalogue import get_task
+from support.arena_rollouts import CORE, PROFILE, play, seed_with
 
 SEED = 11
 TASKS = [*CORE, "arena/21"]  # and one with a door; the certificates' tests play every story of every task

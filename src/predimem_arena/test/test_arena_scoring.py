@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from arena_rollouts import CORE, TASKS, WORLD, Lapse, Timetable, play, seed_with
-from arena_stories import obey, tell
 
 from predimem.core.messages import DONE, SimState
 from predimem.core.units import to_seconds
@@ -12,6 +10,8 @@ from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim.snapshot import Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
+from support.arena_playthroughs import obey, tell
+from support.arena_rollouts import CORE, TASKS, WORLD, Lapse, Timetable, play, seed_with
 
 SEARCH = get_task("arena/04").subtasks(0)[:6]
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from arena_rollouts import PROFILE, WORLD, Lapse, Timetable, play, seed_with
 
 from predimem.core.errors import PrediMemError
 from predimem.core.messages import WATCH, Observation, SimState
@@ -12,6 +11,7 @@ from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
+from support.arena_rollouts import PROFILE, WORLD, Lapse, Timetable, play, seed_with
 
 
 class Butterfingers(SkillsPolicy):

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from arena_rollouts import play
-from arena_stories import tell
 
 from predimem.core.errors import InputError
 from predimem.core.messages import JointReading
@@ -17,6 +15,8 @@ from predimem_arena.sim.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, all_tasks, get_task
 from predimem_arena.tasks.task import Moment
 from predimem_arena.world import ArenaWorld
+from support.arena_playthroughs import tell
+from support.arena_rollouts import play
 
 SAMPLE = (Path(__file__).parent / "samples" / "arena-task-v1.yaml").read_text()
 KITCHEN = (Path(__file__).parent / "samples" / "arena-task-v1-kitchen.yaml").read_text()

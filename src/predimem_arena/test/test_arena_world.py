@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-from arena_rollouts import PROFILE, WORLD, play
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +14,7 @@ from predimem_arena.sim import kinematics, mujoco_model, robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.world import ArenaWorld
+from support.arena_rollouts import PROFILE, WORLD, play
 
 MODEL = mujoco_model.build(get_task("arena/25").scene)
 ANGLES = st.tuples(*(st.floats(low, high) for low, high in kinematics.JOINT_RANGES))

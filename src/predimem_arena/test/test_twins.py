@@ -6,7 +6,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from arena_rollouts import PROFILE, WORLD, play, seed_with
 
 from predimem.core.errors import PrediMemError
 from predimem.core.messages import DONE, WATCH, Command, JointReading, SimState
@@ -21,6 +20,7 @@ from predimem_arena.sim.person.labels import with_person
 from predimem_arena.sim.placement import draw_fact, first_state
 from predimem_arena.sim.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_suite, get_task
+from support.arena_rollouts import PROFILE, WORLD, play, seed_with
 
 SEED = 5
 TWINS = [task.name for task in get_suite("twins")]

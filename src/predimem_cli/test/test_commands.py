@@ -14,7 +14,7 @@ import predimem
 from aloha_bringup import profiles
 from predimem.data.episode import open_dataset
 from predimem.planner.checkpoint import BUILTIN
-from short_task import write_short_task
+from support.short_task import write_short_task
 
 COMMAND = [sys.executable, "-m", "predimem_cli"]
 TINY_RECIPE = """

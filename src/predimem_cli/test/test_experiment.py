@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 import pytest
-from test_merge_compare import Inline
 from typer.testing import CliRunner
 
 from predimem.core.config import read_config
@@ -25,9 +24,11 @@ from predimem.planner.manifest import Pointer
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.experiment import agenda, jobs, methods
 from predimem_cli.main import app
-from short_task import write_short_task
+from support import SAMPLES
+from support.inline_worker import InlineWorker
+from support.short_task import write_short_task
 
-SAMPLE = Path(__file__).parent / "samples" / "study-v1"
+SAMPLE = SAMPLES / "study-v1"
 STUDY = """
 tasks: [short.yaml]
 profile: light.json
@@ -61,7 +62,7 @@ def done(tmp_path, monkeypatch):
     write_short_task(tmp_path, 12)
     Path("study.yaml").write_text(STUDY)
     for site in (runner.ThisMachine, agenda._Trainers):
-        monkeypatch.setattr(site, "start", lambda _: Inline())
+        monkeypatch.setattr(site, "start", lambda _: InlineWorker())
     monkeypatch.setattr(runner.ThisMachine, "wait", lambda _, workers, __: workers)
     seen = []
     for kind in (jobs.Train, jobs.Probe, jobs.Play):

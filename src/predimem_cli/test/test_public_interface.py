@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,8 +6,9 @@ import pytest
 import predimem
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli.main import app
+from support import REPOSITORY
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "extending.md").read_text()
+MANUAL = (REPOSITORY / "docs" / "extending.md").read_text()
 PICTURE = np.zeros((32, 32, 3), np.uint8)
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from aloha_bringup.profiles import find_profile
-from openpi_peer import ALOHA, Peer, stay
 from predimem.core.settings import Settings
 from predimem.evaluation.results import Method
 from predimem_arena import models
 from predimem_arena.workers import Evaluate
 from predimem_cli.commands.bench_chunks import chunks
+from support.openpi_server import ALOHA, Peer, stay
 
 
 def test_a_slow_policy_starves_no_tick_and_its_borders_are_smooth(capsys):

@@ -11,7 +11,6 @@ import pytest
 from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
-from openpi_peer import ALOHA, Peer
 from predimem.core.errors import InputError
 from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import BUILTIN
@@ -19,7 +18,8 @@ from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_arena.workers import Evaluate, portable
 from predimem_cli import evaluating
 from predimem_cli.main import app
-from short_task import write_short_task
+from support.openpi_server import ALOHA, Peer
+from support.short_task import write_short_task
 
 WORKERS = int(os.environ.get("PREDIMEM_TEST_WORKERS", "2"))
 

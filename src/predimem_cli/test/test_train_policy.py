@@ -12,7 +12,7 @@ from predimem.data.episode import open_dataset
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli import evaluating
 from predimem_cli.main import app
-from short_task import write_short_task
+from support.short_task import write_short_task
 
 RECIPE = """
 senses: {cameras: [cam_high], image: {width: 32, height: 16}}

@@ -4,7 +4,6 @@ import io
 
 import pytest
 from rich.console import Console
-from test_trials_session import result, rollout, study
 
 from predimem.core.errors import RefusedError
 from predimem.core.files import resumable
@@ -13,6 +12,7 @@ from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem_cli.trials import page
 from predimem_cli.trials.session import Session
 from predimem_console.trial import Answer
+from support.trial_study import result, rollout, study
 
 
 def sit(folder, presses, marked, monkeypatch):

@@ -13,45 +13,24 @@ import pytest
 from rich.console import Console
 from typer.testing import CliRunner
 
-import predimem
-from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.files import resumable
-from predimem.core.identity import ModelInfo
-from predimem.core.settings import Settings
 from predimem.data.robot_task import find_task
-from predimem.evaluation.results import Method
 from predimem.evaluation.trials.log import Log
-from predimem.evaluation.trials.plan import STUDY_FILE, Contender, Study
-from predimem.monitor.result import EpisodeResult, Event
+from predimem.evaluation.trials.plan import STUDY_FILE
+from predimem.monitor.result import Event
 from predimem_cli.graph_run.rollout import Rollout
 from predimem_cli.main import app
 from predimem_cli.trials.dialogue import Dialogue
 from predimem_cli.trials.methods import MethodOptions, parse_methods
 from predimem_cli.trials.session import Session
+from support import SUPPORT
+from support.trial_study import result, rollout, study
 
 # For the shell game: start, two stages, nothing forbidden, the goal, save.
 SUCCESS = "\ny\ny\nn\ny\ny\n"
 NOTHING = "\nn\nn\ny\n"
 SHARED = {"planner": None, "policy": "idle", "memory": "keyframes"}
-
-
-def study(methods="a", trials=1):
-    method = Method(planner=ModelInfo(name="p"), policy=ModelInfo(name="q"), settings=Settings(), profile="r")
-    return Study(
-        emulate=False,
-        methods=[Contender(name=name, method=method) for name in methods],
-        tasks=[find_task("shell-game")],
-        trials=trials,
-        seed=5,
-        profile=find_profile("cobot_magic"),
-    )
-
-
-def rollout(outcome, seconds=9.0):
-    nothing = dict.fromkeys(("stages", "subtasks", "keyframes", "decisions", "events"), ())
-    failed = {"success": False, "goal_reached": False, "finished": 0, "outcome": outcome, "reason": "because"}
-    return EpisodeResult(episode="e", task="t", seed=0, instruction="t", seconds=seconds, **failed, **nothing)
 
 
 def scripted(*ends):
@@ -72,10 +51,6 @@ def sit(folder, keys, robot=None, job=None):
     with resumable(folder, STUDY_FILE, job or study()):
         ended_by = Session(Log(folder), robot or scripted(), Dialogue(screen, keys)).run()
     return screen.file.getvalue(), ended_by
-
-
-def result(folder, method="a"):
-    return predimem.load_report(folder / "methods" / method)
 
 
 def test_the_operator_is_told_the_set_up_and_typos_are_asked_again(tmp_path):
@@ -181,7 +156,8 @@ def test_however_often_it_is_cut_off_no_rollout_is_lost_or_counted_twice(tmp_pat
 
 
 def test_it_survives_sigkill_during_a_rollout(tmp_path):
-    killed = subprocess.run([sys.executable, __file__, tmp_path], timeout=120, check=False)
+    env = os.environ | {"PYTHONPATH": str(SUPPORT.parent)}
+    killed = subprocess.run([sys.executable, __file__, tmp_path], env=env, timeout=120, check=False)
     assert killed.returncode == -signal.SIGKILL
     told, _ = sit(tmp_path, NOTHING)
     assert "Attempt 1 is void (interrupted" in told

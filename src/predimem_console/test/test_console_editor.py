@@ -5,12 +5,12 @@ import random
 from unittest.mock import Mock
 
 import pytest
-from console_stage import add_episode
 
 from predimem.data.episode import StoredEpisode
 from predimem_console.access import Access
 from predimem_console.dataset import Dataset
 from predimem_console.web import serving
+from support.scripted_console import add_episode
 
 expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
 

@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from console_stage import SUBTASKS, add_episode
 
 from predimem.core.errors import InputError, RefusedError
 from predimem.data.episode import Span, StoredEpisode
@@ -11,6 +10,7 @@ from predimem.data.labels import csv_update
 from predimem.data.labels.edits import Source
 from predimem.data.labels.labels_csv import read_sheet
 from predimem_console.labels import revision, save_labels
+from support.scripted_console import SUBTASKS, add_episode
 
 BY_HAND = """Ann's labels;;;;
 episode;kind;time;text;why

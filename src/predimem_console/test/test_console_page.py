@@ -1,9 +1,7 @@
 """The pages in a real browser, with a script for the graph."""
 
 import pytest
-from console_stage import Stage, add_episode, graph_status, safety
 
-from browser import LAPTOP, PHONE, TABLET, until
 from predimem.core.errors import RefusedError
 from predimem.data.episode import StoredEpisode
 from predimem.memory.status import MemoryStatus, Still
@@ -13,6 +11,8 @@ from predimem_console.dataset import Dataset
 from predimem_console.health import NodeReport
 from predimem_console.trial import Question, TrialStatus
 from predimem_console.web import serving
+from support.browser import LAPTOP, PHONE, TABLET, until
+from support.scripted_console import Stage, add_episode, graph_status, safety
 
 expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
 

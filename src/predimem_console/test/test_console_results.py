@@ -1,7 +1,6 @@
 """No episode is lost with the process that ran it."""
 
 import shutil
-from pathlib import Path
 
 from predimem.core.messages import Bank, Episode, Phase
 from predimem.core.units import SECOND
@@ -9,8 +8,8 @@ from predimem.evaluation.results import load_report
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.monitor.result_log import ABANDONED, RESTARTED, ResultLog
 from predimem_console.results import Results
+from support import SAMPLES
 
-SAMPLES = Path(__file__).parents[2] / "predimem/test/samples"
 METHOD = load_report(SAMPLES / "result-v1.json").method
 
 

@@ -5,7 +5,6 @@ import struct
 from concurrent.futures import Future
 
 import pytest
-from console_stage import Stage, graph_status, safety
 
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.images import decode_compressed
@@ -17,6 +16,7 @@ from predimem_console.health import Health, NodeReport
 from predimem_console.pictures import Album, Key, Shot
 from predimem_console.strips import draw_strip
 from predimem_console.viewer import Viewer, Wish
+from support.scripted_console import Stage, graph_status, safety
 
 NOW = 100.0
 

@@ -7,7 +7,6 @@ import threading
 from http.client import HTTPConnection
 
 import pytest
-from console_stage import Stage, graph_status, safety
 from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -16,6 +15,7 @@ from predimem.core.errors import InputError
 from predimem_cli.main import app
 from predimem_console import viewer, web
 from predimem_console.access import Access, ForbiddenError
+from support.scripted_console import Stage, graph_status, safety
 
 TOKEN = "0123456789abcdef"  # noqa: S105
 

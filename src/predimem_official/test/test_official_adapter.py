@@ -11,10 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_checkout import write_checkout
 from typer.testing import CliRunner
 
-from openpi_peer import Peer
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Answer, Nomination
@@ -24,6 +22,8 @@ from predimem_official.adapter_agent import Beginning, Crew, Options, Pilot
 from predimem_official.environment import CAMERAS
 from predimem_official.protocols import LEADERBOARD
 from predimem_official.tasks import Task
+from support.openpi_server import Peer
+from support.small_checkout import write_checkout
 
 COMMAND = str(Path(sys.executable).with_name("predimem"))
 TRAINED = {"predimem": {"layout": "libero", "seeds": {"official/04": [[100, 104]]}}}

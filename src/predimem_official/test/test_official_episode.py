@@ -13,7 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aloha_bringup.profiles import find_profile
-from openpi_peer import Peer, wait_until
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.jobs.worker import CrashError
@@ -28,7 +27,8 @@ from predimem_official.episode import play
 from predimem_official.motion import DeltaMotion
 from predimem_official.protocols import STEP
 from predimem_official.world import GuardedStepper
-from stand_in_checkout import SETTLE, StandIn, wander
+from support.fake_checkout import SETTLE, StandIn, wander
+from support.openpi_server import Peer, wait_until
 
 PANDA = find_profile("panda")
 NONE = ModelInfo(name="none")

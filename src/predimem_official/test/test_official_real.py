@@ -6,19 +6,19 @@ import os
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
-from scripted_panda import Script, fill_the_basket, pour_milk
 
-from openpi_peer import Peer
 from predimem.core.messages import Observation
 from predimem_bench.official import fingerprint
 from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
 from predimem_official.protocols import RATE
 from predimem_official.tasks import NAMES
+from support import SUPPORT
+from support.openpi_server import Peer
+from support.scripted_panda import Script, fill_the_basket, pour_milk
 
 pytestmark = pytest.mark.skipif(
     not (os.environ.get(ROOT_VARIABLE) and os.environ.get(PYTHON_VARIABLE)),
@@ -71,7 +71,7 @@ def test_the_same_actions_give_upstreams_pixels_and_scores(tmp_path, protocol, t
         )
     job = {"root": str(benchmark.checkout.root), "protocol": protocol, "task": task, "steps": steps, "chunk": chunk}
     (file := tmp_path / "job.json").write_text(json.dumps(job | {"actions": actions}))
-    command = [benchmark.python, "-B", Path(__file__).with_name("upstream_peer.py"), file]
+    command = [benchmark.python, "-B", SUPPORT / "upstream_evaluator.py", file]
     subprocess.run(command, cwd=tmp_path, env={"MUJOCO_GL": "egl", **os.environ}, timeout=7200, check=True)
     theirs = json.loads(file.read_text())
 

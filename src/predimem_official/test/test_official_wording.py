@@ -1,10 +1,8 @@
 """`predimem official wording`."""
 
 import shutil
-from pathlib import Path
 
 import pytest
-from small_checkout import BUILDER, write_checkout
 from typer.testing import CliRunner
 
 from predimem.core.errors import InputError
@@ -13,8 +11,10 @@ from predimem.planner.prompt import QWEN
 from predimem.planner.tokens import Layout
 from predimem.training.recipe_layers import choose_recipe
 from predimem_cli.commands.official import app
+from support import SAMPLES
+from support.small_checkout import BUILDER, write_checkout
 
-SAMPLE = Path(__file__).parents[2] / "predimem/test/samples/checkpoint-v1"
+SAMPLE = SAMPLES / "checkpoint-v1"
 
 
 def wording(root, out, *more):
