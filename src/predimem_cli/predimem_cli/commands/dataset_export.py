@@ -32,7 +32,7 @@ def export(  # noqa: PLR0913
         str, typer.Option(help="A row's prompt: subtask; instruction, for a policy alone; or executed.")
     ] = "subtask",
     camera: Annotated[list[str] | None, typer.Option(help="A camera to keep. May be repeated.")] = None,
-    profile: Annotated[str | None, typer.Option(help="Whose rate and image size. The default is the data's.")] = None,
+    profile: Annotated[str | None, typer.Option(help="Gives the rate and image size [default: the data's].")] = None,
     task: Annotated[list[Path] | None, typer.Option(help="The task file that episodes were generated from.")] = None,
     recipe: Annotated[Path | None, typer.Option(help="For qwen-vl: the planner's recipe.")] = None,
     workers: options.Workers = None,

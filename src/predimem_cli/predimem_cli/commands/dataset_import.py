@@ -44,15 +44,35 @@ def dataset_import(  # noqa: PLR0913
     camera: Annotated[list[str] | None, typer.Option(help="A camera to keep; all by default. May be repeated.")] = None,
     fps: Annotated[float | None, typer.Option(help="The rate of HDF5 files, which store no times.")] = None,
     colours: Annotated[
-        Colours, typer.Option(case_sensitive=False, help="Whether to swap red and blue.")
+        Colours,
+        typer.Option(
+            case_sensitive=False,
+            help="Whether to swap red and blue. auto swaps only ALOHA's JPEGs and data_tools' raw pictures.",
+        ),
     ] = Colours.auto,
-    gripper: Annotated[Ends, typer.Option(metavar="CLOSED OPEN", help="The source's values, if not metres.")] = None,
-    gripper_command: Annotated[Ends, typer.Option(metavar="CLOSED OPEN", help="If its commands have others.")] = None,
+    gripper: Annotated[
+        Ends,
+        typer.Option(
+            metavar="CLOSED OPEN",
+            help="The source's gripper values, if not metres. They become the profile's min and max, or 0 and 0.07 m.",
+        ),
+    ] = None,
+    gripper_command: Annotated[
+        Ends, typer.Option(metavar="CLOSED OPEN", help="The same for commands, if different.")
+    ] = None,
     degrees: Annotated[bool, typer.Option("--degrees", help="The source's angles are degrees.")] = False,
     normalised: Annotated[bool, typer.Option("--normalised", help="Its joints are LeRobot's -100 to 100.")] = False,
     next_state: Annotated[bool, typer.Option("--next-state", help="Take commands from the measured joints.")] = False,
-    base: Annotated[bool | None, typer.Option("--base/--no-base", help="Whether to keep the base's speeds.")] = None,
-    lossless: Annotated[bool, typer.Option("--lossless", help="Store raw pictures as PNG, not as JPEG.")] = False,
+    base: Annotated[
+        bool | None,
+        typer.Option(
+            "--base/--no-base",
+            help="Keep the base's speeds [default: if the profile has a base, or without --profile if it moves].",
+        ),
+    ] = None,
+    lossless: Annotated[
+        bool, typer.Option("--lossless", help="Store raw and decoded pictures as PNG, not as JPEG of quality 95.")
+    ] = False,
     official_root: Root = None,
     as_json: options.Json = False,
 ) -> None:

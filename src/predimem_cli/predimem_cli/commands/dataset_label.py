@@ -25,7 +25,7 @@ def label(  # noqa: PLR0913
     planner: Annotated[
         str | None, typer.Option(help="Proposes missing subtasks: builtin, a folder, a hub name or a server's URL.")
     ] = None,
-    subtasks: Annotated[Path | None, typer.Option(help="A file of all that it may propose, one to a line.")] = None,
+    subtasks: Annotated[Path | None, typer.Option(help="A file of up to 500 allowed subtasks, one a line.")] = None,
     every: Annotated[float, typer.Option(min=0.01, max=60, help="Seconds of an episode between its calls.")] = EVERY,
     replace: Annotated[bool, typer.Option("--replace", help="Propose for episodes that have subtasks too.")] = False,
     as_json: options.Json = False,

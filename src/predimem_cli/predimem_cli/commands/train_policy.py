@@ -19,15 +19,17 @@ from predimem_cli.tables import Meter
 def policy(  # noqa: PLR0913
     data: Annotated[Path | None, typer.Argument(help="A folder of demonstrations.")] = None,
     *,
-    task: Annotated[list[str] | None, typer.Option(help="A task to drill in the simulator. May be repeated.")] = None,
-    suite: Annotated[str | None, typer.Option(help="A suite to drill.")] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(help="A simulated task to learn by DAgger. May be repeated.")
+    ] = None,
+    suite: Annotated[str | None, typer.Option(help="A simulated suite to learn by DAgger.")] = None,
     out: options.Out = None,
     recipe: Annotated[
         list[str] | None, typer.Option(help=f"{', '.join(SHIPPED)}, or a YAML file. May be repeated; the later wins.")
     ] = None,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to read. May be repeated.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the weights and the batches.")] = None,
-    cache: Annotated[Path | None, typer.Option(help="Where runs share drills, pictures and rounds.")] = None,
+    cache: Annotated[Path | None, typer.Option(help="Where runs share rollouts, pictures and rounds.")] = None,
     device: Literal["cpu", "cuda"] = "cpu",
     precision: Annotated[
         Literal["fp32", "bf16"], typer.Option(help="Of the passes. bf16 is faster where the hardware has it.")
@@ -36,11 +38,11 @@ def policy(  # noqa: PLR0913
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train the small S1 on demonstrations, drills, or both. Run again with the same --out, it resumes."""
+    """Train the small S1 on demonstrations, by DAgger, or both. Run again with the same --out, it resumes."""
     changes: dict[str, Any] = {"seed": seed, "senses": {"cameras": camera} if camera else None}
     chosen = choose_recipe(recipe or (), {key: value for key, value in changes.items() if value is not None})
     if data is None and not task and suite is None:
-        raise InputError("there is nothing to learn from; give a dataset, or a --task or --suite to drill")
+        raise InputError("there is nothing to learn from; give a dataset, or a --task or --suite to simulate")
     if not out and "LOCAL_RANK" in os.environ:
         raise InputError("under a launcher all processes need the same folder; give --out")
     tasks = tuple(options.chosen_tasks(task, suite)) if task or suite is not None else ()
