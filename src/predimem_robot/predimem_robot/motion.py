@@ -21,7 +21,7 @@ from predimem_robot.motion_services import Controls
 from predimem_robot.takeover import serve_takeover
 from predimem_ros.heartbeat import Status
 from predimem_ros.host import RealtimeHost, host
-from predimem_ros.leader_wiring import leading
+from predimem_ros.leading import leading
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 

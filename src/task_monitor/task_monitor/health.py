@@ -14,7 +14,7 @@ from predimem.monitor.status import Limit
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT
-from predimem_ros.leader_wiring import leads_directly
+from predimem_ros.leading import leads_directly
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member
 

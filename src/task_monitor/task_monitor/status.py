@@ -10,7 +10,7 @@ from predimem.core.units import to_seconds
 from predimem.monitor.monitor import Monitor, Run
 from predimem.monitor.result import Event, is_help
 from predimem.monitor.status import MAX_HISTORY, MAX_SUBTASKS, EpisodeStatus, GraphStatus, Limit, Setup
-from predimem_ros.leader_wiring import leads_directly
+from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
 from task_monitor.narration import describe_event, is_routine
 

@@ -17,7 +17,7 @@ from predimem.monitor.result import EpisodeResult, Event
 from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.graph_run.rollout import RobotTerminal
 from predimem_cli.record.recorder_client import CLOSING, Desk
-from predimem_ros.leader_wiring import leads_directly
+from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
 from predimem_ros.supervisor import Supervisor
 from task_monitor import jogging

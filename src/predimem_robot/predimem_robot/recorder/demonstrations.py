@@ -9,7 +9,7 @@ from predimem.data.recording.job import Job
 from predimem.data.robot_task import TeachingTask, task_path
 from predimem_arena.tasks.catalogue import get_task, is_task_file
 from predimem_robot.recorder.spec import follow_mode
-from predimem_ros.leader_wiring import leads_directly
+from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
 
 
