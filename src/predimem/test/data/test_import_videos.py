@@ -167,7 +167,7 @@ def test_a_demonstration_on_video_is_labelled_and_checked_and_teaches_no_policy(
             app([*arguments, "--out", str(tmp_path / arguments[0])], standalone_mode=False)
 
 
-@pytest.mark.skipif(not os.environ.get("PREDIMEM_TEST_FOOTAGE"), reason="set PREDIMEM_TEST_FOOTAGE (docs/importing.md)")
+@pytest.mark.skipif(not os.environ.get("PREDIMEM_TEST_FOOTAGE"), reason="set PREDIMEM_TEST_FOOTAGE (docs/results.md)")
 def test_a_real_robots_footage_gets_a_keyframe_for_each_object_that_is_picked_up(tmp_path):
     footage = Path(os.environ["PREDIMEM_TEST_FOOTAGE"])
     _, [episode] = imported(footage, tmp_path)
