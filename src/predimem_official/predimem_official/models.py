@@ -38,7 +38,7 @@ def cameras_for(planner: ModelInfo) -> tuple[str, ...]:
     if strange := [name for name in planner.cameras if name not in (*CAMERAS, *STAND_INS)]:
         raise InputError(
             f"the planner {planner.name} needs the camera {strange[0]}, and the official suite has "
-            f"{' and '.join(CAMERAS)}; train one on the authors' data (docs/official-recipes.md)"
+            f"{' and '.join(CAMERAS)}; train one on the authors' data (docs/official.md)"
         )
     return tuple(dict.fromkeys(STAND_INS.get(name, name) for name in planner.cameras))
 
@@ -160,7 +160,7 @@ def _declaration(address: Address, metadata: Fields) -> Declaration:
     if misfit := _misfit(said.layout, said.rate, said.gripper):
         raise InputError(
             f"the policy server {address.url} has {misfit}={getattr(said, misfit)}, so it is for another robot; "
-            "serve a model that was trained for the Panda (docs/official-recipes.md)"
+            "serve a model that was trained for the Panda (docs/official.md)"
         )
     return said
 

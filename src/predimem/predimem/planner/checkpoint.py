@@ -55,7 +55,7 @@ def open_checkpoint(path: Path) -> Checkpoint:
     nested, plain = IMAGE_PROCESSORS
     is_nested = (companions / nested).is_file() and "image_processor" in _read_json(companions, nested)
     for name in (*TOKENIZER, nested if is_nested else plain):
-        _read_json(companions, name, f"{_REMEDY}, or name a folder that has it as `processor` (docs/planner.md)")
+        _read_json(companions, name, f"{_REMEDY}, or name a folder that has it as `processor` (docs/models.md)")
     weights = _weight_files(model, "model") + (_weight_files(adapter, "adapter_model") if adapter else [])
     manifest = pointer.manifest() if pointer else _read_manifest(folder, model)
     parameters = sum(map(_count_parameters, weights))

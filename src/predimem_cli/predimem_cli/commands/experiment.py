@@ -21,7 +21,7 @@ def experiment(  # noqa: PLR0913
         ),
     ],
     *,
-    arm: Annotated[list[str] | None, typer.Option(help="Run only this arm. May be repeated.")] = None,
+    arm: Annotated[list[str] | None, typer.Option(help="Run only this condition. May be repeated.")] = None,
     evaluation: Annotated[bool, typer.Option(help="Whether to score on evaluation seeds too.")] = True,
     data: Annotated[Path | None, typer.Option(help="Demonstrations to use, in place of generating them.")] = None,
     precision: Annotated[
@@ -31,7 +31,7 @@ def experiment(  # noqa: PLR0913
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train and score a study's arms, and weigh its claims. Run again with the same --out, it resumes."""
+    """Train and score a study's conditions, and weigh its claims. Run again with the same --out, it resumes."""
     study = read_study(studies)
     require_arms(study, arm or ())
 

@@ -21,7 +21,7 @@ POLICY = 8 * GIB  # the least that openpi asks for to serve pi0.5
 MARGIN = 0.05  # of the card
 _REMEDY = (
     "use a 4B planner (--recipe 24gb), lower --memory-capacity, "
-    "or cap the policy server with XLA_PYTHON_CLIENT_MEM_FRACTION (docs/planner.md)"
+    "or cap the policy server with XLA_PYTHON_CLIENT_MEM_FRACTION (docs/models.md)"
 )
 
 
