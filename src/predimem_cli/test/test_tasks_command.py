@@ -26,3 +26,9 @@ def test_a_named_task_is_told_story_by_story():
     lines = [" ".join(line.split()) for line in run("tasks --task arena/20").splitlines()]
     assert "arena/20: the microwave is empty" in lines
     assert {"2 close the microwave", "3 pick up the pudding (needs memory)"} <= set(lines)
+
+
+def test_a_twin_needs_memory_in_every_story_and_not_only_in_those_that_are_compared():
+    tasks = json.loads(run("tasks --suite twins --json"))["tasks"]
+    assert all(story["certified"] for task in tasks.values() for story in task["stories"])
+    assert [tasks[f"twins/{name}"]["memory_share"] for name in ("shell-game", "brush-plates")] == [100, 60]

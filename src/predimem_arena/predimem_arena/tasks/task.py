@@ -64,7 +64,7 @@ class Task:
     time_limit: float  # seconds
     decisions: tuple[tuple[Moment, Moment], ...]  # moments that look alike and call for different subtasks
     drawn_as: str = ""  # a variant takes each seed's layout and fact from the task of this name
-    ambiguous: frozenset[Moment] = frozenset()  # further such moments, where `decisions` are a user's choice
+    ambiguous: frozenset[Moment] = frozenset()  # further such moments, where `decisions` are only a sample
 
     @property
     def facts(self) -> tuple[str, ...]:

@@ -95,13 +95,23 @@ def _story(order: tuple[str, ...], pours: int) -> Story:
 _RECIPES = [(order, pours) for order in permutations(_FOODS) for pours in (1, 2)]
 _ONE = _RECIPES.index((("bread", "egg", "apple", "ham"), 1))
 _OTHER = _RECIPES.index((("egg", "ham", "apple", "bread"), 1))
+_STORIES = tuple(_story(order, pours) for order, pours in _RECIPES)
+
+
+def _ambiguous(story: Story) -> Iterator[int]:
+    """The moments of each kind in `decisions`: the first pick, holding what is fried, and all from the drink on."""
+    texts = [step.text for step in story.steps]
+    yield 1
+    yield from (due + later for due, text in enumerate(texts) if text.endswith("in the pan") for later in (0, 2))
+    yield from range(texts.index("pick up the bottle"), len(texts) + 1)
+
 
 TASK = Task(
     name="twins/breakfast",
     category="sequence",
     summary="Watch a person make breakfast and clear it away, then make it in the same order.",
     scene=_SCENE,
-    stories=tuple(_story(order, pours) for order, pours in _RECIPES),
+    stories=_STORIES,
     time_limit=320.0,
     decisions=(
         (Moment(_ONE, 1), Moment(_OTHER, 1)),  # what comes first
@@ -110,4 +120,5 @@ TASK = Task(
         (Moment(_ONE, 15), Moment(_ONE + 1, 15)),  # whether one pour is all
         (Moment(_ONE, 13), Moment(_ONE, 16)),  # before the drink, and at the end
     ),
+    ambiguous=frozenset(Moment(fact, due) for fact, story in enumerate(_STORIES) for due in _ambiguous(story)),
 )

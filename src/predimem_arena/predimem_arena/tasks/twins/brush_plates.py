@@ -63,4 +63,5 @@ TASK = Task(
         *(pair for due in (3, 4) for pair in combinations([Moment(fact, due) for fact in range(3)], 2)),
         *combinations([Moment(0, due) for due in (3, 4, 5)], 2),  # how many are done
     ),
+    ambiguous=frozenset(Moment(fact, due) for fact in range(6) for due in (3, 4, 5)),
 )

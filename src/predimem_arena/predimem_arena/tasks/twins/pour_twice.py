@@ -46,4 +46,5 @@ TASK = Task(
         *((Moment(0, due), Moment(1, due)) for due in (2, 3)),  # for either cup
         (Moment(0, 1), Moment(0, 5)),  # before picking it up, and at the end
     ),
+    ambiguous=frozenset(Moment(fact, due) for fact in range(2) for due in range(1, 6)),
 )

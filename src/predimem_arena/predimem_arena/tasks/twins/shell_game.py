@@ -66,6 +66,7 @@ def _task(name: str, speed: float) -> Task:
             for one, other in combinations(facts, 2)
         ),
         drawn_as=NAME,
+        ambiguous=frozenset(Moment(fact, 1) for fact in range(len(stories))),
     )
 
 
