@@ -13,14 +13,18 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from predimem.core.errors import InputError
+from predimem.core.files import resumable
 from predimem.core.identity import ModelInfo
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination
 from predimem.evaluation.results import Report, load_report
+from predimem.evaluation.trials.log import Log, Marks, Verdict
+from predimem.evaluation.trials.plan import STUDY_FILE
+from predimem.evaluation.trials.scoring import save_reports
 from predimem.memory.journal import Commit, JournalWriter, journal_path
 from predimem.policy.idle import IdlePolicy
 from predimem.runtime.lockstep import run_episode
-from predimem.runtime.trace import PLANNER, TraceWriter
+from predimem.runtime.trace import ORACLE, PLANNER, TraceWriter
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
@@ -30,7 +34,7 @@ from predimem_cli.report import rerun
 from predimem_cli.report.analysis import Study
 from predimem_cli.report.film import shoot
 from predimem_cli.report.run import open_run
-from support import SAMPLES
+from support import SAMPLES, trial_study
 from support.browser import LAPTOP, TABLET
 from support.faulty_models import (
     MARKUP,
@@ -282,6 +286,25 @@ def test_in_a_browser_a_rerun_opens_at_a_decision_that_rests_on_a_keyframe(run, 
     page.goto((run / "report-arena-01-0000003.html").as_uri())
     assert page.text_content(".call h2").startswith("Call 3 of")
     assert "This answer rests on #0" in page.text_content(".rerun")
+
+
+def test_in_a_browser_a_rehearsal_has_the_operators_marks_and_nothing_of_the_referee(episodes, page, tmp_path):
+    result, trace = episodes[7]  # a success, to the referee
+    with resumable(tmp_path, STUDY_FILE, trial_study.study().model_copy(update={"emulate": True})):
+        log = Log(tmp_path)
+        log.begin(log.order[0])
+        log.end(result)
+        log.decide(Verdict(marks=Marks(finished=1, violation="", goal_holds=False)))
+    (journals := tmp_path / "rollouts/000001/journal").mkdir(parents=True)
+    for call in trace.calls:
+        TraceWriter(journals, PLANNER)(result.episode, call)
+    for record in (episodes[3][1].script, *episodes[3][1].due):
+        TraceWriter(journals, ORACLE)(result.episode, record)
+    folder = save_reports(log)["a"].parent
+    assert "unknown: No oracle ran beside it" in report(folder)
+    page.goto((folder / "report.html").as_uri())
+    assert page.locator(".stages li").all_text_contents() == list(log.attempts[0].setup.stages)  # with no times
+    assert (page.locator(".stages .finished").count(), page.locator(".tracks .stage").count()) == (1, 0)
 
 
 def expect_soon(page, element, script, value):

@@ -75,7 +75,9 @@ class Run:
     def _journals(self) -> dict[str, Path]:
         found = list(self.folder.glob(f"{simulation.JOURNALS}/*"))
         if (folder := self.folder.resolve()).parent.name == "methods":  # of `predimem trials`
-            found += folder.parent.parent.glob(f"rollouts/*/{simulation.JOURNALS}/*")
+            kept = folder.parent.parent.glob(f"rollouts/*/{simulation.JOURNALS}/*")
+            # A rehearsal's oracle followed the task that was acted out, and not the one that was marked.
+            found += (path for path in kept if not path.name.endswith(trace.ORACLE))
         return {path.name: path for path in found}
 
 

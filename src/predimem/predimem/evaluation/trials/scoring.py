@@ -32,6 +32,8 @@ def judge(rollout: EpisodeResult, stages: tuple[str, ...], marks: Marks) -> Epis
 def episode_of(log: Log, attempt: Attempt) -> EpisodeResult:
     """A void attempt is a cancelled or faulted episode: it is among the errors, and in no score."""
     rollout, stages = attempt.rollout, attempt.setup.stages
+    if rollout:  # in a rehearsal the arena's referee has timed the stages of another task
+        rollout = rollout.model_copy(update={"events": tuple(e for e in rollout.events if e.kind != "stage")})
     if rollout and attempt.marks:
         return judge(rollout, stages, attempt.marks).model_copy(update=_names(log, attempt))
     empty = {"episode": "", "seconds": 0, "subtasks": (), "keyframes": (), "decisions": (), "events": ()}

@@ -132,7 +132,9 @@ function episodeView(index) {
     movePlayhead(time);
     slider.value = time;
     fill(clock, seconds(time));
-    stages.forEach((item, number) => item.classList.toggle("finished", finishes[number]?.seconds <= time + 1e-3));
+    // An operator's marks have no times.
+    const finished = (number) => number < detail.finished && (finishes[number]?.seconds ?? 0) <= time + 1e-3;
+    stages.forEach((item, number) => item.classList.toggle("finished", finished(number)));
     if (at === current || !calls.length) return;
     rows[current]?.classList.remove("current");
     rows[(current = at)].classList.add("current");
