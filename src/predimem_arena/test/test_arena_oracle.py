@@ -88,9 +88,6 @@ def test_labels_keep_their_keys_and_range(rollouts, name):
     labels = [annotator.facts(name, state.values) for state in rollouts[name].of(SimState)[::5]]
     assert all(list(label) == list(labels[0]) for label in labels)
     assert np.abs([list(label.values()) for label in labels]).max() < 1.3
-    positions, rotations = annotator.hands(name, rollouts[name].of(SimState)[0].values)
-    assert positions[0, 1] > 0 > positions[1, 1]
-    assert np.allclose(rotations @ rotations.transpose(0, 2, 1), np.eye(3))
 
 
 def test_the_hidden_item_is_labelled_only_while_its_drawer_is_open(rollouts):

@@ -17,7 +17,6 @@ from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import SECOND
 from predimem.data.clips import clips_of
 from predimem.data.episode import StoredEpisode, spans_of
-from predimem.data.labels.generated_keyframes import HandTrack, find_keyframes
 from predimem_arena.experts.grasping import antipodal
 from predimem_arena.experts.grasping.choice import Chooser
 from predimem_arena.experts.grasping.proposals import COLUMNS
@@ -132,15 +131,6 @@ def test_commands_keep_the_limits_through_holds_and_play_again():
     for command in rollout.commands[:-1]:
         world.step(command, 1 / PROFILE.rates.command)
     np.testing.assert_array_equal(world.joints(), rollout.joints[-1])
-
-
-def test_each_flash_is_a_keyframe_even_just_after_another_event():
-    times, still = np.arange(0, 4, 0.2), np.zeros((20, 3))
-    hand = HandTrack(times, still, np.tile(np.eye(3), (20, 1, 1)), still[:, 0])
-    lit = [3 <= frame < 8 or 11 <= frame < 16 for frame in range(20)]
-    images = [np.full((8, 8, 3), 255 * on, np.uint8) for on in lit]
-    assert find_keyframes([hand], times, images) == [0, 8, 16]
-    assert find_keyframes([hand], times, images, cues=[3, 11]) == [0, 3, 11, 16]
 
 
 def test_replacement_seeds_are_no_other_jobs_and_never_an_evaluations():

@@ -1,7 +1,7 @@
-"""Makes a simulated episode as rough as a real one, and holds the keyframe rules' labels against its clean ones."""
+"""Makes simulated episodes as rough as real ones, and scores the keyframes that are found in them."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +9,10 @@ import PIL.Image
 
 from predimem.core.units import Array, Image
 from predimem.data.episode import Signals, StoredEpisode
-from predimem.data.labels.hands import is_gripper
+from predimem.data.labels.hand_motion import is_gripper
 from predimem.data.labels.keyframes import label_keyframes
-from predimem.data.labels.matching import count_matches
+from predimem.data.labels.scores import Share, count_matches, pooled
+from predimem.evaluation.diagnosis.reference import NEAR
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,17 @@ def rough_picture(image: Image, how: Roughness, rng: np.random.Generator) -> byt
     return file.getvalue()
 
 
-def score(episode: StoredEpisode, how: Roughness, seed: int) -> tuple[int, int, int]:
-    """Keyframes matched, found and labelled. The first frame, which is always one, is not counted."""
+def measure(episodes: Sequence[StoredEpisode], how: Roughness, seed: int) -> dict[str, Share]:
+    """Precision and recall are against the stored keyframes, which the same rules found, so they show what noise costs.
+
+    The effects owe nothing to the rules: they are the moments at which, by the simulator's state, a subtask is done.
+    """
+    counts = [_count(episode, how, seed) for episode in episodes]
+    return {name: pooled([count[name] for count in counts]) for name in counts[0]}
+
+
+def _count(episode: StoredEpisode, how: Roughness, seed: int) -> dict[str, tuple[int, int]]:
+    """The first frame, which is always a keyframe, is not counted."""
     rng, info, clean = np.random.default_rng([seed, episode.fingerprint]), episode.info, episode.signals()
     times, joints = rough_joints(clean.times, clean.joints, info.joints, how, rng)
     signals: Signals = replace(clean, times=times, joints=joints)
@@ -78,8 +88,13 @@ def score(episode: StoredEpisode, how: Roughness, seed: int) -> tuple[int, int, 
     def pictures(camera: str, frames: Iterable[int]) -> Iterator[bytes]:
         return (rough_picture(image, how, rng) for image in episode.images(camera, frames))
 
-    found, labelled = (
+    found, labelled, effects = (
         clean.frame_times[list(frames[1:])].tolist()
-        for frames in (label_keyframes(info, signals, pictures), info.keyframes)
+        for frames in (label_keyframes(info, signals, pictures), info.keyframes, [span.start for span in info.subtasks])
     )
-    return count_matches(found, labelled), len(found), len(labelled)
+    matches = count_matches(found, labelled)
+    return {
+        "precision": (matches, len(found)),
+        "recall": (matches, len(labelled)),
+        "effects": (count_matches(found, effects, NEAR), len(effects)),
+    }

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from predimem.core.hardware import ArmSpec
-from predimem.data.labels.events import reversals
-from predimem.data.labels.generated_keyframes import KeyframeRules
-from predimem.data.labels.hands import POSE, STEP, motion_of
+from predimem.core.images import encode_jpeg
+from predimem.data.labels.hand_motion import POSE, STEP, motion_of
+from predimem.data.labels.keyframe_rules import KeyframeRules, reversals
 from predimem.data.labels.keyframes import label_keyframes
-from predimem.data.labels.matching import count_matches
+from predimem.data.labels.scores import count_matches
 from predimem.motion.body import SHOULDER_HEIGHT, hand_poses, sphere_centres
 from predimem_bench.labels import Roughness, rough_joints, rough_picture
 from support.recorded_episodes import JOINTS, RATE, describe, ease, scripted, signals_of, table
@@ -72,6 +72,17 @@ def test_each_arm_stops_once_however_long_the_pause(seed):
     pause = np.random.default_rng(seed).uniform(1.5, 15)
     moves = {"left_joint1": [(1, 0), (2, 0.6)], "right_joint1": [(2 + pause, 0), (3 + pause, -0.6)]}
     assert found(*scripted(4 + pause, **moves), seed) == near(2, 3 + pause)
+
+
+def test_a_cue_is_a_keyframe_even_just_after_another_and_on_any_grid():
+    times, joints = scripted(4, right_joint1=[(1, 0), (2, 0.6)])
+    signals, still = signals_of(times, joints, np.arange(40) / 10), encode_jpeg(table())
+
+    def label(**options):
+        return label_keyframes(describe(40, period=0.1), signals, lambda _, frames: [still for _ in frames], **options)
+
+    assert label() == (0, 20)
+    assert label(cues=[3, 5, 17], period=0.1) == (0, 3, 5, 17)
 
 
 def test_a_turn_without_a_stop_is_marked():

@@ -27,12 +27,6 @@ class Annotator:
     def __init__(self) -> None:
         self._models: dict[Scene, tuple[mujoco.MjModel, mujoco.MjData]] = {}
 
-    def hands(self, task: str, values: Array) -> tuple[Array, Array]:
-        """The left and right hand's positions (2, 3), between the fingertips, and rotations (2, 3, 3)."""
-        now = Snapshot(get_task(task).scene, values)
-        positions, rotations = zip(*(now.hand(arm) for arm in range(len(kinematics.ARMS))), strict=True)
-        return np.array(positions), np.array(rotations)
-
     def facts(self, task: str, values: Array) -> dict[str, float]:
         """The same keys for every state of a task, each about 0 to 1 or -1 to 1. A hidden item's are all zero."""
         scene = get_task(task).scene

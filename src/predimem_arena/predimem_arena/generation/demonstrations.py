@@ -1,20 +1,18 @@
 """Makes one labelled demonstration."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from predimem.core.images import encode_jpeg
-from predimem.core.messages import SimState
 from predimem.core.profile import Profile
 from predimem.core.settings import MemorySpec, Settings
-from predimem.core.units import Array, Image, to_seconds
+from predimem.core.units import Array, to_seconds
 from predimem.data.episode import EpisodeInfo, Grasp, Loss, Signals, Span, episode_bytes, spans_of
-from predimem.data.labels.generated_keyframes import HandTrack, find_keyframes
+from predimem.data.labels.keyframes import label_keyframes
 from predimem_arena.experts.grasping.choice import Choice, Chooser
 from predimem_arena.experts.noisy_oracle import Teacher
 from predimem_arena.generation.annotations import Annotator
@@ -34,28 +32,6 @@ PLANNER_LATENCIES = (0.3, 0.98)  # seconds: from a quick planner in real time to
 _UNSEEN = 1e-4  # m and rad: a change of state that no picture shows
 
 _annotator = cache(Annotator)
-
-
-class _Pictures(Sequence[Image]):
-    """Draws a frame when it is asked for, unless it looks like the last one, or `with_person` will label it."""
-
-    def __init__(self, world: ArenaWorld, task: str, states: Array) -> None:
-        self._world, self._task, self._states = world, task, states
-        self._last: tuple[Array, Image] | None = None
-        self._shown = np.arange(states.shape[1]) >= QPOS
-        self._shown[list(layout_of(get_task(task).scene).speeds.values())] = False
-
-    def __len__(self) -> int:
-        return len(self._states)
-
-    def __getitem__(self, frame: Any) -> Any:
-        state = self._states[frame]
-        if self._last and Snapshot(get_task(self._task).scene, state).person_at_work:
-            return self._last[1]
-        if self._last is None or np.abs(state - self._last[0])[self._shown].max() > _UNSEEN:
-            self._world.restore(self._task, state)
-            self._last = state, self._world.render(robot_mjcf.CAMERAS[0])
-        return self._last[1]
 
 
 @dataclass(frozen=True)
@@ -104,10 +80,6 @@ class Demonstrator:
             facts=np.array([list(row.values()) for row in facts]),
             states=states,
         )
-        hands = self._hands(task, rollout.states, signals)
-        keyframes = find_keyframes(
-            hands, signals.frame_times, _Pictures(self._world, task, states), cues=_flashes(task, states)
-        )
         info = EpisodeInfo(
             task=task,
             seed=seed,
@@ -121,7 +93,6 @@ class Demonstrator:
             subtasks=spans_of(rollout.subtasks),
             executed=spans_of(rollout.executed),
             latency=rollout.latency,
-            keyframes=tuple(with_person(task, states, keyframes)),
             attempts=len(lost) + 1,
             lost=tuple(lost),
             retries=tuple(Span(start=rollout.frame_at(at), subtask=text) for at, text in rollout.executor.retries),
@@ -129,6 +100,14 @@ class Demonstrator:
             scene=scene_digest(found.scene),
             drawn=None if self.images else self.profile.image,
         )
+        keyframes = label_keyframes(
+            info,
+            signals,
+            lambda _, frames: self._scene_pictures(task, states, frames),
+            cues=_flashes(task, states),
+            period=self.spec.period,
+        )
+        info = info.model_copy(update={"keyframes": tuple(with_person(task, states, keyframes))})
         cameras = self.cameras if self.images else ()
         return episode_bytes(info, signals, {name: [self._jpeg(task, row, name) for row in states] for name in cameras})
 
@@ -136,17 +115,18 @@ class Demonstrator:
         self._world.restore(task, values)
         return encode_jpeg(self._world.render(camera))
 
-    def _hands(self, task: str, states: list[SimState], signals: Signals) -> list[HandTrack]:
-        times = np.array([to_seconds(state.stamp) for state in states])
-        poses = [_annotator().hands(task, state.values) for state in states]
-        positions, rotations = np.array([pose[0] for pose in poses]), np.array([pose[1] for pose in poses])
-        grippers = [index for index, joint in enumerate(self.profile.joints) if joint.gripper]
-        return [
-            HandTrack(
-                times, positions[:, arm], rotations[:, arm], np.interp(times, signals.times, signals.joints[:, joint])
-            )
-            for arm, joint in enumerate(grippers)
-        ]
+    def _scene_pictures(self, task: str, states: Array, frames: Iterable[int]) -> Iterator[bytes]:
+        """A frame is drawn unless it looks like the last one, or `with_person` will label it."""
+        scene = get_task(task).scene
+        shown = np.arange(states.shape[1]) >= QPOS
+        shown[list(layout_of(scene).speeds.values())] = False
+        last, picture = None, b""
+        for state in states[list(frames)]:
+            if last is None or (
+                np.abs(state - last)[shown].max() > _UNSEEN and not Snapshot(scene, state).person_at_work
+            ):
+                last, picture = state, self._jpeg(task, state, robot_mjcf.CAMERAS[0])
+            yield picture
 
 
 def _flashes(task: str, states: Array) -> list[int]:

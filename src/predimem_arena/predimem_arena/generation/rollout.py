@@ -31,8 +31,6 @@ class Rollout:
     # For each command period:
     joints: list[Array] = field(default_factory=list)
     commands: list[Array] = field(default_factory=list)
-    # For each camera period:
-    states: list[SimState] = field(default_factory=list)
     # For each frame. The label is what a prompt oracle would say, not what the teacher said.
     frame_states: list[SimState] = field(default_factory=list)
     subtasks: list[str] = field(default_factory=list)
@@ -89,7 +87,7 @@ def roll_out(  # noqa: PLR0913
             now = tick * period
             rollout.joints.append(world.joints())
             if now // camera_period > (now - period) // camera_period:
-                rollout.states.append(state := SimState("", now, task, world.state()))
+                state = SimState("", now, task, world.state())
                 progress = referee.update(state)
                 executor.observe(state)
                 if (now + camera_period // 2) // frame_period >= len(rollout.frame_states):

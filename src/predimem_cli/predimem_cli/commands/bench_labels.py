@@ -19,20 +19,21 @@ def labels(
     *,
     as_json: options.Json = False,
 ) -> None:
-    """Add a real robot's noise to generated episodes, and score the keyframes found then against the clean ones."""
-    from predimem.data.labels.scores import pooled
-    from predimem_bench.labels import Roughness, score
+    """Add a real robot's noise to generated episodes, and score the keyframes found then against the clean ones.
+
+    `effects` is the share of subtasks with a keyframe within 1 s of the moment at which the simulator shows them done.
+    """
+    from predimem_bench.labels import Roughness, measure
 
     episodes = open_dataset(data)
     if imported := [episode.path for episode in episodes if episode.info.origin]:
         raise InputError(f"{imported[0]} was imported, so it has no clean labels; give the --out of `generate`")
-    rows, table = [], plain_table("joints, Hz", "noise", "precision", "recall")
+    rows, table = [], plain_table("joints, Hz", "noise", "precision", "recall", "effects")
     with Meter() as meter:
         for done, (rate, scale) in enumerate(CONDITIONS, 1):
-            counts = [score(episode, Roughness(rate, scale), done) for episode in episodes]
-            precision, recall = (pooled([(count[0], count[of]) for count in counts]) for of in (1, 2))
-            rows.append({"rate": rate, "noise": scale, "precision": dict(precision), "recall": dict(recall)})
-            table.add_row(str(rate), f"x{scale}", str(precision), str(recall))
+            shares = measure(episodes, Roughness(rate, scale), done)
+            rows.append({"rate": rate, "noise": scale} | {name: dict(share) for name, share in shares.items()})
+            table.add_row(str(rate), f"x{scale}", *map(str, shares.values()))
             meter.update("conditions", done, len(CONDITIONS))
     if as_json:
         typer.echo(json.dumps({"episodes": len(episodes), "conditions": rows}))

@@ -10,7 +10,7 @@ import typer
 from predimem.core.config import read_config
 from predimem.core.errors import InputError
 from predimem.core.settings import Settings
-from predimem.data.labels.generated_keyframes import KeyframeRules
+from predimem.data.labels.keyframe_rules import KeyframeRules
 from predimem_cli import options
 from predimem_cli.tables import Meter, console
 

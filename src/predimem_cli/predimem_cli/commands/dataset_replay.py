@@ -11,7 +11,7 @@ from predimem.core.errors import InputError
 from predimem.core.identity import versions
 from predimem.core.settings import MAX_KEYFRAMES, Settings
 from predimem.data.episode import StoredEpisode, episode_paths
-from predimem.data.labels.matching import TOLERANCE
+from predimem.data.labels.scores import TOLERANCE
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
 

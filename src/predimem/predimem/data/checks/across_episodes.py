@@ -12,7 +12,7 @@ from predimem.core.units import Array
 from predimem.data.checks.signals import Finding
 from predimem.data.checks.spelling import plain, slip_apart
 from predimem.data.episode import EpisodeInfo, Signals
-from predimem.data.labels.hands import POSE, arms_of, despike
+from predimem.data.labels.hand_motion import POSE, arms_of, despike
 
 STILL_ANGLE = 0.02  # rad, and m/s or rad/s of a base
 STILL_LENGTH = 0.003  # m

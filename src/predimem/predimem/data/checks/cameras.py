@@ -10,8 +10,7 @@ from predimem.core.units import Array
 from predimem.data.checks.signals import Finding
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import Grid
-from predimem.data.labels.events import runs, speed
-from predimem.data.labels.hands import STEP, Motion
+from predimem.data.labels.hand_motion import STEP, RobotMotion, runs, speed
 from predimem.data.labels.scene_change import on_arm, thumbnail
 
 SHORTEST = 0.5  # s
@@ -21,7 +20,9 @@ TRAVEL_SPEED = 0.02  # m/s: slower is noise
 NOISY = 0.3  # of the values in a picture
 
 
-def check_camera(episode: StoredEpisode, camera: str, times: Array, grid: Grid, motion: Motion) -> Iterator[Finding]:
+def check_camera(
+    episode: StoredEpisode, camera: str, times: Array, grid: Grid, motion: RobotMotion
+) -> Iterator[Finding]:
     """Reads every picture, and so finds damage too. A simulator repeats a still scene exactly, which is no fault."""
     on_grid, previous = set(grid.frames.tolist()), None
     checksums, unchanged = [], []
@@ -54,7 +55,7 @@ def _stretches(same: NDArray[np.bool_], times: Array) -> list[tuple[float, float
     return [(start, end) for start, end in stretches if end - start >= SHORTEST]
 
 
-def _travel(camera: str, motion: Motion) -> Array:
+def _travel(camera: str, motion: RobotMotion) -> Array:
     """How far, by each moment, the hands have gone whose motion the camera must show."""
     hands = motion.hands
     if on_arm(camera) and len(hands) > 1:

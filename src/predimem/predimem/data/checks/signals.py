@@ -8,7 +8,7 @@ import numpy as np
 
 from predimem.core.units import Array, to_ns, to_seconds
 from predimem.data.episode import EpisodeInfo, Signals
-from predimem.data.labels.hands import POSE, arms_of, is_base
+from predimem.data.labels.hand_motion import POSE, arms_of, is_base
 from predimem.data.recording.gaps import FrameTimes
 from predimem.observation.skew import MAX_SKEW
 

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from predimem.core.units import Array
 from predimem.data.checks.signals import WIDEST_GRIPPER, listed
 from predimem.data.episode import EpisodeInfo, Signals
-from predimem.data.labels.events import runs
-from predimem.data.labels.hands import STROKE, arms_of, is_base
+from predimem.data.labels.hand_motion import STROKE, arms_of, is_base, runs
 
 STEP = 0.05  # s between the samples that are compared
 MAX_LAG = 1.0  # s by which all joints may trail their commands

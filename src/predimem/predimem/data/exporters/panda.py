@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from predimem.core.errors import InputError
 from predimem.core.units import Array
 from predimem.data.episode import EpisodeInfo
-from predimem.data.labels.hands import POSE
+from predimem.data.labels.hand_motion import POSE
 
 ROBOT = "panda"
 STATE = (*POSE, "left_finger", "right_finger")

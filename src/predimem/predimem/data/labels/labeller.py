@@ -11,7 +11,7 @@ from predimem.core.images import ImageError
 from predimem.data.episode import StoredEpisode, episode_paths
 from predimem.data.labels import csv_update
 from predimem.data.labels.edits import Source, group_of, source_of
-from predimem.data.labels.generated_keyframes import KeyframeRules
+from predimem.data.labels.keyframe_rules import KeyframeRules
 from predimem.data.labels.keyframes import label_keyframes
 from predimem.data.labels.labels_csv import LABELS, read_sheet
 from predimem.data.labels.proposals import Proposer

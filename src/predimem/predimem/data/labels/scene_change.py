@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from predimem.core.images import ImageError
 from predimem.core.units import Array
 from predimem.data.frame_grid import Grid
-from predimem.data.labels.events import SMOOTHING, runs, speed
-from predimem.data.labels.generated_keyframes import KeyframeRules
-from predimem.data.labels.hands import Motion, smooth
+from predimem.data.labels.hand_motion import SMOOTHING, RobotMotion, runs, smooth, speed
+from predimem.data.labels.keyframe_rules import KeyframeRules
 from predimem.motion.body import HAND_LENGTH
 
 Pictures = Callable[[str, Iterable[int]], Iterable[bytes]]  # a camera's JPEGs or PNGs of those frames, one at a time
@@ -66,11 +65,13 @@ def _medians(ratios: Thumbnail, telling: NDArray[np.bool_]) -> Thumbnail:
     return np.where(counts > ratios.shape[1] // 8, ordered[np.arange(len(ratios)), counts // 2], np.float32(1))
 
 
-def scene_changes(motion: Motion, grid: Grid, camera: str, pictures: Pictures, rules: KeyframeRules) -> Iterator[int]:
+def scene_changes(
+    motion: RobotMotion, grid: Grid, camera: str, pictures: Pictures, rules: KeyframeRules
+) -> Iterator[int]:
     """Places on the grid. Only the pictures from while the robot is still are read."""
-    stretches = runs(_still(motion, grid, rules))
-    places = [place for first, last in stretches for place in range(first - 1, last + 1)]
-    starts = {first - 1 for first, _ in stretches}
+    rests = runs(_still(motion, grid, rules))
+    places = [place for first, last in rests for place in range(first - 1, last + 1)]
+    starts = {first - 1 for first, _ in rests}
     poses = _poses(motion, grid)
     reference = previous = (0, np.zeros(0, np.float32))
     for place, picture in zip(places, pictures(camera, grid.frames[places].tolist()), strict=True):
@@ -102,17 +103,17 @@ def scene_rests(grid: Grid, camera: str, pictures: Pictures, rules: KeyframeRule
             peak = max(peak, share)
 
 
-def _samples(motion: Motion, grid: Grid) -> NDArray[np.int64]:
+def _samples(motion: RobotMotion, grid: Grid) -> NDArray[np.int64]:
     return np.searchsorted(motion.times, grid.times - 1e-6).clip(max=len(motion.times) - 1)
 
 
-def _poses(motion: Motion, grid: Grid) -> Array:
+def _poses(motion: RobotMotion, grid: Grid) -> Array:
     """At each place, all that can move a part of the robot, in metres."""
     parts = [np.column_stack([hand.position, HAND_LENGTH * hand.turned, hand.opening]) for hand in motion.hands]
     return smooth(np.column_stack([np.zeros(len(motion.times)), *parts]), SMOOTHING)[_samples(motion, grid)]
 
 
-def _still(motion: Motion, grid: Grid, rules: KeyframeRules) -> NDArray[np.bool_]:
+def _still(motion: RobotMotion, grid: Grid, rules: KeyframeRules) -> NDArray[np.bool_]:
     """Whether the robot rested all the way from the place before."""
     moving = motion.base > BASE_SPEED
     for hand in motion.hands:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from predimem.core.config import Config
 from predimem.core.intervals import wilson
 from predimem.data.episode import EpisodeInfo
-from predimem.data.labels.matching import count_matches
 from predimem.data.labels.replay import Replay
 
 NO_ANSWER = "(no answer)"
+TOLERANCE = 0.4  # s: the run-time merge rule's reach, within which two nominations are one event
 
 
 class Share(Config):
@@ -28,6 +28,22 @@ class Scores(Config):
     subtask_accuracy: Share
     keyframe_precision: Share
     keyframe_recall: Share
+
+
+def count_matches(found: Sequence[float], labelled: Sequence[float], tolerance: float = TOLERANCE) -> int:
+    """The most pairs within `tolerance` of each other, with nothing in two pairs. Both must rise.
+
+    On a line, pairing the earliest two that can be paired never costs a later pair.
+    """
+    matches = left = right = 0
+    while left < len(found) and right < len(labelled):
+        if abs(found[left] - labelled[right]) <= tolerance + 1e-6:
+            matches, left, right = matches + 1, left + 1, right + 1
+        elif found[left] < labelled[right]:
+            left += 1
+        else:
+            right += 1
+    return matches
 
 
 def pooled(counts: Sequence[tuple[int, int]]) -> Share:

@@ -18,7 +18,7 @@ from predimem.data.importers.frame_writer import Picture
 from predimem.data.importers.hdf5 import access
 from predimem.data.importers.source import Motion, Reading, SourceError, Take, check_length, leads_inside
 from predimem.data.importers.units import grippers_of
-from predimem.data.labels.events import runs
+from predimem.data.labels.hand_motion import runs
 
 INSTRUCTIONS = "expanded_instruction_gpt-4-turbo.json"  # beside RDT's episodes
 VIDEOS = "video"  # beside kai0's episodes, with a folder for each camera

@@ -13,7 +13,7 @@ import numpy as np
 from predimem.core.units import Array
 from predimem.data.importers.hdf5 import access
 from predimem.data.importers.source import MAX_FRAMES, Motion, Reading, SourceError, Take, check_length
-from predimem.data.labels.hands import POSE
+from predimem.data.labels.hand_motion import POSE
 
 FOLDER = "subtask_data"
 RATE = 20

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from predimem.core.hardware import ARM_JOINTS, PER_ARM
 from predimem.core.units import Array
@@ -13,6 +14,7 @@ from predimem.data.episode import EpisodeInfo, Signals
 from predimem.motion.body import hand_poses
 
 STEP = 0.02  # s between the samples of a `Hand`
+SMOOTHING = 0.07  # s: leaves 3 % of a tremor at 6 Hz, and 91 % of a movement at 1 Hz
 STROKE = 0.07  # m: a Piper gripper's, to which any other is scaled
 LEVER = 0.3  # m that a hand moves for a radian of a joint, on an arm that we have no model of
 # Columns, among the joints or the facts, that give a hand's pose directly: metres, and a rotation vector.
@@ -32,7 +34,7 @@ class Hand:
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class RobotMotion:
     times: Array
     hands: list[Hand]
     base: Array  # (samples,): the larger of its speeds; zero without one
@@ -67,13 +69,13 @@ def is_piper(values: Array) -> bool:
     return bool(((values >= PIPER_LOW) & (values <= PIPER_HIGH)).all(axis=1).mean() > 0.99)
 
 
-def motion_of(info: EpisodeInfo, signals: Signals) -> Motion:
+def motion_of(info: EpisodeInfo, signals: Signals) -> RobotMotion:
     """Nothing is smoothed yet but single wrong samples. An episode with too few samples has no hands."""
     start, end = float(signals.frame_times[0]), float(signals.frame_times[-1])
     clock = start + STEP * np.arange(math.ceil((end - start) / STEP) + 1)
     times, joints = _usable(signals.times, signals.joints)
     if len(times) < 3 or len(clock) < 3:
-        return Motion(clock, [], np.zeros(len(clock)))
+        return RobotMotion(clock, [], np.zeros(len(clock)))
     pose = _given_pose(info, signals)
     hands: list[Hand] = []
     for moving, gripper in arms_of(info.joints) or [([], [])]:
@@ -88,7 +90,7 @@ def motion_of(info: EpisodeInfo, signals: Signals) -> Motion:
         opening = _resample(times, _opening(despike(joints[:, gripper]))[:, None], clock)[:, 0]
         hands.append(Hand(_resample(when, position, clock), _resample(when, turned, clock), opening))
     base = _resample(times, joints[:, [is_base(name) for name in info.joints]], clock)
-    return Motion(clock, hands, np.abs(smooth(base, 0.1)).max(axis=1, initial=0))
+    return RobotMotion(clock, hands, np.abs(smooth(base, 0.1)).max(axis=1, initial=0))
 
 
 def smooth(values: Array, seconds: float) -> Array:
@@ -97,6 +99,21 @@ def smooth(values: Array, seconds: float) -> Array:
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * STEP / seconds) ** 2)
     padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="symmetric")
     return np.asarray(sliding_window_view(padded, len(kernel), axis=0) @ (kernel / kernel.sum()))
+
+
+def rate(values: Array) -> Array:
+    """Per second, smoothed."""
+    return np.asarray(np.gradient(smooth(values, SMOOTHING), STEP, axis=0))
+
+
+def speed(values: Array) -> Array:
+    return np.asarray(np.linalg.norm(rate(values).reshape(len(values), -1), axis=1))
+
+
+def runs(mask: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """The first and last sample of each run of true values."""
+    edges = np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]])))
+    return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
 
 
 def _usable(times: Array, values: Array) -> tuple[Array, Array]:

@@ -1,39 +1,37 @@
 """The moments in one hand's motion that are worth a keyframe, as sample numbers.
 
-These are the rules of `episodes/keyframes.py`, which reads a simulator's exact signals, made to bear a person's hand
-and a real encoder: each looks at a smoothed signal, and takes a movement with hesitations in it as one.
+The paper's rules are gripper flips, stops and turns. Those miss a pour made with the wrist, so there is also a rule for
+rotation. To bear a person's hand and a real encoder, each looks at a smoothed signal, and takes a movement with
+hesitations in it as one.
 """
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from predimem.core.config import Config
 from predimem.core.units import Array
-from predimem.data.labels.generated_keyframes import KeyframeRules
-from predimem.data.labels.hands import STEP, Hand, smooth
+from predimem.data.labels.hand_motion import SMOOTHING, STEP, Hand, rate, runs, smooth, speed
 
-Finder = Callable[[Hand, KeyframeRules], Iterator[int]]
-
-SMOOTHING = 0.07  # s: leaves 3 % of a tremor at 6 Hz, and 91 % of a movement at 1 Hz
 HESITATION = 1.0  # s that a gripper may rest within one movement
 WOBBLE = np.radians(12)  # a smaller rotation neither ends a pour nor starts one
 
 
-def rate(values: Array) -> Array:
-    """Per second, smoothed."""
-    return np.asarray(np.gradient(smooth(values, SMOOTHING), STEP, axis=0))
+class KeyframeRules(Config):
+    grip_travel: float = 0.008  # m: a flip is a movement of the gripper at least this long
+    grip_speed: float = 0.01  # m/s: below this the gripper is at rest
+    stop_speed: float = 0.02  # m/s: the paper's epsilon
+    moving_speed: float = 0.08  # m/s: a stop or a turn counts only after the hand has gone this fast
+    turn: float = 100  # degrees: the paper's theta
+    rotation: float = 45  # degrees that the hand must turn one way, and then back
+    spin_speed: float = 0.1  # rad/s: below this the hand is not turning
+    rotation_shift: float = 0.15  # m that the hand may travel during that turn
+    scene_share: float = 0.002  # of the picture, changing between frames while the arms are still
+    merge: float = 0.6  # s: events this close are one
 
 
-def speed(values: Array) -> Array:
-    return np.asarray(np.linalg.norm(rate(values).reshape(len(values), -1), axis=1))
-
-
-def runs(mask: NDArray[np.bool_]) -> list[tuple[int, int]]:
-    """The first and last sample of each stretch that is true."""
-    edges = np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]])))
-    return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
+Rule = Callable[[Hand, KeyframeRules], Iterator[int]]
 
 
 def flips(hand: Hand, rules: KeyframeRules) -> Iterator[int]:
