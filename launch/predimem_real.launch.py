@@ -3,9 +3,10 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from aloha_bringup import launching, robot, simulation
+from aloha_bringup import launching, robot
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES, MemorySpec
+from predimem_ros.domain import MAX_DOMAIN
 from predimem_ros.options import DEFAULT_LINK_PORT
 
 ARGUMENTS = {
@@ -36,7 +37,7 @@ ARGUMENTS = {
         f"memory_{key}": (str(value), "With role:=robot: as the other machine's planner has it.")
         for key, value in MemorySpec().model_dump(exclude={"capacity"}).items()
     },
-    "domain": ("", f"The ROS domain, 0 to {simulation.MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
+    "domain": ("", f"The ROS domain, 0 to {MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
     "record": ("", "A folder to add each rollout to, as a bag."),
     "lossless": ("false", "true records pictures as PNG, and not as JPEG."),
     "out": ("", "The output folder. The default is a new one under ./runs."),

@@ -3,7 +3,8 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from aloha_bringup import launching, robot, simulation
+from aloha_bringup import launching, robot
+from predimem_ros.domain import MAX_DOMAIN
 
 ARGUMENTS = {
     "task": ("", "A task's file, a shipped one such as pour-twice, or an instruction."),
@@ -13,7 +14,7 @@ ARGUMENTS = {
     "writer": ("builtin", "builtin, or ros2 to write through `ros2 bag record`."),
     "seed": ("", "Draws the first episode's set-up. The default is its number."),
     "ros2_control": ("false", "true puts a controller manager before the driver; auto does where one is installed."),
-    "domain": ("", f"The ROS domain, 0 to {simulation.MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
+    "domain": ("", f"The ROS domain, 0 to {MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
     "out": ("", "A folder to add the episodes to. The default is a new one under ./runs."),
 }
 

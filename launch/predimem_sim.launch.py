@@ -3,9 +3,10 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from aloha_bringup import launching, profiles, simulation
+from aloha_bringup import launching, profiles
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES
+from predimem_ros.domain import MAX_DOMAIN
 
 ARGUMENTS = {
     "task": ("", "A task to run, such as arena/04. With none, send goals to /predimem/run_task."),
@@ -18,7 +19,7 @@ ARGUMENTS = {
     "clock": ("lockstep", "lockstep repeats exactly; realtime follows the wall."),
     "perturb": ("false", "true varies light, textures, camera poses and distractors with the seed."),
     "profile": (profiles.DEFAULT, "A robot profile: the name of a shipped one, or a YAML file."),
-    "domain": ("", f"The ROS domain, 0 to {simulation.MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
+    "domain": ("", f"The ROS domain, 0 to {MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
     "record": ("", "A folder to add each rollout to, as a bag."),
     "lossless": ("false", "true records pictures as PNG, and not as JPEG."),
     "out": ("", "The output folder. The default is a new one under ./runs."),

@@ -7,21 +7,19 @@ import can
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
-from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 
 from aloha_bringup import profiles, robot
 from aloha_bringup.control import controllers
+from aloha_bringup.nodes import node_spec
 from piper_driver.socket_bus import Hub
 from predimem.core.errors import InputError
 from predimem.core.hardware import BaseSpec
 from predimem.core.messages import JointReading, Safety
-from predimem_cli.graph_run.episode import join_graph
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, graph, names
-from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.session import GraphSession
 from support.live_graph import PATIENCE
 from task_monitor.operator import Operator
 
@@ -78,16 +76,14 @@ def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(t
         shipped.model_copy(update={"timeouts": patient, "topics": as_once_shipped} | base).model_dump_json()
     )
     options = robot.prepare(planner="none", policy="idle", memory="recent", profile=str(path), emulate=False).options
-    nodes = [spec for spec in graph.nodes(options) if spec.name in ("motion", graph.DRIVER, graph.BASE)]
+    nodes = [node_spec(name, options) for name in ("motion", graph.DRIVER, graph.BASE)]
     with contextlib.ExitStack() as stack:
-        domain = stack.enter_context(private_domain())
-        stack.enter_context(Supervisor(nodes, options, tmp_path, domain))
-        node = stack.enter_context(join_graph(domain))
+        session = stack.enter_context(GraphSession(nodes, tmp_path))
+        domain, node = session.domain, session.join()
         arms = [TheirDriver(node, arm, shipped.driver.joint_names) for arm in shipped.arms]
         tracer = TheirBase(node, stack.enter_context(Hub("can0", domain)))
         around_the_gate = start_piper_ros(node)
-        operator, executor = Operator(node), SingleThreadedExecutor(context=node.context)
-        executor.add_node(node)
+        operator, executor = Operator(node), node.executor
 
         def until(condition, request=""):
             deadline, asked = time.monotonic() + PATIENCE, 0
@@ -129,13 +125,9 @@ def test_ros2_control_keeps_a_robots_states_off_the_topic_that_piper_ros_obeys(n
 
 def test_a_simulation_ends_before_piper_ros_hears_it(tmp_path):
     options = GraphOptions(profile=str(profiles.profile_path(profiles.DEFAULT)))
-    simulator = [spec for spec in graph.nodes(options) if spec.name == "mujoco_bridge"]
-    with contextlib.ExitStack() as stack:
-        domain = stack.enter_context(private_domain())
-        supervisor = stack.enter_context(Supervisor(simulator, options, tmp_path, domain))
-        node = stack.enter_context(join_graph(domain))
-        executor, plotted, deadline = SingleThreadedExecutor(context=node.context), [], time.monotonic() + PATIENCE
-        executor.add_node(node)
+    with GraphSession([node_spec("mujoco_bridge", options)], tmp_path) as session:
+        node = session.join()
+        executor, plotted, deadline = node.executor, [], time.monotonic() + PATIENCE
 
         def until(condition):
             while not condition():
@@ -148,7 +140,7 @@ def test_a_simulation_ends_before_piper_ros_hears_it(tmp_path):
         reset.call_async(ResetWorld.Request(episode="first", task="arena/04"))
         until(lambda: plotted)
         commands = start_piper_ros(node)
-        until(lambda: supervisor.processes["mujoco_bridge"].poll() is not None)
+        until(lambda: session.processes["mujoco_bridge"].poll() is not None)
         with pytest.raises(InputError, match="piper_ros is in this ROS domain"):
-            supervisor.tend()
+            session.tend()
         assert not commands

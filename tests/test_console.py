@@ -18,10 +18,9 @@ from predimem import load_report, read_journal
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.data.robot_task import find_task
 from predimem.memory.journal import Edit, journal_path
-from predimem_cli.graph_run.episode import join_graph
 from predimem_console import image_feeds
 from predimem_ros.convert import image_from_ros
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import join_graph, private_domain
 from support.browser import tap, until
 from support.console_process import PATIENCE, address_of, console, patient, press, running
 

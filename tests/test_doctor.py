@@ -20,10 +20,9 @@ from std_msgs.msg import Float64MultiArray
 from aloha_bringup.profiles import find_profile
 from predimem.core.images import encode_jpeg
 from predimem.core.units import to_ns
-from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import convert
 from predimem_ros.channels import SENSOR
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import join_graph, private_domain
 
 AGILEX = find_profile("cobot_magic_agilex")
 LEFT, RIGHT = AGILEX.arms

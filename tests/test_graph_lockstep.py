@@ -47,7 +47,7 @@ def test_frozen_nodes_change_nothing(live, reference):
     def steps(script):
         yield live.moving
         for name in ("observation", "motion", "predimem_s2"):
-            process = live.supervisor.processes[name]
+            process = live.session.processes[name]
             process.send_signal(signal.SIGSTOP)
             yield live.quiet(JointReading)
             process.send_signal(signal.SIGCONT)

@@ -107,7 +107,7 @@ def test_malformed_messages_are_counted_and_the_episode_goes_on(live):
 
     def steps(script):
         yield live.moving
-        processes = dict(live.supervisor.processes)
+        processes = dict(live.session.processes)
         for name, sender, message in bad:
             yield until_counted(name, "malformed_messages", sender, message)
             live.node.destroy_publisher(sender)
@@ -115,7 +115,7 @@ def test_malformed_messages_are_counted_and_the_episode_goes_on(live):
         yield until_counted("predimem_s1", "foreign_subtasks", subtasks, message)
         live.node.destroy_publisher(subtasks)
         yield lambda: script.count("stage")
-        assert live.supervisor.processes == processes
+        assert live.session.processes == processes
         script.cancel = True
 
     assert live.run(steps).outcome == "cancelled"

@@ -1,7 +1,6 @@
 """The same camera messages reach a real `observation` node and the real recorder. The models must get the same."""
 
 import array
-import contextlib
 import time
 
 import cv2
@@ -12,6 +11,7 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Header, String
 
 from aloha_bringup import profiles
+from aloha_bringup.nodes import node_spec, recorder_spec
 from predimem.core.images import decode_compressed, encode_jpeg, shrink
 from predimem.core.messages import Episode, Frame, JointReading, Observation, Phase
 from predimem.core.profile import ImageSize
@@ -22,14 +22,11 @@ from predimem.data.importers.options import ImportOptions
 from predimem.data.importers.run import Importer
 from predimem.data.recording import topics
 from predimem.data.recording.job import STATUS_TOPIC, Job, Status
-from predimem_cli.graph_run.episode import join_graph
 from predimem_interfaces.msg import Heartbeat
-from predimem_robot.recorder.spec import recorder_spec
-from predimem_ros import convert, graph, names
+from predimem_ros import convert, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
-from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.session import GraphSession
 
 PATIENCE = 180.0
 SHIPPED = profiles.find_profile(profiles.DEFAULT)
@@ -131,12 +128,9 @@ def test_the_models_input_from_a_bag_equals_the_live_one_frame_for_frame(lossles
     (tmp_path / "profile.json").write_text(PROFILE.model_dump_json())
     options, start = GraphOptions(profile=str(tmp_path / "profile.json")), 5 * SECOND
     job = Job(out=str(tmp_path / "bags"), name="look", follows=True, rollout=True, lossless=lossless, writer="builtin")
-    nodes = [spec for spec in graph.simulation(options) if spec.name == "observation"]
-    nodes.append(recorder_spec(job, options, tmp_path / "logs"))
-    with contextlib.ExitStack() as stack:
-        domain = stack.enter_context(private_domain())
-        studio = Studio(stack.enter_context(join_graph(domain, "studio")))
-        stack.enter_context(Supervisor(nodes, options, tmp_path / "logs", domain))
+    nodes = [node_spec("observation", options), recorder_spec(job, options, tmp_path / "logs")]
+    with GraphSession(nodes, tmp_path / "logs") as session:
+        studio = Studio(session.join("studio"))
         studio.film(start, lossless)
 
     [outcome] = Importer(tmp_path / "bags", tmp_path / "data", ImportOptions(), []).run()

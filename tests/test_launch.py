@@ -17,9 +17,9 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_testing import asserts, post_shutdown_test
 from launch_testing.actions import ReadyToTest
 
-from predimem_cli.graph_run.episode import task_client
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import join_graph, private_domain
 from support.live_graph import PATIENCE, SEED, TASK
+from task_monitor.client import TaskClient
 
 LAUNCH_FILE = Path(__file__).parents[1] / "launch" / "predimem_sim.launch.py"
 
@@ -38,7 +38,7 @@ def generate_test_description():
 class TestTheRunningGraph(unittest.TestCase):
     def test_it_serves_a_goal(self, proc_output, domain, folder):
         proc_output.assertWaitFor("[mujoco_bridge]: ready", timeout=PATIENCE)
-        with task_client(domain) as client:
+        with join_graph(domain) as node, contextlib.closing(TaskClient(node)) as client:
             result = client.run(TASK, SEED, 6.0)
         assert (result.outcome, result.finished) == ("timeout", 1)
         assert (folder / "journal" / f"{result.episode}.journal").is_file()

@@ -4,17 +4,12 @@ import contextlib
 
 from aloha_bringup import simulation
 from predimem.planner.none import NoPlanner
-from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.official.setting import prepare
 from predimem_official.episode import play
 from predimem_official.models import load_policy
-from predimem_ros import graph
-from predimem_ros.domain import private_domain
-from predimem_ros.supervisor import Supervisor
 from support.fake_checkout import StandIn, wander
-from support.live_graph import LiveGraph, story
+from support.live_graph import running, story
 from support.openpi_server import Peer
-from task_monitor.client import TaskClient
 
 TASK = "official/03"
 
@@ -26,11 +21,7 @@ def test_the_graph_gives_the_evaluations_actions_and_survives_a_crash(tmp_path):
     with contextlib.ExitStack() as stack:
         peer, benchmark = stack.enter_context(Peer(wander)), stand_in.benchmark(22)
         setting = prepare(benchmark, planner=None, policy=peer.url)
-        plan, domain = setting.graph(), stack.enter_context(private_domain())
-        options = plan.recorded_in(folder)
-        supervisor = stack.enter_context(Supervisor(graph.simulation(options), options, folder / "logs", domain))
-        node = stack.enter_context(join_graph(domain, "probe"))
-        live = LiveGraph(plan, supervisor, node, stack.enter_context(contextlib.closing(TaskClient(node))))
+        live = stack.enter_context(running(setting.graph(), folder))
 
         crashed = live.run(task=TASK, seed=8)
         assert (crashed.outcome, crashed.scored) == ("fault", False)
@@ -43,7 +34,7 @@ def test_the_graph_gives_the_evaluations_actions_and_survives_a_crash(tmp_path):
         environment, policy = stack.enter_context(contextlib.closing(benchmark.start())), load_policy(peer.url, 5)
         stack.callback(policy.reset)
         alone = play(
-            benchmark, environment, (TASK, 7), NoPlanner(), policy, method=plan.method, profile=setting.profile
+            benchmark, environment, (TASK, 7), NoPlanner(), policy, method=live.plan.method, profile=setting.profile
         )
     assert (result.outcome, len(actions)) == ("success", 32)
     assert (story(result), actions) == (story(alone), stand_in.actions())

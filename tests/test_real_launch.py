@@ -20,8 +20,7 @@ from launch_testing import asserts, post_shutdown_test
 from launch_testing.actions import ReadyToTest
 
 from predimem.core.messages import Safety
-from predimem_cli.graph_run.episode import join_graph
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import join_graph, private_domain
 from support.live_graph import PATIENCE, SEED, TASK
 from task_monitor.client import TaskClient
 from task_monitor.operator import Operator

@@ -31,12 +31,11 @@ from predimem.data.episode import open_dataset
 from predimem.data.frame_grid import grid_images, grid_of
 from predimem.data.recording import cdr, pedal, topics
 from predimem.data.recording.mcap_reader import is_finished, read_mcap
-from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.main import main
 from predimem_robot.recorder.rosbag2 import Rosbag2Writer
 from predimem_robot.recorder.subscriptions import Ears
 from predimem_ros import convert
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import join_graph, private_domain
 from support import SUPPORT
 from support.live_graph import PATIENCE
 

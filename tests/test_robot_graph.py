@@ -22,7 +22,7 @@ from predimem_bench.robot import live_faults
 from predimem_bench.robot.live import LiveRobot
 from predimem_bench.robot.policies import CRUISE
 from predimem_bench.robot.setting import bench_profile
-from predimem_ros import graph, names
+from predimem_ros import names, network
 from task_monitor.self_arming import SelfArming
 
 # Patient, since other tests run beside these. `predimem bench safety` has the real timeouts.
@@ -97,7 +97,7 @@ def test_stop(live, way):
 def test_the_keys_arm_and_any_other_stops(live):
     live.operate(CRUISE)
     ours, theirs = pty.openpty()
-    environment = os.environ | graph.local_network(live.domain)
+    environment = os.environ | network.environment(live.domain)
     keys = subprocess.Popen([sys.executable, "-m", "task_monitor.keys"], stdin=theirs, stdout=theirs, env=environment)
     shown = bytearray()
 
@@ -166,9 +166,9 @@ def test_ctrl_c_to_every_node_brakes_the_arms_stops_the_base_and_drops_nothing(l
     live.operate(CRUISE)
     assert live.until(lambda: live.tables.base.read(-1)[0, 1] > 0 and np.ptp(live.tables.arms.read(-3)[:, 1]) > 0.02)
     first = len(live.tables.arms)
-    for process in live.supervisor.processes.values():
+    for process in live.session.processes.values():
         process.send_signal(signal.SIGINT)
-    assert [process.wait(30) for process in live.supervisor.processes.values()] == [0] * 8
+    assert [process.wait(30) for process in live.session.processes.values()] == [0] * 8
     steps = np.abs(np.diff(live.tables.arms.read(first)[:, 1]))
     assert steps[steps > 0][-1] <= 5 * 0.02**2 + 1e-4
     assert not live.tables.base.read(-1)[0, 1:].any()

@@ -1,6 +1,5 @@
 """STOP in mid-movement, on the emulated robot with the shipped planner."""
 
-import contextlib
 import time
 
 import pytest
@@ -8,12 +7,7 @@ import pytest
 from aloha_bringup import profiles, robot, simulation
 from predimem.core.messages import Subtask
 from predimem_arena.tasks.catalogue import get_task
-from predimem_cli.graph_run.episode import join_graph
-from predimem_ros import graph
-from predimem_ros.domain import private_domain
-from predimem_ros.supervisor import Supervisor
-from support.live_graph import LiveGraph
-from task_monitor.client import TaskClient
+from support.live_graph import running
 from task_monitor.operator import Operator
 
 TASK, SEED = "arena/10", 500_000  # three pours
@@ -29,14 +23,9 @@ def test_a_minute_of_stop_adds_no_keyframe_and_skips_no_pour(tmp_path):
     )
     plan = robot.prepare(planner="builtin", policy="skills", memory="keyframes", profile=str(profile), emulate=True)
     simulation.claim_folder(folder)
-    options = plan.recorded_in(folder)
-    with (
-        private_domain() as domain,
-        Supervisor(graph.nodes(options), options, folder / simulation.LOGS, domain) as supervisor,
-        join_graph(domain, "probe") as node,
-        contextlib.closing(TaskClient(node)) as client,
-    ):
-        live, operator = LiveGraph(plan, supervisor, node, client), Operator(node)
+    with running(plan, folder) as live:
+        node = live.node
+        operator = Operator(node)
 
         def steps(script):
             yield lambda: operator.arm_when_ready() or script.count("move")

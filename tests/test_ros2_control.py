@@ -28,7 +28,7 @@ from aloha_bringup.profiles import find_profile, profile_path
 from predimem.core.profile import ROBOT_STATES
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
-from predimem_ros import graph, names
+from predimem_ros import names, network
 from predimem_ros.domain import private_domain
 
 pytestmark = pytest.mark.skipif(
@@ -88,7 +88,7 @@ class Launched:
 def launch(folder, domain, *arguments):
     log, context = folder / "launch.log", Context()
     with pytest.MonkeyPatch.context() as patch, log.open("w") as file:
-        for name, value in (graph.local_network(domain) | {"ROS_HOME": str(folder / "ros")}).items():
+        for name, value in (network.environment(domain) | {"ROS_HOME": str(folder / "ros")}).items():
             patch.setenv(name, value)
         rclpy.init(context=context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
         node = rclpy.create_node("test", context=context)

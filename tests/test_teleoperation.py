@@ -18,17 +18,17 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from aloha_bringup import profiles, robot, teleoperation
+from aloha_bringup.nodes import node_specs
 from piper_driver import codec
 from piper_driver.socket_bus import Hub, Plug
 from predimem.core import marks
 from predimem.core.messages import ActionChunk, Command, JointReading, LeaderReading, MotionState, Safety
 from predimem.core.profile import ImageSize, Timeouts, load_profile
 from predimem_arena.sim import kinematics
-from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import graph
 from predimem_ros.channels import all_channels
-from predimem_ros.domain import private_domain
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.domain import join_graph, private_domain
+from predimem_ros.session import GraphSession
 from support.live_graph import PATIENCE, Script
 from task_monitor.client import TaskClient
 from task_monitor.operator import Operator
@@ -84,18 +84,16 @@ class Probe:
 
 @contextlib.contextmanager
 def emulator(options, folder, without=()):
-    nodes = [node for node in graph.nodes(options) if node.name not in without]
+    nodes = [node for node in node_specs(options) if node.name not in without]
     with (
-        private_domain() as domain,
-        Supervisor(nodes, options, folder, domain) as supervisor,
-        join_graph(domain, "probe", controls=True) as node,
-        contextlib.closing(TaskClient(node, PATIENCE)) as client,
+        GraphSession(nodes, folder) as session,
+        contextlib.closing(TaskClient(node := session.join("probe", controls=True), PATIENCE)) as client,
     ):
-        live = SimpleNamespace(supervisor=supervisor, restarts=True, domain=domain)
+        live = SimpleNamespace(session=session, restarts=True, domain=session.domain)
         live.probe, live.operator = Probe(node, options.profile), Operator(node)
         live.run = lambda steps: client.run("arena/25", 0, 3600, Script(live, steps))
         yield live
-        for process in supervisor.processes.values():  # a gentle end takes seconds, and has a test of its own
+        for process in session.processes.values():  # a gentle end takes seconds, and has a test of its own
             process.kill()
 
 

@@ -8,17 +8,15 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
 from aloha_bringup import profiles, simulation
+from aloha_bringup.nodes import bring_up
 from predimem.core.messages import Bank, Command, JointReading, MotionState, Subtask
 from predimem.runtime.lockstep import run_episode
 from predimem_arena import models
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
-from predimem_cli.graph_run.episode import join_graph
-from predimem_ros import graph, names
+from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.convert import MalformedError
-from predimem_ros.domain import private_domain
-from predimem_ros.supervisor import Supervisor
 from task_monitor.client import TaskClient, Watcher
 
 PATIENCE = 180.0  # seconds; only a failing test waits this long
@@ -40,7 +38,7 @@ class Script(Watcher):
 
     def waiting(self):
         if self._live.restarts:
-            self._live.supervisor.tend()
+            self._live.session.tend()
         while not self.finished and self._condition():
             self._condition = next(self._steps, None)
             self.finished = self._condition is None
@@ -58,9 +56,9 @@ class Script(Watcher):
 
 
 class LiveGraph:
-    def __init__(self, plan, supervisor, node, client):
+    def __init__(self, plan, session, node, client):
         self.plan = plan
-        self.supervisor = supervisor
+        self.session = session
         self.node = node
         self.restarts = True
         self.heard = defaultdict(list)  # by kind, since the episode was asked for
@@ -100,8 +98,8 @@ class LiveGraph:
     def kill(self, name):
         """The node stays dead until `restarts` is set again."""
         self.restarts = False
-        self.supervisor.processes[name].kill()
-        self.supervisor.processes[name].wait()
+        self.session.processes[name].kill()
+        self.session.processes[name].wait()
 
     def counter(self, name, key):
         status = self.diagnostics.get(name)
@@ -151,11 +149,14 @@ def live_graph(folder, *, clock, planner="oracle", policy="skills"):
     path = folder / "profile.json"
     path.write_text(patient.model_dump_json())
     plan = simulation.prepare(planner=planner, policy=policy, memory="keyframes", clock=clock, profile=str(path))
-    options = plan.recorded_in(folder)
+    with running(plan, folder) as live:
+        yield live
+
+
+@contextlib.contextmanager
+def running(plan, folder):
     with (
-        private_domain() as domain,
-        Supervisor(graph.simulation(options), options, folder / simulation.LOGS, domain) as supervisor,
-        join_graph(domain, "probe") as node,
-        contextlib.closing(TaskClient(node)) as client,
+        bring_up(plan.recorded_in(folder), folder / simulation.LOGS) as session,
+        contextlib.closing(TaskClient(node := session.join("probe"))) as client,
     ):
-        yield LiveGraph(plan, supervisor, node, client)
+        yield LiveGraph(plan, session, node, client)

@@ -8,9 +8,9 @@ from rclpy.executors import SingleThreadedExecutor
 
 from aloha_bringup import profiles
 from predimem.core.messages import Frame, JointReading, SafetyState
-from predimem_cli.graph_run.episode import join_graph
 from predimem_ros import names
 from predimem_ros.channels import all_channels
+from predimem_ros.domain import join_graph
 
 SUMMARIES = {
     JointReading: ("joints", lambda reading: reading.positions.tolist()),

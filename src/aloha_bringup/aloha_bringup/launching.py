@@ -16,26 +16,28 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from pydantic import Field
 
-from aloha_bringup import robot, simulation, teleoperation
+from aloha_bringup import recording, robot, simulation, teleoperation
 from aloha_bringup.control.actions import check_packages, hardware_actions
 from aloha_bringup.control.packages import control_available
+from aloha_bringup.nodes import node_specs, recorder_spec
+from aloha_bringup.recorded_launch import OnExit, around_recorder
+from predimem.core.children import tied_command
 from predimem.core.config import C, Config, validate
 from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.profile import load_profile
 from predimem.core.seeds import MAX_SEED
 from predimem.data.recording.job import Job
 from predimem_arena.tasks.catalogue import get_task
-from predimem_robot.recorder import spec as recorder
-from predimem_robot.recorder.demonstrations import teaching_job
-from predimem_robot.recorder.launching import OnExit, around_recorder
-from predimem_ros import graph
+from predimem_ros import graph, network
+from predimem_ros.domain import MAX_DOMAIN
 from predimem_ros.options import GraphOptions, read_spec
+from predimem_ros.session import NODE_ENVIRONMENT, NodeSpec
 
 
 class _Numbers(Config):
     seed: int = Field(0, ge=0, le=MAX_SEED)
     time_limit: float | None = Field(None, gt=0, le=graph.MAX_TIME_LIMIT)
-    domain: int | None = Field(None, ge=0, le=simulation.MAX_DOMAIN)
+    domain: int | None = Field(None, ge=0, le=MAX_DOMAIN)
 
 
 class _Robot(Config):
@@ -105,15 +107,15 @@ def record_actions(arguments: Mapping[str, str]) -> list[Action]:
     numbers, control, lossless = _read(_Numbers, arguments), _uses_control(arguments), _read(_Recording, arguments)
     options = teleoperation.prepare(world="robot", leader="arms", profile=arguments["profile"], ros2_control=control)
     how = {key: arguments[key] for key in ("writer", "pedal")}
-    job = teaching_job(arguments["task"], options, lossless=lossless.lossless, **how)
+    job = recording.teaching_job(arguments["task"], options, lossless=lossless.lossless, **how)
     profile = load_profile(options.profile)
     check_packages(profile, ros2_control=control, cameras=True)
     folder = Path(arguments["out"]).expanduser() if arguments["out"] else _claim("", "record")
     job = job.model_copy(update={"out": str(folder.absolute())})
-    job = recorder.checked(job, numbers.seed if arguments["seed"] else None)
+    job = recording.checked(job, numbers.seed if arguments["seed"] else None)
     actions, shared = [LogInfo(msg=f"the episodes' folder is {folder}")], _environment(numbers, folder)
-    for spec in (*graph.nodes(options), recorder.recorder_spec(job, options, folder / simulation.LOGS)):
-        actions += node_actions(spec, options, shared)
+    for spec in (*node_specs(options), recorder_spec(job, options, folder / simulation.LOGS)):
+        actions += node_actions(spec, shared)
     return actions + hardware_actions(profile, folder / simulation.LOGS, shared, ros2_control=control, cameras=True)
 
 
@@ -126,7 +128,7 @@ def _uses_control(arguments: Mapping[str, str]) -> bool:
 
 def _rollout_job(arguments: Mapping[str, str], task: str, numbers: _Numbers, options: GraphOptions) -> Job | None:
     out = Path(arguments["record"]) if arguments.get("record") else None
-    return recorder.rollout_job(out, task, numbers.seed, options, lossless=_read(_Recording, arguments).lossless)
+    return recording.rollout_job(out, task, numbers.seed, options, lossless=_read(_Recording, arguments).lossless)
 
 
 def _read(model: type[C], arguments: Mapping[str, str]) -> C:
@@ -136,42 +138,43 @@ def _read(model: type[C], arguments: Mapping[str, str]) -> C:
 
 
 def _environment(numbers: _Numbers, folder: Path) -> dict[str, str]:
-    return graph.local_network(numbers.domain) | {"ROS_LOG_DIR": str((folder / simulation.LOGS).absolute())}
+    return network.environment(numbers.domain) | {"ROS_LOG_DIR": str((folder / simulation.LOGS).absolute())}
 
 
 def _graph_actions(plan: simulation.Plan, task: str, numbers: _Numbers, folder: Path, job: Job | None) -> list[Action]:
     options, shared = plan.recorded_in(folder, bags=bool(job)), _environment(numbers, folder)
     actions = [LogInfo(msg=f"the run's folder is {folder}")]
-    for spec in graph.nodes(options):
-        actions += node_actions(spec, options, shared)
+    for spec in node_specs(options):
+        actions += node_actions(spec, shared)
     if job:
-        actions += node_actions(recorder.recorder_spec(job, options, folder / simulation.LOGS), options, shared)
+        actions += node_actions(recorder_spec(job, options, folder / simulation.LOGS), shared)
     if task:
         command = [sys.executable, "-m", "task_monitor.run_task", f"--task={task}", "--seed", str(numbers.seed)]
         command += ["--time-limit", str(numbers.time_limit or 0)]
         command += ["--report", str(folder), plan.method.model_dump_json()]
         command += ["--arm-emulated"] if options.world == "emulated" else []
-        environment = shared | graph.child_environment()
+        environment = shared | NODE_ENVIRONMENT
 
         def run(on_exit: OnExit) -> Action:
             return ExecuteProcess(
-                cmd=command, name="run_task", additional_env=environment, output="screen", on_exit=on_exit
+                cmd=tied_command(command), name="run_task", additional_env=environment, output="screen", on_exit=on_exit
             )
 
         actions.append(around_recorder(actions[-1], run, _finish) if job else run(_finish))
     return actions
 
 
-def node_actions(spec: graph.NodeSpec, options: GraphOptions, environment: dict[str, str]) -> list[Action]:
+def node_actions(spec: NodeSpec, environment: dict[str, str]) -> list[Action]:
     """A node that is restarted when it dies, until that is seen not to help."""
-    parameters = {key: ParameterValue(value, value_type=type(value)) for key, value in spec.parameters(options).items()}
+    parameters = {key: ParameterValue(value, value_type=type(value)) for key, value in spec.parameters.items()}
+    executable, *arguments = tied_command(spec.command)
     node = Node(
-        executable=spec.command[0],
-        arguments=spec.command[1:],
+        executable=executable,
+        arguments=arguments,
         name=spec.name,
         exec_name=spec.name,
         parameters=[parameters],
-        additional_env=environment | spec.environment(),
+        additional_env={**environment, **NODE_ENVIRONMENT, **spec.environment},
         output="screen",
         respawn=True,
     )

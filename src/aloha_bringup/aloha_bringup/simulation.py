@@ -19,7 +19,6 @@ from predimem_ros.options import GraphOptions
 
 JOURNALS = "journal"
 LOGS = "logs"
-MAX_DOMAIN = 232
 
 _OPENGL_CHECK = """
 import sys

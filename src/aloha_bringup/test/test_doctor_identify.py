@@ -17,9 +17,8 @@ from aloha_bringup.doctor.checks import identify
 from aloha_bringup.profiles import find_profile
 from piper_driver import codec
 from piper_driver.socket_bus import Hub
-from predimem_cli.graph_run.episode import join_graph
 from predimem_cli.main import app
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import join_graph, private_domain
 from support import REPOSITORY
 
 SHIPPED = find_profile("cobot_magic")

@@ -2,26 +2,26 @@
 
 import contextlib
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
-from aloha_bringup import profiles, simulation
+from aloha_bringup import profiles, recording, simulation
+from aloha_bringup.nodes import recorder_spec
+from predimem.core.children import ChildProcess
 from predimem.core.config import Config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.profile import load_profile
 from predimem.data.recording import topics
 from predimem.data.recording.job import Job
 from predimem.data.robot_task import TeachingTask
-from predimem_cli.graph_run.outcome import importing_ros
-from predimem_cli.tables import console
-from predimem_ros import graph, shared_memory
-from predimem_ros.domain import private_domain
+from predimem_robot.recorder.client import RecorderClient
+from predimem_ros import graph, network, shared_memory
 from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.session import NODE_ENVIRONMENT, GraphSession
 
 MAX_SECONDS = 600.0  # about 10 GB
 EDGE = 3  # frames by which an episode may hold fewer than its length says
@@ -44,40 +44,34 @@ class RecordResult(Config):
         return not self.dropped and self.frames >= self.cameras * (self.seconds * self.rate - EDGE)
 
 
-def measure(seconds: float, *, lossless: bool = False) -> RecordResult:
+def measure(seconds: float, say: Callable[[str], None], *, lossless: bool = False) -> RecordResult:
     """The real node records a process of publishers, in a private domain and into a temporary folder."""
     if not 1 <= seconds <= MAX_SECONDS:
         raise InputError(f"the recording must last from 1 to {MAX_SECONDS:g} s, and is to last {seconds:g}")
-    with importing_ros():
-        from predimem_cli.graph_run.episode import Terminal, join_graph
-        from predimem_cli.record.recorder_client import CLOSING, Desk
-        from predimem_robot.recorder import spec
-
-    path, screen = profiles.profile_path("cobot_magic"), console(stderr=True)
+    path = profiles.profile_path("cobot_magic")
     profile = load_profile(path)
     options = GraphOptions(profile=str(path), world="robot", epoch=time.time_ns() - time.monotonic_ns())
     with contextlib.ExitStack() as stack:
-        folder, domain = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(private_domain())
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         simulation.claim_folder(folder)
         task = TeachingTask(name="bench", instruction="Keep still.")
-        job = spec.checked(Job(out=str(folder / "bags"), name=task.name, task=task, lossless=lossless))
+        job = recording.checked(Job(out=str(folder / "bags"), name=task.name, task=task, lossless=lossless))
         logs = folder / simulation.LOGS
-        nodes = stack.enter_context(Supervisor([spec.recorder_spec(job, options, logs)], options, logs, domain))
-        environment = os.environ | graph.local_network(domain) | graph.child_environment()
+        session = stack.enter_context(GraphSession([recorder_spec(job, options, logs)], logs))
+        environment = os.environ | network.environment(session.domain) | NODE_ENVIRONMENT
         command = [sys.executable, "-m", "predimem_bench.data_sensors", str(path)]
-        stack.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, env=environment | shared_memory.image_transport())  # noqa: S603
-        )
-        desk = stack.enter_context(Desk(stack.enter_context(join_graph(domain)), screen))
-        watcher, recorder = Terminal(screen, nodes), nodes.processes[spec.NAME].pid
-        desk.wait_until_ready(watcher)
-        desk.ask("start")
+        stack.enter_context(ChildProcess(command, env=environment | shared_memory.image_transport()))
+        client = RecorderClient(session.join(), lambda: session.tend(restart=False), lambda status: None, say)
+        recorder = session.processes[graph.RECORDER].pid
+        client.wait_until_ready()
+        say(f"recording for {seconds:g} s")
+        client.ask("start")
         before = _processor_seconds(recorder)
-        desk.wait(lambda: bool(desk.episodes), watcher, seconds)
-        desk.ask("stop")
-        if not (desk.wait(lambda: bool(desk.episodes), watcher, CLOSING) and desk.status):
+        client.wait(lambda: client.episodes, seconds)
+        client.ask("stop")
+        if not (client.wait(lambda: client.episodes) and client.status):
             raise PrediMemError("the recorder did not finish its bag")
-        (summary,) = desk.episodes.values()
+        (summary,) = client.episodes.values()
         if summary.cut_short:
             raise PrediMemError(f"the recording was cut short: {summary.cut_short}")
         used = _processor_seconds(recorder) - before
@@ -88,7 +82,7 @@ def measure(seconds: float, *, lossless: bool = False) -> RecordResult:
             cameras=len(cameras),
             rate=profile.rates.camera,
             lossless=lossless,
-            writer=desk.status.writer,
+            writer=client.status.writer,
             frames=sum(map(len, cameras)),
             dropped=sum(max(seen) - min(seen) + 1 - len(seen) for seen in cameras if seen),
             reported_missing=sum(summary.missing.values()),

@@ -1,12 +1,10 @@
 """Stands in for a robot's cameras and joints. Each picture's `frame_id` is its number, so a bag shows which are lost.
 
-Run as a module, with a profile's file, it publishes until its input ends.
+Run as a module, with a profile's file, it publishes until it is killed.
 """
 
 import array
-import os
 import sys
-import threading
 import time
 
 import numpy as np
@@ -62,9 +60,7 @@ def _publish(node: Node, profile: Profile) -> None:
 def main() -> None:
     rclpy.init()
     node = rclpy.create_node("bench_sensors", start_parameter_services=False)
-    threading.Thread(target=_publish, args=(node, load_profile(sys.argv[1])), daemon=True).start()
-    sys.stdin.read()
-    os._exit(0)  # the publishing thread may be anywhere
+    _publish(node, load_profile(sys.argv[1]))
 
 
 if __name__ == "__main__":

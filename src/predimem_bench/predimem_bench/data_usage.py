@@ -5,7 +5,6 @@ import json
 import os
 import re
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from predimem.core.children import ChildProcess
 from predimem.core.errors import PrediMemError
 
 CORES = 2
@@ -47,13 +47,10 @@ def run(*arguments: object) -> Usage:
         tempfile.TemporaryFile("w+", encoding="utf-8") as errors,
     ):
         memory, spent, began = 0, _children_seconds(), time.monotonic()
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors) as process:  # noqa: S603
-            try:
-                while process.poll() is None:
-                    time.sleep(LOOK)
-                    memory = max(memory, sum(map(_peak, _family(process.pid))))
-            finally:
-                process.kill()
+        with ChildProcess(command, stdout=output, stderr=errors) as process:
+            while process.poll() is None:
+                time.sleep(LOOK)
+                memory = max(memory, sum(map(_peak, _family(process.pid))))
         wall = time.monotonic() - began
         output.seek(0)
         errors.seek(0)

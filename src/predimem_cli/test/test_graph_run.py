@@ -15,8 +15,7 @@ from predimem.monitor.result import EpisodeResult, Event
 from predimem.viz import run_video, storyboard
 from predimem_ros import graph
 from predimem_ros.domain import private_domain
-from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.session import GraphSession, NodeSpec
 
 METHOD = Method(planner=ModelInfo(name="p"), policy=ModelInfo(name="q"), settings=Settings(), profile="r")
 
@@ -32,7 +31,7 @@ def test_a_private_domain_avoids_other_runs_the_users_own_and_any_participant(mo
 
 
 @dataclass(frozen=True)
-class Failing(graph.NodeSpec):
+class Failing(NodeSpec):
     @property
     def command(self):
         return ["sh", "-c", f"echo 'error: no luck'; exit {self.module}"]
@@ -40,16 +39,16 @@ class Failing(graph.NodeSpec):
 
 @pytest.mark.parametrize(("status", "kind", "starts"), [(2, InputError, 1), (1, PrediMemError, graph.MAX_EXITS)])
 def test_a_node_that_cannot_run_is_given_up_with_its_last_words(tmp_path, status, kind, starts):
-    def keep_tending(supervisor):
+    def keep_tending(session):
         while True:
-            supervisor.processes["n"].wait()
-            supervisor.tend()
+            session.processes["n"].wait()
+            session.tend()
 
     with (
-        Supervisor([Failing("n", str(status))], GraphOptions(profile="p"), tmp_path, 0) as supervisor,
+        GraphSession([Failing("n", str(status))], tmp_path) as session,
         pytest.raises(kind, match=r"^n.*no luck"),
     ):
-        keep_tending(supervisor)
+        keep_tending(session)
     assert (tmp_path / "n.log").read_text().count("no luck") == starts
 
 

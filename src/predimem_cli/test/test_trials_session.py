@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from predimem_cli.graph_run.rollout import Rollout
 from rich.console import Console
 from typer.testing import CliRunner
 
@@ -19,7 +20,6 @@ from predimem.data.robot_task import find_task
 from predimem.evaluation.trials.log import Log
 from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem.monitor.result import Event
-from predimem_cli.graph_run.rollout import Rollout
 from predimem_cli.main import app
 from predimem_cli.trials.dialogue import Dialogue
 from predimem_cli.trials.methods import MethodOptions, parse_methods

@@ -38,7 +38,7 @@ from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
 from predimem_ros import graph, names, network
 from predimem_ros.channels import SENSOR
-from predimem_ros.process import end_with_launcher
+from predimem_ros.process import exit_after_grace
 from predimem_ros.realtime import Farewell
 from predimem_ros.spin import Spinner
 
@@ -145,7 +145,7 @@ def run(given: Parameters | None, token: str, domain: int | None, ready: Callabl
             node = rclpy.create_node(spec.NAME, start_parameter_services=False, enable_rosout=False)
             stack.callback(node.destroy_node)
         if given is None:
-            end_with_launcher()
+            exit_after_grace()
             given = _read_parameters(node)
         access, console = Access(given.host, token), ConsoleNode(node, given)
         stack.callback(console.close)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from predimem_console.access import TOKEN_VARIABLE, Access
-from predimem_ros import graph, network
-from predimem_ros.options import GraphOptions
+from predimem_ros import network
+from predimem_ros.session import NodeSpec
 
 NAME = "console"
 PARTING = 10.0  # seconds in which a console that ends may cancel its episode
@@ -16,17 +16,18 @@ def transport() -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class ConsoleSpec(graph.NodeSpec):
-    name: str = NAME
-    module: str = "predimem_console.node"
+class ConsoleSpec:
     access: Access = Access()  # noqa: RUF009 - it is frozen
     port: int = 0
     run: str = ""  # the run's folder, if the graph was started for this console
     task: str = ""  # the one on offer
 
-    def parameters(self, options: GraphOptions) -> dict[str, str | int | float | bool]:
-        return {"host": self.access.host, "port": self.port, "run": self.run, "task": self.task}
-
-    def environment(self) -> dict[str, str]:
+    def node(self) -> NodeSpec:
         """The token is no parameter, since anyone in the domain can read those."""
-        return super().environment() | {TOKEN_VARIABLE: self.access.token}
+        parameters: dict[str, str | int] = {
+            "host": self.access.host,
+            "port": self.port,
+            "run": self.run,
+            "task": self.task,
+        }
+        return NodeSpec(NAME, "predimem_console.node", parameters, {TOKEN_VARIABLE: self.access.token})

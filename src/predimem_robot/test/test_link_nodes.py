@@ -7,23 +7,21 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from rclpy.executors import SingleThreadedExecutor
 from rosgraph_msgs.msg import Clock
 
 from aloha_bringup import profiles
+from aloha_bringup.nodes import node_spec
 from predimem.core.errors import InputError
 from predimem.core.messages import ActionChunk, Command, Episode, Frame, Phase, SimState
 from predimem.core.profile import Timeouts
 from predimem.core.units import SECOND
-from predimem_cli.graph_run.episode import join_graph
 from predimem_interfaces.msg import Heartbeat
 from predimem_robot.link.wire import GPU_NODES
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.convert import time_from_ros
-from predimem_ros.domain import private_domain
 from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.session import GraphSession
 
 PATIENCE = 120.0  # seconds; only a failing test waits this long
 EPOCH = 1_000_000 * SECOND
@@ -38,13 +36,10 @@ class Half:
     """A link node, and a probe in its domain."""
 
     def __init__(self, stack, folder, options, domain=None):
-        self.domain = domain or stack.enter_context(private_domain())
         self.name = f"{options.role}_link"
-        link = [spec for spec in graph.nodes(options) if spec.name == self.name]
-        self.supervisor = stack.enter_context(Supervisor(link, options, folder, self.domain))
-        self.node = stack.enter_context(join_graph(self.domain, "probe"))
-        self.executor = SingleThreadedExecutor(context=self.node.context)
-        self.executor.add_node(self.node)
+        self.session = stack.enter_context(GraphSession([node_spec(self.name, options)], folder, domain))
+        self.domain, self.node = self.session.domain, self.session.join("probe")
+        self.executor = self.node.executor
         self.heard, self.beats = defaultdict(list), {}
         self.node.create_subscription(Heartbeat, names.HEARTBEAT, lambda b: self.beats.update({b.node: b}), BEST_EFFORT)
         self.node.create_subscription(Clock, names.CLOCK, self.heard[Clock].append, 10)
@@ -70,7 +65,7 @@ def wait(condition, *halves):
     while not condition():
         assert time.monotonic() < deadline
         for half in halves:
-            half.supervisor.tend()
+            half.session.tend()
             half.executor.spin_once(0.01)
 
 
@@ -105,7 +100,7 @@ def test_only_the_listed_topics_cross_and_a_restart_repeats_no_frame(start):
     assert gpu.heard[Frame][0].stamp == now
     np.testing.assert_array_equal(gpu.heard[Frame][0].images["cam_high"], GREY["cam_high"])
 
-    robot.supervisor.processes["robot_link"].kill()
+    robot.session.processes["robot_link"].kill()
     film(Frame("e1", now + 1, 1, GREY))
     wait(lambda: len(gpu.heard[Frame]) > 1 and gpu.heard[Clock], robot, gpu)
     assert [frame.number for frame in gpu.heard[Frame]] == [0, 1]

@@ -1,12 +1,18 @@
-"""A ROS domain that nothing else on this machine uses."""
+"""Choosing a ROS domain, and joining one. rclpy is loaded only to join, so that a command can first check its input."""
 
 import contextlib
 import os
 import socket
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from predimem.core.errors import PrediMemError
+from predimem.core.errors import InputError, PrediMemError
+from predimem_ros import network
 
+if TYPE_CHECKING:
+    from rclpy.node import Node
+
+MAX_DOMAIN = 232
 # Low domains are the ones that people pick by hand, and above 101 the ports reach Linux's ephemeral range.
 DOMAINS = range(101, 39, -1)
 PARTICIPANTS = 16  # how many of a domain's ports are checked
@@ -14,7 +20,7 @@ PARTICIPANTS = 16  # how many of a domain's ports are checked
 
 @contextlib.contextmanager
 def private_domain() -> Iterator[int]:
-    """Holds a free domain. The lock is an abstract socket: it spans users, and ends with the process."""
+    """Holds an unused domain. The lock is an abstract socket: it spans users, and ends with the process."""
     for domain in DOMAINS:
         with socket.socket(socket.AF_UNIX) as lock:
             try:
@@ -25,6 +31,45 @@ def private_domain() -> Iterator[int]:
                 yield domain
                 return
     raise PrediMemError(f"the ROS domains {DOMAINS[-1]} to {DOMAINS[0]} are all in use; choose one with --domain")
+
+
+def usual_domain() -> int:
+    """That of the lab's cameras and base."""
+    text = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
+    if not (text.isdecimal() and len(text) < 9 and int(text) <= MAX_DOMAIN):
+        raise InputError(f"ROS_DOMAIN_ID is {text!r}; set it to a number from 0 to {MAX_DOMAIN}, or give --domain")
+    return int(text)
+
+
+def choose_domain(given: int | None, *, private: bool = True) -> contextlib.AbstractContextManager[int]:
+    """The one given; or else a private one, or the usual one."""
+    if given is None and private:
+        return private_domain()
+    return contextlib.nullcontext(usual_domain() if given is None else given)
+
+
+@contextlib.contextmanager
+def join_graph(domain: int, name: str = "predimem", *, controls: bool = False) -> Iterator["Node"]:
+    """A node in the domain, with an executor, on a context of its own that leaves signals alone.
+
+    Args:
+        controls: It talks to nodes that move a robot, and so must not hinder them if this process is frozen.
+    """
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    context, args = rclpy.Context(), ["--ros-args", "--disable-external-lib-logs"]
+    with contextlib.ExitStack() as stack:
+        with network.confined(network.control_transport() if controls else None):
+            rclpy.init(args=args, context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+            stack.callback(context.try_shutdown)
+            node = rclpy.create_node(name, context=context, start_parameter_services=False)
+            stack.callback(node.destroy_node)
+        executor = SingleThreadedExecutor(context=context)
+        stack.callback(executor.shutdown)
+        executor.add_node(node)
+        yield node
 
 
 def _is_unused(domain: int) -> bool:

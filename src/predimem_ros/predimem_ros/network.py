@@ -61,14 +61,19 @@ def profile(path: Path) -> dict[str, str]:
     return {} if own_profile() else dict.fromkeys((PROFILE_VARIABLE, OURS_VARIABLE), str(path))
 
 
-def environment() -> dict[str, str]:
-    """What to add to this process's environment for a ROS program. Raises `InputError` where that would not do."""
+def control_transport() -> dict[str, str]:
+    """The environment in which a frozen or killed node hinders no other."""
+    return profile(PROFILES / "fastdds_control.xml")
+
+
+def environment(domain: int | None = None) -> dict[str, str]:
+    """What keeps a ROS program on this machine. Raises `InputError` where it would not. A transport goes after it."""
     check()
     # With LOCALHOST, at least no other machine finds the graph by chance.
     discovery = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST" if obstacle() else "SYSTEM_DEFAULT"}
     emptied = dict.fromkeys((*PEER_VARIABLES, "ROS_LOCALHOST_ONLY"), "")  # the last would force the range LOCALHOST
     plain = {} if os.environ.get(PROFILE_VARIABLE) else profile(PROFILES / "fastdds_plain.xml")
-    return discovery | emptied | plain
+    return discovery | emptied | plain | ({} if domain is None else {"ROS_DOMAIN_ID": str(domain)})
 
 
 @contextlib.contextmanager

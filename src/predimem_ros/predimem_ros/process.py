@@ -66,7 +66,7 @@ def run_node(name: str, build: Callable[[Member], Callable[[], Status]], *, urge
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO if urgent else None)
         if urgent:
             farewell.catch_signals()
-        end_with_launcher()
+        exit_after_grace(lambda: farewell.asked)
         shared_memory.remove_orphans()
         node = rclpy.create_node(name)
     try:
@@ -105,15 +105,11 @@ def confined_or_exit(settings: Mapping[str, str] | None = None) -> Iterator[None
         sys.exit(graph.BAD_INPUT)
 
 
-def end_with_launcher() -> None:
-    """Makes sure that the process ends after a signal or its launcher's death, even from within a model call."""
-    launcher = os.environ.get(graph.PARENT_VARIABLE)
+def exit_after_grace(told_to_end: Callable[[], object] = bool) -> None:
+    """Makes sure that the process ends after ROS is shut down, as by a signal, even from within a model call."""
 
     def watch() -> None:
-        while rclpy.ok():
-            if launcher and str(os.getppid()) != launcher:
-                os.kill(os.getpid(), signal.SIGTERM)
-                break
+        while rclpy.ok() and not told_to_end():
             time.sleep(0.2)
         time.sleep(GRACE)
         os._exit(0)

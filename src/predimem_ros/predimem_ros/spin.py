@@ -18,7 +18,17 @@ from rclpy.waitable import NumberOfEntities
 
 from predimem.core.units import to_ns
 
+CLIENT_POLL = 0.05  # seconds
 POLL = 0.25  # seconds between the stock executor's looks at parameter services, QoS events and waiting tasks
+
+
+def spin_until(node: Node, done: Callable[[], object], seconds: float, waiting: Callable[[], object] = bool) -> bool:
+    """For a client: spins the node's own executor, and calls `waiting` many times a second. Returns whether done."""
+    end = time.monotonic() + seconds
+    while not done() and time.monotonic() < end:
+        node.executor.spin_once(CLIENT_POLL)
+        waiting()
+    return bool(done())
 
 
 def arrival(info: Mapping[str, int]) -> int:

@@ -34,9 +34,9 @@ def test_what_cannot_be_confined_is_refused_unless_the_user_opts_in(name, value,
     monkeypatch.setenv(name, value) if name else (tmp_path / value).touch()
     monkeypatch.setenv(network.OPT_IN_VARIABLE, "0")
     with pytest.raises(InputError, match=f"{cause}.*{network.OPT_IN_VARIABLE}=1"):
-        graph.local_network(3)
+        network.environment(3)
     monkeypatch.setenv(network.OPT_IN_VARIABLE, "1")
-    settings = graph.local_network(3) | graph.control_transport()
+    settings = network.environment(3) | network.control_transport()
     assert settings[RANGE] == "LOCALHOST"
     assert (network.PROFILE_VARIABLE in settings) != value.endswith(".xml")
 
@@ -59,8 +59,8 @@ def test_a_profile_of_ours_is_not_taken_for_the_users(tmp_path, monkeypatch):
     for inherited in ({network.PROFILE_VARIABLE: str(shared_memory.IMAGE_PROFILE)}, network.profile(tmp_path / "x")):
         for name, value in inherited.items():
             monkeypatch.setenv(name, value)
-        assert graph.local_network(None)[RANGE] == "SYSTEM_DEFAULT"
-        assert graph.control_transport()[network.PROFILE_VARIABLE].endswith("fastdds_control.xml")
+        assert network.environment()[RANGE] == "SYSTEM_DEFAULT"
+        assert network.control_transport()[network.PROFILE_VARIABLE].endswith("fastdds_control.xml")
 
 
 def test_every_profile_has_all_of_the_plain_one():

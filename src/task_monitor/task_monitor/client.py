@@ -37,7 +37,7 @@ class Watcher:
 
 
 class TaskClient:
-    """Spins `node` itself.
+    """Spins `node` itself, on its executor if it has one.
 
     Args:
         silence: Seconds without a heartbeat after which the monitor counts as dead.
@@ -45,7 +45,7 @@ class TaskClient:
 
     def __init__(self, node: Node, silence: float = 30.0) -> None:
         self._silence = silence
-        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor = node.executor or SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._action = ActionClient(node, RunTask, names.RUN_TASK)
         self._monitor = Heartbeat()
@@ -65,7 +65,6 @@ class TaskClient:
 
     def close(self) -> None:
         self._action.destroy()
-        self._executor.shutdown()
 
     def _run(self, goal: RunTask.Goal, story: "_Story") -> RunTask.Result:
         watcher, deadline = story.watcher, time.monotonic() + STARTUP

@@ -17,7 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from predimem.core.messages import WATCH
 from predimem.planner.answer import MAX_SUBTASK_LENGTH
-from predimem_ros import graph
+from predimem_ros import graph, network
 from predimem_ros.process import confined_or_exit
 from predimem_ros.realtime import Farewell
 from task_monitor.operator import Operator
@@ -145,7 +145,7 @@ def main() -> None:
         sys.exit(graph.BAD_INPUT)
     farewell = Farewell()
     farewell.catch_signals()
-    with confined_or_exit(graph.control_transport()):
+    with confined_or_exit(network.control_transport()):
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = rclpy.create_node("keys", start_parameter_services=False)
     executor = SingleThreadedExecutor()

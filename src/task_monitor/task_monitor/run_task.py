@@ -18,7 +18,7 @@ from predimem_interfaces.msg import DriverStatus
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.graph import BAD_INPUT
-from predimem_ros.process import confined_or_exit, end_with_launcher
+from predimem_ros.process import confined_or_exit, exit_after_grace
 from task_monitor.client import TaskClient, Watcher
 from task_monitor.narration import describe_event, describe_result
 from task_monitor.operator import Operator
@@ -69,7 +69,7 @@ def main() -> None:
     arguments = _parse()
     with confined_or_exit():
         rclpy.init()
-        end_with_launcher()
+        exit_after_grace()
         node = rclpy.create_node("run_task", start_parameter_services=False)
     client = TaskClient(node)
     try:

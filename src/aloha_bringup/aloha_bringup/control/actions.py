@@ -1,7 +1,6 @@
 """ros2_control, robot_state_publisher and the camera drivers, as `launch` actions."""
 
 import itertools
-import shutil
 import signal
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,10 @@ from launch.events.process import SignalProcess
 
 from aloha_bringup.control import cameras as camera_drivers
 from aloha_bringup.control import controllers, description, packages
+from predimem.core.children import tied_command
 from predimem.core.errors import PrediMemError
 from predimem.core.profile import Profile
-from predimem_ros import graph, shared_memory
+from predimem_ros import graph, network, shared_memory
 
 REPLUG = 2.0  # seconds between starts of a camera's driver
 
@@ -61,7 +61,7 @@ def _control(profile: Profile, files: Path, environment: dict[str, str]) -> list
     config = files / "controllers.yaml"
     config.write_text(controllers.configuration(profile), "utf-8")
     # At Ctrl-C `motion` still brakes through it. So it does not hear SIGINT, and is ended after `motion`.
-    deaf, transport = ["env", "--block-signal=INT"], graph.control_transport()
+    deaf, transport = ["env", "--block-signal=INT"], network.control_transport()
     manager = _kept("controller_manager", [*deaf, *controllers.manager_command(config)], environment | transport)
     spawner = controllers.spawner_command(profile, config)
 
@@ -96,5 +96,4 @@ def _kept(name: str, command: list[str], environment: dict[str, str]) -> Action:
 
 def _process(name: str, command: list[str], environment: dict[str, str], **options: Any) -> Action:
     # Like our own nodes, it ends with a launcher that is killed. An orphaned manager would go on publishing commands.
-    tie = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
-    return ExecuteProcess(cmd=[*tie, *command], name=name, additional_env=environment, output="screen", **options)
+    return ExecuteProcess(cmd=tied_command(command), name=name, additional_env=environment, output="screen", **options)

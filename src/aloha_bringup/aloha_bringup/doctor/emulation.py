@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from aloha_bringup.doctor.check import Rig
+from aloha_bringup.nodes import node_spec
 from predimem.core.errors import PrediMemError
 from predimem_ros import graph, network
 from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.session import GraphSession
 
 
 @contextlib.contextmanager
@@ -21,12 +22,12 @@ def emulators(rig: Rig) -> Iterator[Callable[[], str]]:
         yield str
         return
     options = GraphOptions(profile=str(rig.path), world="emulated", epoch=time.time_ns() - time.monotonic_ns())
-    nodes = [node for node in graph.nodes(options) if node.name in (graph.EMULATOR, graph.EMULATED_CAMERAS)]
-    with tempfile.TemporaryDirectory() as logs, Supervisor(nodes, options, Path(logs), rig.domain) as supervisor:
+    nodes = [node_spec(name, options) for name in (graph.EMULATOR, graph.EMULATED_CAMERAS)]
+    with tempfile.TemporaryDirectory() as logs, GraphSession(nodes, Path(logs), rig.domain) as session:
 
         def ended() -> str:
             try:
-                supervisor.tend(restart=False)
+                session.tend(restart=False)
             except PrediMemError as error:
                 return str(error).partition(f"; see {logs}")[0]  # which will be gone
             return ""

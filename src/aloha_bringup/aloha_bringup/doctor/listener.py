@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from aloha_bringup.doctor.pace import Pace
@@ -36,11 +35,9 @@ def listen(node: Node, topics: Mapping[str, type], optional: Mapping[str, type],
     """Waits for the first message on each of `topics`, and then measures for `seconds`."""
     streams = {topic: Stream(topic, kind) for topic, kind in {**topics, **optional}.items()}
     subscriptions = [node.create_subscription(s.kind, s.topic, partial(_note, s), SENSOR) for s in streams.values()]
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
 
     def spin() -> None:
-        executor.spin_once(timeout_sec=0.02)
+        node.executor.spin_once(timeout_sec=0.02)
         for subscription in subscriptions:  # the executor alone cannot keep up with 200 Hz on a slow machine
             for _ in range(SENSOR.depth):
                 if not take(subscription):
@@ -55,7 +52,6 @@ def listen(node: Node, topics: Mapping[str, type], optional: Mapping[str, type],
     for stream in streams.values():
         if stream.arrivals:
             stream.pace = Pace.of(stream.arrivals, start, end)
-    executor.shutdown()
     return streams
 
 

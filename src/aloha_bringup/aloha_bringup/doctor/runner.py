@@ -5,7 +5,6 @@ import importlib
 import multiprocessing
 import os
 import pkgutil
-import signal
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -15,6 +14,7 @@ from aloha_bringup.doctor import checks
 from aloha_bringup.doctor.check import About, Check, Finding, Rig
 from aloha_bringup.doctor.checks import emulator, identify
 from aloha_bringup.doctor.emulation import emulators
+from predimem.core.children import die_with
 from predimem.core.errors import PrediMemError
 
 _REMEDY = "mend any failure above, and run this again; if it stays, reinstall PrediMem"
@@ -38,7 +38,8 @@ def run_check(check: Check, rig: Rig, hopeless: Callable[[], str] = str) -> Iter
     about, limit = About(check.name), check.deadline + rig.seconds
     reader, writer = multiprocessing.Pipe(duplex=False)
     with reader, tempfile.TemporaryFile() as output:
-        process = multiprocessing.get_context("fork").Process(target=_work, args=(check, rig, writer, output.fileno()))
+        given = (check, rig, writer, output.fileno(), os.getpid())
+        process = multiprocessing.get_context("fork").Process(target=_work, args=given)
         with writer:
             process.start()
         end = time.monotonic() + limit
@@ -66,12 +67,11 @@ def run_check(check: Check, rig: Rig, hopeless: Callable[[], str] = str) -> Iter
             yield about.failed(f"the check crashed with {how}: {words}".removesuffix(": "), _REMEDY)
 
 
-def _work(check: Check, rig: Rig, findings: Connection, output: int) -> None:
+def _work(check: Check, rig: Rig, findings: Connection, output: int, parent: int) -> None:
+    die_with(parent)
     # Libraries print, and standard output may be promised to JSON.
     os.dup2(output, 1)
     os.dup2(output, 2)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(round(check.deadline + rig.seconds) + 5)  # in case the command is killed meanwhile
     for finding in _guarded(check, rig):
         findings.send_bytes(finding.model_dump_json().encode())
 

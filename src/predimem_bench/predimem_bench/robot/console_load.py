@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -15,14 +14,13 @@ from pathlib import Path
 import numpy as np
 
 from aloha_bringup import simulation
+from aloha_bringup.console import console_alone
+from predimem.core.children import ChildProcess
 from predimem.core.errors import InputError, PrediMemError
 from predimem_bench.robot.live import LiveRobot
 from predimem_bench.robot.stream import StreamFigures
-from predimem_cli.console_run import wait_for_page
 from predimem_console.access import Access, choose_port
-from predimem_console.spec import ConsoleSpec
-from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
+from predimem_console.spec import NAME, ConsoleSpec
 
 BROWSER_VARIABLE = "PREDIMEM_BROWSER"
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
@@ -77,9 +75,8 @@ class Watched(contextlib.ExitStack):
         live, page, logs = self._live, self._page, self._folder / simulation.LOGS
         with contextlib.ExitStack() as undo:
             undo.push(self)
-            supervisor = self.enter_context(Supervisor([page], GraphOptions(profile=""), logs, live.domain))
-            wait_for_page(page, lambda: supervisor.tend(restart=False))
-            self._sessions = supervisor.processes[page.name].pid, self._open(logs / "browser.log")
+            served = self.enter_context(console_alone(page, logs, live.domain))
+            self._sessions = served.processes[NAME].pid, self._open(logs / "browser.log")
             if not live.until(self._delays):
                 raise PrediMemError(f"the browser drew no picture; see {logs}")
             undo.pop_all()
@@ -89,14 +86,8 @@ class Watched(contextlib.ExitStack):
         command = [self._browser, *_FLAGS, f"--user-data-dir={self._folder / 'browser'}"]
         command += ["--no-sandbox"] if os.geteuid() == 0 else []  # Chromium does not start as root without it
         with log.open("wb") as file:
-            browser = subprocess.Popen(  # noqa: S603
-                [*command, self._page.access.url(self._page.port)],
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-                start_new_session=True,
-            )
-        self.callback(browser.wait)
+            command.append(self._page.access.url(self._page.port))
+            browser = self.enter_context(ChildProcess(command, stdout=file, stderr=file, start_new_session=True))
         self.callback(os.killpg, browser.pid, signal.SIGKILL)
         return browser.pid
 

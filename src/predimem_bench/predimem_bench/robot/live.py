@@ -8,24 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from rclpy.action import ActionClient
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.task import Future
 
 from aloha_bringup import robot, simulation
+from aloha_bringup.nodes import node_specs
 from predimem.core.errors import PrediMemError
 from predimem.core.messages import Safety
 from predimem.core.profile import Profile
 from predimem.core.units import SECOND
 from predimem_bench.robot import violation_checker
 from predimem_bench.robot.stand_in import StandIn, Tables
-from predimem_cli.graph_run.episode import join_graph
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import Episode, Heartbeat
-from predimem_ros import graph, names, shared_memory
+from predimem_ros import graph, names, network, shared_memory
 from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.domain import private_domain
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.session import NODE_ENVIRONMENT, GraphSession
 from task_monitor.operator import Operator
 
 PATIENCE = 60.0  # seconds; a node may be restarting on a busy machine
@@ -35,7 +34,7 @@ _HERE = "predimem_bench.robot"
 
 
 class LiveRobot(contextlib.ExitStack):
-    supervisor: Supervisor
+    session: GraphSession
     node: Node
 
     def __init__(self, folder: Path, profile: Profile) -> None:
@@ -54,7 +53,7 @@ class LiveRobot(contextlib.ExitStack):
         with contextlib.ExitStack() as undo:
             undo.push(self)
             self.domain = self.enter_context(private_domain())
-            environment = graph.local_network(self.domain) | graph.child_environment() | shared_memory.image_transport()
+            environment = network.environment(self.domain) | NODE_ENVIRONMENT | shared_memory.image_transport()
             environment["ROS_LOG_DIR"] = str(self._folder / simulation.LOGS)
             self.arms = self.enter_context(StandIn(f"{_HERE}.arms_process", self._folder, environment))
             self.sensors = self.enter_context(StandIn(f"{_HERE}.sensors_process", self._folder, environment))
@@ -69,12 +68,10 @@ class LiveRobot(contextlib.ExitStack):
         self.epoch = options.epoch
         nodes = [
             replace(spec, module=f"{_HERE}.policy_process") if spec.name == "predimem_s1" else spec
-            for spec in graph.nodes(options)
+            for spec in node_specs(options)
         ]
-        self.supervisor = self.enter_context(Supervisor(nodes, options, self._folder / simulation.LOGS, self.domain))
-        self.node = self.enter_context(join_graph(self.domain, "bench"))
-        self._executor = SingleThreadedExecutor(context=self.node.context)
-        self._executor.add_node(self.node)
+        self.session = self.enter_context(GraphSession(nodes, self._folder / simulation.LOGS, self.domain))
+        self.node = self.session.join("bench")
         self.operator = Operator(self.node)
         self._action = ActionClient(self.node, RunTask, names.RUN_TASK)
         self.callback(self._action.destroy)
@@ -83,12 +80,12 @@ class LiveRobot(contextlib.ExitStack):
 
     @property
     def has_priority(self) -> bool:
-        return os.sched_getscheduler(self.supervisor.processes["motion"].pid) == os.SCHED_FIFO
+        return os.sched_getscheduler(self.session.processes["motion"].pid) == os.SCHED_FIFO
 
     def pause(self, seconds: float) -> None:
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
-            self._executor.spin_once(left)
+            self.node.executor.spin_once(left)
 
     def until(self, condition: Callable[[], object], patience: float = PATIENCE) -> bool:
         end = time.monotonic() + patience
@@ -137,8 +134,8 @@ class LiveRobot(contextlib.ExitStack):
 
     def _attend(self, instruction: str) -> bool:
         """Returns whether the robot is armed, and its episode under way."""
-        self.supervisor.forgive()
-        self.supervisor.tend()
+        self.session.forget_exits()
+        self.session.tend()
         state = self.operator.state
         if self._episode_runs() and self._goal and self._goal[0] != instruction:
             self.end_episode()
@@ -165,7 +162,7 @@ class LiveRobot(contextlib.ExitStack):
         return self._result is not None and not self._result.done()
 
     def _monitor(self) -> int:
-        return self.supervisor.processes[graph.MONITOR].pid
+        return self.session.processes[graph.MONITOR].pid
 
     def _hear(self, beat: Heartbeat) -> None:
         self.beats[beat.node] = beat

@@ -37,7 +37,7 @@ class LiveFault:
 
 @contextlib.contextmanager
 def signalled(name: str, number: int, live: LiveRobot) -> Iterator[None]:
-    process = live.supervisor.processes[name]
+    process = live.session.processes[name]
     process.send_signal(number)
     try:
         yield

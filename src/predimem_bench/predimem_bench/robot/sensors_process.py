@@ -1,7 +1,6 @@
 """Stands in for the cameras' drivers and the base's. Each camera runs free, a little out of step with the others."""
 
 import gc
-import os
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 
 from predimem.core.images import resize
@@ -78,26 +78,22 @@ class Cameras:
 def main() -> None:
     tables = Tables(Path(sys.argv[1]))
     profile = load_profile(tables.profile)
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("bench_sensors", start_parameter_services=False)
     base, cameras = Base(node, profile, tables), Cameras(node, profile, tables)
     threading.Thread(target=Spinner(node).spin, daemon=True).start()
     gc.freeze()
     raise_priority(IMAGE_PRIORITY + 1)  # a real camera does not wait for a processor
     count, began = len(profile.cameras), time.monotonic_ns()
-    try:
-        for shot in range(1 << 62):
-            due = began + shot * profile.camera_period // count
-            time.sleep(to_seconds(max(0, due - time.monotonic_ns())))
-            for order in orders():
-                base.muted = order.get("no_odometry", False)
-                cameras.off, cameras.offset = order.get("off", []), order.get("offset", 0)
-                if "size" in order:
-                    cameras.resize(*order["size"])
-            cameras.shoot(shot % count, shot // count % (1 << 16))
-    except SystemExit:
-        rclpy.try_shutdown()
-        os._exit(0)  # the spinning thread may be anywhere
+    for shot in range(1 << 62):
+        due = began + shot * profile.camera_period // count
+        time.sleep(to_seconds(max(0, due - time.monotonic_ns())))
+        for order in orders():
+            base.muted = order.get("no_odometry", False)
+            cameras.off, cameras.offset = order.get("off", []), order.get("offset", 0)
+            if "size" in order:
+                cameras.resize(*order["size"])
+        cameras.shoot(shot % count, shot // count % (1 << 16))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from predimem.core.children import ChildProcess
 from predimem.core.errors import PrediMemError
 from predimem.core.units import Array
 
@@ -43,12 +44,10 @@ class Rows:
 
 
 class StandIn(contextlib.AbstractContextManager["StandIn"]):
-    """It ends when its orders do, so it cannot outlive the benchmark."""
-
     def __init__(self, module: str, folder: Path, environment: Mapping[str, str]) -> None:
         self._log = folder / "logs" / f"{module.rpartition('.')[2]}.log"
         with self._log.open("ab") as log:
-            self.process = subprocess.Popen(  # noqa: S603
+            self.process = ChildProcess(
                 [sys.executable, "-m", module, str(folder)],
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -64,20 +63,14 @@ class StandIn(contextlib.AbstractContextManager["StandIn"]):
         self.process.stdin.write(json.dumps(order).encode() + b"\n")
 
     def __exit__(self, *_: object) -> None:
-        try:
-            self.process.communicate(timeout=5)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
+        self.process.terminate()
+        self.process.end(5)
 
 
 def orders() -> Iterator[dict[str, Any]]:
     """In the stand-in: those that are waiting. Each is written whole."""
     if select.select([sys.stdin], [], [], 0)[0]:
-        lines = os.read(sys.stdin.fileno(), 1 << 16).splitlines()
-        if not lines:
-            sys.exit()
-        yield from map(json.loads, lines)
+        yield from map(json.loads, os.read(sys.stdin.fileno(), 1 << 16).splitlines())
 
 
 class Tables:

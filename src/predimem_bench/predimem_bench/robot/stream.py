@@ -121,13 +121,13 @@ def _overheads(arms: Array, shots: Array, echoes: Array) -> list[float]:
 
 def _resident_mb(live: LiveRobot) -> float:
     """Without libraries and shared segments, which the kernel pages in and out as it likes."""
-    sizes = [_proc(p.pid, "statm").split() for p in live.supervisor.processes.values()]
+    sizes = [_proc(p.pid, "statm").split() for p in live.session.processes.values()]
     pages = sum(int(resident) - int(shared) for _, resident, shared, *_ in sizes)
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def _cpu_seconds(live: LiveRobot) -> float:
-    times = [_proc(p.pid, "stat").rpartition(")")[2].split()[11:13] for p in live.supervisor.processes.values()]
+    times = [_proc(p.pid, "stat").rpartition(")")[2].split()[11:13] for p in live.session.processes.values()]
     return sum(int(ticks) for pair in times for ticks in pair) / os.sysconf("SC_CLK_TCK")
 
 

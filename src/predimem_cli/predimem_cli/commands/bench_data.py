@@ -9,6 +9,7 @@ import typer
 
 from predimem.core.errors import InputError
 from predimem_cli import options
+from predimem_cli.graph_run.outcome import importing_ros
 from predimem_cli.tables import console, plain_table
 
 
@@ -21,11 +22,12 @@ def data(
     """Record three cameras; import and export two episodes, and then twenty."""
     if missing := [name for name in ("rosbags", "mcap", "pyarrow") if not importlib.util.find_spec(name)]:
         raise InputError(f"this needs {missing[0]}; run pip install 'predimem[data]'")
-    from predimem_bench import data as bench
-    from predimem_bench import data_record, data_usage
+    with importing_ros():
+        from predimem_bench import data as bench
+        from predimem_bench import data_record, data_usage
 
     with data_usage.on_two_cores() as cores:
-        recorded = data_record.measure(record) if record else None
+        recorded = data_record.measure(record, console(stderr=True).print) if record else None
         steps = bench.measure(seconds, console(stderr=True).print)
     ratios, verdicts = bench.ratios(steps), ({"no_frame_dropped": recorded.passed} if recorded else {})
     verdicts |= bench.verdicts(steps)

@@ -19,6 +19,7 @@ from predimem_cli import options, tables
 from predimem_cli.commands.sim import ClockKind
 from predimem_cli.graph_run.outcome import importing_ros
 from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Access, choose_port
+from predimem_ros.domain import MAX_DOMAIN, usual_domain
 
 _FOR_A_GRAPH = ("task", "planner", "policy", "memory", "clock", "profile", "record", "lossless", "out")
 
@@ -31,7 +32,7 @@ Port = Annotated[
 Token = Annotated[str, typer.Option(envvar=TOKEN_VARIABLE, help="What a browser must know: 16 to 128 characters.")]
 Domain = Annotated[
     int | None,
-    typer.Option(min=0, max=simulation.MAX_DOMAIN, help="[default: with --attach ROS_DOMAIN_ID, else a private one]"),
+    typer.Option(min=0, max=MAX_DOMAIN, help="[default: with --attach ROS_DOMAIN_ID, else a private one]"),
 ]
 
 
@@ -75,7 +76,6 @@ def console(  # noqa: PLR0913
         _show_dataset(dataset.expanduser(), access, port, ready)
     elif attach:
         with importing_ros():
-            from predimem_cli.graph_run.rollout import usual_domain
             from predimem_console import node
         node.run(node.Parameters(host=host, port=port), token, usual_domain() if domain is None else domain, ready)
     else:
@@ -84,14 +84,14 @@ def console(  # noqa: PLR0913
         usual = robot.EMULATED_PROFILE if emulate else profiles.DEFAULT
         plan = prepare(planner=planner, policy=policy, memory=memory.value, profile=profile or usual)
         with importing_ros():
-            from predimem_cli.console_run import run_with_console
+            from aloha_bringup.recording import rollout_job
+            from predimem_cli.graph_run.runs import run_with_console
             from predimem_console.spec import ConsoleSpec
-            from predimem_robot.recorder.spec import rollout_job
         job = rollout_job(record, "", 0, plan.options, lossless=lossless)
         folder = out or options.new_run_folder("console")
         simulation.claim_folder(folder)
         page = ConsoleSpec(access=access, port=port, run=str(folder.absolute()), task=task)
-        run_with_console(plan, page, job, domain, ready)
+        run_with_console(plan, page, job=job, domain=domain, screen=tables.console(), ready=ready)
 
 
 def announce(url: str, *, browser: bool, stderr: bool = False) -> None:

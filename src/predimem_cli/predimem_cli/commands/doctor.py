@@ -13,7 +13,6 @@ from aloha_bringup.doctor.check import Official, Rig
 from aloha_bringup.doctor.checks.identify import PATIENCE, sources
 from aloha_bringup.doctor.runner import examine
 from aloha_bringup.doctor.view import print_finding, print_summary
-from aloha_bringup.simulation import MAX_DOMAIN
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import load_profile
 from predimem.core.settings import MAX_KEYFRAMES
@@ -27,7 +26,7 @@ from predimem_official.benchmark import check_profile
 from predimem_official.checkout import ROOT_VARIABLE
 from predimem_official.protocols import get_protocol
 from predimem_official.tasks import SUITE
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import MAX_DOMAIN, choose_domain
 
 Profile = Annotated[
     str | None,
@@ -99,8 +98,7 @@ def doctor(  # noqa: PLR0913
 
     screen, findings = console(stderr=as_json), []
     with contextlib.ExitStack() as stack:
-        if domain is None:
-            domain = stack.enter_context(private_domain()) if emulate else _usual_domain()
+        domain = stack.enter_context(choose_domain(domain, private=emulate))
         rig = replace(rig, domain=domain)
         where = f", role {rig.role}, ROS domain {domain}" * (not rig.simulated) + ", emulated" * emulate
         screen.print(f"profile {rig.profile.name}{where}\n", style="dim", soft_wrap=True)
@@ -145,10 +143,3 @@ def _arm_to_identify(rig: Rig, text: str) -> str:
     if (name := known.get(text.strip().lower())) is None:
         raise unknown("arm", text, list(known.values()))
     return name
-
-
-def _usual_domain() -> int:
-    text = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
-    if not (text.isdecimal() and len(text) < 9 and int(text) <= MAX_DOMAIN):
-        raise InputError(f"ROS_DOMAIN_ID is {text!r}; set it to a number from 0 to {MAX_DOMAIN}, or give --domain")
-    return int(text)

@@ -1,6 +1,5 @@
 """`predimem record`."""
 
-import contextlib
 import enum
 import json
 from pathlib import Path
@@ -8,16 +7,14 @@ from typing import Annotated
 
 import typer
 
-from aloha_bringup import simulation, teleoperation
+from aloha_bringup import teleoperation
 from predimem.core.errors import InputError
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem_cli import options
 from predimem_cli.graph_run.outcome import importing_ros
 from predimem_cli.tables import console
-from predimem_ros import graph
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import MAX_DOMAIN
 from predimem_ros.options import GraphOptions
-from predimem_ros.supervisor import Supervisor
 
 
 class LeaderKind(str, enum.Enum):
@@ -48,7 +45,7 @@ Pedal = Annotated[str, typer.Option(help="The key that a foot pedal types, or it
 Writer = Annotated[WriterKind, typer.Option(case_sensitive=False, help="ros2 writes through `ros2 bag record`.")]
 Domain = Annotated[
     int | None,
-    typer.Option(min=0, max=simulation.MAX_DOMAIN, help="[default: on the robot ROS_DOMAIN_ID, else a private one]"),
+    typer.Option(min=0, max=MAX_DOMAIN, help="[default: on the robot ROS_DOMAIN_ID, else a private one]"),
 ]
 Out = Annotated[Path | None, typer.Option(help="A folder to add the episodes to [default: a new one under ./runs].")]
 
@@ -74,11 +71,10 @@ def record(  # noqa: PLR0913
     if sim + emulate + attach > 1:
         raise InputError("choose one of --sim, --emulate and --attach")
     with importing_ros():
+        from aloha_bringup import recording
         from predimem.data.recording.keys import with_pedal
         from predimem_arena.experts.leaders import jog
-        from predimem_cli.graph_run.rollout import usual_domain
-        from predimem_cli.record.session import open_session
-        from predimem_robot.recorder import demonstrations, spec
+        from predimem_cli.graph_run.runs import record_demonstrations
         from task_monitor.keys import KEYS, Keyboard
     world = "simulation" if sim else "emulated" if emulate else "robot"
     leader = leader or (LeaderKind.arms if world == "robot" else LeaderKind.keyboard)
@@ -87,33 +83,32 @@ def record(  # noqa: PLR0913
     if (attach or leader == LeaderKind.keyboard) and not Keyboard.present():
         raise InputError("keys need a terminal; a script can use --leader scripted, or /predimem/record's services")
 
-    nodes: tuple[graph.NodeSpec, ...] = ()
     job, settings, folder = None, GraphOptions(profile=""), Path()
     if attach:
         if task or device or lossless or profile or out or seed is not None or writer != WriterKind.builtin:
             raise InputError("with --attach the launch file's arguments say what is recorded, how and where")
     else:
         settings = teleoperation.prepare(world=world, leader=leader.value, profile=profile)
-        job = demonstrations.teaching_job(task, settings, lossless=lossless, writer=writer.value, pedal=device)
+        job = recording.teaching_job(task, settings, lossless=lossless, writer=writer.value, pedal=device)
         folder = (out or options.new_run_folder("record")).expanduser()
-        job = spec.checked(job.model_copy(update={"out": str(folder.absolute())}), seed)
-        nodes = (*graph.nodes(settings), spec.recorder_spec(job, settings, folder / simulation.LOGS))
+        job = recording.checked(job.model_copy(update={"out": str(folder.absolute())}), seed)
 
     screen = console(stderr=as_json)
-    with contextlib.ExitStack() as stack:
-        if domain is None:
-            domain = usual_domain() if world == "robot" else stack.enter_context(private_domain())
-        what = f"{job.name}, leader {leader.value}, into {folder}" if job else "attached"
-        screen.print(f"{what}, ROS domain {domain}", style="dim", soft_wrap=True)
-        supervisor = Supervisor(nodes, settings, folder / simulation.LOGS, domain)
-        session = stack.enter_context(open_session(supervisor, domain, screen, options=settings, job=job, keys=keys))
-        session.run(episodes or (1 if leader == LeaderKind.scripted else None))
-    told = session.desk.episodes
+    runner, signal = record_demonstrations(
+        settings,
+        job,
+        heading=f"{job.name}, leader {leader.value}, into {folder}" if job else "attached",
+        episodes=episodes or (1 if leader == LeaderKind.scripted else None),
+        keys=keys,
+        domain=domain,
+        screen=screen,
+    )
+    told = runner.recorder.episodes
     if as_json:
-        listed = [each.model_dump() | {"outcome": session.outcomes.get(name)} for name, each in told.items()]
+        listed = [each.model_dump() | {"outcome": runner.outcomes.get(name)} for name, each in told.items()]
         typer.echo(json.dumps({"out": job and job.out, "episodes": listed}))
-    screen.print(f"{len(session.kept)} kept, {len(told) - len(session.kept)} discarded")
-    if job and session.kept:
+    screen.print(f"{len(runner.kept)} kept, {len(told) - len(runner.kept)} discarded")
+    if job and runner.kept:
         screen.print(f"next: predimem dataset import {folder} --out DATASET", soft_wrap=True)
-    if session.signal:
-        raise typer.Exit(128 + session.signal)
+    if signal:
+        raise typer.Exit(128 + signal)

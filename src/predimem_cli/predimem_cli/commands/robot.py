@@ -18,6 +18,7 @@ from predimem_cli import options
 from predimem_cli.commands.sim import ClockKind, Leader, LeaderKind
 from predimem_cli.graph_run.outcome import conclude, importing_ros
 from predimem_cli.tables import console
+from predimem_ros.domain import MAX_DOMAIN
 from predimem_ros.options import DEFAULT_LINK_PORT
 
 _SPEC = MemorySpec()
@@ -42,7 +43,7 @@ Profile = Annotated[
 ]
 Domain = Annotated[
     int | None,
-    typer.Option(min=0, max=simulation.MAX_DOMAIN, help="[default: ROS_DOMAIN_ID; with --emulate, a private one]"),
+    typer.Option(min=0, max=MAX_DOMAIN, help="[default: ROS_DOMAIN_ID; with --emulate, a private one]"),
 ]
 _FOR_ROBOT = "With --role robot: as the other machine's planner has it."
 
@@ -103,8 +104,8 @@ def robot(  # noqa: PLR0913
     if task is not None:
         task = bringup.check_instruction(task)
     with importing_ros():
-        from predimem_cli.graph_run.rollout import run_rollout, stand_by, with_keyboard_leader
-        from predimem_robot.recorder.spec import rollout_job
+        from aloha_bringup.recording import rollout_job
+        from predimem_cli.graph_run.runs import run_rollout, stand_by, with_keyboard_leader
     if leader == LeaderKind.keyboard:
         plan = with_keyboard_leader(plan)
     job = rollout_job(record, task or "", seed, plan.options, lossless=lossless)
@@ -114,7 +115,7 @@ def robot(  # noqa: PLR0913
     if task is None:
         signal = stand_by(plan, folder=folder, domain=domain, screen=screen, record=job)
         raise typer.Exit(signal and 128 + signal)
-    run = run_rollout(
+    result, signal = run_rollout(
         plan, task=task, seed=seed, time_limit=time_limit, folder=folder, domain=domain, screen=screen, record=job
     )
-    conclude(Report.build([run.result], plan.method), folder, screen, signal=run.signal, video=video, as_json=as_json)
+    conclude(Report.build([result], plan.method), folder, screen, signal=signal, video=video, as_json=as_json)

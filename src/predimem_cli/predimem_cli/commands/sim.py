@@ -1,6 +1,5 @@
 """`predimem sim`."""
 
-import contextlib
 import enum
 from typing import Annotated
 
@@ -12,12 +11,10 @@ from predimem.evaluation.results import Report
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.evaluating import Perturb, warn_of_strange_words
-from predimem_cli.graph_run.outcome import conclude, importing_ros, storing_faults
+from predimem_cli.graph_run.outcome import conclude, importing_ros
 from predimem_cli.official import options as official
 from predimem_cli.tables import console, describe_method
-from predimem_ros import graph
-from predimem_ros.domain import private_domain
-from predimem_ros.supervisor import Supervisor
+from predimem_ros.domain import MAX_DOMAIN
 
 
 class ClockKind(str, enum.Enum):
@@ -35,7 +32,7 @@ Clock = Annotated[
     ClockKind, typer.Option(case_sensitive=False, help="lockstep repeats exactly; realtime follows the wall.")
 ]
 Domain = Annotated[
-    int | None, typer.Option(min=0, max=simulation.MAX_DOMAIN, help="The ROS domain. The default is a private one.")
+    int | None, typer.Option(min=0, max=MAX_DOMAIN, help="The ROS domain. The default is a private one.")
 ]
 TimeLimit = Annotated[float | None, typer.Option(help="Simulated seconds, in place of the task's own limit.")]
 
@@ -100,40 +97,21 @@ def sim(  # noqa: PLR0913
         )
         warn_of_strange_words(policy, plan.method, [task])
     with importing_ros():
-        from predimem_cli.graph_run.episode import Terminal, join_graph
-        from predimem_cli.graph_run.rollout import run_rollout, with_keyboard_leader
-        from predimem_cli.record.rollouts import recorder_nodes, recording
-        from predimem_robot.recorder.spec import rollout_job
-        from task_monitor.client import TaskClient
+        from aloha_bringup.recording import rollout_job
+        from predimem_cli.graph_run.runs import run_rollout, with_keyboard_leader
+
     if leader == LeaderKind.keyboard:
         plan = with_keyboard_leader(plan)
     job = rollout_job(record, task, seed, plan.options, lossless=lossless)
     folder = out or options.new_run_folder("sim")
     simulation.claim_folder(folder)
 
-    screen, settings = console(stderr=as_json), plan.recorded_in(folder, bags=bool(job))
-    if leader == LeaderKind.keyboard:
-        run = run_rollout(
-            plan, task=task, seed=seed, time_limit=time_limit, folder=folder, domain=domain, screen=screen, record=job
-        )
-        conclude(
-            Report.build([run.result], plan.method), folder, screen, signal=run.signal, video=video, as_json=as_json
-        )
-        return
-    with storing_faults((task, seed), plan.method, folder), contextlib.ExitStack() as stack:
-        domain = stack.enter_context(private_domain()) if domain is None else domain
-        models = f"planner {plan.method.planner}, policy {plan.method.policy}"
-        screen.print(f"{task}, seed {seed}, {models}, {clock.value}, ROS domain {domain}", style="dim", soft_wrap=True)
-        nodes = (*graph.simulation(settings), *recorder_nodes(job, settings, folder))
-        supervisor = Supervisor(nodes, settings, folder / simulation.LOGS, domain)
-        terminal = Terminal(screen, supervisor)
-        stack.enter_context(terminal.catching_signals())
-        stack.enter_context(supervisor)
-        node = stack.enter_context(join_graph(domain))
-        with recording(job, node, screen, terminal), contextlib.closing(TaskClient(node)) as client:
-            result = client.run(task, seed, time_limit, terminal)
+    screen = console(stderr=as_json)
+    result, signal = run_rollout(
+        plan, task=task, seed=seed, time_limit=time_limit, folder=folder, domain=domain, screen=screen, record=job
+    )
     report = setting.report(result) if setting else Report.build([result], plan.method)
     if setting:
         for line in filter(None, (describe_method(report), report.task_info[task].note)):
             screen.print(line, soft_wrap=True)
-    conclude(report, folder, screen, signal=terminal.signal, video=video, as_json=as_json)
+    conclude(report, folder, screen, signal=signal, video=video, as_json=as_json)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles, robot
-from aloha_bringup.simulation import LOGS, MAX_DOMAIN
+from aloha_bringup.simulation import LOGS
 from predimem.core.config import MAX_FILE_BYTES, validate
 from predimem.core.errors import InputError
 from predimem.core.files import resumable
@@ -30,7 +30,7 @@ from predimem_cli.trials.methods import MethodOptions, parse_methods
 from predimem_cli.trials.session import Session
 from predimem_console.access import LOOPBACK, Access, choose_port
 from predimem_console.spec import ConsoleSpec
-from predimem_ros.domain import private_domain
+from predimem_ros.domain import MAX_DOMAIN, choose_domain
 
 MAX_TRIALS = 1000
 
@@ -143,9 +143,8 @@ def _run(  # noqa: PLR0913
     if len(study.model_dump_json(indent=2).encode()) > MAX_FILE_BYTES:
         raise InputError(f"together the tasks are over the limit of {MAX_FILE_BYTES:,} bytes; run fewer at a time")
     with importing_ros():
-        from predimem_cli.graph_run.rollout import usual_domain
+        from aloha_bringup.console import console_alone, serving_trials
         from predimem_cli.trials.page import PageDialogue
-        from predimem_cli.trials.page_link import on_page
         from predimem_cli.trials.rollouts import GraphRobot
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
@@ -155,10 +154,12 @@ def _run(  # noqa: PLR0913
         screen.print(f"To resume, repeat this command with --out {folder}", style="dim", soft_wrap=True)
         dialogue = Dialogue(screen, sys.stdin)
         if page:
-            if domain is None:  # one for all the trials, so that the console hears each
-                domain = stack.enter_context(private_domain()) if emulate else usual_domain()
-            dialogue = PageDialogue(screen, rehearsal=emulate)
-            stack.enter_context(on_page(dialogue, page, folder / LOGS, domain))
+            # The console and its domain outlast each trial's graph.
+            domain = stack.enter_context(choose_domain(domain, private=emulate))
+            served = stack.enter_context(console_alone(page, folder / LOGS, domain))
+            dialogue = on_page = PageDialogue(screen, rehearsal=emulate)
+            on_page.waiting = served.tend
+            stack.enter_context(serving_trials(served, lambda: on_page.status, on_page.answer))
             announce(page.access.url(page.port), browser=not page.access.token, stderr=as_json)
         try:
             ended_by = Session(log, GraphRobot(study, plans, domain, screen), dialogue).run()

@@ -1,1 +1,1 @@
-"""Runs the ROS graph for one episode without `launch`: its processes, its domain, the terminal and the video."""
+"""The terminal of a command that runs the ROS graph: its lines, its keys and its pictures."""

@@ -10,10 +10,8 @@ from rich.console import Console
 
 from aloha_bringup import simulation
 from predimem.core.errors import InputError, PrediMemError
-from predimem.core.jobs.shards import Trial
 from predimem.evaluation.diagnosis.causes import is_failure
-from predimem.evaluation.folder import crashed
-from predimem.evaluation.results import Method, Report
+from predimem.evaluation.results import Report
 from predimem.memory.journal import journal_path
 from task_monitor.narration import describe_result
 
@@ -27,17 +25,6 @@ def importing_ros() -> Iterator[None]:
     except ImportError as error:
         remedy = "run `make setup` or `pip install .`, or source the colcon workspace"
         raise InputError(f"cannot load ROS 2 and PrediMem's interfaces ({error}); {remedy}") from error
-
-
-@contextlib.contextmanager
-def storing_faults(trial: Trial, method: Method, folder: Path) -> Iterator[None]:
-    """A graph that fails before it has a result, as when a model's warm-up does, still leaves its cause in one."""
-    try:
-        yield
-    except PrediMemError as error:
-        if not isinstance(error, InputError):
-            Report.build([crashed(trial, str(error))], method).save(folder)
-        raise
 
 
 def conclude(report: Report, folder: Path, screen: Console, *, signal: int, video: bool, as_json: bool) -> None:  # noqa: PLR0913

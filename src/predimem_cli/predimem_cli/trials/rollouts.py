@@ -9,7 +9,7 @@ from aloha_bringup.simulation import Plan, claim_folder
 from predimem.evaluation.trials.plan import Study, Trial
 from predimem.monitor.result import EpisodeResult
 from predimem_arena.tasks.catalogue import get_suite
-from predimem_cli.graph_run.rollout import run_rollout
+from predimem_cli.graph_run.runs import run_rollout
 
 
 class GraphRobot:
@@ -26,7 +26,7 @@ class GraphRobot:
             goal = next(stand_in.name for stand_in in get_suite("core") if stand_in.category == task.memory)
             self._screen.print(f"This is a rehearsal: the emulated arms act out {goal}.", style="dim", soft_wrap=True)
         claim_folder(folder)
-        rollout = run_rollout(
+        return run_rollout(
             self._plans[trial.method],
             task=goal,
             seed=trial.seed,
@@ -35,4 +35,3 @@ class GraphRobot:
             domain=self._domain,
             screen=self._screen,
         )
-        return rollout.result, rollout.signal

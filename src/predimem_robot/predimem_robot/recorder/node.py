@@ -26,7 +26,6 @@ from predimem.data.recording.pedal import Pedal
 from predimem.data.recording.recorder import BuiltinWriter, Recorder, Writer
 from predimem.data.recording.status_text import describe_status, describe_summary
 from predimem_interfaces.msg import Heartbeat
-from predimem_robot.recorder import spec
 from predimem_robot.recorder.subscriptions import EPISODE, TYPES, Ears
 from predimem_ros import convert, graph, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
@@ -194,7 +193,7 @@ def build(member: Member) -> Callable[[], Status]:
 
 
 def main() -> None:
-    run_node(spec.NAME, build)
+    run_node(graph.RECORDER, build)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,6 @@ import contextlib
 import os
 import shutil
 import signal
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -23,22 +21,18 @@ from rclpy.duration import Duration
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from predimem.core.children import ChildProcess
 from predimem.core.errors import PrediMemError
 from predimem.data.recording import cdr
 from predimem.data.recording.bag import METADATA, Bag, McapBag
 from predimem_robot.recorder.subscriptions import TYPES
-from predimem_ros import graph, network
+from predimem_ros import network
 from predimem_ros.domain import private_domain
 
 DEPTH = 1000  # messages, on both sides
 STARTUP = 30.0  # seconds
 SETTLE = 0.3  # seconds for its side of a match to be complete, and for its queues to empty
 PATIENCE = 10.0
-# It ends, with its bag finished, when the recorder is killed.
-_TIED = (
-    "import ctypes, os, signal, sys; ctypes.CDLL(None).prctl(1, signal.SIGINT);"
-    "signal.signal(signal.SIGINT, signal.SIG_DFL); os.execvp(sys.argv[1], sys.argv[1:])"
-)
 
 
 def record_command(folder: Path, topics: list[str], qos_file: Path) -> list[str]:
@@ -111,9 +105,11 @@ class _Recording:
         self._bag = self._scratch / "episode"
         self._sent: Counter[str] = Counter()
         self._started = time.monotonic()
-        command = [sys.executable, "-c", _TIED, *record_command(self._bag, list(publishers), qos)]
-        environment = os.environ | graph.local_network(domain)
-        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, env=environment)  # noqa: S603
+        command, environment = (
+            record_command(self._bag, list(publishers), qos),
+            os.environ | network.environment(domain),
+        )
+        self._process = ChildProcess(command, env=environment, death_signal=signal.SIGINT)  # which finishes the bag
 
     def ready(self) -> bool:
         self.flush()
@@ -149,9 +145,5 @@ class _Recording:
 
     def abandon(self) -> None:
         self._process.send_signal(signal.SIGINT)
-        try:
-            self._process.wait(PATIENCE)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        self._process.end(PATIENCE)
         shutil.rmtree(self._scratch, ignore_errors=True)  # it does not follow the link

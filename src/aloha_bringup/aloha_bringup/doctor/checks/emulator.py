@@ -1,6 +1,5 @@
 """Waits for the emulated arms and cameras, so that the checks after it do not find them missing."""
 
-import time
 from collections.abc import Iterator
 
 from aloha_bringup.doctor.check import About, Check, Finding, Rig
@@ -10,11 +9,10 @@ STARTUP = 90.0  # seconds
 
 
 def _run(rig: Rig) -> Iterator[Finding]:
-    from rclpy.executors import SingleThreadedExecutor
-
-    from predimem_cli.graph_run.episode import join_graph
     from predimem_interfaces.msg import Heartbeat
     from predimem_ros.channels import BEST_EFFORT
+    from predimem_ros.domain import join_graph
+    from predimem_ros.spin import spin_until
 
     awaited = {graph.EMULATOR, graph.EMULATED_CAMERAS}
 
@@ -24,11 +22,7 @@ def _run(rig: Rig) -> Iterator[Finding]:
 
     with join_graph(rig.domain, "predimem_doctor") as node:
         node.create_subscription(Heartbeat, names.HEARTBEAT, hear, BEST_EFFORT)
-        executor = SingleThreadedExecutor(context=node.context)
-        executor.add_node(node)
-        end = time.monotonic() + STARTUP
-        while awaited and time.monotonic() < end:
-            executor.spin_once(timeout_sec=0.1)
+        spin_until(node, lambda: not awaited, STARTUP)
     if awaited:
         yield About("emulator").failed(f"{min(awaited)} did not start in {STARTUP:g} s", "mend any failure above")
     else:

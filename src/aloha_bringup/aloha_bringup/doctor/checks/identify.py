@@ -76,8 +76,8 @@ def _buses(rig: Rig, stack: contextlib.ExitStack) -> Listen:
 def _topics(rig: Rig, stack: contextlib.ExitStack) -> Listen:
     from sensor_msgs.msg import JointState
 
-    from predimem_cli.graph_run.episode import join_graph
     from predimem_ros.channels import SENSOR
+    from predimem_ros.domain import join_graph
     from predimem_ros.spin import take
 
     node = stack.enter_context(join_graph(rig.domain, "predimem_doctor"))

@@ -17,8 +17,8 @@ def _run(rig: Rig) -> Iterator[Finding]:
 
     from aloha_bringup.doctor import sensors, wiring
     from aloha_bringup.doctor.listener import listen
-    from predimem_cli.graph_run.episode import join_graph
     from predimem_ros.convert import camera_type
+    from predimem_ros.domain import join_graph
 
     profile = rig.profile.emulated() if rig.emulated else rig.profile
     driver = profile.driver

@@ -1,34 +1,22 @@
-"""The recorder as a launcher starts it. It is no member of the graph: only an episode's start waits for it."""
+"""What the recorder is to do, from what a command or a launch file is given."""
 
 import contextlib
 import importlib.util
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from aloha_bringup.control.packages import require
+from predimem.core.config import read_config, validate
 from predimem.core.errors import InputError
 from predimem.core.profile import Profile, load_profile
 from predimem.data.recording.bag_folder import Shelf
 from predimem.data.recording.job import Job
 from predimem.data.recording.pedal import Pedal
-from predimem_robot.recorder.transport import transport
-from predimem_ros import graph
+from predimem.data.robot_task import TeachingTask, task_path
+from predimem_arena.tasks.catalogue import get_task, is_task_file
+from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
 
-NAME = graph.RECORDER
 ROSBAG2 = ("ros2bag", "rosbag2_storage_mcap")
-
-
-@dataclass(frozen=True)
-class RecorderSpec(graph.NodeSpec):
-    job: str = ""
-    transport: dict[str, str] = field(default_factory=dict)
-
-    def parameters(self, options: GraphOptions) -> dict[str, str | int | float | bool]:
-        return options.model_dump() | {"use_sim_time": False, "job": self.job}
-
-    def environment(self) -> dict[str, str]:
-        return super().environment() | self.transport
 
 
 def checked(job: Job, seed: int | None = None) -> Job:
@@ -63,21 +51,39 @@ def rollout_job(out: Path | None, task: str, seed: int, options: GraphOptions, *
         name="rollout" if real or not task else task,
         follows=True,
         rollout=True,
-        follow=follow_mode(load_profile(options.profile), direct=False) if options.hardware else "",
+        follow=_follow_mode(load_profile(options.profile), direct=False) if options.hardware else "",
         lossless=lossless,
     )
     return checked(job, None if real or not task else seed)
 
 
-def recorder_spec(job: Job, options: GraphOptions, logs: Path) -> RecorderSpec:
-    """Leaves the job and the transport's settings in `logs`, for the node to read."""
-    logs.mkdir(exist_ok=True)
-    file = (logs / "recorder-job.json").absolute()
-    file.write_text(job.model_dump_json(indent=1), encoding="utf-8")
-    settings = transport(load_profile(options.profile), file.with_name("recorder-transport.xml"))
-    return RecorderSpec(NAME, "predimem_robot.recorder.node", resumable=True, job=str(file), transport=settings)
+def find_teaching_task(text: str) -> TeachingTask:
+    """A shipped task or a file; or several words, which are an instruction with no subtasks."""
+    if not text.strip():
+        raise InputError("recording needs a task: a file, a shipped one such as pour-twice, or an instruction")
+    if len(text.split()) > 1 and not is_task_file(text):
+        return validate(TeachingTask, {"name": "unnamed", "instruction": text}, "the task")
+    return read_config(TeachingTask, task_path(text), "the task")
 
 
-def follow_mode(profile: Profile, *, direct: bool) -> str:
+def teaching_job(task: str, options: GraphOptions, *, lossless: bool, writer: str, pedal: str) -> Job:
+    """All but its folder. A real robot's episodes are the operator's to start, and any other's are the graph's."""
+    profile, real = load_profile(options.profile), options.world == "robot"
+    found = find_teaching_task(task) if real else None
+    values = {
+        "out": "",
+        "name": found.name if found else get_task(task or "arena/04").name,
+        "task": found,
+        "seed_offset": 0,
+        "follows": not real,
+        "follow": _follow_mode(profile, direct=leads_directly(options, profile)) if options.hardware else "",
+        "lossless": lossless,
+        "writer": writer.strip().lower(),
+        "pedal": pedal and str(Path(pedal).expanduser().absolute()),
+    }
+    return validate(Job, values, "the options")
+
+
+def _follow_mode(profile: Profile, *, direct: bool) -> str:
     """`direct`: the leaders command their followers themselves, which a stock leader does in high-follow."""
     return "" if profile.driver is None else "high" if direct else profile.driver.follow

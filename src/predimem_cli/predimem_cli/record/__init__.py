@@ -1,1 +1,0 @@
-"""`predimem record`, and the recording of rollouts."""
