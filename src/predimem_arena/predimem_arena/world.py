@@ -13,7 +13,7 @@ from predimem_arena.sim.mujoco_model import TIMESTEP
 from predimem_arena.sim.person.performance import Performance
 from predimem_arena.sim.physics import Physics
 from predimem_arena.sim.placement import first_state
-from predimem_arena.sim.randomization import Look, draw_look
+from predimem_arena.sim.randomization import Randomization, draw_randomization
 from predimem_arena.sim.rendering import Cameras
 from predimem_arena.sim.scene import Scene
 from predimem_arena.sim.snapshot import FACT, TIME, Snapshot, layout_of
@@ -38,7 +38,7 @@ class ArenaWorld:
         self._size = (width, height)
         self._perturb = perturb
         self._offsets = zero_offsets(arms) if arms else np.zeros(JOINTS)
-        self.look: Look | None = None  # None is the plain one
+        self.randomization: Randomization | None = None  # None draws the plain scene
         self._physics: dict[Scene, Physics] = {}
         self._cameras: dict[Scene, Cameras] = {}
         self._loaded: Task | None = None
@@ -50,7 +50,7 @@ class ArenaWorld:
     def reset(self, task: str, seed: int, fact: int | None = None) -> Briefing:
         """`fact` replaces the hidden fact that the seed draws, and changes nothing else."""
         found = get_task(task)
-        self.look = draw_look(found, seed) if self._perturb else None
+        self.randomization = draw_randomization(found, seed) if self._perturb else None
         self.restore(task, first_state(found, seed, fact))
         self._physics[found.scene].advance(_SETTLING_STEPS)
         self._stale = True
@@ -105,7 +105,7 @@ class ArenaWorld:
         scene = self._task.scene
         if scene not in self._cameras:
             self._cameras[scene] = Cameras(scene, *self._size)
-        return self._cameras[scene].render(self.state(), camera, self.look)
+        return self._cameras[scene].render(self.state(), camera, self.randomization)
 
     @property
     def _task(self) -> Task:

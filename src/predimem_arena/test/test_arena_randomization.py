@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from predimem_arena.sim.randomization import draw_look
+from predimem_arena.sim.randomization import draw_randomization
 from predimem_arena.sim.robot_mjcf import CAMERAS
 from predimem_arena.tasks.catalogue import all_tasks, get_task
 from predimem_arena.world import ArenaWorld
@@ -32,7 +32,7 @@ def test_a_seed_keeps_its_look_whatever_was_drawn_between(worlds):
         pictures.append(perturbed.render("cam_high"))
     assert np.array_equal(pictures[0], pictures[2])
     plain.reset(TASK, 3)
-    perturbed.look = None
+    perturbed.randomization = None
     assert np.array_equal(perturbed.render("cam_high"), plain.render("cam_high"))
 
 
@@ -45,4 +45,4 @@ def test_the_look_gives_no_hidden_fact_away(worlds):
 
 
 def test_every_task_has_room_for_distractors():
-    assert all(draw_look(task, seed).distractors for task in all_tasks() for seed in range(2))
+    assert all(draw_randomization(task, seed).distractors for task in all_tasks() for seed in range(2))

@@ -2,7 +2,7 @@
 
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.protocols import Answer, Nomination, Query
-from predimem_arena.scoring.deeds import Deeds
+from predimem_arena.scoring.events import EventTracker
 from predimem_arena.sim.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.steps import Pick, Pour, Put, Step
@@ -17,7 +17,7 @@ class OraclePlanner:
         self.reset()
 
     def reset(self) -> None:
-        self._deeds = Deeds()
+        self._events = EventTracker()
         self._index = 0
         self._in_place: bool | None = None  # the item to pick up was already where it goes, and has not been lifted yet
         self._repair: Step | None = None  # a step that came undone; it stays the subtask until it shows again
@@ -39,7 +39,7 @@ class OraclePlanner:
     def observe(self, state: SimState) -> None:
         task = get_task(state.task)
         now = Snapshot(task.scene, state.values)
-        self._deeds.update(now)
+        self._events.update(now)
         story = task.stories[int(state.values[FACT])]
         step = self._due(story, now)
         subtask = step.text if step else DONE
@@ -66,18 +66,18 @@ class OraclePlanner:
         while self._index < len(story.steps) and self._passed(story.steps, now):
             self._index += 1
             self._repair = self._in_place = None
-        if self._repair and not self._repair.shown(now, self._deeds):
+        if self._repair and not self._repair.shown(now, self._events):
             return self._repair
         if self._index < len(story.steps):
             step: Step | None = story.steps[self._index]
         else:
-            step = next((goal for goal in story.goal if not goal.achieved(now, self._deeds)), None)
+            step = next((goal for goal in story.goal if not goal.achieved(now, self._events)), None)
         self._repair = step.missing(now) if step else None
         return self._repair or step
 
     def _passed(self, steps: tuple[Step, ...], now: Snapshot) -> bool:
         step = steps[self._index]
-        if step.shown(now, self._deeds):
+        if step.shown(now, self._events):
             return True
         # A policy may carry an item straight on, without showing it at the neutral pose.
         following = steps[self._index + 1] if isinstance(step, Pick) else None
@@ -85,5 +85,5 @@ class OraclePlanner:
             return False
         if self._in_place is None:
             self._in_place = isinstance(following, Put) and now.inside(following.item, following.place)
-        self._in_place = self._in_place and not step.achieved(now, self._deeds)
-        return not self._in_place and following.achieved(now, self._deeds)
+        self._in_place = self._in_place and not step.achieved(now, self._events)
+        return not self._in_place and following.achieved(now, self._events)

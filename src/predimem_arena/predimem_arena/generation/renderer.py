@@ -12,7 +12,7 @@ from predimem.core.units import Image
 from predimem.data.episode import EpisodeInfo, StoredEpisode
 from predimem_arena.generation import task_copies
 from predimem_arena.sim import mujoco_model
-from predimem_arena.sim.randomization import draw_look
+from predimem_arena.sim.randomization import draw_randomization
 from predimem_arena.sim.scene import Scene
 from predimem_arena.sim.snapshot import layout_of
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
@@ -24,14 +24,14 @@ world_of = cache(ArenaWorld)
 def draw(
     episode: StoredEpisode, camera: str, frames: Iterable[int], size: ImageSize, *, perturb: bool = False
 ) -> Iterator[Image]:
-    """With `perturb`, in the look that `--perturb` gives the episode's seed."""
+    """With `perturb`, randomised as `--perturb` does for the episode's seed."""
     task, states, world = task_of(episode), episode.signals().states, world_of(size.width, size.height)
     if states.shape != (episode.info.frames, layout_of(get_task(task).scene).size) or not np.isfinite(states).all():
         raise InputError(f"the episode {episode.path} is damaged (its frames have no states); generate it again")
-    look = draw_look(get_task(task), episode.info.seed or 0) if perturb else None
+    randomization = draw_randomization(get_task(task), episode.info.seed or 0) if perturb else None
     for frame in frames:
         world.restore(task, states[frame])
-        world.look = look  # for each picture, since all readers in a process share the world
+        world.randomization = randomization  # for each picture, since all readers in a process share the world
         yield world.render(camera)
 
 

@@ -2,7 +2,7 @@
 
 from predimem.core.messages import SimState
 from predimem.core.protocols import Progress
-from predimem_arena.scoring.deeds import Deeds
+from predimem_arena.scoring.events import EventTracker
 from predimem_arena.sim.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.steps import Close, Open, Pour, Put
@@ -22,7 +22,7 @@ class ArenaReferee:
     """Use one for each episode. What is forbidden follows from the story's steps, so a task lists no rules."""
 
     def __init__(self) -> None:
-        self._deeds = Deeds()
+        self._events = EventTracker()
         self._finished = 0
         self._violation = ""
 
@@ -30,11 +30,11 @@ class ArenaReferee:
         task = get_task(state.task)
         now = Snapshot(task.scene, state.values)
         story = task.stories[int(state.values[FACT])]
-        self._deeds.update(now)
+        self._events.update(now)
         stages = story.stages
         # Stages stop counting at a violation: a search by trial and error earns nothing.
         while not self._violation and self._finished < len(stages):
-            if not stages[self._finished].achieved(now, self._deeds):
+            if not stages[self._finished].achieved(now, self._events):
                 break
             self._finished += 1
         self._violation = (
@@ -43,11 +43,11 @@ class ArenaReferee:
             or self._wrong_place(story, now)
             or self._wrong_pour(story)
             or _meddling(story, now)
-            or next(filter(None, (step.violation(now, self._deeds) for step in stages)), "")
+            or next(filter(None, (step.violation(now, self._events) for step in stages)), "")
         )
         goal_holds = (
             self._finished == len(stages)
-            and all(step.achieved(now, self._deeds) for step in story.goal)
+            and all(step.achieved(now, self._events) for step in story.goal)
             and all(now.released(item) for item in task.scene.items)
         )
         return Progress(tuple(step.text for step in stages), self._finished, self._violation, goal_holds)
@@ -78,11 +78,11 @@ class ArenaReferee:
         return ""
 
     def _wrong_pour(self, story: Story) -> str:
-        for vessel, begun in self._deeds.pours.begun.items():
+        for vessel, begun in self._events.pours.begun.items():
             pours = [step for step in story.stages if isinstance(step, Pour) and step.item == vessel]
             if begun > len(pours):
                 return f"poured from the {vessel} once too often"
-            for pour, under in zip(pours, self._deeds.pours.ended.get(vessel, ()), strict=False):
+            for pour, under in zip(pours, self._events.pours.ended.get(vessel, ()), strict=False):
                 if pour.target not in under:
                     return f"poured from the {vessel} and missed the {pour.target}"
             if pours[begun - 1] not in story.stages[: self._finished + 1]:

@@ -1,16 +1,19 @@
-"""What `--perturb` varies: light, textures, the cameras' poses, and distractors. It changes pictures alone."""
+"""Domain randomisation, for `--perturb`: light, textures, the cameras' poses, and distractors. Only pictures change."""
 
 import colorsys
 import math
 import zlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from predimem.core.units import Array, Image
-from predimem_arena.sim import robot_mjcf
+from predimem_arena.sim import mujoco_model, robot_mjcf
+from predimem_arena.sim.engine import mujoco
+from predimem_arena.sim.mujoco_model import UNSEEN_GROUP
 from predimem_arena.sim.placement import first_state
-from predimem_arena.sim.scene import Shape
+from predimem_arena.sim.scene import Scene, Shape
 from predimem_arena.sim.snapshot import Snapshot
 from predimem_arena.tasks.task import Task
 
@@ -24,10 +27,26 @@ _CAMERA_TURN = math.radians(2)  # about each axis
 _TABLE = ((0.17, 0.8), (-0.36, 0.36))  # where distractors may stand, in x and y
 _ROOM = 0.05  # between a distractor's centre and anything else
 _ATTEMPTS = 60
+# Distractors belong to the world's body and come after its own geoms; all else keeps its order.
+_EXTRAS = f"""
+<asset>
+  <texture name="table" type="2d" builtin="flat" width="{TEXELS}" height="{TEXELS}"/>
+  <texture name="grain" type="cube" builtin="flat" width="{TEXELS}"/>
+  <material name="table" texture="table" texuniform="true" texrepeat="4 4" specular="0"/>
+  <material name="grain" texture="grain" specular="0"/>
+</asset>
+<worldbody>
+  {"".join(f'<geom name="distractor {n}" size="1" group="{UNSEEN_GROUP}"/>' for n in range(MAX_DISTRACTORS))}
+</worldbody>
+</mujoco>"""
+_VARIED = (
+    *("geom_type", "geom_size", "geom_pos", "geom_sameframe", "geom_group", "geom_rgba", "geom_matid"),
+    *("cam_pos", "cam_quat", "light_dir", "light_diffuse"),
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Randomization:
     light: Array  # its direction
     diffuse: Array  # RGB
     ambient: Array
@@ -38,12 +57,12 @@ class Look:
     distractors: tuple[Shape, ...]
 
 
-def draw_look(task: Task, seed: int) -> Look:
+def draw_randomization(task: Task, seed: int) -> Randomization:
     """It depends on the seed's layout, and not on its hidden fact."""
     random = np.random.default_rng([zlib.crc32(task.name.encode()), _STREAM, seed])
     tint = random.uniform(0.9, 1.1, 3)
     base = _colour(random, saturation=(0, 0.3), value=(0.45, 0.8))
-    return Look(
+    return Randomization(
         light=np.array([*random.uniform(-0.7, 0.7, 2), -1]),
         diffuse=random.uniform(0.3, 0.6) * tint,
         ambient=random.uniform(0.38, 0.58) * tint,
@@ -107,3 +126,55 @@ def _on_furniture(start: Snapshot, spot: Array) -> bool:
         if math.dist(spot, origin[:2] + rotation[:2, :2] @ door.hinge) < door.width + _ROOM:
             return True
     return False
+
+
+class RandomizedModel:
+    """A scene's model, for drawing only, to which one `Randomization` after another can be applied."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.model = built = mujoco.MjModel.from_xml_string(mujoco_model.mjcf(scene).replace("</mujoco>", _EXTRAS))
+        self._plain = {name: getattr(built, name).copy() for name in _VARIED}
+        self._ambient = built.vis.headlight.ambient.copy()
+        furniture = [built.body(fixture.name).id for fixture in scene.fixtures]
+        self._furniture = np.isin(built.body_rootid[built.geom_bodyid], furniture)
+        self._furniture[[built.geom(f"{lamp} lamp").id for lamp in scene.lamps]] = False
+        self._applied: Randomization | None = None
+
+    def apply(self, randomization: Randomization | None, buffers: mujoco.MjrContext) -> None:
+        """The buffers' OpenGL context must be current."""
+        if randomization is self._applied:
+            return
+        built, self._applied = self.model, randomization
+        for name, values in self._plain.items():
+            getattr(built, name)[:] = values
+        built.vis.headlight.ambient = self._ambient if randomization is None else randomization.ambient
+        if randomization:
+            built.light_dir[0], built.light_diffuse[0] = (
+                randomization.light / np.linalg.norm(randomization.light),
+                randomization.diffuse,
+            )
+            self._paint(randomization, buffers)
+            for name, (shift, turn) in randomization.cameras.items():
+                _move(built.camera(name), shift, turn)
+            for number, shape in enumerate(randomization.distractors):
+                geom = built.geom(f"distractor {number}")
+                geom.type = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}")
+                geom.size[: len(shape.size)] = shape.size
+                geom.pos, geom.sameframe, geom.group, geom.rgba = shape.at, 0, 0, (*(shape.colour or ()), 1)
+
+    def _paint(self, randomization: Randomization, buffers: mujoco.MjrContext) -> None:
+        built = self.model
+        for name, image in (("table", randomization.table), ("grain", randomization.grain)):
+            texture = built.texture(name)
+            texture.data[:] = np.resize(image, texture.data.shape)  # the same on each side of a cube
+            mujoco.mjr_uploadTexture(built, buffers, texture.id)
+        built.geom("table").matid, built.geom("table").rgba = built.material("table").id, (1, 1, 1, 1)
+        built.geom("wall").rgba = (*randomization.wall, 1)
+        built.geom_matid[self._furniture] = built.material("grain").id
+
+
+def _move(camera: Any, shift: np.ndarray, turn: np.ndarray) -> None:
+    moved = np.zeros(3)
+    mujoco.mju_rotVecQuat(moved, shift, camera.quat)
+    camera.pos += moved
+    mujoco.mju_quatIntegrate(camera.quat, turn, 1)

@@ -13,8 +13,7 @@ from predimem.core.errors import InputError, unknown
 from predimem.core.units import Array, Image
 from predimem_arena.sim import mujoco_model, robot_mjcf
 from predimem_arena.sim.engine import mujoco
-from predimem_arena.sim.randomization import Look
-from predimem_arena.sim.randomized_model import DressedModel
+from predimem_arena.sim.randomization import Randomization, RandomizedModel
 from predimem_arena.sim.scene import Scene
 from predimem_arena.sim.snapshot import Snapshot
 
@@ -57,8 +56,8 @@ class Cameras:
     def __init__(self, scene: Scene, width: int, height: int) -> None:
         _context().make_current()
         self._scene = scene
-        self._dressed = DressedModel(scene)
-        self._model = self._dressed.model
+        self._randomized = RandomizedModel(scene)
+        self._model = self._randomized.model
         self._model.vis.global_.offwidth, self._model.vis.global_.offheight = width, height
         self._data = mujoco.MjData(self._model)
         self._buffers = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -72,11 +71,11 @@ class Cameras:
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._viewport = mujoco.MjrRect(0, 0, width, height)
 
-    def render(self, values: Array, camera: str, look: Look | None = None) -> Image:
+    def render(self, values: Array, camera: str, randomization: Randomization | None = None) -> Image:
         if camera not in robot_mjcf.CAMERAS:
             raise unknown("camera", camera, robot_mjcf.CAMERAS)
         _context().make_current()
-        self._dressed.wear(look, self._buffers)
+        self._randomized.apply(randomization, self._buffers)
         now = Snapshot(self._scene, values)
         for name, lamp in self._scene.lamps.items():
             self._model.geom(f"{name} lamp").rgba = (*lamp.colour, 1.0) if now.lit(name) else _UNLIT

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from predimem.core.errors import InputError, unknown
 from predimem_arena.tasks import arena
+from predimem_arena.tasks.arena.core import CORE
 from predimem_arena.tasks.task import Task
 from predimem_arena.tasks.task_file import read_task
-from predimem_arena.tasks.twins.suite import SHELL_SPEEDS, TWINS
+from predimem_arena.tasks.twins import SHELL_SPEEDS, TWINS
 
 # Files, as in PATH. Nodes and workers are told only a task's name, and inherit this from the command that read it.
 FILES_VARIABLE = "PREDIMEM_TASKS"
 TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
-_SUITES = {"core": arena.CORE, "arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS}
+_SUITES = {"core": CORE, "arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS}
 _TASKS = {task.name: task for suite in (arena.ARENA, TWINS, SHELL_SPEEDS) for task in suite}
 
 

@@ -5,8 +5,7 @@ import math
 from dataclasses import dataclass
 
 from predimem.core.messages import WATCH
-from predimem_arena.scoring.deeds import Deeds
-from predimem_arena.scoring.pours import UPRIGHT
+from predimem_arena.scoring.events import UPRIGHT, EventTracker
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.snapshot import Snapshot
 
@@ -24,18 +23,18 @@ class Step(abc.ABC):
     def text(self) -> str: ...
 
     @abc.abstractmethod
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         """The referee's test."""
 
-    def shown(self, now: Snapshot, deeds: Deeds) -> bool:
+    def shown(self, now: Snapshot, events: EventTracker) -> bool:
         """Whether the effect is plain to `cam_high`, which is when the oracle moves on."""
-        return self.achieved(now, deeds)
+        return self.achieved(now, events)
 
     def missing(self, now: Snapshot) -> "Step | None":
         """An earlier step that has come undone, and has to be repeated before this one."""
         return None
 
-    def violation(self, now: Snapshot, deeds: Deeds) -> str:
+    def violation(self, now: Snapshot, events: EventTracker) -> str:
         """What has happened that this step forbids, whether or not it is due."""
         return ""
 
@@ -49,7 +48,7 @@ class Watch(Step):
     def text(self) -> str:
         return WATCH
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         return now.time >= self.seconds
 
 
@@ -61,7 +60,7 @@ class Open(Step):
     def text(self) -> str:
         return f"open the {self.drawer}"
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         return now.is_open(self.drawer) and now.released(self.drawer)
 
 
@@ -73,7 +72,7 @@ class Close(Step):
     def text(self) -> str:
         return f"close the {self.drawer}"
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         return now.is_shut(self.drawer) and now.released(self.drawer)
 
 
@@ -85,11 +84,11 @@ class Pick(Step):
     def text(self) -> str:
         return f"pick up the {self.item}"
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         clearance = now.position(self.item)[2] - now.scene.items[self.item].half_height
         return now.holder(self.item) is not None and bool(clearance > LIFTED) and now.place_of(self.item) is None
 
-    def shown(self, now: Snapshot, deeds: Deeds) -> bool:
+    def shown(self, now: Snapshot, events: EventTracker) -> bool:
         arm = now.holder(self.item)
         return arm is not None and math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) < NEAR_NEUTRAL
 
@@ -108,12 +107,12 @@ class Put(Step):
     def text(self) -> str:
         return f"put the {self.item} {self.preposition} the {self.place}"
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         return now.settled(self.item) and self._stands(now)
 
-    def shown(self, now: Snapshot, deeds: Deeds) -> bool:
+    def shown(self, now: Snapshot, events: EventTracker) -> bool:
         return (
-            self.achieved(now, deeds)
+            self.achieved(now, events)
             and all(math.dist(now.hand(arm)[0], now.position(self.item)) > HAND_CLEAR for arm in (0, 1))
             # An earlier item that this one has jostled would otherwise seem to need putting again.
             and all(now.settled(other) for other in now.scene.items if now.inside(other, self.place))
@@ -140,8 +139,8 @@ class Pour(Step):
     def text(self) -> str:
         return f"pour {self.preposition} the {self.target} for the {ORDINALS[self.number - 1]} time"
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
-        return deeds.pours.landed[self.item, self.target] >= self.number
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
+        return events.pours.landed[self.item, self.target] >= self.number
 
     def missing(self, now: Snapshot) -> Step | None:
         return Pick(self.item) if now.settled(self.item) else None

@@ -5,12 +5,15 @@ import math
 import numpy as np
 
 from predimem.core.units import Array
-from predimem_arena.experts.skills.poses import APPROACH, GRIP_HEIGHT, SQUEEZE, backed_off, carrying, in_hand, pose_at
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.kinematics import OPEN
 from predimem_arena.sim.snapshot import Snapshot
 
+# No skill commits sooner than this, so that one wrong answer from the planner does no harm.
+APPROACH = 1.3
+SQUEEZE = 0.016  # how much narrower than the object the gripper is told to be
+GRIP_HEIGHT = 0.004  # above an item's centre
 _HANDLE_PITCH = math.radians(30)
 _HANDLE_OPENING = 0.05
 _HANDLE_LOOSE = 0.032  # just enough not to drag it
@@ -22,6 +25,31 @@ _POUR_ROLL = 1.5
 _POUR_SECONDS = 1.2  # each way
 _SLOT_RADIUS = 0.035
 _ASIDE = 0.07
+_BEHIND = 0.1  # a lifted cup is set down this much further from the robot, where it hides nothing
+_STROKE = 0.025  # to either side of a plate's centre
+_STROKE_SECONDS = 0.4
+
+
+def pose_at(arm: int, point: Array, pitch: float) -> Array:
+    return kinematics.within_reach(arm, np.array([*point, pitch, 0.0]))
+
+
+def backed_off(arm: int, pose: Array, back: float, up: float) -> Array:
+    heading = kinematics.bearing(arm, pose)
+    return pose_at(arm, pose[:3] + np.array([-back * math.cos(heading), -back * math.sin(heading), up]), pose[3])
+
+
+def carrying(arm: int, point: Array, pitch: float, offset: Array, roll: float = 0.0) -> Array:
+    """The level pose from which, once rolled, `offset` in the hand's frame lies at `point`."""
+    pose = pose_at(arm, point, pitch)
+    for _ in range(4):  # the hand's bearing depends on where it is
+        pose = pose_at(arm, point - kinematics.orientation(arm, np.array([*pose[:4], roll])) @ offset, pitch)
+    return pose
+
+
+def in_hand(now: Snapshot, arm: int, point: Array) -> Array:
+    position, rotation = now.hand(arm)
+    return np.asarray((point - position) @ rotation)
 
 
 def _covered(now: Snapshot, drawer: str) -> bool:
@@ -196,4 +224,45 @@ def pour(now: Snapshot, arm: int, target: str) -> list[Move]:
         Move(np.array([*level[:4], roll]), grip, _POUR_SECONDS, commits=True),
         Move(level, grip, _POUR_SECONDS),
         Move(kinematics.neutral(arm, item.pitch), grip, 0.8),
+    ]
+
+
+def lift(now: Snapshot, arm: int, mat: str) -> list[Move]:
+    """Cups look alike, so a subtask names one by the mat that it stands on. So it is with `brush` and plates."""
+    name = now.like_on("cup", mat)
+    if name is None or now.held_by(arm):
+        return []
+    item = now.scene.items[name]
+    point = now.position(name) + np.array([0, 0, GRIP_HEIGHT])
+    grasp, release = pose_at(arm, point, item.pitch), pose_at(arm, point + np.array([_BEHIND, 0, 0.001]), item.pitch)
+    grip = 2 * item.half_width - SQUEEZE
+    return [
+        Move(backed_off(arm, grasp, *item.standoff), OPEN, APPROACH - 0.3),
+        Move(grasp, OPEN, 0.7, flows=True),
+        Move(grasp, grip, 0.4, commits=True),
+        Move(backed_off(arm, grasp, 0.0, 0.075), grip, 0.6),
+        Move(backed_off(arm, release, 0.0, 0.075), grip, 0.6, flows=True),
+        Move(release, grip, 0.6, flows=True),
+        Move(release, OPEN, 0.4),
+        Move(backed_off(arm, release, *item.standoff), OPEN, 0.5),
+        Move(kinematics.neutral(arm), OPEN, 0.8, flows=True),
+    ]
+
+
+def brush(now: Snapshot, arm: int, mat: str) -> list[Move]:
+    name, plate = now.held_by(arm), now.like_on("plate", mat)
+    if name not in now.scene.brushes or plate is None:
+        return []
+    item = now.scene.items[name]
+    # The bristles bend by half their length.
+    height = now.scene.items[plate].half_height + item.bristles / 2 + item.half_height
+    centre, offset = now.position(plate) + np.array([0, 0, height]), in_hand(now, arm, now.position(name))
+    left, right = (carrying(arm, centre + np.array([0, side * _STROKE, 0]), item.pitch, offset) for side in (1, -1))
+    grip = 2 * item.half_width - SQUEEZE
+    return [
+        Move(backed_off(arm, left, 0.0, 0.07), grip, APPROACH + 0.25),
+        Move(left, grip, 0.5, flows=True, commits=True),
+        *(Move(end, grip, _STROKE_SECONDS) for end in (right, left, right)),
+        Move(backed_off(arm, right, 0.0, 0.07), grip, 0.5),
+        Move(kinematics.neutral(arm, item.pitch), grip, 0.8, flows=True),
     ]

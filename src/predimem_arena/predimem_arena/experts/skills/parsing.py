@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from predimem.core.errors import ModelError
-from predimem_arena.experts.skills import by_place, motions
+from predimem_arena.experts.skills import motions
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim.kinematics import LEFT, RIGHT
 from predimem_arena.sim.scene import Scene
@@ -54,8 +54,8 @@ def parse(scene: Scene, subtask: str) -> Skill:
         return Skill(text, lambda now, arm: motions.pour(now, arm, target), (0, 1), once=True)
     if match := re.fullmatch(r"lift the (\w+) cup", text):
         mat = known(f"{match[1]} mat", scene.places)
-        return Skill(text, lambda now, arm: by_place.lift(now, arm, mat), (RIGHT if match[1] == "right" else LEFT,))
+        return Skill(text, lambda now, arm: motions.lift(now, arm, mat), (RIGHT if match[1] == "right" else LEFT,))
     if match := re.fullmatch(rf"brush the (\w+) plate (?:{'|'.join(ORDINALS)})", text):
         mat = known(f"{match[1]} mat", scene.places)
-        return Skill(text, lambda now, arm: by_place.brush(now, arm, mat), (LEFT, RIGHT), once=True)
+        return Skill(text, lambda now, arm: motions.brush(now, arm, mat), (LEFT, RIGHT), once=True)
     raise ModelError(f"skills cannot read the subtask {subtask!r}; use one of: {', '.join(_FORMS)}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from predimem_arena.scoring.strokes import brushed
+from predimem_arena.scoring.events import brushed
 from predimem_arena.sim import furniture
 from predimem_arena.sim.kinematics import RIGHT
 from predimem_arena.sim.person import acts

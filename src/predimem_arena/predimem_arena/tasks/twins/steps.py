@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from predimem.core.messages import WATCH
-from predimem_arena.scoring.deeds import Deeds
+from predimem_arena.scoring.events import EventTracker
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.snapshot import Snapshot
 from predimem_arena.tasks.steps import HAND_CLEAR, NEAR_NEUTRAL, ORDINALS, Pick, Step
@@ -21,7 +21,7 @@ class WatchPerson(Step):
     def text(self) -> str:
         return WATCH
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         return now.person_done
 
 
@@ -37,15 +37,15 @@ class Lift(Step):
     def text(self) -> str:
         return f"lift the {self.side} cup"
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
         apart = math.dist(now.position(self.cup)[:2], now.position(self.hidden)[:2]) > UNCOVERED
         return now.person_done and apart and now.settled(self.cup)
 
-    def shown(self, now: Snapshot, deeds: Deeds) -> bool:
+    def shown(self, now: Snapshot, events: EventTracker) -> bool:
         cup = now.position(self.cup)
-        return self.achieved(now, deeds) and all(math.dist(now.hand(arm)[0], cup) > HAND_CLEAR for arm in (0, 1))
+        return self.achieved(now, events) and all(math.dist(now.hand(arm)[0], cup) > HAND_CLEAR for arm in (0, 1))
 
-    def violation(self, now: Snapshot, deeds: Deeds) -> str:
+    def violation(self, now: Snapshot, events: EventTracker) -> str:
         if not now.person_done:
             return ""
         moved = (side for side in SIDES if side != self.side and now.like_on("cup", f"{side} mat") is None)
@@ -63,19 +63,19 @@ class Brush(Step):
     def text(self) -> str:
         return f"brush the {self.side} plate {ORDINALS[self.number - 1]}"
 
-    def achieved(self, now: Snapshot, deeds: Deeds) -> bool:
-        return deeds.strokes.ended[self.number - 1 : self.number] == [self.plate]
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
+        return events.strokes.ended[self.number - 1 : self.number] == [self.plate]
 
-    def shown(self, now: Snapshot, deeds: Deeds) -> bool:
+    def shown(self, now: Snapshot, events: EventTracker) -> bool:
         # `watch` may come next, and it stops an arm wherever it is.
         homes = (math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) for arm in (0, 1))
-        return self.achieved(now, deeds) and max(homes) < NEAR_NEUTRAL
+        return self.achieved(now, events) and max(homes) < NEAR_NEUTRAL
 
     def missing(self, now: Snapshot) -> Step | None:
         return Pick("brush") if now.settled("brush") else None
 
-    def violation(self, now: Snapshot, deeds: Deeds) -> str:
-        begun = deeds.strokes.begun
+    def violation(self, now: Snapshot, events: EventTracker) -> str:
+        begun = events.strokes.begun
         if len(begun) < self.number:
             return ""
         if begun[self.number - 1] != self.plate:
