@@ -11,12 +11,12 @@ import numpy as np
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.protocols import Progress
 from predimem.core.units import to_ns
+from predimem_arena.certificate import difference
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.parsing import parse
 from predimem_arena.experts.skills.trajectory import SAMPLE, trace
-from predimem_arena.scoring.certificate import difference
 from predimem_arena.scoring.referee import ArenaReferee
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Moment
 from support.arena_rollouts import PROFILE, WORLD

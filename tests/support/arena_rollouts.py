@@ -14,7 +14,7 @@ from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim.placement import draw_fact
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_suite, get_task
 from predimem_arena.world import ArenaWorld
 from support import REPOSITORY

@@ -14,7 +14,7 @@ from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.shadow_oracle import OracleWitness
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
-from predimem_arena.sim.snapshot import FACT
+from predimem_arena.snapshot import FACT
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.workers import ArenaSuite
 from predimem_arena.world import ArenaWorld

@@ -12,7 +12,7 @@ from aloha_bringup.control import controllers, description
 from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.world import ArenaWorld
 

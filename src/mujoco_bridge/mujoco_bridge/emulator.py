@@ -13,7 +13,7 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.core.hardware import PER_ARM
 from predimem.core.messages import BaseCommand, Message, Odometry, SimState
 from predimem.core.units import NEVER, to_ns, to_seconds
-from predimem_arena.sim.snapshot import ARM_QPOS, GRIPS, QPOS
+from predimem_arena.snapshot import ARM_QPOS, GRIPS, QPOS
 from predimem_arena.world import JOINTS, ArenaWorld
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, graph, names

@@ -24,9 +24,8 @@ from predimem.planner.chat.planner import ChatPlanner
 from predimem.policy import loading as policies
 from predimem.policy.address import parse_address
 from predimem.policy.remote import RemotePolicy
-from predimem_arena import models
+from predimem_arena import certificate, models
 from predimem_arena.experts.shadow_oracle import OracleWitness
-from predimem_arena.scoring import certificate
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim import rendering
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task

@@ -16,7 +16,7 @@ from predimem_arena.sim.placement import first_state
 from predimem_arena.sim.randomization import Randomization, draw_randomization
 from predimem_arena.sim.rendering import Cameras
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import FACT, TIME, Snapshot, layout_of
+from predimem_arena.snapshot import FACT, TIME, Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Task
 
@@ -90,7 +90,7 @@ class ArenaWorld:
         return self._physics[self._task.scene].joints() - self._offsets
 
     def state(self) -> Array:
-        """See `predimem_arena.sim.snapshot` for the layout."""
+        """See `predimem_arena.snapshot` for the layout."""
         task = self._task
         if self._stale:
             self._physics[task.scene].store(self._values)

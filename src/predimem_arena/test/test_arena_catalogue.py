@@ -10,7 +10,7 @@ from predimem.core.errors import InputError
 from predimem_arena.sim import items
 from predimem_arena.sim.placement import draw_fact, first_state
 from predimem_arena.sim.scene import Item
-from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.arena.declaring import doubles
 from predimem_arena.tasks.catalogue import all_tasks, get_suite, get_task
 from support.arena_rollouts import CORE, TASKS

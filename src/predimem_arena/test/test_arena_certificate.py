@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 from predimem.core.errors import InputError
-from predimem_arena.scoring.certificate import TOLERANCE, difference, record_moment, record_moments
+from predimem_arena.certificate import TOLERANCE, difference, record_moment, record_moments
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Moment
 from support.arena_playthroughs import SEED, gaps, picture, tell

@@ -8,7 +8,7 @@ from predimem.core.units import to_seconds
 from predimem.policy.idle import IdlePolicy
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
-from predimem_arena.sim.snapshot import Snapshot, layout_of
+from predimem_arena.snapshot import Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
 from support.arena_playthroughs import obey, tell
 from support.arena_rollouts import CORE, TASKS, WORLD, Lapse, Timetable, play, seed_with

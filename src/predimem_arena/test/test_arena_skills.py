@@ -9,7 +9,7 @@ from predimem.core.protocols import PolicyRequest
 from predimem.core.units import to_ns, to_seconds
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from support.arena_rollouts import PROFILE, WORLD, Lapse, Timetable, play, seed_with
 

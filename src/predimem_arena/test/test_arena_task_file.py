@@ -11,7 +11,7 @@ from predimem.core.messages import JointReading
 from predimem.core.units import to_ns
 from predimem_arena.experts.leaders.jog import JogLeader
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, all_tasks, get_task
 from predimem_arena.tasks.task import Moment
 from predimem_arena.world import ArenaWorld

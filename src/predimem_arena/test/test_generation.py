@@ -28,7 +28,7 @@ from predimem_arena.generation.renderer import scene_digest
 from predimem_arena.generation.rollout import roll_out
 from predimem_arena.generation.summary import summarise
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.world import ArenaWorld
 

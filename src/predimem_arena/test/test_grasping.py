@@ -13,7 +13,7 @@ from predimem_arena.experts.skills import motions
 from predimem_arena.experts.skills.trajectory import SAMPLE, trace
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.placement import first_state
-from predimem_arena.sim.snapshot import Snapshot, layout_of
+from predimem_arena.snapshot import Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
 
 TASK = get_task("arena/04")

@@ -11,14 +11,14 @@ from predimem.core.errors import PrediMemError
 from predimem.core.messages import DONE, WATCH, Command, JointReading, SimState
 from predimem.core.protocols import Answer
 from predimem.core.units import to_seconds
+from predimem_arena.certificate import TOLERANCE, difference, record_moments
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.parsing import parse
 from predimem_arena.generation.annotations import Annotator
-from predimem_arena.scoring.certificate import TOLERANCE, difference, record_moments
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim.person.labels import with_person
 from predimem_arena.sim.placement import draw_fact, first_state
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_suite, get_task
 from support.arena_rollouts import PROFILE, WORLD, play, seed_with
 

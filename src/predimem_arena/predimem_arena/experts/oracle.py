@@ -3,7 +3,7 @@
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem_arena.scoring.events import EventTracker
-from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.steps import Pick, Pour, Put, Step
 from predimem_arena.tasks.task import Story

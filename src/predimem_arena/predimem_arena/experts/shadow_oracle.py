@@ -7,7 +7,7 @@ from predimem.core.messages import Frame, SimState
 from predimem.core.protocols import Query
 from predimem.runtime.trace import ORACLE, Due, Keep, Record, Script, TraceWriter
 from predimem_arena.experts.oracle import OraclePlanner
-from predimem_arena.sim.snapshot import FACT
+from predimem_arena.snapshot import FACT
 from predimem_arena.tasks.catalogue import get_task
 
 

@@ -10,7 +10,7 @@ from predimem_arena.sim import kinematics, mujoco_model
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.person.labels import person_facts
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 
 # The workspace, which positions are scaled to.

@@ -22,7 +22,7 @@ from predimem_arena.generation.renderer import scene_digest, world_of
 from predimem_arena.generation.rollout import Rollout, roll_out
 from predimem_arena.sim import kinematics, robot_mjcf
 from predimem_arena.sim.person.labels import with_person
-from predimem_arena.sim.snapshot import FACT, QPOS, Snapshot, layout_of
+from predimem_arena.snapshot import FACT, QPOS, Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.world import ArenaWorld
 

@@ -11,7 +11,7 @@ from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.parsing import Skill
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.experts.skills.trajectory import Move
-from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.steps import Pick
 

@@ -14,7 +14,7 @@ from predimem_arena.generation import task_copies
 from predimem_arena.sim import mujoco_model
 from predimem_arena.sim.randomization import draw_randomization
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import layout_of
+from predimem_arena.snapshot import layout_of
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.world import ArenaWorld
 

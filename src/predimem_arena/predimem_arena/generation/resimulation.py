@@ -10,7 +10,7 @@ from predimem.data.episode import EpisodeInfo, Signals
 from predimem.data.exporters.rows import Shape, nearest
 from predimem_arena.generation.renderer import has_changed, world_of
 from predimem_arena.generation.task_copies import is_known
-from predimem_arena.sim.snapshot import layout_of
+from predimem_arena.snapshot import layout_of
 from predimem_arena.tasks.catalogue import get_task
 
 SAME = 1e-3  # m and rad, between the stored state and the one played again

@@ -7,7 +7,7 @@ import math
 from collections import Counter
 
 from predimem.core.units import Array
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 
 POURING = math.radians(60)
 UPRIGHT = math.radians(15)

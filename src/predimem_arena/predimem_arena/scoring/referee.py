@@ -3,7 +3,7 @@
 from predimem.core.messages import SimState
 from predimem.core.protocols import Progress
 from predimem_arena.scoring.events import EventTracker
-from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.steps import Close, Open, Pour, Put
 from predimem_arena.tasks.task import Story

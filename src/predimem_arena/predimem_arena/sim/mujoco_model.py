@@ -8,7 +8,7 @@ from predimem_arena.sim import robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.person import body as person
 from predimem_arena.sim.scene import Door, Drawer, Fixture, Item, Scene, Shape
-from predimem_arena.sim.snapshot import layout_of
+from predimem_arena.snapshot import layout_of
 
 TIMESTEP = 0.01
 UNSEEN_GROUP = 3  # MuJoCo does not draw this group of geoms

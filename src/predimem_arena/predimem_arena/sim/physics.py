@@ -8,7 +8,7 @@ from predimem.core.units import Array
 from predimem_arena.sim import kinematics, mujoco_model, robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import ARM_QPOS, GRIPS, layout_of
+from predimem_arena.snapshot import ARM_QPOS, GRIPS, layout_of
 
 # The profile has one gripper joint an arm, the model two fingers that each travel half of it.
 _SOURCE = np.array([0, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 10, 11, 12, 13, 13])

@@ -11,7 +11,7 @@ from predimem.core.units import Array
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.person import performance
 from predimem_arena.sim.scene import Area, Fixture, Scene
-from predimem_arena.sim.snapshot import ARM_QPOS, FACT, GRIPS, QPOS, Snapshot, layout_of
+from predimem_arena.snapshot import ARM_QPOS, FACT, GRIPS, QPOS, Snapshot, layout_of
 from predimem_arena.tasks.task import Task
 
 _LAYOUT_STREAM, _FACT_STREAM = 0, 1

@@ -14,7 +14,7 @@ from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.mujoco_model import UNSEEN_GROUP
 from predimem_arena.sim.placement import first_state
 from predimem_arena.sim.scene import Scene, Shape
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.task import Task
 
 TEXELS = 64  # along a texture's side

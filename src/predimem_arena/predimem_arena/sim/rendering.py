@@ -15,7 +15,7 @@ from predimem_arena.sim import mujoco_model, robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.randomization import Randomization, RandomizedModel
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 
 _BACKENDS = ("egl", "osmesa", "glfw", "cgl")
 _UNLIT = (0.16, 0.17, 0.18, 1.0)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from predimem.core.messages import WATCH
 from predimem_arena.scoring.events import UPRIGHT, EventTracker
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 
 ORDINALS = ("first", "second", "third", "fourth")
 LIFTED = 0.05  # between an item's underside and the table

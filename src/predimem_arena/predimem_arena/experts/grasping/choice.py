@@ -15,7 +15,7 @@ from predimem_arena.experts.grasping.stage import Stage
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 
 # The skills that follow carry, pour and set down an item as if they had gripped it themselves. A grasp may be this
 # far from their own, and may leave the item tilted this much.

@@ -10,7 +10,7 @@ from predimem_arena.experts.grasping.proposals import Cloud
 from predimem_arena.sim import kinematics, mujoco_model, robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import ARM_QPOS
+from predimem_arena.snapshot import ARM_QPOS
 
 # One camera cannot see two opposite faces. So there are three: on the arm's side of the item, and left and right.
 _AZIMUTHS = np.radians([0, 80, -80])

@@ -14,7 +14,7 @@ from predimem.motion.body import zero_offsets
 from predimem.motion.workspace_guard import Guard
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.policy import SkillsPolicy
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 
 # In seconds, each drawn evenly from its range.

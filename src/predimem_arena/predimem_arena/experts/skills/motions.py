@@ -8,7 +8,7 @@ from predimem.core.units import Array
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.kinematics import OPEN
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 
 # No skill commits sooner than this, so that one wrong answer from the planner does no harm.
 APPROACH = 1.3

@@ -9,7 +9,7 @@ from predimem_arena.experts.skills import motions
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim.kinematics import LEFT, RIGHT
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.steps import ORDINALS
 
 _FORMS = (

@@ -14,7 +14,7 @@ from predimem_arena.experts.skills.parsing import Skill, parse
 from predimem_arena.experts.skills.track import REST, Track
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 
 _HORIZON = 1.2  # seconds of a chunk that are left when it takes over

@@ -17,7 +17,7 @@ from predimem_arena.experts.skills.parsing import Skill, parse
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.generation.dagger.route import Route
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 
 _ASTRAY = 0.07  # metres from a route, beyond which a new one starts where the hand is
 _MOVED = 0.001  # metres that a goal may shift before its route is traced again

@@ -23,7 +23,7 @@ from predimem_arena.generation.dagger.expert import Tutor
 from predimem_arena.generation.renderer import scene_digest, world_of
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.world import ArenaWorld
 

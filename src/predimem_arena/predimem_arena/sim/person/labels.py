@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from predimem.core.units import Array
 from predimem_arena.sim import robot_mjcf
-from predimem_arena.sim.snapshot import FACT, Snapshot
+from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Task
 

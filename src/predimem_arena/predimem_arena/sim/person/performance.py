@@ -8,7 +8,7 @@ from predimem.core.units import Array
 from predimem_arena.sim.person import body
 from predimem_arena.sim.person.show import Hand, Show
 from predimem_arena.sim.scene import Scene
-from predimem_arena.sim.snapshot import NOT_CUED, Snapshot, layout_of
+from predimem_arena.snapshot import NOT_CUED, Snapshot, layout_of
 
 PATIENCE = 1.0  # seconds for which a cue must have been over
 _SKIM = 0.004  # circling hands rise this far, since a cup that scrapes the table hops in the grip

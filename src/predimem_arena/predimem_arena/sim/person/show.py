@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from predimem_arena.sim.scene import Vector
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 
 LOOSE = 0.05  # between the fingers of a hand that holds nothing
 

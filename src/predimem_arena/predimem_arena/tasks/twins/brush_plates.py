@@ -9,7 +9,7 @@ from predimem_arena.sim.kinematics import RIGHT
 from predimem_arena.sim.person import acts
 from predimem_arena.sim.person.show import Beat, Show
 from predimem_arena.sim.scene import Area, Prop, Scene
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.steps import Pick, Put
 from predimem_arena.tasks.task import Moment, Story, Task
 from predimem_arena.tasks.twins import things

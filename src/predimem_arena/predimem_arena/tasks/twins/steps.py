@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from predimem.core.messages import WATCH
 from predimem_arena.scoring.events import EventTracker
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.steps import HAND_CLEAR, NEAR_NEUTRAL, ORDINALS, Pick, Step
 from predimem_arena.tasks.twins.things import SIDES
 

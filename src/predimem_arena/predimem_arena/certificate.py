@@ -17,7 +17,7 @@ from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.snapshot import Snapshot
+from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Moment, Task
 from predimem_arena.world import ArenaWorld
