@@ -73,7 +73,7 @@ def test_bad_input_is_named_and_the_episode_goes_on(images, time, words):
 
 def test_only_the_pictures_that_become_frames_are_resized(monkeypatch):
     resized = []
-    monkeypatch.setattr("predimem.runtime.serve.requests.resize", lambda image, *size: resized.append(size) or image)
+    monkeypatch.setattr("predimem.runtime.inputs.resize", lambda image, *size: resized.append(size) or image)
     director = predimem.Director(Keeper())
     director.start("Count.")
     for tick in range(31):

@@ -12,9 +12,8 @@ from pydantic import Field
 
 from predimem.core.config import Config, validate
 from predimem.core.errors import InputError, RefusedError, unknown
-from predimem.core.messages import WATCH
+from predimem.core.messages import WATCH, same_words
 from predimem.core.seeds import FIRST_EVALUATION_SEED, MAX_SEED
-from predimem.planner.answer import same_words
 from predimem_console.board import Board
 from predimem_console.trial import Answer
 from predimem_ros.graph import MAX_INSTRUCTION, MAX_TIME_LIMIT

@@ -10,7 +10,7 @@ import logging
 import socket
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +25,8 @@ from predimem.core.protocols import Planner, Policy, PolicyRequest
 from predimem.core.seeds import trained_on
 from predimem.core.settings import MAX_KEYFRAMES, MemoryKind, Settings
 from predimem.core.units import Array, Image
-from predimem.runtime.serve.episode import ServedEpisode, SharedPlanner
-from predimem.runtime.serve.requests import Request, read_prompt
+from predimem.runtime.inputs import read_prompt
+from predimem.runtime.planner_session import LocalSession
 from predimem_official import models
 from predimem_official.environment import CAMERAS
 from predimem_official.motion import still
@@ -70,12 +70,12 @@ class Crew:
 class Pilot:
     def __init__(self, crew: Crew) -> None:
         self._crew = crew
-        self._planner = SharedPlanner(models.fit_planner(crew.planner, crew.info))
+        self._planner = models.fit_planner(crew.planner, crew.info)
         self._flight: _Flight | None = None
         self.log: Log = [(logging.INFO, f"planner {crew.info}, policy {crew.policy}, memory {crew.settings.memory}")]
 
     def begin(self, beginning: Beginning) -> None:
-        self._land()
+        self.close()
         crew, name, seed = self._crew, f"{SUITE}/{beginning.task_id or 0:02d}", beginning.current_seed
         # The evaluator's prompts differ from one version to the next, and a planner knows only what it was trained on.
         if name in crew.tasks:
@@ -87,10 +87,10 @@ class Pilot:
         for role, model in (("planner", crew.info), ("policy", crew.policy)):
             if seed is not None and trained_on(model.seeds, name, seed):
                 self.log.append((logging.WARNING, f"the {role} was trained on the seed {seed} of {name}"))
-        blank = Request(instruction, None, 0.0, np.zeros(0), {}, libero=True)
-        memory = ServedEpisode(self._planner, crew.settings, blank, 0, crew.lifetime, pauses=False)
+        self._planner.reset()
+        session = LocalSession(self._planner, crew.settings, instruction, lifetime=crew.lifetime, pauses=False)
         policy = models.load_policy(crew.policy.name, beginning.replan_steps)
-        self._flight = _Flight(memory, blank, policy, beginning.replan_steps, self.log)
+        self._flight = _Flight(session, policy, beginning.replan_steps, self.log)
 
     def act(self, images: Mapping[str, Image], state: Array) -> Array:
         if self._flight is None:
@@ -98,10 +98,6 @@ class Pilot:
         return self._flight.act(images, state)
 
     def close(self) -> None:
-        self._land()
-        self._planner.close()
-
-    def _land(self) -> None:
         if self._flight:
             self._flight.policy.reset()
         self._flight = None
@@ -110,27 +106,26 @@ class Pilot:
 class _Flight:
     """All that belongs to one episode, so that none of it can reach the next."""
 
-    def __init__(self, memory: ServedEpisode, blank: Request, policy: Policy, chunk: int, log: Log) -> None:
+    def __init__(self, session: LocalSession, policy: Policy, chunk: int, log: Log) -> None:
         self.policy = policy
-        self._memory, self._blank, self._chunk, self._log = memory, blank, chunk, log
+        self._session, self._chunk, self._log = session, chunk, log
         self._step = 0
         self._rows: deque[Array] = deque()
         self._last = still()
         self._said: dict[int, str] = {}
 
     def act(self, images: Mapping[str, Image], state: Array) -> Array:
-        memory, moment = self._memory, replace(self._blank, time=self._step / RATE, images=images)
-        if self._rows:
-            memory.remember(moment)
-        else:
-            memory.advance(moment)
-            self._say(logging.INFO, f"{memory.subtask!r}, keyframes {list(memory.keyframes)}")
-            self._say(logging.WARNING, memory.warning)
-            if memory.subtask in (WATCH, DONE):
+        session = self._session
+        session.observe(images, self._step / RATE)
+        if not self._rows:
+            session.catch_up()
+            self._say(logging.INFO, f"{session.subtask!r}, keyframes {list(session.view.keyframes)}")
+            self._say(logging.WARNING, session.warning)
+            if session.subtask in (WATCH, DONE):
                 self._rows.extend([still(self._last[-1])] * self._chunk)
             else:
                 seen = Observation("", self._step * STEP, state, images)
-                self._rows.extend(self.policy.act(PolicyRequest(seen, memory.subtask, STEP, 0)))
+                self._rows.extend(self.policy.act(PolicyRequest(seen, session.subtask, STEP, 0)))
         self._step += 1
         self._last = self._rows.popleft()
         return self._last

@@ -15,8 +15,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from predimem.core.messages import WATCH
-from predimem.planner.answer import MAX_SUBTASK_LENGTH
+from predimem.core.messages import MAX_SUBTASK_LENGTH, WATCH
 from predimem_ros import graph, network
 from predimem_ros.process import confined_or_exit
 from predimem_ros.realtime import Farewell

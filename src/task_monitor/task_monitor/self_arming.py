@@ -4,8 +4,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_msgs.msg import Empty
 
-from predimem.core.messages import Safety
-from predimem.motion.safety import STOPPED
+from predimem.core.messages import STOPPED, Safety
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT
 from task_monitor.operator import Operator

@@ -18,6 +18,14 @@ class ModelError(PrediMemError):
     """A model's own mistake, which counts against its score. Any other failure of a call is the set-up's."""
 
 
+class AnswerError(ModelError):
+    """The model's output is not an answer. None of it may reach the policy."""
+
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output  # the model's own text, for a report
+
+
 class RefusedError(PrediMemError):
     """The operator's request cannot be granted now; the message says why."""
 

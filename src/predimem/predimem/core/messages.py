@@ -7,10 +7,24 @@ import enum
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from predimem.core.errors import AnswerError
 from predimem.core.units import Array, Image
 
 WATCH = "watch"  # the subtask that keeps the arms still
 DONE = "done"  # the subtask that ends the episode
+MAX_SUBTASK_LENGTH = 200
+
+
+def clean_subtask(text: object) -> str:
+    """One short, printable line."""
+    line = " ".join(text.split()) if isinstance(text, str) else ""
+    if not line or len(line) > MAX_SUBTASK_LENGTH or not line.isprintable():
+        raise AnswerError(f"a subtask must be 1 to {MAX_SUBTASK_LENGTH} printable characters, and is {text!r:.80}")
+    return line
+
+
+def same_words(first: str, second: str) -> bool:
+    return first.casefold().rstrip(".").split() == second.casefold().rstrip(".").split()
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +216,12 @@ class Safety(enum.Enum):
     HOMING = "homing"
     STOPPING = "stopping"
     FAULT = "fault"
+
+
+# The values of `SafetyState.reason` that others act on.
+ASKED_TO_ARM, ASKED_TO_HOME, HOME = "the operator asked to arm", "the operator asked to home", "it is home"
+STOPPED, CLEARED = "the operator stopped it", "the operator cleared the fault"
+BY_OPERATOR = (ASKED_TO_ARM, ASKED_TO_HOME, HOME, STOPPED, CLEARED)
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Planner(Protocol):
         """Forget the episode."""
 
     def plan(self, query: Query) -> Answer:
-        """Raises `predimem.planner.answer.AnswerError` when the model's output is not an answer."""
+        """Raises `predimem.core.errors.AnswerError` when the model's output is not an answer."""
 
 
 @runtime_checkable

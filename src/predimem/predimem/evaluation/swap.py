@@ -1,13 +1,14 @@
 """Does a planner use its memory? At two moments that look alike, swapping the banks must swap the answers."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from predimem.core.config import Config
 from predimem.core.messages import Frame
 from predimem.core.protocols import Planner, Query
-from predimem.core.settings import MemorySpec
-from predimem.memory.bank import MemoryBank
+from predimem.core.settings import MemorySpec, Settings
+from predimem.runtime.planner_session import LocalSession, ask, build_query
 
 
 class Moment(Protocol):
@@ -26,7 +27,7 @@ class Moment(Protocol):
 
 class SwapTrial(Config):
     due: tuple[str, str]
-    own_banks: tuple[str, str]  # the answers at the two moments
+    own_banks: tuple[str, str]  # the answers at the two moments; empty where one was malformed
     swapped_banks: tuple[str, str]
 
     @property
@@ -37,15 +38,19 @@ class SwapTrial(Config):
 
 def try_swap(planner: Planner, spec: MemorySpec, pairs: Iterable[tuple[Moment, Moment]]) -> list[SwapTrial]:
     """The banks are the planner's own: it reads each episode from the start and nominates as it goes."""
-    readers: dict[str, _Reader] = {}
+    sessions: dict[str, LocalSession] = {}
     pairs = list(pairs)
-    banks: dict[int, list[Frame]] = {}
+    memories: dict[int, Query] = {}
     for moment in sorted({id(m): m for pair in pairs for m in pair}.values(), key=lambda m: len(m.frames)):
-        reader = readers.setdefault(moment.frames[0].episode, _Reader(planner, spec))
-        banks[id(moment)] = reader.bank_before_last_window(moment)
+        if (episode := moment.frames[0].episode) not in sessions:
+            sessions[episode] = LocalSession(
+                planner, Settings(spec=spec), moment.instruction, episode=episode, pauses=False
+            )
+        memories[id(moment)] = _read_until_last_window(sessions[episode], moment, spec.window)
 
     def answer(moment: Moment, bank_of: Moment) -> str:
-        return planner.plan(Query(moment.instruction, banks[id(bank_of)], moment.frames[-spec.window :])).subtask
+        query = replace(memories[id(bank_of)], instruction=moment.instruction, recent=moment.frames[-spec.window :])
+        return ask(planner, query).subtask
 
     return [
         SwapTrial(
@@ -57,23 +62,12 @@ def try_swap(planner: Planner, spec: MemorySpec, pairs: Iterable[tuple[Moment, M
     ]
 
 
-class _Reader:
-    """Goes through one episode once, for moments that come in order."""
-
-    def __init__(self, planner: Planner, spec: MemorySpec) -> None:
-        self._planner, self._spec = planner, spec
-        self._bank = MemoryBank(spec)
-        self._read = 0
-
-    def bank_before_last_window(self, moment: Moment) -> list[Frame]:
-        bank, end = self._bank, max(1, len(moment.frames) - self._spec.window)
-        while self._read < end:
-            # As in a live episode, the first call has only the first frame.
-            stop = min(self._read + self._spec.window, end) if self._read else 1
-            for frame in moment.frames[self._read : stop]:
-                bank.add(frame)
-            self._read = stop
-            recent = moment.frames[max(0, stop - self._spec.window) : stop]
-            answer = self._planner.plan(Query(moment.instruction, list(map(bank.frame, bank.keyframes)), recent))
-            bank.commit(recent[-1].number, answer.nominations)
-        return list(map(bank.frame, bank.keyframes))
+def _read_until_last_window(session: LocalSession, moment: Moment, window: int) -> Query:
+    """Goes on from the episode's last moment. The query has the memory, and no recent frames."""
+    end = max(1, len(moment.frames) - window)
+    while unread := [frame for frame in moment.frames[:end] if frame.number > session.newest]:
+        # As in a live episode, the first call has only the first frame.
+        for frame in unread[: window if session.newest >= 0 else 1]:
+            session.add(frame)
+        session.catch_up()
+    return build_query(moment.instruction, session.view, {frame.number: frame for frame in moment.frames})

@@ -1,10 +1,9 @@
 """What the robot's safety state means for the episode."""
 
-from predimem.core.messages import Safety, SafetyState
+from predimem.core.messages import BY_OPERATOR, Safety, SafetyState
 from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem.monitor.monitor import Monitor
 from predimem.monitor.status import Limit
-from predimem.motion.safety import BY_OPERATOR
 
 
 class ArmingWatch:

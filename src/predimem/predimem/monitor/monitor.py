@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from predimem.core.component import Component
-from predimem.core.errors import PrediMemError, RefusedError
+from predimem.core.errors import AnswerError, PrediMemError, RefusedError
 from predimem.core.marks import Mark, SubtaskMark, Takeover
 from predimem.core.messages import (
     DONE,
@@ -20,13 +20,13 @@ from predimem.core.messages import (
     Problem,
     SimState,
     Subtask,
+    clean_subtask,
 )
 from predimem.core.protocols import Progress, Referee
 from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
 from predimem.monitor.status import Limit
 from predimem.monitor.vocabulary import Vocabulary
-from predimem.planner.answer import AnswerError, clean_subtask
 
 HEARTBEAT = to_ns(0.1)
 AFTER_DONE = to_ns(2.0)  # an episode outlasts the operator's `done`, so that a recording shows what that looks like

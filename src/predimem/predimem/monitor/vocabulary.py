@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from predimem.core.errors import RefusedError
-from predimem.core.messages import DONE, WATCH
-from predimem.planner.answer import same_words
+from predimem.core.messages import DONE, WATCH, same_words
 
 
 @dataclass(frozen=True)

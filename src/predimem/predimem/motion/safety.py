@@ -3,6 +3,11 @@
 from predimem.core.component import Component
 from predimem.core.errors import RefusedError
 from predimem.core.messages import (
+    ASKED_TO_ARM,
+    ASKED_TO_HOME,
+    CLEARED,
+    HOME,
+    STOPPED,
     ActionChunk,
     BaseStatus,
     DriverState,
@@ -26,10 +31,6 @@ from predimem.motion.leases import Drivers
 ARMING_DEADLINE = to_ns(3.0)
 REPEAT = to_ns(0.5)
 UNATTENDED = 300.0  # seconds of still leaders, after which teleoperation disarms
-
-ASKED_TO_ARM, ASKED_TO_HOME, HOME = "the operator asked to arm", "the operator asked to home", "it is home"
-STOPPED, CLEARED = "the operator stopped it", "the operator cleared the fault"
-BY_OPERATOR = (ASKED_TO_ARM, ASKED_TO_HOME, HOME, STOPPED, CLEARED)
 
 
 class SafetyMachine(Component):

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from predimem.core.errors import ModelError
+from predimem.core.errors import AnswerError
+from predimem.core.messages import clean_subtask
 
-MAX_SUBTASK_LENGTH = 200
 MAX_ANSWER_LENGTH = 20_000
 
 # The fixed pieces of an answer, around the subtask and the positions.
@@ -17,30 +17,10 @@ COMMA = ", "
 CLOSE = "]}"
 
 
-class AnswerError(ModelError):
-    """The model's output is not an answer. None of it may reach the policy."""
-
-    def __init__(self, message: str, output: str = "") -> None:
-        super().__init__(message)
-        self.output = output  # the model's own text, for a report
-
-
 @dataclass(frozen=True)
 class Reply:
     subtask: str
     positions: tuple[int, ...]  # in the recent window, from 1
-
-
-def clean_subtask(text: object) -> str:
-    """One short, printable line."""
-    line = " ".join(text.split()) if isinstance(text, str) else ""
-    if not line or len(line) > MAX_SUBTASK_LENGTH or not line.isprintable():
-        raise AnswerError(f"a subtask must be 1 to {MAX_SUBTASK_LENGTH} printable characters, and is {text!r:.80}")
-    return line
-
-
-def same_words(first: str, second: str) -> bool:
-    return first.casefold().rstrip(".").split() == second.casefold().rstrip(".").split()
 
 
 def escape(subtask: str) -> str:

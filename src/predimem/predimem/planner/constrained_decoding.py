@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from predimem.core.errors import PrediMemError
-from predimem.planner.answer import AnswerError
+from predimem.core.errors import AnswerError, PrediMemError
 from predimem.planner.tokens import Layout
 
 MAX_SUBTASK_TOKENS = 64

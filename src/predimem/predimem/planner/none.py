@@ -1,7 +1,7 @@
 """`--planner none`."""
 
+from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.core.protocols import Answer, Query
-from predimem.planner.answer import MAX_SUBTASK_LENGTH
 
 
 class NoPlanner:

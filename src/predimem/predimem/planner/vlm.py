@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from predimem.core.errors import AnswerError
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination, Query
-from predimem.planner.answer import CLOSE, MIDDLE, AnswerError, parse_reply
+from predimem.planner.answer import CLOSE, MIDDLE, parse_reply
 from predimem.planner.constrained_decoding import Writer, choose_subtask, list_positions
 from predimem.planner.network import Network
 from predimem.planner.onednn_linear import short_products

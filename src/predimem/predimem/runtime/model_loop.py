@@ -69,12 +69,12 @@ class ModelLoop(Component, Generic[M]):
     def _next_call(self, episode: Episode, now: int) -> Callable[[], M | None] | None:
         """The work to do now, if any."""
 
-    def _forget(self) -> None:
+    def _begin(self, episode: Episode) -> None:
         self._model.reset()
 
     def _call(self, episode: Episode, states: list[SimState], work: Callable[[], M | None]) -> M | None:
         if episode.episode != self._model_episode:
-            self._forget()
+            self._begin(episode)
             self._model_episode = episode.episode
         if isinstance(self._model, StateReader):
             for state in states:

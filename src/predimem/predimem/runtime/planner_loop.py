@@ -1,23 +1,67 @@
 """The `predimem_s2` node's component."""
 
-import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from predimem.core.errors import PrediMemError
-from predimem.core.messages import Episode, Frame, Message, PlannerProblem, SimState, Subtask
-from predimem.core.protocols import Answer, Planner, Preparer, Query, Unhurried
-from predimem.core.units import NEVER, to_ns, to_seconds
-from predimem.memory.service import Memory, MemoryView
-from predimem.planner.answer import AnswerError, clean_subtask
-from predimem.planner.lookahead import Lookahead
+from predimem.core.messages import Episode, Message, PlannerProblem, SimState, Subtask
+from predimem.core.protocols import Planner, Preparer, Query, Unhurried
+from predimem.core.settings import MemorySpec
+from predimem.core.units import NEVER, to_ns
+from predimem.memory.service import Memory
 from predimem.runtime.callers import Caller, ChargedCaller
 from predimem.runtime.model_loop import ModelLoop
-from predimem.runtime.trace import Call, printable
+from predimem.runtime.planner_session import PlannerCall, PlannerSession, build_query
+from predimem.runtime.trace import Call
+
+PATIENCE = 2  # grid periods that a call waits, past its time, for a frame that may never come
+
+
+class Lookahead:
+    """A call is made when a fixed number of new frames has come, so the window is known before its last one lands."""
+
+    def __init__(self, spec: MemorySpec) -> None:
+        self._window, self._period = spec.window, to_ns(spec.period)
+        self.next_look = -NEVER
+        self._due = -NEVER  # the earliest time for the next call
+        self._latest = -NEVER
+        self._stride = 1  # new frames for each call
+        self._seen: Sequence[int] = ()  # the last call's window
+
+    def coming(self, recent: Sequence[int], now: int) -> Sequence[int] | None:
+        """The frames of the next call's window that are here; or None if that call is to be made now."""
+        missing = self._missing(recent)
+        if recent and now >= self._due and (not missing or now >= self._latest):
+            return None
+        known = recent or self._seen
+        return known[max(0, len(known) + missing - self._window) :]
+
+    def wait(self, recent: Sequence[int], newest_stamp: int, now: int) -> None:
+        """Sets the next look for when the next frame should be there. Only the last frame is worth haste."""
+        missing = self._missing(recent)
+        if not missing:
+            self.next_look = self._due
+            return
+        soonest = now + self._period // (20 if missing == 1 and now < self._latest else 4)
+        self.next_look = min(max(newest_stamp + self._period, soonest), now + self._period)
+
+    def called(self, recent: Sequence[int], now: int, pace: int) -> None:
+        self._seen = recent
+        self._stride = min(self._window, -(-pace // self._period))
+        self._due = now + pace
+        self._latest = now + max(pace, self._stride * self._period) + PATIENCE * self._period
+        self.next_look = now
+
+    def hurry(self) -> None:
+        self._due = -NEVER
+
+    def _missing(self, recent: Sequence[int]) -> int:
+        new = sum(not self._seen or number > self._seen[-1] for number in recent)
+        return max(0, self._stride - new)
 
 
 class PlannerLoop(ModelLoop[Subtask]):
-    """Reads the memory, asks the planner, and tells the memory what to keep.
+    """Paces a `PlannerSession` for each episode, and sends its subtasks.
 
     In real time it also looks between calls, and gives a planner that can use them the coming window's frames.
 
@@ -39,7 +83,7 @@ class PlannerLoop(ModelLoop[Subtask]):
         self._log = log
         self._planner = planner
         self._memory = memory
-        self._frames: dict[int, Frame] = {}
+        self._session: PlannerSession  # from the episode's first call on
         live = not isinstance(caller, ChargedCaller)
         self._preparer = planner if live and isinstance(planner, Preparer) else None
         self._ahead: Lookahead | None = None
@@ -68,13 +112,13 @@ class PlannerLoop(ModelLoop[Subtask]):
     def _next_call(self, episode: Episode, now: int) -> Callable[[], Subtask | None] | None:
         self._began = now
         if self._preparer is None:
-            return partial(self._plan_now, episode)
+            return self._plan_now
         if self._ahead is None or episode.episode != self._call_episode:
             self._ahead = Lookahead(self._preparer.spec)
         if now < self._ahead.next_look:
             return None
         self._ahead.next_look = now + self._pace  # it stands if the look fails
-        return partial(self._look, episode, now, self._preparer, self._ahead)
+        return partial(self._look, now, self._preparer, self._ahead)
 
     def _succeeded(self, message: Subtask | None) -> None:
         if self._preparer and message is None:
@@ -92,69 +136,33 @@ class PlannerLoop(ModelLoop[Subtask]):
                 self._ahead.hurry()
         return sent
 
-    def _forget(self) -> None:
-        super()._forget()
-        self._frames = {}
+    def _begin(self, episode: Episode) -> None:
+        super()._begin(episode)
+        log = partial(self._trace, episode)
+        self._session = PlannerSession(self._planner, self._memory, episode.episode, episode.instruction, log)
 
-    def _plan_now(self, episode: Episode) -> Subtask | None:
-        view = self._read(episode)
-        return self._plan(episode, view) if view.recent else None
+    def _plan_now(self) -> Subtask | None:
+        query = self._session.read()
+        return self._plan(query) if query else None
 
-    def _look(self, episode: Episode, now: int, planner: Preparer, ahead: Lookahead) -> Subtask | None:
-        view = self._read(episode)
+    def _look(self, now: int, planner: Preparer, ahead: Lookahead) -> Subtask | None:
+        session = self._session
+        query, view, frames = session.read(), session.view, session.frames
         coming = ahead.coming(view.recent, now)
-        if coming is None:
+        if query and coming is None:
             ahead.called(view.recent, now, self._pace)
-            return self._plan(episode, view)
-        if self._frames.keys() >= {*view.keyframes, *coming}:
-            planner.prepare(self._query(episode, view.keyframes, coming))
-        ahead.wait(view.recent, self._frames[max(self._frames)].stamp if self._frames else -NEVER, now)
+            return self._plan(query)
+        if coming is not None and frames.keys() >= {*view.keyframes, *coming}:
+            planner.prepare(build_query(session.instruction, replace(view, recent=tuple(coming)), frames))
+        ahead.wait(view.recent, frames[max(frames)].stamp if frames else -NEVER, now)
         return None
 
-    def _read(self, episode: Episode) -> MemoryView:
-        view = self._memory.read(episode.episode, self._frames.keys())
-        if view.recent:
-            known = self._frames | {frame.number: frame for frame in view.frames}
-            self._frames = {number: known[number] for number in (*view.keyframes, *view.recent)}
-        return view
+    def _plan(self, query: Query) -> Subtask:
+        call = self._session.plan(query)
+        if call.error:
+            raise call.error
+        return call.message()
 
-    def _query(self, episode: Episode, keyframes: Sequence[int], recent: Sequence[int]) -> Query:
-        return Query(episode.instruction, [self._frames[n] for n in keyframes], [self._frames[n] for n in recent])
-
-    def _plan(self, episode: Episode, view: MemoryView) -> Subtask:
-        query = self._query(episode, view.keyframes, view.recent)
-        newest, answer, text = query.recent[-1], None, ""
-        try:
-            try:
-                answer = self._planner.plan(query)
-                text = clean_subtask(answer.subtask)
-            except AnswerError:
-                # Move on, or a model that fails on one window would fail on it for ever.
-                self._memory.commit(episode.episode, newest.number, ())
-                raise
-            # If this fails the window stays unseen, and the next call reads it again.
-            self._memory.commit(episode.episode, newest.number, answer.nominations)
-        except PrediMemError as error:
-            self._note(episode, view, text, answer, error)
-            raise
-        self._note(episode, view, text, answer, None)
-        return Subtask(episode.episode, newest.stamp, newest.number, text)
-
-    def _note(
-        self, episode: Episode, view: MemoryView, text: str, answer: Answer | None, error: PrediMemError | None
-    ) -> None:
-        if self._log is None:
-            return
-        kept = answer.nominations if answer and text else ()
-        call = Call(
-            seconds=to_seconds(self._began - episode.started),
-            seen=to_seconds(self._frames[view.recent[-1]].stamp - episode.started),
-            keyframes=view.keyframes,
-            recent=view.recent,
-            subtask=text,
-            nominations=tuple((n.frame, round(n.confidence, 3) if math.isfinite(n.confidence) else 0) for n in kept),
-            problem=printable(error or ""),
-            malformed=isinstance(error, AnswerError),
-            output="" if text else printable(answer.subtask if answer else getattr(error, "output", "")),
-        )
-        self._log(episode.episode, call)
+    def _trace(self, episode: Episode, call: PlannerCall) -> None:
+        if self._log:
+            self._log(episode.episode, call.trace_record(self._began, episode.started))

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from predimem.core.errors import ModelError, PrediMemError
+from predimem.core.errors import AnswerError, ModelError, PrediMemError
 from predimem.core.messages import (
     DONE,
     WATCH,
@@ -18,12 +18,12 @@ from predimem.core.messages import (
     PolicyProblem,
     SimState,
     Subtask,
+    clean_subtask,
 )
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy, PolicyRequest
 from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem.motion.chunks import find_fault
-from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.runtime.callers import Caller
 from predimem.runtime.model_loop import ModelLoop
 
@@ -105,8 +105,8 @@ class PolicyLoop(ModelLoop[ActionChunk]):
         delay = now - observation.stamp + self._caller.latency + self._profile.command_period
         return partial(self._act, PolicyRequest(observation, text, self._profile.action_period, delay))
 
-    def _forget(self) -> None:
-        super()._forget()
+    def _begin(self, episode: Episode) -> None:
+        super()._begin(episode)
         self._overshoots_left = 0
 
     def _act(self, request: PolicyRequest) -> ActionChunk:

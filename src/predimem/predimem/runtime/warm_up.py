@@ -5,14 +5,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from predimem.core.errors import InputError
+from predimem.core.errors import AnswerError, InputError
 from predimem.core.messages import ActionChunk, Frame, Observation
 from predimem.core.profile import Profile
 from predimem.core.protocols import Planner, Policy, PolicyRequest, Query, StateReader
 from predimem.core.settings import MemorySpec
 from predimem.core.units import Image
 from predimem.motion.chunks import find_fault
-from predimem.planner.answer import AnswerError
 
 _TEXT = "pick up the object"
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.core.errors import InputError, unknown
+from predimem.core.errors import AnswerError, InputError, unknown
 from predimem.core.files import replacing
+from predimem.core.messages import clean_subtask
 from predimem.core.seeds import FIRST_EVALUATION_SEED, gather_seeds
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import grid_of
-from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.training import split
 from predimem.training.pixels import cached_pixels, new_array
 from predimem.training.recipe import Recipe

@@ -16,12 +16,13 @@ from predimem.core.errors import InputError
 from predimem.core.files import replacing, resumable, write_atomically
 from predimem.core.images import encode_png, resize
 from predimem.core.jobs.pool import run_jobs
+from predimem.core.messages import clean_subtask
 from predimem.core.seeds import gather_seeds
 from predimem.data.episode import EpisodeInfo, StoredEpisode
 from predimem.data.exporters.rows import prompt_spans
 from predimem.data.exporters.sources import JOB, Account, ExportJob, Progress, commonest, key_of
 from predimem.data.frame_grid import Grid, grid_images, grid_of
-from predimem.planner.answer import clean_subtask, format_reply
+from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH

@@ -7,6 +7,8 @@ import pytest
 
 from predimem.core.errors import RefusedError
 from predimem.core.messages import (
+    CLEARED,
+    STOPPED,
     ActionChunk,
     BaseCommand,
     Command,
@@ -21,7 +23,6 @@ from predimem.core.messages import (
 from predimem.core.units import SECOND
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.monitor import Goal, Monitor
-from predimem.motion.safety import CLEARED, STOPPED
 from predimem.motion.workspace_guard import Guard
 from predimem_bench.robot import faults
 from predimem_bench.robot.policies import CRUISE, WANDER, BenchPolicy

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from predimem.planner.answer import AnswerError, Reply, format_reply, parse_reply
+from predimem.core.errors import AnswerError
+from predimem.planner.answer import Reply, format_reply, parse_reply
 
 ANSWER = '{"current_primitive": "open the drawer", "keyframe_positions": [5, 2, 2, 0, 9]}'
 

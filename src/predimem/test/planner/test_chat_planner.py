@@ -7,16 +7,17 @@ import os
 import socket
 import threading
 import time
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
-from predimem.core.errors import InputError
+from predimem.core.errors import AnswerError, InputError
 from predimem.core.images import decode_compressed
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination, Query
-from predimem.planner.answer import AnswerError, format_reply
+from predimem.planner.answer import format_reply
 from predimem.planner.chat.client import ChatServerError
 from predimem.planner.loading import describe_learned, load_learned
 
@@ -95,6 +96,14 @@ def test_a_request_begins_as_the_last_one_did_while_the_bank_grows():
         planner.plan(Query("Pour twice.", FRAMES[:3], FRAMES[5:]))
     first, second = (request["messages"] for request in server.requests)
     assert (first[0], first[1]["content"][:3]) == (second[0], second[1]["content"][:3])
+
+
+def test_frames_of_two_episodes_that_share_a_number_are_each_sent_as_they_are():
+    other = replace(FRAMES[1], episode="another", number=0)
+    with Server(GOOD) as server:
+        load_learned(server.url).plan(Query("Pour twice.", [other], FRAMES[:2]))
+    _, kept, _, first, second = server.requests[0]["messages"][1]["content"]
+    assert kept == second != first
 
 
 def test_a_manifest_gives_the_memory_the_cameras_and_all_that_may_be_answered(tmp_path):

@@ -3,8 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from predimem.core.errors import PrediMemError
-from predimem.planner.answer import AnswerError
+from predimem.core.errors import AnswerError, PrediMemError
 from predimem.planner.constrained_decoding import Writer, choose_subtask, list_positions
 from support.small_models import SUBTASKS, small_qwen, small_smol
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from predimem.core.errors import AnswerError
 from predimem.core.messages import Subtask
 from predimem.core.protocols import Answer, Nomination
 from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import to_ns
 from predimem.memory.service import MemoryService
-from predimem.planner.answer import AnswerError
 from predimem.runtime.callers import Caller
 from predimem.runtime.planner_loop import PlannerLoop
 from support.toy_robot import Script, frame, heartbeat, play

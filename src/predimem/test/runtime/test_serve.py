@@ -15,9 +15,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from aloha_bringup.profiles import find_profile
-from predimem.core.errors import InputError
+from predimem.core.errors import AnswerError, InputError
 from predimem.core.protocols import Answer, Nomination
-from predimem.planner.answer import AnswerError
 from predimem.runtime.serve import server as serving
 from predimem_cli.commands.serve import serve
 from support.openpi_server import Peer, wait_until
@@ -127,6 +126,19 @@ def test_the_policy_gets_the_clients_request_with_the_subtask_as_its_prompt(star
     (seen,) = peer.requests
     assert (set(seen), seen["prompt"]) == ({"state", "images", "prompt", "extra"}, "red")
     np.testing.assert_array_equal(seen["images"]["cam_high"], sent["images"]["cam_high"])
+
+
+def test_a_client_that_has_stopped_its_robot_is_held_and_the_stop_is_not_shown_as_rest(start, stack, planner):
+    peer = stack.enter_context(Peer(lambda _: {"actions": np.ones((10, 14))}))
+    client = Client("127.0.0.1", start(peer))
+    client.infer(aloha("red", stopped=False))
+    for _ in range(6):
+        np.testing.assert_array_equal(client.infer(aloha("red", stopped=np.True_))["actions"][:, :6], [POSE[:6]] * 10)
+    assert client.infer(aloha("blue"))["actions"].all()
+    assert [set(request) for request in peer.requests] == [{"state", "images", "prompt"}] * 2
+    assert [len(query.recent) for query in planner.queries] == [1] * 7 + [2]
+    with pytest.raises(RuntimeError, match="`stopped` must be true or false"):
+        client.infer(aloha(stopped="no"))
 
 
 def test_to_hold_keeps_one_pose_and_the_grip_and_parks_the_base(start, stack, planner):

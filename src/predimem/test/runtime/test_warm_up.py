@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from predimem.core.errors import InputError
+from predimem.core.errors import AnswerError, InputError
 from predimem.core.settings import MemorySpec
 from predimem.core.units import to_ns
 from predimem.observation.skew import SkewMeter
-from predimem.planner.answer import AnswerError
 from predimem.runtime.warm_up import warm_up_planner, warm_up_policy
 from support.toy_robot import PROFILE
 

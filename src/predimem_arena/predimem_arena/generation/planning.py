@@ -15,11 +15,10 @@ from typing import Any
 import yaml
 
 from predimem.core.config import validate
-from predimem.core.errors import InputError, PrediMemError
+from predimem.core.errors import AnswerError, InputError, PrediMemError
 from predimem.core.files import write_atomically
 from predimem.core.images import encode_png
 from predimem.core.messages import DONE, WATCH
-from predimem.planner.answer import AnswerError
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.completions import Completions, Json
 from predimem_arena.generation import task_copies

@@ -34,8 +34,8 @@ def serve(  # noqa: PLR0913
 ) -> None:
     """Put the planner, its memory and a policy behind openpi's protocol."""
     from predimem.policy.openpi_client import Link
+    from predimem.runtime.inputs import read_prompt
     from predimem.runtime.serve.episode import SharedPlanner
-    from predimem.runtime.serve.requests import read_prompt
     from predimem.runtime.serve.server import KEY_VARIABLE, Server, bind
     from predimem.runtime.serve.session import Service
 

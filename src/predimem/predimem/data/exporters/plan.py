@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from predimem.core.errors import InputError
+from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.core.profile import Profile
 from predimem.core.units import Array, Image
 from predimem.data.checks.tracking import command_fault
@@ -16,7 +17,6 @@ from predimem.data.exporters import panda, rows
 from predimem.data.exporters.rows import Piece, Shape
 from predimem.data.exporters.sources import Account, Prompt, commonest
 from predimem.data.importers.source import BASE_JOINTS
-from predimem.planner.answer import MAX_SUBTASK_LENGTH
 
 PARKED = 0.02  # m/s and rad/s: a standing base's odometry stays below this
 NO_JOINTS = "it has no joints, so it can teach a planner but no policy"

@@ -12,12 +12,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from predimem.core.errors import InputError
+from predimem.core.errors import AnswerError, InputError
+from predimem.core.messages import MAX_SUBTASK_LENGTH, clean_subtask
 from predimem.core.units import Array
 from predimem.data.episode import EpisodeInfo, Signals, Span
 from predimem.data.exporters import panda
 from predimem.data.exporters.sources import Prompt
-from predimem.planner.answer import MAX_SUBTASK_LENGTH, AnswerError, clean_subtask
 
 # LeRobot wants timestamps within 0.1 ms of the grid, and stores them as float32, which is too coarse beyond this.
 MAX_SECONDS = 1024

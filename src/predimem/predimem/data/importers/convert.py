@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from predimem.core.errors import AnswerError
+from predimem.core.messages import clean_subtask
 from predimem.core.profile import Profile
 from predimem.core.units import Array
 from predimem.data.checks.tracking import command_fault
@@ -16,7 +18,6 @@ from predimem.data.importers.rows import with_next_states
 from predimem.data.importers.source import Reading, Source, SourceError, Take, printable
 from predimem.data.importers.units import in_si, warn_of_units
 from predimem.data.labels.keyframes import label_keyframes
-from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
 

@@ -14,12 +14,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from predimem.core.messages import DONE, WATCH
+from predimem.core.errors import AnswerError
+from predimem.core.messages import DONE, WATCH, clean_subtask
 from predimem.core.units import Array
 from predimem.data.episode import EpisodeInfo, Span, StoredEpisode, Stretch
 from predimem.data.labels.labels_csv import LABELS, Row, Sheet, read_sheet
 from predimem.data.labels.seconds import readings, seconds_within
-from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
 PERSON = "a person"

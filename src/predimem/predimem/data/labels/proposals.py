@@ -4,14 +4,13 @@ from itertools import groupby
 from pathlib import Path
 
 from predimem.core.config import read_text
-from predimem.core.errors import InputError
-from predimem.core.messages import DONE, WATCH
+from predimem.core.errors import AnswerError, InputError
+from predimem.core.messages import DONE, WATCH, clean_subtask
 from predimem.core.protocols import Planner
 from predimem.core.settings import Settings
 from predimem.data.episode import Span, StoredEpisode
 from predimem.data.labels.planners import Reader
 from predimem.data.labels.replay import Replay, UnfitEpisodeError, replay
-from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
 MAX_SUBTASKS = 500

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from predimem.core.errors import InputError
 from predimem.core.messages import Frame
-from predimem.core.protocols import Nomination, Planner, Query
+from predimem.core.protocols import Planner
 from predimem.core.settings import Settings
 from predimem.core.units import to_ns
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import Grid, grid_images, grid_of
-from predimem.memory.bank import MemoryBank
-from predimem.planner.answer import AnswerError, clean_subtask
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
+from predimem.runtime.planner_session import LocalSession, PlannerCall
 
 
 class UnfitEpisodeError(InputError):
@@ -50,39 +49,32 @@ def replay(
     except InputError as error:
         raise UnfitEpisodeError(str(error)) from error
     places = {number: place for place, number in enumerate(grid.numbers.tolist())}
-    bank, frames = MemoryBank(settings.spec, settings.memory), _frames(episode, cameras, grid)
+    session = LocalSession(planner, settings, instruction or episode.info.instruction)
+    bank, frames = session.memory.bank, _frames(session.episode, episode, cameras, grid)
     coming = next(frames, None)
     answers, failure, now = [], "", coming.stamp if coming else 0
-    under_way: tuple[int, str] | None = None
+    under_way: PlannerCall | None = None
     planner.reset()
     while coming or bank.backlog:
         # Beyond a window, a backlog changes nothing that a call sees, and stays on the disk.
         while coming and coming.stamp <= now and bank.backlog < settings.spec.window:
-            bank.add(coming)
+            session.add(coming)
             coming = next(frames, None)
         now += to_ns(settings.planner_latency)
-        if (window := bank.window()) is None:
+        if (call := session.step()) is None:
             continue
-        kept, recent = ([bank.frame(number) for number in part] for part in (window.keyframes, window.recent))
-        subtask, nominations = "", tuple[Nomination, ...]()
-        try:
-            answer = planner.plan(Query(instruction or episode.info.instruction, kept, recent))
-            subtask, nominations = clean_subtask(answer.subtask), answer.nominations
-        except AnswerError as error:
-            failure = str(error)
-        bank.commit(recent[-1].number, nominations)
         # As in `eval`, an answer takes the latency, and so reaches the memory once the next call has begun.
         if under_way:
-            bank.decided(*under_way)
-        under_way = (recent[-1].number, subtask) if subtask else None
-        answers.append((places[recent[-1].number], subtask))
+            session.deliver(under_way)
+        under_way, failure = call, str(call.error or failure)
+        answers.append((places[call.newest.number], call.subtask))
     return Replay(grid, answers, [places[number] for number in bank.keyframes], failure)
 
 
-def _frames(episode: StoredEpisode, cameras: Sequence[str], grid: Grid) -> Iterator[Frame]:
+def _frames(name: str, episode: StoredEpisode, cameras: Sequence[str], grid: Grid) -> Iterator[Frame]:
     sets = zip(*(grid_images(episode, camera, grid) for camera in cameras), strict=True)
     try:
         for number, time, images in zip(grid.numbers.tolist(), grid.times.tolist(), sets, strict=True):
-            yield Frame(episode.path.name, to_ns(time), number, dict(zip(cameras, images, strict=True)))
+            yield Frame(name, to_ns(time), number, dict(zip(cameras, images, strict=True)))
     except InputError as error:
         raise UnfitEpisodeError(str(error)) from error

@@ -1,11 +1,13 @@
 """Which keyframe did a decision rest on? Ask again without each in turn."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from predimem.core.config import Config
 from predimem.core.messages import Frame
-from predimem.core.protocols import Planner, Query
-from predimem.planner.answer import AnswerError, clean_subtask
+from predimem.core.protocols import Planner
+from predimem.memory.service import MemoryView
+from predimem.runtime.planner_session import ask, build_query
 from predimem.runtime.trace import Call
 
 NO_ANSWER = "(no usable answer)"
@@ -39,22 +41,19 @@ def ablate(  # noqa: PLR0913
     missing: Sequence[int] = (),
     excluded: Collection[str] = (),
 ) -> Ablation:
-    def ask(bank: Iterable[int]) -> str:
-        shown = [frames[frame] for frame in sorted(bank)], [frames[frame] for frame in call.recent]
-        try:
-            return clean_subtask(planner.plan(Query(instruction, *shown, frozenset(excluded))).subtask)
-        except AnswerError:
-            return NO_ANSWER
+    def answer(bank: Iterable[int]) -> str:
+        query = build_query(instruction, MemoryView(tuple(sorted(bank)), call.recent), frames)
+        return ask(planner, replace(query, excluded=frozenset(excluded))).subtask or NO_ANSWER
 
     def changes_without(count: int) -> list[Change]:
         # The newest first: each prompt then shares the longest start with the last, which a model has cached.
         runs = [bank[start : start + count] for start in range(len(bank) - count, -1, -1)]
-        tried = [Change(without=run, answer=ask(set(bank) - set(run))) for run in runs]
+        tried = [Change(without=run, answer=answer(set(bank) - set(run))) for run in runs]
         return [change for change in reversed(tried) if change.answer != again]
 
     bank = call.keyframes
     planner.reset()
-    without_bank, again = ask(()), ask(bank)
+    without_bank, again = answer(()), answer(bank)
     changes = changes_without(1)
     # Neighbours often show the same thing, and then none is needed by itself.
     if not changes and without_bank != again and len(bank) <= MAX_RUN_BANK:
@@ -65,5 +64,5 @@ def ablate(  # noqa: PLR0913
         again=again,
         changes=tuple(changes),
         without_bank=without_bank,
-        with_missing=ask({*bank, *missing}) if missing else "",
+        with_missing=answer({*bank, *missing}) if missing else "",
     )

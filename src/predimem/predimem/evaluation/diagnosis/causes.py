@@ -7,12 +7,11 @@ from itertools import groupby, pairwise, takewhile
 from typing import Literal
 
 from predimem.core.config import Config
-from predimem.core.messages import DONE, WATCH
+from predimem.core.messages import DONE, WATCH, same_words
 from predimem.evaluation.diagnosis.reference import Reference
 from predimem.evaluation.results import Method
 from predimem.monitor.result import PROBLEMS, EpisodeResult, Event, is_help
 from predimem.motion.chunk_follower import STALE_JOINTS
-from predimem.planner.answer import same_words
 from predimem.runtime.trace import Call, Trace
 
 Cause = Literal[

@@ -4,11 +4,10 @@ import math
 from bisect import bisect_right
 from collections.abc import Collection
 
-from predimem.core.messages import DONE
+from predimem.core.messages import DONE, same_words
 from predimem.core.settings import MemorySpec
 from predimem.memory.events import is_new_event
 from predimem.monitor.result import EpisodeResult
-from predimem.planner.answer import same_words
 from predimem.runtime.trace import Call, Due, Script, Trace
 
 NEAR = 1.0  # seconds; a keyframe this close to one of the oracle's stands for it

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+from predimem.core.errors import AnswerError
 from predimem.core.messages import WATCH
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.bank import RECALL, MemoryBank
 from predimem.memory.journal import Commit, Record, replay
 from predimem.monitor.result import PROBLEMS, EpisodeResult
-from predimem.planner.answer import AnswerError
 from predimem.runtime.trace import Call
 
 NOT_KEPT = "no answer to this call was kept"

@@ -4,8 +4,9 @@ import re
 import time
 from typing import Any, NamedTuple
 
-from predimem.core.errors import InputError
-from predimem.planner.answer import MAX_SUBTASK_LENGTH, AnswerError, read_object
+from predimem.core.errors import AnswerError, InputError
+from predimem.core.messages import MAX_SUBTASK_LENGTH
+from predimem.planner.answer import read_object
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.client import ChatServerError, Client
 

@@ -3,12 +3,12 @@
 import base64
 import json
 
-from predimem.core.errors import InputError
+from predimem.core.errors import AnswerError, InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.images import encode_png, resize
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination, Query
-from predimem.planner.answer import AnswerError, parse_reply
+from predimem.planner.answer import parse_reply
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
 from predimem.planner.chat.truncation import TruncationCheck
@@ -36,7 +36,7 @@ class ChatPlanner:
         self._client = self._server.client
         self._truncation = TruncationCheck()
         self._fitted = 0  # the most keyframes that the server has taken
-        self._pictures: dict[int, list[Json]] = {}
+        self._pictures: dict[tuple[str, int], list[Json]] = {}  # by episode too: `swap` mixes them
 
     def reset(self) -> None:
         self._pictures = {}
@@ -85,13 +85,15 @@ class ChatPlanner:
 
     def _parts(self, query: Query) -> list[Json]:
         words, frames = self._manifest.prompt, [*query.keyframes, *query.recent]
-        self._pictures = {frame.number: self._pictures.get(frame.number) or self._encode(frame) for frame in frames}
+        self._pictures = {
+            (f.episode, f.number): self._pictures.get((f.episode, f.number)) or self._encode(f) for f in frames
+        }
         cameras, instruction = len(self._manifest.cameras), words.brief(query.instruction)
         return [
             {"type": "text", "text": words.task + instruction + words.before_bank(len(query.keyframes), cameras)},
-            *(part for frame in query.keyframes for part in self._pictures[frame.number]),
+            *(part for frame in query.keyframes for part in self._pictures[frame.episode, frame.number]),
             {"type": "text", "text": words.before_window(len(query.recent), cameras)},
-            *(part for frame in query.recent for part in self._pictures[frame.number]),
+            *(part for frame in query.recent for part in self._pictures[frame.episode, frame.number]),
             *([{"type": "text", "text": words.closing}] if words.closing else []),
         ]
 

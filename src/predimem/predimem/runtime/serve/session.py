@@ -39,6 +39,7 @@ class Session:
         self._restarts: RestartDetector | None = None  # none for a client that names its episodes
         self._last: Array | None = None  # the policy's last chunk that the client got
         self._held: Array | None = None  # latched, or arms that sag would sink with each reply
+        self._stopped = False
 
     def close(self) -> None:
         if self._link:
@@ -55,17 +56,17 @@ class Session:
             self._episode = ServedEpisode(
                 service.planner, service.settings, request, service.lag, service.profile.timeouts.subtask
             )
-        episode = self._episode
-        episode.advance(request)
+        self._episode.advance(request)
+        session = self._episode.session
         # No arrays: openpi's ActionChunkBroker would index them by step.
         return {
-            **self._act(fields, request, episode.subtask),
-            "subtask": episode.subtask,
-            "done": episode.subtask == DONE,
-            "frame": episode.frame,
-            "keyframes": list(episode.keyframes),
+            **self._act(fields, request, session.subtask),
+            "subtask": session.subtask,
+            "done": session.subtask == DONE,
+            "frame": session.newest,
+            "keyframes": list(session.view.keyframes),
             "new_episode": beginning,
-            "warning": episode.warning,
+            "warning": session.warning,
         }
 
     def _beginning(self, request: Request) -> str:
@@ -76,10 +77,13 @@ class Session:
             return said
         # Without a policy the client acts by itself, and the replies' actions say nothing of where its arms go.
         chunk = (self._last if self._held is None else self._held) if self._link else None
-        return self._restarts.check(request, self._episode.subtask, chunk)
+        return self._restarts.check(request, self._episode.session.subtask, chunk)
 
     def _act(self, fields: Fields, request: Request, subtask: str) -> Fields:
-        if self._link and subtask not in (WATCH, DONE):
+        if self._stopped and not request.stopped:
+            self._held = None  # someone may have moved the arms
+        self._stopped = request.stopped
+        if self._link and subtask not in (WATCH, DONE) and not request.stopped:
             reply, self._last = self._ask(self._link, fields, subtask)
             self._held = None
             return reply

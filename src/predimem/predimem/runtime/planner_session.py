@@ -1,0 +1,189 @@
+"""A planner over one episode's memory. The node, `Director`, `serve`, `replay` and `swap` all drive it through here."""
+
+import math
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from predimem.core.errors import AnswerError, PrediMemError
+from predimem.core.messages import WATCH, Episode, Frame, Phase, Subtask, clean_subtask
+from predimem.core.profile import Timeouts
+from predimem.core.protocols import Nomination, Planner, Query
+from predimem.core.settings import Settings
+from predimem.core.units import Image, to_ns, to_seconds
+from predimem.memory.service import Memory, MemoryService, MemoryView
+from predimem.runtime.trace import Call, printable
+
+
+@dataclass(frozen=True)
+class PlannerCall:
+    """A query and its checked answer. A malformed answer leaves no subtask and no nominations."""
+
+    query: Query
+    subtask: str = ""
+    nominations: tuple[Nomination, ...] = ()
+    error: PrediMemError | None = None
+    output: str = ""  # the model's own text, where it was no answer
+
+    @property
+    def newest(self) -> Frame:
+        return self.query.recent[-1]
+
+    def message(self) -> Subtask:
+        return Subtask(self.newest.episode, self.newest.stamp, self.newest.number, self.subtask)
+
+    def trace_record(self, began: int, started: int) -> Call:
+        """`began` is the call's time, and `started` the episode's."""
+        return Call(
+            seconds=to_seconds(began - started),
+            seen=to_seconds(self.newest.stamp - started),
+            keyframes=tuple(frame.number for frame in self.query.keyframes),
+            recent=tuple(frame.number for frame in self.query.recent),
+            subtask=self.subtask,
+            nominations=tuple(
+                (n.frame, round(n.confidence, 3) if math.isfinite(n.confidence) else 0) for n in self.nominations
+            ),
+            problem=printable(self.error or ""),
+            malformed=isinstance(self.error, AnswerError),
+            output=printable(self.output),
+        )
+
+
+def build_query(instruction: str, view: MemoryView, frames: Mapping[int, Frame]) -> Query:
+    return Query(instruction, [frames[n] for n in view.keyframes], [frames[n] for n in view.recent])
+
+
+def ask(planner: Planner, query: Query) -> PlannerCall:
+    """A malformed answer is the model's mistake, and is returned. Any other failure is raised."""
+    answer = None
+    try:
+        answer = planner.plan(query)
+        return PlannerCall(query, clean_subtask(answer.subtask), answer.nominations)
+    except AnswerError as error:
+        return PlannerCall(query, error=error, output=str(answer.subtask) if answer else error.output)
+
+
+class PlannerSession:
+    """Reads the memory, asks the planner, and tells the memory what to keep. The planner's owner resets it.
+
+    Args:
+        log: Is given each call of `plan`, whatever became of it.
+    """
+
+    def __init__(
+        self,
+        planner: Planner,
+        memory: Memory,
+        episode: str,
+        instruction: str,
+        log: Callable[[PlannerCall], None] = lambda call: None,
+    ) -> None:
+        self.episode, self.instruction = episode, instruction
+        self._planner, self._memory, self._log = planner, memory, log
+        self.view = MemoryView()  # the last that was read
+        self.frames: dict[int, Frame] = {}  # of the last query, which the memory need not send again
+
+    def read(self) -> Query | None:
+        """The next query, if the memory has frames that the planner has not seen."""
+        self.view = view = self._memory.read(self.episode, self.frames.keys())
+        if not view.recent:
+            return None
+        known = self.frames | {frame.number: frame for frame in view.frames}
+        self.frames = {number: known[number] for number in (*view.keyframes, *view.recent)}
+        return build_query(self.instruction, view, self.frames)
+
+    def commit(self, call: PlannerCall) -> None:
+        """After a malformed answer too, or a model that fails on one window would fail on it for ever."""
+        self._memory.commit(self.episode, call.newest.number, call.nominations)
+
+    def plan(self, query: Query) -> PlannerCall:
+        """Asks and commits. If either raises, the window stays unseen, and the next call reads it again."""
+        call = PlannerCall(query)
+        try:
+            call = ask(self._planner, query)
+            self.commit(call)
+        except PrediMemError as error:
+            self._log(replace(call, error=error))
+            raise
+        self._log(call)
+        return call
+
+    def step(self) -> PlannerCall | None:
+        query = self.read()
+        return self.plan(query) if query else None
+
+
+class LocalSession(PlannerSession):
+    """Off the graph: it holds the memory itself, and keeps the subtask that stands.
+
+    Args:
+        lifetime: Seconds of frames for which a subtask stands while the planner's answers are malformed.
+        pauses: As for `MemoryService`.
+    """
+
+    def __init__(  # noqa: PLR0913
+        self,
+        planner: Planner,
+        settings: Settings,
+        instruction: str,
+        *,
+        episode: str = "",
+        lifetime: float = Timeouts().subtask,
+        pauses: bool = True,
+    ) -> None:
+        self.memory = MemoryService(settings, pauses=pauses)
+        super().__init__(planner, self.memory, episode or uuid.uuid4().hex, instruction)
+        self._spec, self._lifetime = settings.spec, lifetime
+        self._start: float | None = None
+        self._subtask, self._problem = WATCH, ""
+        self._answered = -1
+        self.seen = self.newest = -1  # frame numbers
+        self.set_stopped(False)
+
+    @property
+    def subtask(self) -> str:
+        return self._subtask if (self.seen - self._answered) * self._spec.period <= self._lifetime else WATCH
+
+    @property
+    def warning(self) -> str:
+        return self._problem or self.memory.warning
+
+    @property
+    def window_is_full(self) -> bool:
+        """Whether a window of frames is unread. Those of a pause do not shift the windows that follow it."""
+        bank = self.memory.bank
+        return self.seen < 0 or (self.newest - self.seen if bank.paused else bank.behind) >= self._spec.window
+
+    def set_stopped(self, stopped: bool) -> None:
+        """Says that the robot is held, so that its stillness is never shown as the end of a movement."""
+        phase = Phase.PAUSED if stopped else Phase.RUNNING
+        self.memory.receive(Episode(self.episode, 0, 0, self.instruction, phase), 0)
+
+    def number_at(self, time: float | None) -> int:
+        """The place on the grid of a time in seconds, on any clock. With no time, the next place."""
+        if time is None or self._start is None:
+            return self.newest + 1
+        return int((time - self._start) / self._spec.period + 1e-4)
+
+    def observe(self, images: Mapping[str, Image], time: float | None) -> None:
+        """The first images in each period of the grid become its frame."""
+        if self.newest < 0:
+            self._start = time
+        if (number := self.number_at(time)) > self.newest:
+            self.add(Frame(self.episode, number * to_ns(self._spec.period), number, images))
+
+    def add(self, frame: Frame) -> None:
+        self.newest = frame.number
+        self.memory.receive(frame, 0)
+
+    def deliver(self, call: PlannerCall) -> None:
+        """A committed call's answer arrives, as it does on the graph's topic."""
+        self.seen, self._problem = call.newest.number, str(call.error or "")
+        if not call.error:
+            self._subtask, self._answered = call.subtask, self.seen
+            self.memory.receive(call.message(), 0)
+
+    def catch_up(self) -> None:
+        """Calls the planner until it has seen the newest frame."""
+        while (query := self.read()) and self.seen < self.newest:
+            self.deliver(self.plan(query))
