@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from aloha_bringup import profiles, robot
 from aloha_bringup.control import controllers
 from aloha_bringup.nodes import node_spec
-from piper_driver.socket_bus import Hub
+from piper_driver.socket_bus import SocketHub
 from predimem.core.errors import InputError
 from predimem.core.hardware import BaseSpec
 from predimem.core.messages import JointReading, Safety
@@ -81,7 +81,7 @@ def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(t
         session = stack.enter_context(GraphSession(nodes, tmp_path))
         domain, node = session.domain, session.join()
         arms = [TheirDriver(node, arm, shipped.driver.joint_names) for arm in shipped.arms]
-        tracer = TheirBase(node, stack.enter_context(Hub("can0", domain)))
+        tracer = TheirBase(node, stack.enter_context(SocketHub("can0", domain)))
         around_the_gate = start_piper_ros(node)
         operator, executor = Operator(node), node.executor
 

@@ -20,7 +20,7 @@ from std_msgs.msg import String
 from aloha_bringup import profiles, robot, teleoperation
 from aloha_bringup.nodes import node_specs
 from piper_driver import codec
-from piper_driver.socket_bus import Hub, Plug
+from piper_driver.socket_bus import SocketBus, SocketHub
 from predimem.core import marks
 from predimem.core.messages import ActionChunk, Command, JointReading, LeaderReading, MotionState, Safety
 from predimem.core.profile import ImageSize, Timeouts, load_profile
@@ -132,7 +132,7 @@ def test_on_a_shared_bus_the_leaders_drive_the_followers_and_the_graph_only_list
         def steps(script):
             yield lambda: probe.heard[JointReading]
             goal = probe.joints + 0.1 * np.isin(np.arange(14), (0, 11))
-            with Plug("can_left", live.domain) as left, Plug("can_right", live.domain) as right:
+            with SocketBus("can_left", live.domain) as left, SocketBus("can_right", live.domain) as right:
                 frames = (codec.Enable(), codec.Mode(high_follow=True))
                 yield lambda: lead((left, right), goal, *frames) and probe.at(goal) and probe.heard[LeaderReading]
             assert np.nanmax(np.abs(probe.heard[LeaderReading][-1].positions - goal)) < 1e-3
@@ -149,8 +149,8 @@ def test_on_separate_buses_the_operator_corrects_takes_over_and_hands_back(tmp_p
     plan = robot.prepare(planner="none", policy="idle", memory="keyframes", profile=profile, emulate=True)
     with (
         emulator(plan.options, tmp_path) as live,
-        Hub("lead_left", live.domain) as left,
-        Hub("lead_right", live.domain) as right,
+        SocketHub("lead_left", live.domain) as left,
+        SocketHub("lead_right", live.domain) as right,
     ):
         probe, operator = live.probe, live.operator
 

@@ -10,7 +10,7 @@ import pytest
 
 from aloha_bringup import profiles
 from piper_driver import codec
-from piper_driver.arm import Arm
+from piper_driver.arm import PiperArm
 from piper_driver.emulator import EmulatedArm
 from predimem.core.messages import Command, DriverState, DriverStatus, Lease
 from predimem.core.units import to_ns
@@ -43,7 +43,10 @@ class Bench(contextlib.ExitStack):
         self.buses = [Adapter(self.plug(side)) for side in (0, 1)]
         self.arms = [EmulatedArm(self.plug(side), pose[7 * side : 7 * side + 7], firmware) for side in (0, 1)]
         self.left = self.arms[0]
-        self.links = [Arm("left", self.buses[0], driver, leader_bus=self.plug(2)), Arm("right", self.buses[1], driver)]
+        self.links = [
+            PiperArm("left", self.buses[0], driver, leader_bus=self.plug(2)),
+            PiperArm("right", self.buses[1], driver),
+        ]
         self.gate = Gate(self.links, PROFILE)
         self.now, self.path, self.sent = 0, [self.pose], []
         self.token, self.start, self.room = "", self.pose, 10

@@ -10,9 +10,9 @@ from std_srvs.srv import Trigger
 
 from aloha_bringup.agilex import TopicArm
 from aloha_bringup.control.live_description import LiveDescription
-from piper_driver.arm import Arm
+from piper_driver.arm import PiperArm
 from piper_driver.buses import open_bus
-from piper_driver.leader import Leader
+from piper_driver.leader import LeaderArm
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.hardware import PER_ARM, ArmSpec, DriverSpec
 from predimem.core.messages import Command, DriverStatus, JointReading
@@ -36,7 +36,7 @@ def build(member: Member) -> Callable[[], Status]:
     ports = Ports(member, gate.inputs, [JointReading, DriverStatus], channels=_channels(member))
     hosted = RealtimeHost(member, gate, ports, profile.command_period)
     if member.options.leader == "arms" or not emulated:
-        hosted.after_step = _leader_publisher(member, [arm.leader for arm in arms if isinstance(arm, Arm)])
+        hosted.after_step = _leader_publisher(member, [arm.leader for arm in arms if isinstance(arm, PiperArm)])
     member.node.create_service(Trigger, names.POWER_OFF, lambda *_: _power_off(gate, member.now()))
     LiveDescription(member, lambda: gate.firmware)
     # It outlasts `motion`, which brakes through it.
@@ -56,7 +56,7 @@ def _can_arm(member: Member, arm: ArmSpec, driver: DriverSpec) -> ArmLink:
     plug = partial(open_bus, driver=driver, emulated=member.options.world == "emulated")
     bus = member.farewell.stack.enter_context(plug(str(arm.can)))
     leader_bus = member.farewell.stack.enter_context(plug(arm.leader_can)) if arm.leader_can else None
-    return Arm(arm.name, bus, driver, to_ns(member.profile.timeouts.feedback), leader_bus)
+    return PiperArm(arm.name, bus, driver, to_ns(member.profile.timeouts.feedback), leader_bus)
 
 
 def _topic_arm(member: Member, spec: ArmSpec, driver: DriverSpec) -> ArmLink:
@@ -92,7 +92,7 @@ def _channels(member: Member) -> list[Channel]:
     return [changes[channel.kind](channel) if channel.kind in changes else channel for channel in channels]
 
 
-def _leader_publisher(member: Member, leaders: list[Leader]) -> Callable[[], None]:
+def _leader_publisher(member: Member, leaders: list[LeaderArm]) -> Callable[[], None]:
     """Publishes, under their followers' joint names, the leaders that have moved."""
     publisher = member.node.create_publisher(JointState, names.LEADER_STATES, 1)
     joints = np.array(member.profile.joint_names).reshape(-1, PER_ARM)

@@ -5,7 +5,7 @@ from functools import partial
 
 import can
 
-from piper_driver.socket_bus import Plug
+from piper_driver.socket_bus import SocketBus
 from predimem.core.profile import Profile
 from predimem.core.units import NEVER, to_ns
 
@@ -55,5 +55,5 @@ def base_bus(profile: Profile, domain: int | None = None) -> TracerBus | None:
         return None
     open_bus: Callable[[], can.BusABC] = partial(can.Bus, name, "socketcan", ignore_config=True)
     if profile.driver and profile.driver.interface == "emulated":
-        open_bus = partial(Plug, name, domain)
+        open_bus = partial(SocketBus, name, domain)
     return TracerBus(name, open_bus, to_ns(profile.timeouts.joints))

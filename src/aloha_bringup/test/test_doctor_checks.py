@@ -24,7 +24,7 @@ from aloha_bringup.doctor.runner import all_checks
 from aloha_bringup.profiles import find_profile, profile_path
 from piper_driver import codec
 from piper_driver.emulator import EmulatedArm
-from piper_driver.socket_bus import Hub, Plug
+from piper_driver.socket_bus import SocketBus, SocketHub
 from predimem.core.errors import InputError
 from predimem.core.profile import Profile
 from predimem.planner.loading import find_planner
@@ -46,7 +46,7 @@ def told(module, rig, status):
     return [f"{f.subject}: {f.detail} > {f.remedy}" for f in findings if f.status == status]
 
 
-class Overheard(Hub):
+class Overheard(SocketHub):
     def __init__(self, *address):
         super().__init__(*address)
         self.heard = []
@@ -122,7 +122,12 @@ def test_each_arms_trouble_is_named_and_nothing_but_queries_is_sent():
 
 
 def test_the_doctors_bus_cannot_carry_a_command():
-    with private_domain() as domain, Hub("can0", domain) as hub, Plug("can0", domain) as plug, arms.Tap(plug) as tap:
+    with (
+        private_domain() as domain,
+        SocketHub("can0", domain) as hub,
+        SocketBus("can0", domain) as plug,
+        arms.Tap(plug) as tap,
+    ):
         for frame in (codec.Enable(), codec.Mode(), codec.JointTargets(0, (1, 1)), codec.FirmwareQuery()):
             tap.send(codec.encode(frame))
         assert codec.decode(hub.recv(30)) == codec.FirmwareQuery()

@@ -16,7 +16,7 @@ from aloha_bringup.doctor.check import Rig
 from aloha_bringup.doctor.checks import identify
 from aloha_bringup.profiles import find_profile
 from piper_driver import codec
-from piper_driver.socket_bus import Hub
+from piper_driver.socket_bus import SocketHub
 from predimem_cli.main import app
 from predimem_ros.domain import join_graph, private_domain
 from support import REPOSITORY
@@ -62,7 +62,7 @@ def test_the_arm_that_moves_is_named_and_nothing_is_sent(monkeypatch, asked, mov
     monkeypatch.setattr(identify, "PATIENCE", 30 if moving else 0.2)
     with contextlib.ExitStack() as stack:
         domain, heard = stack.enter_context(private_domain()), []
-        hubs = {name: stack.enter_context(Hub(name, domain)) for name in identify.sources(ROBOT).values()}
+        hubs = {name: stack.enter_context(SocketHub(name, domain)) for name in identify.sources(ROBOT).values()}
 
         def report(angle):
             for name, hub in hubs.items():

@@ -7,7 +7,7 @@ import numpy as np
 
 from mujoco_bridge.scenes import IDLE_TASK, task_for_each_scene
 from piper_driver.emulator import EmulatedArm
-from piper_driver.socket_bus import Hub
+from piper_driver.socket_bus import SocketHub
 from predimem.core.component import Component
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.hardware import PER_ARM
@@ -35,7 +35,7 @@ class EmulatedRobot(Component):
 
     inputs = (BaseCommand,)
 
-    def __init__(self, member: Member, world: ArenaWorld, hubs: list[Hub]) -> None:
+    def __init__(self, member: Member, world: ArenaWorld, hubs: list[SocketHub]) -> None:
         super().__init__()
         self._profile = member.profile
         self._world = world
@@ -104,7 +104,7 @@ def build(member: Member) -> Callable[[], Status]:
     for task in task_for_each_scene():
         world.reset(task, 0)
     try:
-        hubs = [member.farewell.stack.enter_context(Hub(str(arm.can))) for arm in profile.arms]
+        hubs = [member.farewell.stack.enter_context(SocketHub(str(arm.can))) for arm in profile.arms]
     except can.CanError as error:
         raise InputError(f"{error}; choose another domain") from error
     robot = EmulatedRobot(member, world, hubs)

@@ -7,8 +7,8 @@ import can
 import numpy as np
 
 from piper_driver import codec
-from piper_driver.identity import Identity
-from piper_driver.leader import MAX_FRAMES, Leader
+from piper_driver.firmware import FirmwareProbe
+from piper_driver.leader import MAX_FRAMES, LeaderArm
 from predimem.core.hardware import ArmSpec, DriverSpec
 from predimem.core.units import NEVER, Array, to_ns
 from predimem.motion import body
@@ -25,7 +25,7 @@ _POSITION_IDS = (*range(codec.JOINT_ID, codec.JOINT_ID + codec.PAIRS), codec.GRI
 _FLANGE_IDS = (codec.FLANGE_ID, codec.FLANGE_ID + 1)
 
 
-class Arm:
+class PiperArm:
     """The bus must not echo our own frames, or they would look like a leader's.
 
     Args:
@@ -42,8 +42,8 @@ class Arm:
     ) -> None:
         self.name = name
         self.positions: Array = np.zeros(codec.JOINTS + 1)
-        self.leader = Leader(leader_bus)
-        self.identity = Identity()
+        self.leader = LeaderArm(leader_bus)
+        self.identity = FirmwareProbe()
         self._bus = bus
         self._driver = driver or DriverSpec()
         self._feedback_age = feedback_age
@@ -56,7 +56,7 @@ class Arm:
         self._heard = dict.fromkeys(self._max_ages, -NEVER)
         self._last: dict[int, tuple[bytearray, bool, bool]] = {}
         self._leader_heard = -NEVER
-        self._status = codec.Status(codec.STANDBY, 0)
+        self._status = codec.ArmStatus(codec.STANDBY, 0)
         self._flags = [0] * codec.JOINTS
         self._gripper = codec.Gripper(0, 0, 0)
         self._flange = np.zeros(2 * codec.PAIRS)
@@ -227,7 +227,7 @@ class Arm:
                 self._flange[2 * pair : 2 * pair + 2] = values
             case codec.Gripper():
                 self.positions[codec.JOINTS], self._gripper = frame.opening, frame
-            case codec.Status():
+            case codec.ArmStatus():
                 self._status = frame
             case codec.Motor():
                 self._flags[frame.joint] = frame.flags

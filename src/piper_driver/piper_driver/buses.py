@@ -8,7 +8,7 @@ from functools import partial
 
 import can
 
-from piper_driver.socket_bus import Plug
+from piper_driver.socket_bus import SocketBus
 from predimem.core.errors import InputError
 from predimem.core.hardware import DriverSpec
 
@@ -19,7 +19,7 @@ REOPEN = 0.25  # seconds between attempts
 def open_bus(channel: str, driver: DriverSpec, *, emulated: bool, domain: int | None = None) -> can.BusABC:
     """An emulated bus is that of `domain`, or of ROS_DOMAIN_ID, and has no way to a real arm."""
     if emulated or driver.interface == "emulated":
-        return ReopeningBus(channel, partial(Plug, channel, domain))
+        return ReopeningBus(channel, partial(SocketBus, channel, domain))
     if driver.interface == "udp_multicast":
         raise InputError("the CAN interface udp_multicast would put the arms' commands on the network; use socketcan")
     try:

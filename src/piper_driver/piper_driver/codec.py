@@ -130,7 +130,7 @@ class Stroke:
 
 
 @dataclass(frozen=True)
-class Status:
+class ArmStatus:
     control: int
     code: int  # 0, or a key of STATUS_FAULTS
     over_limit: int = 0  # a bit for each joint
@@ -170,7 +170,7 @@ class Motor:
 
 
 Request = Enable | Disable | Reset | Mode | JointTargets | GripperTarget | FirmwareQuery | StrokeQuery
-Feedback = Status | Flange | JointAngles | Gripper | Motor | FirmwareText | Stroke
+Feedback = ArmStatus | Flange | JointAngles | Gripper | Motor | FirmwareText | Stroke
 
 _FIXED: dict[Request | Feedback, tuple[int, bytes]] = {
     Enable(): (POWER_ID, _ENABLE_ALL),
@@ -206,7 +206,7 @@ def _pack(frame: Request | Feedback) -> tuple[int, bytes]:  # noqa: PLR0911
             return STROKE_ID, bytes([100, round(metres * 1000), 1, 0, 0, 0, 0, 0])
         case FirmwareText(part):
             return FIRMWARE_ID, part.ljust(8, b"\0")
-        case Status(control, code, over_limit, link_lost, move):
+        case ArmStatus(control, code, over_limit, link_lost, move):
             # The 1 is "target not reached", which a real arm says even at rest.
             return STATUS_ID, bytes([control, code, move, 0, 1, 0, over_limit, link_lost])
         case Gripper(opening, effort, flags, in_degrees):
@@ -241,7 +241,7 @@ def decode(message: can.Message) -> Request | Feedback | None:  # noqa: PLR0911
     if identifier == FIRMWARE_ID:
         return FirmwareQuery() if data == _ASK else FirmwareText(data)
     if identifier == STATUS_ID:
-        return Status(data[0], data[1], data[6], data[7], data[2])
+        return ArmStatus(data[0], data[1], data[6], data[7], data[2])
     if identifier == GRIPPER_TARGET_ID:
         opening, effort, code, _ = _GRIPPER_TARGET.unpack(data)
         return GripperTarget(opening / _PER_METRE, effort, bool(code & 1), bool(code & 2))

@@ -92,7 +92,7 @@ class EmulatedArm:
     def _feedback(self, now: int) -> Iterator[can.Message]:
         *angles, opening = self.positions.tolist()
         opening = min(opening, SQUEEZED + 2 * opening) if self.stroke else 0  # the fingers bend over the last 1.5 mm
-        yield _encode(codec.Status(self.mode.control, self.faults.status, move=self.mode.move))
+        yield _encode(codec.ArmStatus(self.mode.control, self.faults.status, move=self.mode.move))
         yield from _pose_frames(tuple(self.links), *angles)
         yield _encode(codec.Gripper(opening, 0, codec.ENABLED * self._gripper_enabled | self.faults.gripper_flags))
         if self._due(_SPEED_HZ, now):

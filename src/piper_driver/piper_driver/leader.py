@@ -9,7 +9,7 @@ from predimem.core.units import NEVER, Array
 MAX_FRAMES = 4096  # read in one poll, so that a flooded bus cannot starve the watchdog
 
 
-class Leader:
+class LeaderArm:
     """Only listens. With no bus of its own, it is told what is heard on its follower's."""
 
     def __init__(self, bus: can.BusABC | None = None) -> None:

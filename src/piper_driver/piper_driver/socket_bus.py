@@ -44,7 +44,7 @@ def _failure(code: int) -> can.CanOperationError:
     return can.CanOperationError(os.strerror(code), code)
 
 
-class Hub(can.BusABC):
+class SocketHub(can.BusABC):
     """The emulated arm's end. What anyone sends, everyone else hears. Its own frames go out at its next `recv`."""
 
     def __init__(self, channel: str, domain: int | None = None) -> None:
@@ -58,7 +58,7 @@ class Hub(can.BusABC):
         self._plugs: list[socket.socket] = []
         self._inbox: deque[can.Message] = deque()
         self._outbox: list[bytes] = []
-        self.adapter_present = True  # while it is not, every `Plug` is cut off, for good
+        self.adapter_present = True  # while it is not, every `SocketBus` is cut off, for good
         super().__init__(channel)
 
     def send(self, msg: can.Message, timeout: float | None = None) -> None:
@@ -114,7 +114,7 @@ class Hub(can.BusABC):
                     plug.send(packet, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 
 
-class Plug(can.BusABC):
+class SocketBus(can.BusABC):
     """Anyone else's end, which behaves as a SocketCAN socket on a USB adapter.
 
     It opens with no arm there, and then hears nothing and cannot send. It refuses a frame at once if its queue is full.

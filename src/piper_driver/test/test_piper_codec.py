@@ -120,13 +120,15 @@ def test_the_sdk_reads_our_feedback(sdk, angles, microns, effort, flags):
 @seeded
 @given(code=st.integers(0, 15), over_limit=st.integers(0, 63), link_lost=st.integers(0, 63))
 def test_the_sdk_reads_our_status(sdk, code, over_limit, link_lost):
-    status = codec.Status(codec.CAN_CONTROL, code, over_limit, link_lost)
+    status = codec.ArmStatus(codec.CAN_CONTROL, code, over_limit, link_lost)
     sdk.hear(codec.encode(status))
     theirs = sdk.api.GetArmStatus().arm_status
     errors = theirs.err_status
     over = sum(getattr(errors, f"joint_{joint + 1}_angle_limit") << joint for joint in range(6))
     lost = sum(getattr(errors, f"communication_status_joint_{joint + 1}") << joint for joint in range(6))
-    assert codec.Status(theirs.ctrl_mode, theirs.arm_status, over, lost) == status == codec.decode(codec.encode(status))
+    assert (
+        codec.ArmStatus(theirs.ctrl_mode, theirs.arm_status, over, lost) == status == codec.decode(codec.encode(status))
+    )
 
 
 @pytest.mark.parametrize("call", ["EmergencyStop", "ResetPiper", "DisableArm"])

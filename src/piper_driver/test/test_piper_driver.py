@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from piper_driver import codec
 from piper_driver.buses import open_bus
 from piper_driver.emulator import EmulatedArm, Faults
-from piper_driver.socket_bus import Hub, Plug
+from piper_driver.socket_bus import SocketBus, SocketHub
 from predimem.core.errors import InputError
 from predimem.core.hardware import DriverSpec
 from predimem.core.messages import DriverState, JointReading
@@ -245,10 +245,10 @@ def test_no_stream_of_commands_outruns_the_speed_limit(legs):
 def test_an_emulated_bus_carries_every_frame_to_everyone_else():
     channel = uuid.uuid4().hex
     frames = [codec.encode(codec.Enable()), can.Message(is_error_frame=True), can.Message(arbitration_id=9, data=b"ab")]
-    with Plug(channel) as driver, Plug(channel) as spy:
+    with SocketBus(channel) as driver, SocketBus(channel) as spy:
         with pytest.raises(can.CanOperationError, match="No buffer space"):
             driver.send(frames[0])
-        with Hub(channel) as arm:
+        with SocketHub(channel) as arm:
             for bus in (driver, spy, driver, spy, arm, arm):
                 assert bus.recv(0) is None
             for frame in frames:

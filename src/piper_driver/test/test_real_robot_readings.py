@@ -12,7 +12,7 @@ import pytest
 
 from piper_driver import buses, codec, socket_bus
 from piper_driver.emulator import PIPER, EmulatedArm
-from piper_driver.socket_bus import Hub, Plug
+from piper_driver.socket_bus import SocketBus, SocketHub
 from predimem.core.errors import RefusedError
 from predimem.core.hardware import ArmSpec, DriverSpec
 from predimem.core.messages import Command, DriverState
@@ -150,7 +150,7 @@ def test_the_mode_is_set_and_confirmed_before_the_arm_gets_power(bench):
     bench.arm()
     frames = heard(ear)
     before = frames[: frames.index(codec.Enable())]
-    confirmed = before.index(codec.Status(codec.CAN_CONTROL, 0))
+    confirmed = before.index(codec.ArmStatus(codec.CAN_CONTROL, 0))
     requests = [type(frame) for frame in before[confirmed:] if isinstance(frame, codec.Mode | codec.JointTargets)]
     assert requests == [codec.Mode, *[codec.JointTargets] * 3]
 
@@ -173,7 +173,7 @@ def test_a_send_queue_that_is_full_for_a_moment_is_no_fault(bench):
 
 def test_the_emulated_adapter_takes_ten_frames_at_once(monkeypatch):
     monkeypatch.setattr(socket_bus, "_FRAME_TIME", 60)
-    with Hub(channel := uuid.uuid4().hex), Plug(channel) as plug:
+    with SocketHub(channel := uuid.uuid4().hex), SocketBus(channel) as plug:
         for _ in range(10):
             plug.send(codec.encode(codec.Mode()))
         with pytest.raises(can.CanOperationError) as refusal:
@@ -184,7 +184,11 @@ def test_the_emulated_adapter_takes_ten_frames_at_once(monkeypatch):
 def test_an_adapter_that_comes_back_is_opened_again(monkeypatch):
     monkeypatch.setattr(buses, "REOPEN", 0.01)
     frame, channel = codec.encode(codec.Enable()), uuid.uuid4().hex
-    with Hub(channel) as arm, buses.open_bus(channel, DriverSpec(), emulated=True) as ours, Plug(channel) as plain:
+    with (
+        SocketHub(channel) as arm,
+        buses.open_bus(channel, DriverSpec(), emulated=True) as ours,
+        SocketBus(channel) as plain,
+    ):
         for arm.adapter_present in (True, True, False):
             arm.recv(0)
         for bus in (ours, plain):

@@ -35,7 +35,7 @@ _SECONDS_PER_PAUSE = 5.0
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedMoment:
     instruction: str
     frames: tuple[Frame, ...]  # from the episode's start; each picture is rendered when it is first read
     keyframes: tuple[int, ...]  # the oracle's bank, as indices into `frames`
@@ -60,13 +60,13 @@ def difference(first: Image, second: Image) -> float:
 
 def record_moment(
     profile: Profile, task: str, seed: int, moment: Moment, cameras: Collection[str] | None = None
-) -> Recording:
+) -> RecordedMoment:
     return record_moments(profile, task, seed, [moment], cameras)[moment]
 
 
 def record_moments(
     profile: Profile, task: str, seed: int, moments: Collection[Moment], cameras: Collection[str] | None = None
-) -> dict[Moment, Recording]:
+) -> dict[Moment, RecordedMoment]:
     """Plays the oracle and skills once for each fact, with the arms resting for a full window at each moment."""
     found = get_task(task)
     names = profile.camera_names if cameras is None else tuple(cameras)
@@ -94,7 +94,7 @@ def record_moments(
             tap=planner.tap,
         )
         frames = [
-            Frame(frame.episode, frame.stamp, frame.number, _Pictures(world, found.name, values, names))
+            Frame(frame.episode, frame.stamp, frame.number, _LazyImages(world, found.name, values, names))
             for frame, values in planner.frames
         ]
         for due in stops:
@@ -104,7 +104,7 @@ def record_moments(
                 )
             so_far = tuple(frame for frame in frames if frame.stamp <= planner.rested[due])
             bank = tuple(number for number in result.keyframes if number < len(so_far))
-            recordings[Moment(fact, due)] = Recording(result.instruction, so_far, bank, found.subtasks(fact)[due])
+            recordings[Moment(fact, due)] = RecordedMoment(result.instruction, so_far, bank, found.subtasks(fact)[due])
     return recordings
 
 
@@ -115,7 +115,7 @@ class _WorldOfFact(ArenaWorld):
         return super().reset(task, seed, self.fact if fact is None else fact)
 
 
-class _Pictures(Mapping[str, Image]):
+class _LazyImages(Mapping[str, Image]):
     def __init__(self, world: ArenaWorld, task: str, values: Array, cameras: Sequence[str]) -> None:
         self._world, self._task, self._values = world, task, values
         self._images: dict[str, Image | None] = dict.fromkeys(cameras)

@@ -20,7 +20,7 @@ SHUT = 0.005  # a drawer further out than this is not shut
 WIDE_OPEN = 0.85  # of a drawer's travel
 
 
-class Layout:
+class StateLayout:
     """Where things are in a state. After the head come MuJoCo's qpos, fixtures, lamps, and what the hands touch."""
 
     def __init__(self, scene: Scene) -> None:
@@ -44,8 +44,8 @@ class Layout:
 
 
 @functools.cache
-def layout_of(scene: Scene) -> Layout:
-    return Layout(scene)
+def layout_of(scene: Scene) -> StateLayout:
+    return StateLayout(scene)
 
 
 class Snapshot:

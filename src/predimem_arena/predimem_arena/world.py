@@ -14,7 +14,7 @@ from predimem_arena.sim.person.performance import Performance
 from predimem_arena.sim.physics import Physics
 from predimem_arena.sim.placement import first_state
 from predimem_arena.sim.randomization import Randomization, draw_randomization
-from predimem_arena.sim.rendering import Cameras
+from predimem_arena.sim.rendering import SceneRenderer
 from predimem_arena.sim.scene import Scene
 from predimem_arena.snapshot import FACT, TIME, Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
@@ -40,7 +40,7 @@ class ArenaWorld:
         self._offsets = zero_offsets(arms) if arms else np.zeros(JOINTS)
         self.randomization: Randomization | None = None  # None draws the plain scene
         self._physics: dict[Scene, Physics] = {}
-        self._cameras: dict[Scene, Cameras] = {}
+        self._cameras: dict[Scene, SceneRenderer] = {}
         self._loaded: Task | None = None
         self._values: Array = np.empty(0)
         self._elapsed = 0  # nanoseconds
@@ -104,7 +104,7 @@ class ArenaWorld:
     def render(self, camera: str) -> Image:
         scene = self._task.scene
         if scene not in self._cameras:
-            self._cameras[scene] = Cameras(scene, *self._size)
+            self._cameras[scene] = SceneRenderer(scene, *self._size)
         return self._cameras[scene].render(self.state(), camera, self.randomization)
 
     @property

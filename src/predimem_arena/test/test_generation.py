@@ -18,11 +18,11 @@ from predimem.core.units import SECOND
 from predimem.data.clips import clips_of
 from predimem.data.episode import StoredEpisode, spans_of
 from predimem_arena.experts.grasping import antipodal
-from predimem_arena.experts.grasping.choice import Chooser
+from predimem_arena.experts.grasping.choice import GraspChooser
 from predimem_arena.experts.grasping.proposals import COLUMNS
 from predimem_arena.generation import task_copies
 from predimem_arena.generation.demonstrations import Demonstrator
-from predimem_arena.generation.execution import Executor
+from predimem_arena.generation.execution import SkillExecutor
 from predimem_arena.generation.job import seeds_from
 from predimem_arena.generation.renderer import scene_digest
 from predimem_arena.generation.rollout import roll_out
@@ -59,13 +59,15 @@ class Butterfingers:
         self.misses = misses
 
     def choose(self, *arguments, **options):
-        choice, moves = Chooser(antipodal.propose).choose(*arguments, **options)
+        choice, moves = GraspChooser(antipodal.propose).choose(*arguments, **options)
         misses = len(options["failed"]) < self.misses
         return choice, [replace(move, grip=kinematics.OPEN) for move in moves] if misses else moves
 
 
 def test_drawn_pictures_are_those_that_would_have_been_stored(tmp_path):
-    drawn, stored = (make(tmp_path / f"{how}.episode", Chooser(antipodal.propose), images=how) for how in (False, True))
+    drawn, stored = (
+        make(tmp_path / f"{how}.episode", GraspChooser(antipodal.propose), images=how) for how in (False, True)
+    )
     assert drawn.info == stored.info.model_copy(update={"drawn": PROFILE.image})
     assert drawn.path.stat().st_size < stored.path.stat().st_size / 3
     frames = drawn.info.keyframes
@@ -105,7 +107,7 @@ def test_a_rollout_is_given_up_after_three_tries():
 
 def test_a_seed_that_fails_is_replaced_and_counts_against_the_yield(tmp_path):
     samplers = iter([lambda _: np.zeros((0, COLUMNS))] * 4)
-    chooser = Chooser(lambda cloud: next(samplers, antipodal.propose)(cloud))  # noqa: PLW0108 - one a call
+    chooser = GraspChooser(lambda cloud: next(samplers, antipodal.propose)(cloud))  # noqa: PLW0108 - one a call
     info = make(tmp_path / "a.episode", chooser, seeds_from(7)).info
     assert (info.seed, [loss.seed for loss in info.lost]) == (100_007, [7, 7, 7, 100_007])
     counts = summarise(tmp_path)["tasks"][NAME]
@@ -115,12 +117,12 @@ def test_a_seed_that_fails_is_replaced_and_counts_against_the_yield(tmp_path):
 
 def test_commands_keep_the_limits_through_holds_and_play_again():
     task_copies.find(NAME, SAMPLE)
-    teacher = SimpleNamespace(
+    oracle = SimpleNamespace(
         say=lambda right, now: "watch" if now / SECOND % 3.2 > 2.7 or now == SECOND / 5 * 3 else right
     )
-    world, executor = ArenaWorld(16, 16), Executor(None, [], np.random.default_rng(0))
+    world, executor = ArenaWorld(16, 16), SkillExecutor(None, [], np.random.default_rng(0))
     settings = Settings(planner_latency=0.3)
-    rollout = roll_out(world, teacher, executor, profile=PROFILE, settings=settings, task=NAME, seed=0)
+    rollout = roll_out(world, oracle, executor, profile=PROFILE, settings=settings, task=NAME, seed=0)
     assert not rollout.failure
     assert [span.subtask for span in spans_of(rollout.executed)].count("watch") > 3
     velocities = np.diff(rollout.commands, axis=0) * PROFILE.rates.command

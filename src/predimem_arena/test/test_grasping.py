@@ -6,9 +6,9 @@ import pytest
 
 from predimem.core.errors import InputError
 from predimem_arena.experts.grasping import antipodal, reach
-from predimem_arena.experts.grasping.choice import Chooser, NoGraspError
+from predimem_arena.experts.grasping.choice import GraspChooser, NoGraspError
+from predimem_arena.experts.grasping.probe import GraspProbe
 from predimem_arena.experts.grasping.proposals import BITE, ROTATION, SCORE, TRANSLATION, WIDTH, checked, load_sampler
-from predimem_arena.experts.grasping.stage import Stage
 from predimem_arena.experts.skills import motions
 from predimem_arena.experts.skills.trajectory import SAMPLE, trace
 from predimem_arena.sim import kinematics
@@ -29,14 +29,14 @@ def with_butter(x, y, yaw):
 
 
 def scan(values, item="butter"):
-    (stage := Stage(SCENE)).show(values)
-    return stage.scan(item, kinematics.bearing(ARM, Snapshot(SCENE, values).position(item)), 0.14, 40)
+    (probe := GraspProbe(SCENE)).show(values)
+    return probe.scan(item, kinematics.bearing(ARM, Snapshot(SCENE, values).position(item)), 0.14, 40)
 
 
 def choose(sampler, values, failed=(), moves=None):
     moves = moves or motions.pick(Snapshot(SCENE, values), ARM, "butter")
     rng = np.random.default_rng(0)
-    return Chooser(sampler).choose(SCENE, values, arm=ARM, item="butter", moves=moves, failed=failed, rng=rng)
+    return GraspChooser(sampler).choose(SCENE, values, arm=ARM, item="butter", moves=moves, failed=failed, rng=rng)
 
 
 def graspnet_row(values, position, hand, depth=0.04):

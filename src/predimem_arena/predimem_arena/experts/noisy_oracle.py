@@ -14,7 +14,7 @@ LATE_SHARE = 1 / 3  # of the changes of subtask
 LATE_SECONDS = (1.0, 3.0)
 
 
-class Teacher:
+class NoisyOracle:
     """For one rollout. With probability `slips`, a call names any subtask of the task in place of the right one."""
 
     def __init__(self, task: Task, slips: float, rng: np.random.Generator) -> None:

@@ -13,13 +13,13 @@ from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import Array, to_seconds
 from predimem.data.episode import EpisodeInfo, Grasp, Loss, Signals, Span, episode_bytes, spans_of
 from predimem.data.labels.keyframes import label_keyframes
-from predimem_arena.experts.grasping.choice import Choice, Chooser
-from predimem_arena.experts.noisy_oracle import Teacher
+from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser
+from predimem_arena.experts.noisy_oracle import NoisyOracle
 from predimem_arena.generation.annotations import Annotator
-from predimem_arena.generation.execution import Executor
+from predimem_arena.generation.execution import SkillExecutor
 from predimem_arena.generation.policy_executor import Pupil, PupilExecutor
 from predimem_arena.generation.renderer import scene_digest, world_of
-from predimem_arena.generation.rollout import Rollout, roll_out
+from predimem_arena.generation.rollout import DemoRollout, roll_out
 from predimem_arena.sim import kinematics, robot_mjcf
 from predimem_arena.sim.person.labels import with_person
 from predimem_arena.snapshot import FACT, QPOS, Snapshot, layout_of
@@ -39,7 +39,7 @@ class Demonstrator:
     profile: Profile
     cameras: tuple[str, ...]
     spec: MemorySpec
-    chooser: Chooser | None  # without one, the skills grip in their own way
+    chooser: GraspChooser | None  # without one, the skills grip in their own way
     images: bool = False  # store them
     pupil: Pupil | None = None  # drives in place of the skills
 
@@ -47,7 +47,7 @@ class Demonstrator:
         """The file of the first rollout that succeeds, if any does, and the rollouts before it."""
         lost: list[Loss] = []
         for seed in seeds:
-            failed: list[Choice] = []
+            failed: list[GraspChoice] = []
             for attempt in range(len(SLIPS)):
                 rollout = self.roll(task, seed, attempt, failed)
                 if not rollout.failure:
@@ -56,20 +56,21 @@ class Demonstrator:
                 failed += [choice for _, choice in rollout.executor.grasps[-1:]]
         return None, lost
 
-    def roll(self, task: str, seed: int, attempt: int, failed: list[Choice]) -> Rollout:
+    def roll(self, task: str, seed: int, attempt: int, failed: list[GraspChoice]) -> DemoRollout:
         """Nothing is drawn. `failed` are grasps to keep away from."""
         rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
-        teacher, executor = Teacher(get_task(task), SLIPS[attempt], rng), Executor(self.chooser, failed, grasp_rng)
+        oracle = NoisyOracle(get_task(task), SLIPS[attempt], rng)
+        executor = SkillExecutor(self.chooser, failed, grasp_rng)
         if self.pupil:
             executor = PupilExecutor(self.pupil, self.profile, grasp_rng)
         settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES))
-        return roll_out(self._world, teacher, executor, profile=self.profile, settings=settings, task=task, seed=seed)
+        return roll_out(self._world, oracle, executor, profile=self.profile, settings=settings, task=task, seed=seed)
 
     @property
     def _world(self) -> ArenaWorld:
         return world_of(self.profile.image.width, self.profile.image.height)
 
-    def _file(self, task: str, seed: int, rollout: Rollout, lost: list[Loss]) -> bytes:
+    def _file(self, task: str, seed: int, rollout: DemoRollout, lost: list[Loss]) -> bytes:
         found, states = get_task(task), np.array([state.values for state in rollout.frame_states])
         facts = [_annotator().facts(task, values) for values in states]
         signals = Signals(
@@ -135,7 +136,7 @@ def _flashes(task: str, states: Array) -> list[int]:
     return [int(frame) + 1 for frame in np.flatnonzero((np.diff(lamps, axis=0) > 0).any(axis=1))]
 
 
-def _grasp(frame: int, choice: Choice) -> Grasp:
+def _grasp(frame: int, choice: GraspChoice) -> Grasp:
     position, closing, approach = np.round([choice.position, *choice.rotation.T[1:]], 5).tolist()
     return Grasp(
         frame=frame,

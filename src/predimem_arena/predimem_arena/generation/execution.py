@@ -6,7 +6,7 @@ import numpy as np
 
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.units import to_ns, to_seconds
-from predimem_arena.experts.grasping.choice import Choice, Chooser, NoGraspError
+from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser, NoGraspError
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.parsing import Skill
 from predimem_arena.experts.skills.policy import SkillsPolicy
@@ -16,21 +16,21 @@ from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.steps import Pick
 
 TRIES = 3  # of one subtask in one rollout
-IDLE = to_ns(12)  # with a subtask due and no skill under way; the teacher's worst delay is far shorter
+IDLE = to_ns(12)  # with a subtask due and no skill under way; the noisy oracle's worst delay is far shorter
 
 
 class GivenUpError(Exception):
     """Ends a rollout that cannot succeed."""
 
 
-class Executor(SkillsPolicy):
+class SkillExecutor(SkillsPolicy):
     """`skills`, with the sampler's grasps. A subtask runs again while its effect is lacking, as there.
 
     Args:
         failed: Grasps to keep away from. Those that fail here are added.
     """
 
-    def __init__(self, chooser: Chooser | None, failed: list[Choice], rng: np.random.Generator) -> None:
+    def __init__(self, chooser: GraspChooser | None, failed: list[GraspChoice], rng: np.random.Generator) -> None:
         self._chooser, self._failed, self._rng = chooser, failed, rng
         super().__init__()
 
@@ -39,10 +39,10 @@ class Executor(SkillsPolicy):
         self._checker = OraclePlanner()
         self._state: SimState | None = None
         self._runs: Counter[tuple[int, str]] = Counter()  # by the story's step and the subtask
-        self._begun: tuple[str, Choice | None] | None = None  # a run that may still be called off
+        self._begun: tuple[str, GraspChoice | None] | None = None  # a run that may still be called off
         self._noted: tuple[int, str, int] | None = None
         self._busy = 0
-        self.grasps: list[tuple[int, Choice]] = []  # each with its stamp
+        self.grasps: list[tuple[int, GraspChoice]] = []  # each with its stamp
         self.retries: list[tuple[int, str]] = []
 
     @property
@@ -80,7 +80,7 @@ class Executor(SkillsPolicy):
             except NoGraspError as error:
                 if due:
                     raise GivenUpError(str(error)) from None
-                return []  # the teacher's slip, which is better ignored
+                return []  # the noisy oracle's slip, which is better ignored
         self._begun = skill.text, choice
         return moves
 

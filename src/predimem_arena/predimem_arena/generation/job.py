@@ -9,7 +9,7 @@ from predimem.core.profile import Profile
 from predimem.core.settings import MemorySpec
 from predimem.data.episode import Loss
 from predimem_arena.experts.grasping import antipodal
-from predimem_arena.experts.grasping.choice import Chooser
+from predimem_arena.experts.grasping.choice import GraspChooser
 from predimem_arena.experts.grasping.proposals import load_sampler
 from predimem_arena.generation.demonstrations import Demonstrator
 from predimem_arena.generation.policy_executor import Pupil
@@ -26,12 +26,12 @@ def seeds_from(first: int) -> list[int]:
 
 
 @cache
-def chooser_of(grasps: str) -> Chooser | None:
+def chooser_of(grasps: str) -> GraspChooser | None:
     """`antipodal`, `skills`, or the path of a user's sampler."""
     if grasps in ("antipodal", "skills"):
-        return Chooser(antipodal.propose) if grasps == "antipodal" else None
+        return GraspChooser(antipodal.propose) if grasps == "antipodal" else None
     # A learned sampler expects a depth camera's density, and the item's surroundings.
-    return Chooser(load_sampler(Path(grasps)), field=0.3, pixels=200)
+    return GraspChooser(load_sampler(Path(grasps)), field=0.3, pixels=200)
 
 
 class Made(NamedTuple):

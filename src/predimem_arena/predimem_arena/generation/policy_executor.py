@@ -10,7 +10,7 @@ from predimem.core.profile import Profile
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import Array, to_ns, to_seconds
 from predimem_arena import models
-from predimem_arena.generation.execution import Executor, GivenUpError
+from predimem_arena.generation.execution import GivenUpError, SkillExecutor
 from predimem_arena.world import ArenaWorld
 
 PATIENCE = to_ns(20)  # for one subtask
@@ -25,7 +25,7 @@ class Pupil:
     cameras: tuple[str, ...]
 
 
-class PupilExecutor(Executor):
+class PupilExecutor(SkillExecutor):
     """The policy is given pictures and joints. The state only tells which subtask is due."""
 
     def __init__(self, pupil: Pupil, profile: Profile, rng: np.random.Generator) -> None:

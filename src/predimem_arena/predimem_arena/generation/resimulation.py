@@ -16,7 +16,7 @@ from predimem_arena.tasks.catalogue import get_task
 SAME = 1e-3  # m and rad, between the stored state and the one played again
 
 
-class ArenaFilm:
+class Resimulation:
     """The exporters' `Simulation`. States are too sparse to interpolate: an item would leave its hand."""
 
     def made(self, info: EpisodeInfo) -> bool:

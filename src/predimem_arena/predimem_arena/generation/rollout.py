@@ -1,4 +1,4 @@
-"""One rollout of the teacher and the skills.
+"""One rollout of the noisy oracle and the skills.
 
 It keeps `eval`'s timing, limits and referee, and leaves out the messages, the memory and the joining of chunks, which
 a scripted pair does not need and which would take half of the time.
@@ -15,23 +15,23 @@ from predimem.core.protocols import PolicyRequest, Progress
 from predimem.core.settings import Settings
 from predimem.core.units import Array, to_ns, to_seconds
 from predimem.motion.limiter import Limiter
-from predimem_arena.experts.noisy_oracle import Teacher
-from predimem_arena.generation.execution import Executor, GivenUpError
+from predimem_arena.experts.noisy_oracle import NoisyOracle
+from predimem_arena.generation.execution import GivenUpError, SkillExecutor
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
 
-SPARE_TIME = 1.5  # times the task's limit, since the teacher dawdles
+SPARE_TIME = 1.5  # times the task's limit, since the noisy oracle is late
 
 
 @dataclass
-class Rollout:
-    executor: Executor
+class DemoRollout:
+    executor: SkillExecutor
     latency: float  # the planner's, in seconds
     failure: str = ""
     # For each command period:
     joints: list[Array] = field(default_factory=list)
     commands: list[Array] = field(default_factory=list)
-    # For each frame. The label is what a prompt oracle would say, not what the teacher said.
+    # For each frame. The label is what a prompt oracle would say, not what the noisy one said.
     frame_states: list[SimState] = field(default_factory=list)
     subtasks: list[str] = field(default_factory=list)
     executed: list[str] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Rollout:
         return sum(state.stamp < stamp for state in self.frame_states[:-1])
 
 
-class _Drive:
+class _Commander:
     """Turns targets into commands as `motion` does. Those that keep the limits skip the limiter, which is slow."""
 
     def __init__(self, profile: Profile, start: Array) -> None:
@@ -66,20 +66,20 @@ class _Drive:
 
 def roll_out(  # noqa: PLR0913
     world: ArenaWorld,
-    teacher: Teacher,
-    executor: Executor,
+    oracle: NoisyOracle,
+    executor: SkillExecutor,
     *,
     profile: Profile,
     settings: Settings,
     task: str,
     seed: int,
-) -> Rollout:
+) -> DemoRollout:
     """As in lockstep, a model's answer takes effect one latency after its call, which is when the next call starts."""
     period, camera_period, frame_period = profile.command_period, profile.camera_period, to_ns(settings.spec.period)
     planning, acting = (-(-to_ns(seconds) // period) for seconds in (settings.planner_latency, settings.policy_latency))
     limit = SPARE_TIME * world.reset(task, seed).time_limit
-    rollout = Rollout(executor, to_seconds(planning * period))
-    referee, drive = ArenaReferee(), _Drive(profile, world.joints())
+    rollout = DemoRollout(executor, to_seconds(planning * period))
+    referee, drive = ArenaReferee(), _Commander(profile, world.joints())
     said = saying = doing = coming = WATCH
     targets: Array | None = None  # of the chunk that is coming
     try:
@@ -95,7 +95,7 @@ def roll_out(  # noqa: PLR0913
                     rollout.subtasks.append(executor.due)
                     rollout.executed.append(doing)
             if tick % planning == 0:
-                said, saying = saying, teacher.say(executor.due, rollout.frame_states[-1].stamp)
+                said, saying = saying, oracle.say(executor.due, rollout.frame_states[-1].stamp)
             if tick % acting == 0:
                 rollout.commands += drive.hold(acting) if targets is None else drive.follow(targets)
                 doing, coming, targets = coming, said, None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from predimem_arena.sim.items import COLOURS
-from predimem_arena.sim.scene import Area, Door, Drawer, Fixture, Lamp, Place, Shape, Vector
+from predimem_arena.sim.scene import Area, Door, Drawer, Fixture, Geom, Lamp, Place, Vector
 
 _WICKER = (0.66, 0.47, 0.26)
 _WOOD = (0.74, 0.55, 0.34)
@@ -20,13 +20,13 @@ _WALL = 0.004  # half a wall's thickness
 LEVELS = ("top", "middle", "bottom")
 
 
-def _walls(floor: Vector, depth: float, width: float, height: float, colour: Vector) -> tuple[Shape, ...]:
+def _walls(floor: Vector, depth: float, width: float, height: float, colour: Vector) -> tuple[Geom, ...]:
     """Four walls around a floor whose half sizes are `depth` and `width`."""
     x, y, z = floor[0], floor[1], floor[2] + height / 2
     across, along = (_WALL, width + 2 * _WALL, height / 2), (depth, _WALL, height / 2)
     return (
-        *(Shape("box", across, (x + side * (depth + _WALL), y, z), colour, "everything") for side in (-1, 1)),
-        *(Shape("box", along, (x, y + side * (width + _WALL), z), colour, "everything") for side in (-1, 1)),
+        *(Geom("box", across, (x + side * (depth + _WALL), y, z), colour, "everything") for side in (-1, 1)),
+        *(Geom("box", along, (x, y + side * (width + _WALL), z), colour, "everything") for side in (-1, 1)),
     )
 
 
@@ -35,8 +35,8 @@ def basket(name: str, area: Area) -> Fixture:
     depth, width, height = 0.046, 0.066, 0.145
     shapes = (
         *_walls((0, 0, 0), depth, width, height, _WICKER),
-        Shape("box", (depth, width, 0.0005), (0, 0, 0.0005), _DARK_WOOD),
-        Shape("cylinder", (0.006, 0.07), (0.098, 0, 0.07), _STEEL),
+        Geom("box", (depth, width, 0.0005), (0, 0, 0.0005), _DARK_WOOD),
+        Geom("cylinder", (0.006, 0.07), (0.098, 0, 0.07), _STEEL),
     )
     slots = ((-0.005, 0.031), (-0.005, -0.031))
     place = Place(name, "in", (0, 0, 0), (depth, width), height, slots, drop=height + 0.005, deep=True)
@@ -58,15 +58,15 @@ def signal(name: str, area: Area, colours: Sequence[str]) -> Fixture:
         for index, colour in enumerate(colours)
     )
     foot = (height - radius) / 2
-    shapes = (Shape("box", (0.012, width - 0.02, foot), (0, 0, foot), _STEEL),)
+    shapes = (Geom("box", (0.012, width - 0.02, foot), (0, 0, foot), _STEEL),)
     return Fixture(name, area, shapes, (-radius, radius, width), lamps=lamps)
 
 
 def _dish(name: str, area: Area, size: tuple[float, float], slots: tuple[float, ...], rim: Vector) -> Fixture:
     depth, width = size
     shapes = (
-        Shape("box", (depth, width, 0.0005), (0, 0, 0.0005), rim),
-        Shape("box", (depth - 0.008, width - 0.008, 0.001), (0, 0, 0.001), _WHITE),
+        Geom("box", (depth, width, 0.0005), (0, 0, 0.0005), rim),
+        Geom("box", (depth - 0.008, width - 0.008, 0.001), (0, 0, 0.001), _WHITE),
     )
     place = Place(name, "on", (0, 0, 0), (depth - 0.015, width - 0.015), 0.0, tuple((x, 0.0) for x in slots))
     return Fixture(name, area, shapes, (-depth, depth, width), (place,))
@@ -84,10 +84,10 @@ def tray(name: str, area: Area, size: float = 0.06) -> Fixture:
 def pan(name: str, area: Area) -> Fixture:
     radius, height = 0.068, 0.022
     shapes = (
-        Shape("cylinder", (radius, height / 2), (0, 0, height / 2), (0.42, 0.43, 0.46)),
-        Shape("cylinder", (radius - 0.007, 0.0005), (0, 0, height), (0.07, 0.07, 0.08)),
-        Shape("box", (0.035, 0.009, 0.005), (radius + 0.03, 0, height - 0.005), _DARK_WOOD),
-        Shape("box", (0.048, 0.048, height / 2), (0, 0, height / 2), None, "everything"),  # steadier than a cylinder
+        Geom("cylinder", (radius, height / 2), (0, 0, height / 2), (0.42, 0.43, 0.46)),
+        Geom("cylinder", (radius - 0.007, 0.0005), (0, 0, height), (0.07, 0.07, 0.08)),
+        Geom("box", (0.035, 0.009, 0.005), (radius + 0.03, 0, height - 0.005), _DARK_WOOD),
+        Geom("box", (0.048, 0.048, height / 2), (0, 0, height / 2), None, "everything"),  # steadier than a cylinder
     )
     place = Place(name, "in", (0, 0, height), (0.045, 0.045), 0.0, ((0.0, 0.0),))
     return Fixture(name, area, shapes, (-radius, radius + 0.065, radius), (place,))
@@ -98,8 +98,8 @@ def drainer(name: str, area: Area) -> Fixture:
     size, height = 0.052, 0.022
     shapes = (
         *_walls((0, 0, 0), size, size, height, _WHITE),
-        Shape("box", (size, size, 0.0005), (0, 0, 0.0005), (0.15, 0.3, 0.42)),
-        *(Shape("box", (size, 0.003, 0.001), (0, y, 0.001), _WHITE) for y in (-0.026, 0.0, 0.026)),
+        Geom("box", (size, size, 0.0005), (0, 0, 0.0005), (0.15, 0.3, 0.42)),
+        *(Geom("box", (size, 0.003, 0.001), (0, y, 0.001), _WHITE) for y in (-0.026, 0.0, 0.026)),
     )
     place = Place(name, "in", (0, 0, 0), (size, size), height, ((0.0, 0.0),))
     return Fixture(name, area, shapes, (-size - 0.008, size + 0.008, size + 0.008), (place,))
@@ -107,9 +107,9 @@ def drainer(name: str, area: Area) -> Fixture:
 
 def mug(name: str, area: Area, colour: Vector = (0.9, 0.1, 0.08)) -> Fixture:
     shapes = (
-        Shape("cylinder", (0.045, 0.04), (0, 0, 0.04), colour, "everything"),
-        Shape("cylinder", (0.038, 0.001), (0, 0, 0.08), (0.25, 0.05, 0.04)),
-        Shape("box", (0.006, 0.016, 0.022), (0, 0.058, 0.045), colour),
+        Geom("cylinder", (0.045, 0.04), (0, 0, 0.04), colour, "everything"),
+        Geom("cylinder", (0.038, 0.001), (0, 0, 0.08), (0.25, 0.05, 0.04)),
+        Geom("box", (0.006, 0.016, 0.022), (0, 0.058, 0.045), colour),
     )
     return Fixture(name, area, shapes, (-0.045, 0.045, 0.075))
 
@@ -119,8 +119,8 @@ def stand(name: str, area: Area, slots: int = 1) -> Fixture:
     spacing, width, height = 0.078, 0.05, 0.07
     depth = 0.05 + spacing * (slots - 1) / 2
     shapes = (
-        Shape("box", (depth, width, height / 2), (0, 0, height / 2), _WOOD, "everything"),
-        *(Shape("box", (0.001, width - 0.007, 0.012), (-depth, 0, z), _DARK_WOOD) for z in (0.019, 0.049)),
+        Geom("box", (depth, width, height / 2), (0, 0, height / 2), _WOOD, "everything"),
+        *(Geom("box", (0.001, width - 0.007, 0.012), (-depth, 0, z), _DARK_WOOD) for z in (0.019, 0.049)),
     )
     row = tuple((depth - 0.05 - spacing * index, 0.0) for index in range(slots))
     place = Place(name, "on", (0, 0, height), (depth - 0.015, width - 0.015), 0.0, row)
@@ -133,19 +133,19 @@ def microwave(name: str, area: Area, arm: int) -> Fixture:
     outer, middle, top = width + 2 * _WALL, height / 2, height + 2 * _WALL
     shapes = (
         *(
-            Shape("box", (depth, _WALL, middle), (depth, side * (width + _WALL), middle), _WHITE, "everything")
+            Geom("box", (depth, _WALL, middle), (depth, side * (width + _WALL), middle), _WHITE, "everything")
             for side in (-1, 1)
         ),
-        Shape("box", (_WALL, outer, middle), (2 * depth + _WALL, 0, middle), _WHITE, "everything"),
-        Shape("box", (depth + _WALL, outer, _WALL), (depth + _WALL, 0, height + _WALL), _WHITE, "everything"),
-        Shape("box", (depth, width, 0.0005), (depth, 0, 0.0005), _WHITE),
+        Geom("box", (_WALL, outer, middle), (2 * depth + _WALL, 0, middle), _WHITE, "everything"),
+        Geom("box", (depth + _WALL, outer, _WALL), (depth + _WALL, 0, height + _WALL), _WHITE, "everything"),
+        Geom("box", (depth, width, 0.0005), (depth, 0, 0.0005), _WHITE),
     )
     handle, hinge = (-0.06, 0.04 - outer, 0.1), (-0.006, outer)
     parts = (
-        Shape("box", (0.005, outer, top / 2 - 0.001), (-0.006, 0, top / 2 + 0.001), (0.5, 0.52, 0.55), "everything"),
-        Shape("box", (0.001, 0.085, 0.055), (-0.011, 0.03, top / 2), (0.05, 0.06, 0.08)),
-        Shape("box", (0.024, 0.004, 0.004), (-0.035, *handle[1:]), _STEEL),
-        Shape("capsule", (0.01, 0.02), handle, _STEEL, "everything"),
+        Geom("box", (0.005, outer, top / 2 - 0.001), (-0.006, 0, top / 2 + 0.001), (0.5, 0.52, 0.55), "everything"),
+        Geom("box", (0.001, 0.085, 0.055), (-0.011, 0.03, top / 2), (0.05, 0.06, 0.08)),
+        Geom("box", (0.024, 0.004, 0.004), (-0.035, *handle[1:]), _STEEL),
+        Geom("capsule", (0.01, 0.02), handle, _STEEL, "everything"),
     )
     door = Door(name, parts, handle, math.dist(hinge, handle[:2]) * math.pi / 2, hinge, 2 * outer)
     slots = ((-0.033, 0.062), (-0.033, -0.033))
@@ -175,10 +175,10 @@ def cabinet(name: str, area: Area, arm: int, width: float = 0.115) -> Fixture:
     height = plinth + 3 * pitch
     shapes = (
         # Drawn solid, so that nothing shows through the gaps around a shut drawer.
-        Shape("box", (depth, width, height / 2), (depth, 0, height / 2), _DARK_WOOD, "hands"),
-        Shape("box", (depth + 0.004, width + 0.004, 0.005), (depth, 0, height + 0.005), _WOOD, "everything"),
+        Geom("box", (depth, width, height / 2), (depth, 0, height / 2), _DARK_WOOD, "hands"),
+        Geom("box", (depth + 0.004, width + 0.004, 0.005), (depth, 0, height + 0.005), _WOOD, "everything"),
         *(
-            Shape("box", (depth, _WALL, height / 2), (depth, side * (width - _WALL), height / 2), None, "everything")
+            Geom("box", (depth, _WALL, height / 2), (depth, side * (width - _WALL), height / 2), None, "everything")
             for side in (-1, 1)
         ),
     )
@@ -188,13 +188,11 @@ def cabinet(name: str, area: Area, arm: int, width: float = 0.115) -> Fixture:
         floor, inside, walls = (0.088, 0.0, base + 0.01), (0.084, round(width - 0.018, 6)), 0.04
         handle = (-0.055, 0.0, base + pitch / 2)
         parts = (
-            Shape(
-                "box", (0.005, width - 0.004, pitch / 2 - 0.004), (-0.006, 0, handle[2] - 0.002), _WOOD, "everything"
-            ),
-            Shape("box", (*inside, 0.005), (floor[0], 0, base + 0.005), _WHITE, "everything"),
+            Geom("box", (0.005, width - 0.004, pitch / 2 - 0.004), (-0.006, 0, handle[2] - 0.002), _WOOD, "everything"),
+            Geom("box", (*inside, 0.005), (floor[0], 0, base + 0.005), _WHITE, "everything"),
             *_walls(floor, *inside, walls, _WHITE),
-            Shape("box", (0.022, 0.004, 0.004), (-0.033, 0, handle[2]), _STEEL),
-            Shape("capsule", (0.01, 0.012), handle, _STEEL, "everything"),
+            Geom("box", (0.022, 0.004, 0.004), (-0.033, 0, handle[2]), _STEEL),
+            Geom("capsule", (0.01, 0.012), handle, _STEEL, "everything"),
         )
         drawers.append(Drawer(f"{level} drawer", parts, handle, travel))
         places.append(Place(f"{level} drawer", "in", floor, inside, walls, ((-0.008, 0.053), (-0.012, -0.045)), 0.012))

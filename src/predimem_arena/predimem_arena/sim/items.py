@@ -2,7 +2,7 @@
 
 import math
 
-from predimem_arena.sim.scene import Item, Shape, Vector
+from predimem_arena.sim.scene import Geom, Item, Vector
 
 _LABEL = (0.97, 0.97, 0.95)
 
@@ -21,19 +21,19 @@ COLOURS: dict[str, Vector] = {
 
 def _box(name: str, half_height: float, colour: Vector) -> Item:
     # The diagonal fits the open gripper, so a box can be picked up however it has turned.
-    return Item(name, (Shape("box", (0.027, 0.021, half_height), (0, 0, 0), colour, "everything"),))
+    return Item(name, (Geom("box", (0.027, 0.021, half_height), (0, 0, 0), colour, "everything"),))
 
 
 def _can(name: str, half_height: float, colour: Vector, radius: float = 0.025) -> Item:
-    return Item(name, (Shape("cylinder", (radius, half_height), (0, 0, 0), colour, "everything"),))
+    return Item(name, (Geom("cylinder", (radius, half_height), (0, 0, 0), colour, "everything"),))
 
 
 def _bottle(name: str, colour: Vector) -> Item:
     shapes = (
-        Shape("cylinder", (0.025, 0.055), (0, 0, 0), colour, "everything"),
-        Shape("sphere", (0.0245,), (0, 0, 0.055), colour),
-        Shape("cylinder", (0.012, 0.02), (0, 0, 0.085), colour),
-        Shape("cylinder", (0.014, 0.006), (0, 0, 0.104), _LABEL),
+        Geom("cylinder", (0.025, 0.055), (0, 0, 0), colour, "everything"),
+        Geom("sphere", (0.0245,), (0, 0, 0.055), colour),
+        Geom("cylinder", (0.012, 0.02), (0, 0, 0.085), colour),
+        Geom("cylinder", (0.014, 0.006), (0, 0, 0.104), _LABEL),
     )
     return Item(name, shapes, pitch=math.radians(20), standoff=(0.07, 0.04), spout=0.11)
 

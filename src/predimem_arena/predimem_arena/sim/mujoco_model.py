@@ -7,7 +7,7 @@ from predimem.core.units import Array
 from predimem_arena.sim import robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.person import body as person
-from predimem_arena.sim.scene import Door, Drawer, Fixture, Item, Scene, Shape
+from predimem_arena.sim.scene import Door, Drawer, Fixture, Geom, Item, Scene
 from predimem_arena.snapshot import layout_of
 
 TIMESTEP = 0.01
@@ -23,7 +23,7 @@ def build(scene: Scene) -> mujoco.MjModel:
 
 
 def mjcf(scene: Scene) -> str:
-    """Joints come in the order of `snapshot.Layout`: arms, drawers, items, the person."""
+    """Joints come in the order of `snapshot.StateLayout`: arms, drawers, items, the person."""
     return f"""
     <mujoco>
       <compiler angle="radian"/>
@@ -71,7 +71,7 @@ def _numbers(values: Iterable[float]) -> str:
     return " ".join(str(value) for value in values)
 
 
-def _geom(shape: Shape, extra: str = "") -> str:
+def _geom(shape: Geom, extra: str = "") -> str:
     look = f'rgba="{_numbers(shape.colour)} 1"' if shape.colour else f'group="{UNSEEN_GROUP}"'
     return (
         f'<geom type="{shape.kind}" size="{_numbers(shape.size)}" pos="{_numbers(shape.at)}" '

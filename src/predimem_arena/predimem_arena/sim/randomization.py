@@ -13,7 +13,7 @@ from predimem_arena.sim import mujoco_model, robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.sim.mujoco_model import UNSEEN_GROUP
 from predimem_arena.sim.placement import first_state
-from predimem_arena.sim.scene import Scene, Shape
+from predimem_arena.sim.scene import Geom, Scene
 from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.task import Task
 
@@ -54,7 +54,7 @@ class Randomization:
     grain: Image  # multiplies the furniture's colours
     wall: Array
     cameras: dict[str, tuple[Array, Array]]  # a shift and a rotation vector, in the camera's own frame
-    distractors: tuple[Shape, ...]
+    distractors: tuple[Geom, ...]
 
 
 def draw_randomization(task: Task, seed: int) -> Randomization:
@@ -93,11 +93,11 @@ def _texture(random: np.random.Generator, colour: Array, contrast: float) -> Ima
     return np.asarray(255 * colour * (1 - contrast * (pattern[..., None] + 1) / 2), np.uint8)
 
 
-def _distractors(start: Snapshot, random: np.random.Generator) -> tuple[Shape, ...]:
+def _distractors(start: Snapshot, random: np.random.Generator) -> tuple[Geom, ...]:
     """Low things on the free table, under the hands' paths."""
     scene, wanted = start.scene, int(random.integers(2, MAX_DISTRACTORS + 1))
     taken = [start.position(prop.item.name)[:2] for prop in scene.props if prop.area]
-    shapes: list[Shape] = []
+    shapes: list[Geom] = []
     for _ in range(_ATTEMPTS):
         spot = np.array([random.uniform(*limits) for limits in _TABLE])
         if len(shapes) == wanted or _on_furniture(start, spot) or any(math.dist(spot, t) < 2 * _ROOM for t in taken):
@@ -107,9 +107,9 @@ def _distractors(start: Snapshot, random: np.random.Generator) -> tuple[Shape, .
         red, green, blue = _colour(random, saturation=(0.2, 0.7), value=(0.3, 0.9)).tolist()
         at, colour = (float(spot[0]), float(spot[1]), height), (red, green, blue)
         shapes.append(
-            Shape("box", (depth, width, height), at, colour)
+            Geom("box", (depth, width, height), at, colour)
             if random.random() < 0.5
-            else Shape("cylinder", (width, height), at, colour)
+            else Geom("cylinder", (width, height), at, colour)
         )
     return tuple(shapes)
 

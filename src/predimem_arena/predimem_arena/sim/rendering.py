@@ -28,7 +28,7 @@ def check_opengl() -> None:
 
 @functools.cache
 def _context() -> Any:
-    """The process's one OpenGL context. Cameras draw into buffers of their own, so its size does not matter."""
+    """The process's one OpenGL context. Renderers draw into buffers of their own, so its size does not matter."""
     backend = os.environ.get("MUJOCO_GL", "").strip().lower() or "egl"
     if backend not in _BACKENDS:
         raise unknown("MUJOCO_GL", backend, _BACKENDS)
@@ -50,7 +50,7 @@ def _free(buffers: mujoco.MjrContext) -> None:
     buffers.free()
 
 
-class Cameras:
+class SceneRenderer:
     """Draws states of one scene. It has a model of its own, so a picture can never disturb the physics."""
 
     def __init__(self, scene: Scene, width: int, height: int) -> None:

@@ -11,7 +11,7 @@ Vector = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
-class Shape:
+class Geom:
     kind: Literal["box", "cylinder", "capsule", "sphere"]
     size: tuple[float, ...]
     at: Vector
@@ -35,7 +35,7 @@ class Item:
     """A free object. Its origin is the centre of its first shape, which is the part that is gripped."""
 
     name: str
-    shapes: tuple[Shape, ...]
+    shapes: tuple[Geom, ...]
     pitch: float = CARRY_PITCH  # of the hand that grips it
     standoff: tuple[float, float] = (0.02, 0.085)  # the hand comes from this far back and this far up
     spout: float = 0.0  # how far above the origin it pours from; zero if it does not pour
@@ -86,7 +86,7 @@ class Drawer:
     """Slides out along its fixture's -x."""
 
     name: str
-    shapes: tuple[Shape, ...]
+    shapes: tuple[Geom, ...]
     handle: Vector
     travel: float  # of the handle
 
@@ -136,7 +136,7 @@ class Fixture:
 
     name: str
     area: Area
-    shapes: tuple[Shape, ...]
+    shapes: tuple[Geom, ...]
     footprint: tuple[float, float, float]  # kept free of other things: from x, to x, and half the width
     places: tuple[Place, ...] = ()
     drawers: tuple[Drawer, ...] = ()  # from the top down; or its door

@@ -9,7 +9,7 @@ import numpy as np
 
 from piper_driver import codec
 from piper_driver.emulator import EmulatedArm, Faults
-from piper_driver.socket_bus import Hub
+from piper_driver.socket_bus import SocketHub
 from predimem.core.hardware import PER_ARM
 from predimem.core.units import Array, to_ns, to_seconds
 
@@ -27,7 +27,7 @@ BUS_FAULTS = (
     "short frames",
 )
 LEADER = "leader arm"
-ADAPTER = "unplugged adapter"  # only on a `Hub`
+ADAPTER = "unplugged adapter"  # only on a `SocketHub`
 
 
 class _NotingArm(EmulatedArm):
@@ -91,7 +91,7 @@ class BenchArms:
         }
         if fault in noises:
             self._noise = [(arm.bus, message) for message in noises[fault]]
-        elif fault == ADAPTER and isinstance(arm.bus, Hub):
+        elif fault == ADAPTER and isinstance(arm.bus, SocketHub):
             arm.bus.adapter_present = False
         elif fault == "power loss":
             arm.power_off()
@@ -108,5 +108,5 @@ class BenchArms:
         self._noise = []
         for arm in self.arms:
             arm.faults = Faults(gripper_flags=arm.faults.gripper_flags)  # those stay until the driver clears them
-            if isinstance(arm.bus, Hub):
+            if isinstance(arm.bus, SocketHub):
                 arm.bus.adapter_present = True

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from piper_driver.socket_bus import Hub
+from piper_driver.socket_bus import SocketHub
 from predimem.core.profile import load_profile
 from predimem.core.units import to_ns, to_seconds
 from predimem_bench.robot.arms import BenchArms
@@ -19,7 +19,7 @@ FEEDBACK = to_ns(1 / 200)
 DOZE = 0.0003  # seconds: a target is ten frames, and waking for each would cost more than the driver does
 
 
-def serve(tables: Tables, hubs: list[Hub]) -> None:
+def serve(tables: Tables, hubs: list[SocketHub]) -> None:
     arms, due = BenchArms(hubs, RAISED, time.monotonic_ns()), time.monotonic_ns()
     while True:
         sockets = [each for hub in hubs for each in hub.sockets()]
@@ -43,7 +43,7 @@ def serve(tables: Tables, hubs: list[Hub]) -> None:
 def main() -> None:
     tables = Tables(Path(sys.argv[1]))
     with contextlib.ExitStack() as stack:
-        hubs = [stack.enter_context(Hub(str(arm.can))) for arm in load_profile(tables.profile).arms]
+        hubs = [stack.enter_context(SocketHub(str(arm.can))) for arm in load_profile(tables.profile).arms]
         gc.freeze()
         raise_priority()  # a real arm does not wait for a processor
         serve(tables, hubs)

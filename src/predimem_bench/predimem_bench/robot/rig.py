@@ -10,7 +10,7 @@ from itertools import count
 import can
 import numpy as np
 
-from piper_driver.arm import Arm
+from piper_driver.arm import PiperArm
 from piper_driver.socket_bus import SEND_QUEUE
 from predimem.core import messages as own
 from predimem.core.component import Component
@@ -96,7 +96,9 @@ class Rig:
         elif name == "driver":
             for wire in self.wires:
                 wire.inbox.clear()
-            arms = [Arm(arm.name, wire, profile.driver) for arm, wire in zip(profile.arms, self.wires, strict=True)]
+            arms = [
+                PiperArm(arm.name, wire, profile.driver) for arm, wire in zip(profile.arms, self.wires, strict=True)
+            ]
             self._nodes[name] = self.gate = Gate(arms, profile)
         elif name == "observation":
             self._nodes[name] = Observer(profile, MemorySpec())

@@ -109,12 +109,12 @@ def _simulation(
     if not (robot and generated):
         return None
     from predimem_arena.generation import task_copies
-    from predimem_arena.generation.resimulation import ArenaFilm
+    from predimem_arena.generation.resimulation import Resimulation
     from predimem_arena.sim import rendering
 
     for name, folder in sorted({(each.info.task, each.path.parent) for each in episodes.values()}):
         task_copies.find(name, folder)
-    film = ArenaFilm()
+    film = Resimulation()
     foreign = [name for name, info in generated.items() if not film.made(info)]
     account.warnings += [f"give the file of {name} with --task, to draw a picture for each row" for name in foreign]
     if len(foreign) < len(generated):

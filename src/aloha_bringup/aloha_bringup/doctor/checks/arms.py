@@ -10,7 +10,7 @@ from aloha_bringup.doctor.check import About, Check, Finding, Rig
 from aloha_bringup.doctor.pace import Pace
 from aloha_bringup.doctor.pose import judge_pose
 from aloha_bringup.doctor.tap import Tap
-from piper_driver.arm import Arm
+from piper_driver.arm import PiperArm
 from piper_driver.buses import open_bus
 from predimem.core.errors import PrediMemError
 from predimem.core.hardware import PER_ARM, DriverSpec
@@ -48,7 +48,7 @@ def _tap(rig: Rig, channel: str) -> Iterator[Tap]:
 def _follower(rig: Rig, about: About, index: int, tap: Tap) -> Iterator[Finding]:
     profile = rig.profile
     spec = profile.arms[index]
-    arm = Arm(spec.name, tap, profile.driver, to_ns(profile.timeouts.feedback))
+    arm = PiperArm(spec.name, tap, profile.driver, to_ns(profile.timeouts.feedback))
     start = time.monotonic_ns()
     while True:
         arm.poll(now := time.monotonic_ns())
@@ -80,7 +80,7 @@ def _follower(rig: Rig, about: About, index: int, tap: Tap) -> Iterator[Finding]
         yield from judge_pose(about, found, profile.joints[index * PER_ARM : (index + 1) * PER_ARM], arm.positions)
 
 
-def _identity(about: About, arm: Arm) -> Iterator[Finding]:
+def _identity(about: About, arm: PiperArm) -> Iterator[Finding]:
     if not (arm.firmware or arm.identity.shared):
         yield about.failed("it gives no whole answer to the firmware query", _CABLE)
     elif fault := arm.mismatch():

@@ -10,8 +10,8 @@ import numpy as np
 
 from predimem.core.units import Array
 from predimem_arena.experts.grasping import reach
+from predimem_arena.experts.grasping.probe import GraspProbe
 from predimem_arena.experts.grasping.proposals import BITE, DEPTH, ROTATION, SCORE, TRANSLATION, WIDTH, Sampler
-from predimem_arena.experts.grasping.stage import Stage
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim import kinematics
 from predimem_arena.sim.scene import Scene
@@ -28,7 +28,7 @@ _JITTER = 0.5  # of that cost, so that seeds differ
 _SAME = (0.005, math.radians(8))  # a grasp this close to one that failed is no other grasp
 _APPROACH = np.linspace(1, 0, 7)[:, None]  # shares of the way in, at which the hand is tried
 
-_stage = cache(Stage)
+_probe = cache(GraspProbe)
 
 
 class NoGraspError(Exception):
@@ -36,7 +36,7 @@ class NoGraspError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class GraspChoice:
     item: str
     arm: int
     position: Array  # between the fingers
@@ -47,7 +47,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Chooser:
+class GraspChooser:
     sampler: Sampler
     field: float = 0.14  # metres around the item that each depth image covers
     pixels: int = 40  # along its side
@@ -60,15 +60,15 @@ class Chooser:
         arm: int,
         item: str,
         moves: Sequence[Move],
-        failed: Sequence[Choice],
+        failed: Sequence[GraspChoice],
         rng: np.random.Generator,
-    ) -> tuple[Choice, list[Move]]:
+    ) -> tuple[GraspChoice, list[Move]]:
         """`moves` are those of the skill's own pick. They come back led to the chosen grasp."""
-        stage, centre = _stage(scene), Snapshot(scene, values).position(item)
+        probe, centre = _probe(scene), Snapshot(scene, values).position(item)
         grip = next(index for index, move in enumerate(moves) if move.commits)
         usual = moves[grip].pose[:3], kinematics.orientation(arm, moves[grip].pose)
-        stage.show(values)
-        cloud, origin, frame = stage.scan(item, kinematics.bearing(arm, centre), self.field, self.pixels)
+        probe.show(values)
+        cloud, origin, frame = probe.scan(item, kinematics.bearing(arm, centre), self.field, self.pixels)
         rows = self.sampler(cloud)
         proposed, (positions, rotations) = len(rows), _hands(rows, origin, frame, usual[1])
         shift = np.linalg.norm(positions - usual[0], axis=1)
@@ -96,10 +96,12 @@ class Chooser:
             led = list(moves)
             for at in _around(moves, grip):
                 led[at] = _shifted(arm, moves[at], position - usual[0], rotation @ usual[1].T, joints[3])
-            if stage.collides(arm, _way(arm, led[max(grip - 2, 0)], led[grip - 1])):
+            if probe.collides(arm, _way(arm, led[max(grip - 2, 0)], led[grip - 1])):
                 refused["in collision"] += 1
                 continue
-            return Choice(item, arm, position, rotation, float(rows[index, WIDTH]), proposed, position - centre), led
+            return GraspChoice(
+                item, arm, position, rotation, float(rows[index, WIDTH]), proposed, position - centre
+            ), led
         causes = "".join(f", {count} {cause}" for cause, count in refused.items() if count)
         raise NoGraspError(f"no grasp for the {item}: {proposed} proposed{causes}")
 

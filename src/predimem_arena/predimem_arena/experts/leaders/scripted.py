@@ -40,7 +40,7 @@ class ScriptedLeader(Component):
         super().__init__()
         self._profile = profile
         self._episode = EpisodeTracker()
-        self._person: _Person | None = None
+        self._person: _Operator | None = None
         self._states: list[SimState] = []
 
     @property
@@ -61,11 +61,11 @@ class ScriptedLeader(Component):
         states = [state for state in self._states if state.episode == episode.episode]
         self._states = [state for state in self._states if state.episode != episode.episode][-1:]
         if self._person is None and states:
-            self._person = _Person(self._profile, states[0], now)
+            self._person = _Operator(self._profile, states[0], now)
         return self._person.act(states, now, paused=episode.phase == Phase.PAUSED) if self._person else []
 
 
-class _Person:
+class _Operator:
     """`skills` is given a clock of its own, which runs slower than the graph's and now and then stands."""
 
     def __init__(self, profile: Profile, first: SimState, now: int) -> None:

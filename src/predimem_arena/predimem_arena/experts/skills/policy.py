@@ -11,7 +11,7 @@ from predimem.core.units import Array, to_seconds
 from predimem.motion.workspace_guard import Guard
 from predimem_arena.experts.skills import motions
 from predimem_arena.experts.skills.parsing import Skill, parse
-from predimem_arena.experts.skills.track import REST, Track
+from predimem_arena.experts.skills.track import REST, ArmTrack
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim import kinematics
 from predimem_arena.snapshot import Snapshot
@@ -36,9 +36,9 @@ class SkillsPolicy:
     def reset(self) -> None:
         self._now: Snapshot | None = None
         self._origin = 0  # the first stamp; times are seconds since, which keeps them precise
-        self._tracks: list[Track] = []
+        self._tracks: list[ArmTrack] = []
         self._text = ""  # the subtask that the tracks serve
-        self._working: Track | None = None  # the arm that has a skill under way
+        self._working: ArmTrack | None = None  # the arm that has a skill under way
         self._spent = False  # that subtask has run to its end
 
     def observe(self, state: SimState) -> None:
@@ -56,7 +56,7 @@ class SkillsPolicy:
         seen = to_seconds(request.observation.stamp - self._origin)
         takeover = seen + to_seconds(request.delay)
         if not self._tracks:
-            self._tracks = [Track(arm, _commanded(now, arm), seen) for arm in range(len(kinematics.ARMS))]
+            self._tracks = [ArmTrack(arm, _commanded(now, arm), seen) for arm in range(len(kinematics.ARMS))]
         for track in self._tracks:
             if track.strayed and not track.recover(_commanded(now, track.arm), takeover):
                 self._working = None if track is self._working else self._working
@@ -94,7 +94,7 @@ class SkillsPolicy:
         """Generation overrides this, to grip where its sampler says."""
         return skill.moves(now, arm)
 
-    def _make_way(self, now: Snapshot, guard: Guard, working: Track, takeover: float) -> None:
+    def _make_way(self, now: Snapshot, guard: Guard, working: ArmTrack, takeover: float) -> None:
         times = np.arange(takeover, working.end, _PROBE)
         poses = np.hstack([track.at(times) for track in self._tracks])
         close = times[guard.margins(poses)[:, -1] < _ROOM] if len(times) else times

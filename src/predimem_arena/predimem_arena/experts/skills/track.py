@@ -14,7 +14,7 @@ _LAG, _LEAD = 0.16, 0.04  # how late or early an arm on its plan may be, in seco
 _TOLERANCE = np.array([0.04] * 6 + [0.008])
 
 
-class Track:
+class ArmTrack:
     """Times are seconds. Joint vectors hold the gripper's command, not its opening, so that a grip never slackens."""
 
     def __init__(self, arm: int, joints: Array, now: float) -> None:

@@ -26,7 +26,7 @@ _RAISED = np.array([0, 0, 0.04, 0, 0])
 _ROLLED = 0.3  # rad
 
 
-class Tutor:
+class DaggerExpert:
     """For one rollout. It does what the subtask names, and drops a skill as soon as another is named."""
 
     def __init__(self) -> None:

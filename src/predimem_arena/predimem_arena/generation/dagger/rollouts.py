@@ -19,7 +19,7 @@ from predimem.policy.handover import Handover
 from predimem.runtime.lockstep import run_episode
 from predimem.training.policy.examples import Examples, Moment
 from predimem_arena.experts.oracle import OraclePlanner
-from predimem_arena.generation.dagger.expert import Tutor
+from predimem_arena.generation.dagger.expert import DaggerExpert
 from predimem_arena.generation.renderer import scene_digest, world_of
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim import kinematics
@@ -39,7 +39,7 @@ _RATES = Rates(command=25, camera=1 / _BEAT, action=25)  # coarser than a robot'
 _SUPERSAMPLING = 2  # pictures are drawn this much larger than the policy reads them
 
 
-class _Foreman:
+class _SlippingOracle:
     """The oracle, which now and then names a wrong subtask, and gives up on one that takes too long."""
 
     def __init__(self, wrong: Sequence[str], slips: float, rng: np.random.Generator) -> None:
@@ -66,7 +66,7 @@ class _Foreman:
         )
 
 
-class _Driver:
+class _LabellingPolicy:
     """Notes the tutor's label at each call. It then drives as the pupil would, or without one as a shaky tutor."""
 
     def __init__(
@@ -75,7 +75,7 @@ class _Driver:
         self._handover = Handover(profile)
         self._senses, self._pupil, self._rng, self._instructed = senses, pupil, rng, instructed
         self._shake = rng.uniform(0.3, 1.3)
-        self._tutor, self._oracle = Tutor(), OraclePlanner()
+        self._tutor, self._oracle = DaggerExpert(), OraclePlanner()
         self.moments: list[Moment] = []
         self.states: list[Array] = []
 
@@ -153,10 +153,10 @@ class ArenaCoach:
         for seed in seeds:
             rng = np.random.default_rng([zlib.crc32(task.encode()), seed])
             latency = rng.uniform(*PLANNER_LATENCIES)
-            driver = _Driver(self.profile, senses, pupil, rng, instructed=instructed)
+            driver = _LabellingPolicy(self.profile, senses, pupil, rng, instructed=instructed)
             result = run_episode(
                 world_of(self.profile.image.width, self.profile.image.height),
-                _Foreman(self.texts(task, instructed=False), SLIPS * latency, rng),
+                _SlippingOracle(self.texts(task, instructed=False), SLIPS * latency, rng),
                 driver,
                 ArenaReferee(),
                 profile=self.profile.model_copy(update={"rates": _RATES}),

@@ -45,4 +45,4 @@ def person_facts(task: Task, fact: int, now: Snapshot) -> dict[str, float]:
 @functools.cache
 def _labels(task: Task) -> list[str]:
     shows = [story.show for story in task.stories if story.show]
-    return sorted({label for show in shows for beat in show.beats for label in beat.labels})
+    return sorted({label for show in shows for gesture in show.gestures for label in gesture.labels})

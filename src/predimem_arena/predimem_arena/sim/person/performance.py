@@ -6,7 +6,7 @@ import numpy as np
 
 from predimem.core.units import Array
 from predimem_arena.sim.person import body
-from predimem_arena.sim.person.show import Hand, Show
+from predimem_arena.sim.person.show import HandPose, Show
 from predimem_arena.sim.scene import Scene
 from predimem_arena.snapshot import NOT_CUED, Snapshot, layout_of
 
@@ -48,14 +48,14 @@ class Performance:
 
 
 def _course(show: Show, now: Snapshot, period: float) -> Array:
-    poses = np.array([_joints(hands, now) for hands in (show.start, *(beat.hands for beat in show.beats))])
+    poses = np.array([_joints(hands, now) for hands in (show.start, *(gesture.hands for gesture in show.gestures))])
     times = np.arange(-_MARGIN, round(show.seconds / period) + _MARGIN + 1) * period
     phases = np.interp(times, show.times, np.arange(len(show.times)))
-    beats = np.minimum(phases.astype(int), len(show.beats) - 1)
-    shares = ((1 - np.cos(np.pi * (phases - beats))) / 2)[:, None, None]
-    before, change = poses[beats], poses[beats + 1] - poses[beats]
+    gestures = np.minimum(phases.astype(int), len(show.gestures) - 1)
+    shares = ((1 - np.cos(np.pi * (phases - gestures))) / 2)[:, None, None]
+    before, change = poses[gestures], poses[gestures + 1] - poses[gestures]
     path = before + shares * change
-    circling = np.array([beat.circles for beat in show.beats])[beats]
+    circling = np.array([gesture.circles for gesture in show.gestures])[gestures]
     angles, radii = np.pi * shares[circling], change[circling, :, :2] / 2
     sideways = radii[..., ::-1] * (-1, 1)
     path[circling, :, :2] = before[circling, :, :2] + radii * (1 - np.cos(angles)) + sideways * np.sin(angles)
@@ -66,11 +66,11 @@ def _course(show: Show, now: Snapshot, period: float) -> Array:
     return np.asarray(path.reshape(len(times), -1))
 
 
-def _joints(hands: Sequence[Hand], now: Snapshot) -> Array:
+def _joints(hands: Sequence[HandPose], now: Snapshot) -> Array:
     return np.array([[*(_origin(one, now) + one.at), one.roll, one.opening / 2, one.opening / 2] for one in hands])
 
 
-def _origin(hand: Hand, now: Snapshot) -> Array:
+def _origin(hand: HandPose, now: Snapshot) -> Array:
     if hand.where in now.scene.places:
         return now.slot(hand.where, hand.slot)
     return now.position(hand.where) if hand.where else np.zeros(3)

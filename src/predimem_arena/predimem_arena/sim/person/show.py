@@ -13,7 +13,7 @@ LOOSE = 0.05  # between the fingers of a hand that holds nothing
 
 
 @dataclass(frozen=True)
-class Hand:
+class HandPose:
     """The point between a hand's fingertips, which close along the world's y."""
 
     at: Vector  # from the place or the fixture, or else from the world's origin
@@ -24,11 +24,11 @@ class Hand:
 
 
 @dataclass(frozen=True)
-class Beat:
+class Gesture:
     """All hands move at once, from rest to rest."""
 
     seconds: float
-    hands: tuple[Hand, ...]
+    hands: tuple[HandPose, ...]
     labels: tuple[str, ...] = ()  # what any one frame of it shows
     keep: float | None = None  # the share of it after which a frame is worth remembering
     circles: bool = False  # along half circles, so that two hands can change places
@@ -36,19 +36,19 @@ class Beat:
 
 @dataclass(frozen=True, eq=False)
 class Show:
-    start: tuple[Hand, ...]
-    script: Callable[[], Iterable[Beat]]  # called when first needed: every process imports hundreds of shows
+    start: tuple[HandPose, ...]
+    script: Callable[[], Iterable[Gesture]]  # called when first needed: every process imports hundreds of shows
     leaves: Mapping[str, str] = field(default_factory=dict)  # each item that it moves, and the place that it ends in
     cue: Callable[[Snapshot], bool] | None = None  # it begins once this has held and is over; without one, at once
 
     @cached_property
-    def beats(self) -> tuple[Beat, ...]:
+    def gestures(self) -> tuple[Gesture, ...]:
         return tuple(self.script())
 
     @cached_property
     def times(self) -> tuple[float, ...]:
-        """When each beat begins, and then when the last one ends."""
-        return (0.0, *itertools.accumulate(beat.seconds for beat in self.beats))
+        """When each gesture begins, and then when the last one ends."""
+        return (0.0, *itertools.accumulate(gesture.seconds for gesture in self.gestures))
 
     @property
     def seconds(self) -> float:
@@ -57,11 +57,11 @@ class Show:
     @cached_property
     def sights(self) -> tuple[float, ...]:
         """The times at which it shows something that the robot will need."""
-        starts = zip(self.times, self.beats, strict=False)
-        return tuple(start + beat.keep * beat.seconds for start, beat in starts if beat.keep is not None)
+        starts = zip(self.times, self.gestures, strict=False)
+        return tuple(start + gesture.keep * gesture.seconds for start, gesture in starts if gesture.keep is not None)
 
     def sights_before(self, time: float) -> int:
         return bisect.bisect_right(self.sights, time)
 
     def labels(self, time: float) -> tuple[str, ...]:
-        return self.beats[bisect.bisect_right(self.times, time) - 1].labels if 0 <= time < self.seconds else ()
+        return self.gestures[bisect.bisect_right(self.times, time) - 1].labels if 0 <= time < self.seconds else ()

@@ -8,7 +8,7 @@ from predimem_arena.sim import furniture
 from predimem_arena.sim.items import BOTTLE
 from predimem_arena.sim.kinematics import LEFT, RIGHT
 from predimem_arena.sim.person import acts
-from predimem_arena.sim.person.show import Beat, Show
+from predimem_arena.sim.person.show import Gesture, Show
 from predimem_arena.sim.scene import Area, Prop, Scene
 from predimem_arena.tasks.steps import Pick, Pour, Put, Step, move
 from predimem_arena.tasks.task import Moment, Story, Task
@@ -42,16 +42,16 @@ _SCENE = Scene(
 )
 
 
-def _carry(name: str, source: acts.Spot, target: acts.Spot, *, matters: bool = True) -> Iterator[Beat]:
+def _carry(name: str, source: acts.Spot, target: acts.Spot, *, matters: bool = True) -> Iterator[Gesture]:
     yield from acts.take(_SCENE.items[name], source)
     yield from acts.set_down(_SCENE.items[name], target, matters=matters)
 
 
-def _cooking(order: tuple[str, ...], pours: int) -> Iterator[Beat]:
+def _cooking(order: tuple[str, ...], pours: int) -> Iterator[Gesture]:
     for slot, food in enumerate(order):
         if food in _FRIED:
             *to_pan, rise = _carry(food, _FOODS[food], ("pan", 0))
-            yield from (*to_pan, rise, Beat(_FRYING_SECONDS, rise.hands, rise.labels))
+            yield from (*to_pan, rise, Gesture(_FRYING_SECONDS, rise.hands, rise.labels))
         yield from _carry(food, ("pan", 0) if food in _FRIED else _FOODS[food], ("plate", slot))
     yield from acts.take(BOTTLE, _STARTS["bottle"])
     for _ in range(pours):
@@ -59,18 +59,18 @@ def _cooking(order: tuple[str, ...], pours: int) -> Iterator[Beat]:
     yield from acts.set_down(BOTTLE, _STARTS["bottle"], matters=False)
 
 
-def _clearing(order: tuple[str, ...]) -> Iterator[Beat]:
+def _clearing(order: tuple[str, ...]) -> Iterator[Gesture]:
     for food, start in _FOODS.items():
         yield from _carry(food, ("plate", order.index(food)), start, matters=False)
 
 
-def _with_hand(hand: int, beats: Iterable[Beat]) -> Iterator[Beat]:
+def _with_hand(hand: int, gestures: Iterable[Gesture]) -> Iterator[Gesture]:
     """The other hand leaves, or stays away."""
-    for beat in beats:
-        yield replace(beat, hands=(acts.AWAY[0], *beat.hands) if hand else (*beat.hands, acts.AWAY[1]))
+    for gesture in gestures:
+        yield replace(gesture, hands=(acts.AWAY[0], *gesture.hands) if hand else (*gesture.hands, acts.AWAY[1]))
 
 
-def _script(order: tuple[str, ...], pours: int) -> Iterator[Beat]:
+def _script(order: tuple[str, ...], pours: int) -> Iterator[Gesture]:
     yield from _with_hand(0, _cooking(order, pours))
     # A gloved hand clears away, so that no frame of that can be taken for a step of the recipe.
     yield from _with_hand(1, _clearing(order))

@@ -7,7 +7,7 @@ from predimem_arena.scoring.events import brushed
 from predimem_arena.sim import furniture
 from predimem_arena.sim.kinematics import RIGHT
 from predimem_arena.sim.person import acts
-from predimem_arena.sim.person.show import Beat, Show
+from predimem_arena.sim.person.show import Gesture, Show
 from predimem_arena.sim.scene import Area, Prop, Scene
 from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.steps import Pick, Put
@@ -31,8 +31,8 @@ def _brushing(now: Snapshot) -> bool:
     return brushed(now, "brush") is not None
 
 
-def _script(left: int, right: int) -> Iterator[Beat]:
-    yield Beat(1.5, acts.WAITING)  # while the arm draws back
+def _script(left: int, right: int) -> Iterator[Gesture]:
+    yield Gesture(1.5, acts.WAITING)  # while the arm draws back
     yield from acts.swap(_SCENE.items[_PLATES[0]], MATS[left], MATS[right], speed=0.75)
     yield from acts.leave(2)
 

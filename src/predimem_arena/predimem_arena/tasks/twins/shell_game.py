@@ -6,7 +6,7 @@ from itertools import combinations, pairwise, product
 
 from predimem_arena.sim.kinematics import RIGHT
 from predimem_arena.sim.person import acts
-from predimem_arena.sim.person.show import Beat, Show
+from predimem_arena.sim.person.show import Gesture, Show
 from predimem_arena.sim.scene import Area, Prop, Scene
 from predimem_arena.tasks.task import Moment, Story, Task
 from predimem_arena.tasks.twins import things
@@ -26,7 +26,7 @@ _SCENE = Scene(
 _SHUFFLES = [swaps for swaps in product(PAIRS, repeat=3) if all(one != other for one, other in pairwise(swaps))]
 
 
-def _script(start: int, swaps: tuple[tuple[int, int], ...], speed: float) -> Iterator[Beat]:
+def _script(start: int, swaps: tuple[tuple[int, int], ...], speed: float) -> Iterator[Gesture]:
     cup = _SCENE.items[_CUPS[start]]
     yield from acts.peek(cup, (MATS[start], 0), hand=int(start == 2))
     for left, right in swaps:

@@ -23,7 +23,7 @@ _FURNITURE = 1  # its group of geoms
 _ALL, _UNFURNISHED = np.array([[1, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0]], np.uint8)
 
 
-class Stage:
+class GraspProbe:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._model = built = mujoco_model.build(scene)

@@ -13,7 +13,7 @@ AGAIN_IF_SHARED = to_ns(5.0)  # two answers with one id collide on the wire, so 
 _FRAMES, _START, _VERSION = 11, b"H-V", slice(60, 68)
 
 
-class Identity:
+class FirmwareProbe:
     """Two arms' answers interleave, so it is frames that are counted, and not versions."""
 
     def __init__(self) -> None:
