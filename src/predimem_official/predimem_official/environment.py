@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from predimem.core.children import ChildProcess
 from predimem.core.errors import InputError
 from predimem.core.jobs.worker import CrashError
 from predimem.core.units import Array, Image
@@ -66,7 +67,6 @@ class Environment:
             with theirs:
                 arguments = [inside.__file__, str(theirs.fileno()), str(root), protocol]
                 self._process = stack.enter_context(self._start(arguments, scratch, theirs.fileno()))
-            stack.callback(self._process.kill)
             self._open = stack
             try:
                 self.versions: dict[str, str] = self._hear(SLOW_DEADLINE)[0]["versions"]
@@ -108,16 +108,15 @@ class Environment:
         taken = fields.pop("steps") - SETTLING
         return Standing(np.empty(0), **fields), taken
 
-    def _start(self, arguments: list[str], scratch: str, descriptor: int) -> "subprocess.Popen[bytes]":
+    def _start(self, arguments: list[str], scratch: str, descriptor: int) -> ChildProcess:
         # A sourced ROS workspace puts packages for another Python on this path.
         variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
         variables["MUJOCO_GL"] = backend = variables.get("MUJOCO_GL", "").strip().lower() or "egl"
         if backend in ("egl", "osmesa"):
             variables["PYOPENGL_PLATFORM"] = backend
         try:
-            return subprocess.Popen(  # noqa: S603
-                [self._python, "-B", "-u", "-c", _START, *arguments],
-                stdin=subprocess.PIPE,
+            return ChildProcess(
+                [str(self._python), "-B", "-u", "-c", _START, *arguments],
                 stdout=self._log,
                 stderr=self._log,
                 cwd=scratch,

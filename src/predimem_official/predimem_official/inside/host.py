@@ -10,12 +10,11 @@ import dataclasses
 import logging
 import os
 import shutil
+import signal
 import socket
 import sys
-import threading
 import time
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -197,13 +196,11 @@ def _summary(verdict: Verdict, counted: list[str]) -> dict[str, Any]:
 def main(descriptor: str, root: str, protocol: str) -> None:
     line, scratch = Line(socket.socket(fileno=int(descriptor))), Path.cwd()
 
-    def leave(wait: Callable[[], object]) -> None:
-        wait()
+    def leave(*_: object) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)  # robosuite's destructors only complain
 
-    # Standard input closes however the parent ends, and whatever this process is in the middle of.
-    threading.Thread(target=leave, args=(lambda: os.read(0, 1),), daemon=True).start()
+    signal.signal(signal.SIGTERM, leave)  # which comes when the parent dies
     try:
         host = Host(line, Path(root), protocol)
         line.send({"versions": host.versions})
@@ -216,4 +213,4 @@ def main(descriptor: str, root: str, protocol: str) -> None:
             traceback.print_exc()
             line.send({"error": f"{type(cause).__name__}: {cause!s:.300}"})
     sys.stderr.flush()
-    leave(lambda: None)
+    leave()

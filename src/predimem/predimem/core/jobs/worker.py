@@ -8,14 +8,13 @@ import json
 import os
 import pickle
 import signal
-import subprocess
 import sys
-import threading
 import traceback
 from collections.abc import Mapping
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
+from predimem.core.children import ChildProcess
 from predimem.core.errors import PrediMemError
 
 # Results depend on the number of threads, so it must not follow the machine. Mesa's 0 is "draw in the caller's".
@@ -45,9 +44,9 @@ class LocalWorker:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.connection, theirs = Pipe()
         with theirs:
-            self._process = subprocess.Popen(  # noqa: S603
+            self._process = ChildProcess(
                 [sys.executable, "-c", _START, str(theirs.fileno()), json.dumps(list(map(str, sys.path)))],
-                stdin=subprocess.PIPE,
+                death_signal=signal.SIGKILL,
                 stdout=2,  # the parent's standard output may be one JSON object
                 pass_fds=[theirs.fileno()],
                 env={**os.environ, **environment},
@@ -74,10 +73,7 @@ class LocalWorker:
 
     def close(self, *, gently: bool) -> None:
         self.connection.close()
-        with self._process:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(GRACE if gently else 0)
-            self._process.kill()
+        self._process.end(GRACE if gently else 0)
 
 
 def open_reply(reply: bytes) -> Any:
@@ -104,7 +100,6 @@ def failure(error: Exception) -> bytes:
 def serve(descriptor: int) -> None:
     # A program that the work starts must not hold the line open after this process has died.
     os.set_inheritable(descriptor, False)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
     work = None
     with Connection(descriptor) as parent, contextlib.suppress(EOFError, ConnectionError):
         while True:
@@ -116,8 +111,3 @@ def serve(descriptor: int) -> None:
             except Exception as error:  # noqa: BLE001
                 reply = failure(error)
             parent.send_bytes(reply)
-
-
-def _leave_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
