@@ -9,7 +9,7 @@ import numpy as np
 from predimem.core.errors import RefusedError
 from predimem.core.images import encode_jpeg
 from predimem.data.episode import EpisodeInfo, Signals, Span, write_episode
-from predimem.monitor.status import EpisodeStatus, GraphStatus, Setup
+from predimem.monitor.status import EpisodeStatus, GraphSetup, GraphStatus
 from predimem_console.access import Access
 from predimem_console.board import Board, Headline, SafetyWord
 from predimem_console.operator_requests import Desk
@@ -29,7 +29,9 @@ def graph_status(world="robot", *, running=None, history=(), waiting="", **setup
         blank = dict.fromkeys(("planned", "correction", "hold", "outcome", "reason"), "")
         blank |= {"episode": "e", "task": "arena/04", "seed": 0, "instruction": "Go.", "phase": "running", "seconds": 1}
         episode = EpisodeStatus(**blank | {"routine": False, "stages": (), "finished": 0, "assisted": False} | running)
-    return GraphStatus(setup=Setup(world=world, **usual | setup), episode=episode, history=history, waiting=waiting)
+    return GraphStatus(
+        setup=GraphSetup(world=world, **usual | setup), episode=episode, history=history, waiting=waiting
+    )
 
 
 def safety(state="disarmed", reason="because", blocker=""):

@@ -9,12 +9,12 @@ from pathlib import Path
 from sensor_msgs.msg import CompressedImage
 
 from predimem.core.errors import RefusedError
+from predimem.core.images import encode_preview
 from predimem.core.messages import Bank
 from predimem.core.protocols import Nomination
 from predimem.memory import status
 from predimem.memory.bank import RECALL
 from predimem.memory.service import MemoryService, MemoryUnavailableError
-from predimem.observation.preview import encode_preview
 from predimem_interfaces.srv import CommitMemory, EditMemory, ReadMemory, ShowMemory
 from predimem_ros import convert, names
 from predimem_ros.heartbeat import Status

@@ -13,7 +13,7 @@ from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.data.recording.job import Status as RecorderStatus
 from predimem.data.recording.status_text import describe_status, describe_summary
 from predimem.memory.status import MemoryStatus, Still
-from predimem.monitor.status import EpisodeStatus, GraphStatus, Setup
+from predimem.monitor.status import EpisodeStatus, GraphSetup, GraphStatus
 from predimem_console.health import Health, NodeReport
 from predimem_console.trial import TrialStatus
 
@@ -82,7 +82,7 @@ class Board:
         self._nodes: tuple[float, list[dict[str, Any]]] = (0.0, [])
 
     @property
-    def setup(self) -> Setup | None:
+    def setup(self) -> GraphSetup | None:
         return graph.setup if (graph := self.graph.last) else None
 
     def hear_nodes(self, reports: Sequence[NodeReport], now: float) -> None:

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from predimem.core.images import ImageError
+from predimem.core.images import ImageError, encode_preview
 from predimem.core.units import Image
 from predimem.memory.status import MAX_PICTURES
-from predimem.observation.preview import encode_preview
 
 LINGER = 3.0  # seconds for which a camera is still listened to after a page last asked for it
 MAX_CAMERAS = 16

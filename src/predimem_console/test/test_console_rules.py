@@ -7,10 +7,9 @@ from concurrent.futures import Future
 import pytest
 
 from predimem.core.errors import InputError, RefusedError
-from predimem.core.images import decode_compressed
+from predimem.core.images import decode_compressed, encode_preview
 from predimem.data.recording.job import Status
 from predimem.memory.status import MemoryStatus, Still
-from predimem.observation.preview import encode_preview
 from predimem_console import operator_requests
 from predimem_console.health import Health, NodeReport
 from predimem_console.pictures import Album, Key, Shot

@@ -9,7 +9,7 @@ from std_srvs.srv import Trigger
 from predimem.core.errors import RefusedError
 from predimem.core.messages import DriverStatus, Lease
 from predimem.core.units import to_ns
-from predimem.monitor.readiness import Readiness
+from predimem.monitor.liveness import Readiness
 from predimem.motion.safety import SafetyMachine
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import graph, names

@@ -15,8 +15,8 @@ from predimem.core import messages as own
 from predimem.core.errors import PrediMemError
 from predimem.core.images import decode_raw, encode_jpeg
 from predimem.core.units import SECOND, Array, Image
+from predimem.observation.aligner import JointError, by_name
 from predimem.observation.compressed import decode_message
-from predimem.observation.joints import JointError, by_name
 from predimem_interfaces import msg as ros
 
 ImageDecoder = Callable[[sensor.Image | sensor.CompressedImage], Image]

@@ -7,9 +7,9 @@ from pathlib import Path
 from predimem.core.messages import Phase
 from predimem.core.profile import Profile
 from predimem.core.units import to_seconds
-from predimem.monitor.monitor import Monitor, Run
+from predimem.monitor.monitor import EpisodeRun, Monitor
 from predimem.monitor.result import Event, is_help
-from predimem.monitor.status import MAX_HISTORY, MAX_SUBTASKS, EpisodeStatus, GraphStatus, Limit, Setup
+from predimem.monitor.status import MAX_HISTORY, MAX_SUBTASKS, EpisodeStatus, GraphSetup, GraphStatus, Limit
 from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
 from task_monitor.narration import describe_event, is_routine
@@ -20,7 +20,7 @@ class Chronicle:
 
     def __init__(self, monitor: Monitor, options: GraphOptions, profile: Profile) -> None:
         self._monitor = monitor
-        self._setup = Setup(
+        self._setup = GraphSetup(
             **options.model_dump(include={"world", "clock", "planner", "policy", "memory", "teleoperate"}),
             memory_period=options.memory_period,
             recorded=options.recorded,
@@ -63,13 +63,13 @@ class Chronicle:
             setup=self._setup, waiting=waiting, limits=told, episode=episode, history=history, subtasks=subtasks
         )
 
-    def _begin(self, run: Run | None) -> None:
+    def _begin(self, run: EpisodeRun | None) -> None:
         self._run, self._count = run, 0
         self._history: deque[Event] = deque(maxlen=MAX_HISTORY)
         self._hold = self._pause = ""
         self._assisted = False
 
-    def _read(self, run: Run) -> None:
+    def _read(self, run: EpisodeRun) -> None:
         if run is not self._run:
             self._begin(run)
         for event in run.events[self._count :]:

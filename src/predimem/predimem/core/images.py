@@ -112,3 +112,11 @@ def changed_share(before: Image, after: Image, level: int = 24) -> float:
     """The share of 4x4 blocks whose colour moved by more than `level`; the blocks average out sensor noise."""
     first, second = (np.asarray(PIL.Image.fromarray(image).reduce(4), dtype=np.int16) for image in (before, after))
     return float((np.abs(first - second).max(axis=-1) > level).mean())
+
+
+def encode_preview(image: Image, width: int | None = None) -> bytes:
+    """A cheap JPEG for people. Given a width, it is shrunk by the largest whole factor that leaves it so wide."""
+    (rows, columns), file = image.shape[:2], io.BytesIO()
+    factor = max(1, columns // width) if width else 1
+    PIL.Image.fromarray(shrink(image, columns // factor, max(1, rows // factor))).save(file, "JPEG", quality=85)
+    return file.getvalue()

@@ -47,7 +47,7 @@ class Goal:
 
 
 @dataclass
-class Run:
+class EpisodeRun:
     """An episode so far."""
 
     goal: Goal
@@ -127,7 +127,7 @@ class Monitor(Component):
         self.witness: Callable[[SimState, float], None] = lambda state, seconds: None  # for a report
         self.vocabulary_of: Callable[[str], Vocabulary] = lambda task: Vocabulary()
         self._teleoperated = teleoperated
-        self.run: Run | None = None
+        self.run: EpisodeRun | None = None
         self.result: EpisodeResult | None = None
         self._next_beat = NEVER
 
@@ -143,7 +143,11 @@ class Monitor(Component):
         """With no referee, as on a real robot, the planner's `done` ends the episode unjudged."""
         if self.busy:
             raise PrediMemError("an episode is running; wait for it or cancel it")
-        self.run, self.result, self._next_beat = Run(goal, referee, now, self.vocabulary_of(goal.task)), None, now
+        self.run, self.result, self._next_beat = (
+            EpisodeRun(goal, referee, now, self.vocabulary_of(goal.task)),
+            None,
+            now,
+        )
 
     def pause(self, reason: str, now: int) -> None:
         if self.run and self.run.phase == Phase.RUNNING:
@@ -188,7 +192,7 @@ class Monitor(Component):
     def restore(self, result: EpisodeResult, started: int) -> None:
         """After a restart, takes an episode that is over, so that `step` tells the graph of its end."""
         goal = Goal(result.episode, result.task, result.seed, result.instruction, result.seconds)
-        self.run = Run(
+        self.run = EpisodeRun(
             goal,
             None,
             started,
@@ -243,7 +247,7 @@ class Monitor(Component):
         self._next_beat = NEVER if run.phase == Phase.ENDED else now + HEARTBEAT
         return [Episode(run.goal.episode, now, run.started, run.goal.instruction, run.phase, run.correction)]
 
-    def _score(self, run: Run, state: SimState, now: int) -> None:
+    def _score(self, run: EpisodeRun, state: SimState, now: int) -> None:
         if run.referee is None:
             return
         progress = run.referee.update(state)
@@ -256,7 +260,7 @@ class Monitor(Component):
         elif progress.over:
             self.end(*(("success", "") if progress.goal_holds else ("timeout", "the benchmark's steps ran out")), now)
 
-    def _trouble(self, run: Run, kind: EventKind, problem: Problem, now: int) -> None:
+    def _trouble(self, run: EpisodeRun, kind: EventKind, problem: Problem, now: int) -> None:
         run.tally(now)
         if problem.setup and not run.outage and run.phase == Phase.RUNNING:
             waited = max(0, now - problem.stamp)  # for the call that failed
@@ -267,7 +271,7 @@ class Monitor(Component):
         if (last.setup if last else None) != (problem.setup if problem.text else None):
             run.note(now, kind, problem.text)
 
-    def _remember(self, run: Run, bank: Bank, now: int) -> None:
+    def _remember(self, run: EpisodeRun, bank: Bank, now: int) -> None:
         edits: dict[int, EventKind] = {**dict.fromkeys(bank.pinned, "pin"), **dict.fromkeys(bank.dropped, "drop")}
         for number, kind in edits.items():
             if run.edits.get(number) != kind:
@@ -277,7 +281,7 @@ class Monitor(Component):
                 run.note(now, "keyframe", frame=number)
         run.keyframes, run.edits = bank.keyframes, edits
 
-    def _hear(self, run: Run, subtask: Subtask, now: int) -> None:
+    def _hear(self, run: EpisodeRun, subtask: Subtask, now: int) -> None:
         if run.decisions and subtask.frame <= run.decisions[-1].frame:
             self.counters["late_subtasks"] += 1
             return
@@ -286,7 +290,7 @@ class Monitor(Component):
         if subtask.text == DONE and not (self._teleoperated or run.correction or run.led or run.progress.own_rules):
             self._judge(run, "the planner", now)
 
-    def _plan(self, run: Run, text: str, frame: int, now: int) -> None:
+    def _plan(self, run: EpisodeRun, text: str, frame: int, now: int) -> None:
         if text == run.planned:
             return
         run.planned, run.vocabulary = text, run.vocabulary.including(text)
@@ -296,14 +300,14 @@ class Monitor(Component):
         if not run.correction:
             self.mark(SubtaskMark(stamp=now, subtask=text, by="operator" if self._teleoperated else "planner"))
 
-    def _correct(self, run: Run, text: str, now: int) -> None:
+    def _correct(self, run: EpisodeRun, text: str, now: int) -> None:
         run.correction, run.ends, self._next_beat = text, now + AFTER_DONE if text == DONE else NEVER, now
         run.note(now, "correction" if text else "release", text)
         # `watch` is how an operator gains time to type or to reach for the leaders, and says nothing of what is due.
         if run.subtask and text != WATCH:
             self.mark(SubtaskMark(stamp=now, subtask=run.subtask, by="correction" if text else "planner"))
 
-    def _watch(self, run: Run, state: MotionState, now: int) -> None:
+    def _watch(self, run: EpisodeRun, state: MotionState, now: int) -> None:
         if state.led != run.led:
             run.led = state.led
             run.note(now, "takeover" if state.led else "handback")
@@ -312,7 +316,7 @@ class Monitor(Component):
                 self._correct(run, "", now)
         run.note(now, "hold" if state.hold else "move", state.hold)
 
-    def _judge(self, run: Run, speaker: str, now: int) -> None:
+    def _judge(self, run: EpisodeRun, speaker: str, now: int) -> None:
         if run.referee is None:
             self.end("unjudged", f"{speaker} said done", now)
         else:

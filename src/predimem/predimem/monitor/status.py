@@ -26,7 +26,7 @@ class Limit:
         return f"{self.what} in {max(0, math.ceil(self.seconds))} s" + (self.unless and f" unless {self.unless}")
 
 
-class Setup(Config):
+class GraphSetup(Config):
     """All that a console must know of a graph that it did not start."""
 
     world: Literal["simulation", "emulated", "robot"]
@@ -65,7 +65,7 @@ class EpisodeStatus(Config):
 
 class GraphStatus(Config):
     version: Literal[1] = 1
-    setup: Setup
+    setup: GraphSetup
     waiting: str = ""  # what a goal that has not begun waits for
     limits: tuple[str, ...] = ()  # of the `Limit`s that run, the soonest of each kind
     episode: EpisodeStatus | None = None  # the one under way, or the last

@@ -1,4 +1,4 @@
-"""One spell of driving the robot, from arming to standing still."""
+"""The robot's motion from one arming until it stands still again."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ SETTLE = to_ns(0.1)  # the last command is repeated this long, so that it surely
 MAX_ERROR, MAX_DELAY = 0.15, 0.3
 
 
-class Drive:
+class ArmedMotion:
     """`follow` or `brake` is called once in each command period."""
 
     def __init__(self, profile: Profile, token: str, start: Array, now: int) -> None:

@@ -9,7 +9,7 @@ from predimem.core.component import EpisodeTracker
 from predimem.core.messages import DONE, WATCH, ActionChunk, Episode, JointReading, Message, Phase
 from predimem.core.profile import Profile
 from predimem.core.units import NEVER, Array, to_ns
-from predimem.motion import chunk_entry
+from predimem.motion import chunks
 from predimem.motion.chunks import ChunkJoiner, action_width, end_of, find_fault
 from predimem.motion.limiter import Limiter
 
@@ -110,9 +110,9 @@ class ChunkFollower:
         held = ended - max(began, chunk.stamp)
         if held > 0 and self.joints:
             position = limiter.position if limiter else self.joints.positions
-            start = chunk_entry.after_hold(chunk, elapsed, held, position, self._profile)
+            start = chunks.after_hold(chunk, elapsed, held, position, self._profile)
         elif limiter:
-            start = chunk_entry.while_moving(chunk, elapsed, limiter.position, limiter.velocity, self._profile)
+            start = chunks.while_moving(chunk, elapsed, limiter.position, limiter.velocity, self._profile)
         parked = np.zeros((len(chunk.actions), action_width(self._profile) - chunk.actions.shape[1]))
         return replace(chunk, stamp=now - start, actions=np.hstack([chunk.actions, parked]))
 

@@ -7,9 +7,9 @@ from predimem.core.errors import PrediMemError, RefusedError
 from predimem.core.messages import LeaderReading, Message
 from predimem.core.profile import Profile
 from predimem.core.units import Array
-from predimem.motion.blending import Glide, arms_of
+from predimem.motion.approach import Approach, arms_of
 from predimem.motion.chunk_follower import STALE_JOINTS, ChunkFollower, Hold
-from predimem.motion.leaders import Leaders
+from predimem.motion.leaders import LeaderTracker
 from predimem.motion.limiter import Limiter
 
 STILL_LEADERS = "the leaders are still"
@@ -27,27 +27,27 @@ class Leading:
 NO_LEADER = Leading()
 
 
-class Pilot:
+class CommandSource:
     def __init__(self, profile: Profile, counters: Counter[str], leading: Leading) -> None:
         self.follower = ChunkFollower(profile, counters)
-        self.leaders = Leaders(profile, counters)
+        self.leaders = LeaderTracker(profile, counters)
         self.leading = leading
         self.taken = False  # the operator has taken over from the policy
         self._profile = profile
         self._returning = False  # the policy has yet to give a target since it got the arms back
-        self._glides: list[tuple[slice, Glide]] = []
+        self._approaches: list[tuple[slice, Approach]] = []
 
     @property
     def led(self) -> bool:
         return self.taken or self.leading.always
 
     def restart(self, now: int) -> None:
-        """For a new spell of driving."""
+        """For a new arming, or when the policy gets the arms back."""
         self.follower.restart(now)
         self.let_go()
 
     def let_go(self) -> None:
-        self.taken, self._returning, self._glides = False, False, []
+        self.taken, self._returning, self._approaches = False, False, []
         self.leaders.let_go()
 
     def receive(self, message: Message, now: int, limiter: Limiter | None) -> bool:
@@ -100,15 +100,15 @@ class Pilot:
             return self._leaders_hold(now) or self.leaders.target(now, limiter or self._standing())
         target = self.follower.target(now)
         if isinstance(target, Hold):
-            self._returning = self._returning or bool(self._glides)
+            self._returning = self._returning or bool(self._approaches)
             return target
         if self._returning:
             rest = (limiter or self._standing()).resting_place
             self._returning = False
-            self._glides = [(arm, Glide(self._profile, rest[arm])) for arm in arms_of(self._profile)]
-        for arm, glide in self._glides:
-            target[arm] = glide.follow(target[arm])
-        self._glides = [(arm, glide) for arm, glide in self._glides if not glide.joined]
+            self._approaches = [(arm, Approach(self._profile, rest[arm])) for arm in arms_of(self._profile)]
+        for arm, approach in self._approaches:
+            target[arm] = approach.follow(target[arm])
+        self._approaches = [(arm, approach) for arm, approach in self._approaches if not approach.joined]
         return target
 
     def _standing(self) -> Limiter:

@@ -4,7 +4,7 @@ from predimem.core.component import Component
 from predimem.core.messages import ActionChunk, Command, Episode, JointReading, LeaderReading, Message, MotionState
 from predimem.core.profile import Profile
 from predimem.motion.chunk_follower import Hold
-from predimem.motion.command_source import NO_LEADER, Leading, Pilot
+from predimem.motion.command_source import NO_LEADER, CommandSource, Leading
 from predimem.motion.limiter import Limiter
 
 
@@ -16,8 +16,8 @@ class MotionController(Component):
     def __init__(self, profile: Profile, leading: Leading = NO_LEADER) -> None:
         super().__init__()
         self._profile = profile
-        self._pilot = Pilot(profile, self.counters, leading)
-        self._follower = self._pilot.follower
+        self._source = CommandSource(profile, self.counters, leading)
+        self._follower = self._source.follower
         self._limiter: Limiter | None = None
         self._reported: tuple[str, str, bool] | None = None
 
@@ -27,23 +27,23 @@ class MotionController(Component):
 
     def take_over(self) -> None:
         joints = self._follower.joints
-        self._pilot.take_over(self._limiter.position if self._limiter else joints.positions if joints else None)
+        self._source.take_over(self._limiter.position if self._limiter else joints.positions if joints else None)
 
     def hand_back(self, now: int) -> None:
-        self._pilot.hand_back(now)
+        self._source.hand_back(now)
 
     def receive(self, message: Message, now: int) -> None:
-        if self._pilot.receive(message, now, self._limiter):
+        if self._source.receive(message, now, self._limiter):
             self._limiter = None
-            self._pilot.let_go()
-        self.warning = self._follower.refusal or self._pilot.leaders.warning
+            self._source.let_go()
+        self.warning = self._follower.refusal or self._source.leaders.warning
 
     def step(self, now: int) -> list[Message]:
         episode, joints = self._follower.episode.current, self._follower.joints
         if episode is None:
             return []
         sent: list[Message] = []
-        target, hold = self._pilot.target(now, self._limiter), ""
+        target, hold = self._source.target(now, self._limiter), ""
         if isinstance(target, Hold):
             hold = target.reason
             # Once at rest the position controller keeps the target, and silence cannot disturb a reset.
@@ -55,8 +55,8 @@ class MotionController(Component):
             self._limiter = self._limiter or Limiter(self._profile.simulated(), joints.positions)
             sent.append(Command(self._limiter.follow(target[: len(joints.positions)])))
             self.warning = self._limiter.obstacle
-        if self._reported != (state := (episode.episode, hold, self._pilot.taken)):
+        if self._reported != (state := (episode.episode, hold, self._source.taken)):
             self._reported = state
             self.counters["holds"] += bool(hold)
-            sent.append(MotionState(episode.episode, now, hold, self._pilot.taken))
+            sent.append(MotionState(episode.episode, now, hold, self._source.taken))
         return sent

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from predimem.core.messages import LeaderReading
 from predimem.core.profile import Profile
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
-from predimem.motion.blending import NEAR, Glide, arms_of
+from predimem.motion.approach import NEAR, Approach, arms_of
 from predimem.motion.chunks import RANGE_MARGIN
 from predimem.motion.limiter import Limiter
 
@@ -17,7 +17,7 @@ SMOOTHING = 0.02  # seconds: readings do not come in step with commands
 SAME_GRIP = 0.005  # metres
 
 
-class Leaders:
+class LeaderTracker:
     """A leader is silent while it is still, so each arm has its own age, and a stale one is no fault."""
 
     def __init__(self, profile: Profile, counters: Counter[str]) -> None:
@@ -38,7 +38,7 @@ class Leaders:
 
     def let_go(self) -> None:
         """The next target starts from wherever the followers then are."""
-        self._glides: dict[int, Glide] = {}
+        self._approaches: dict[int, Approach] = {}
         self._smooth = self._pose.copy()
         self._targets: Array | None = None
         self._gripping = np.zeros_like(self._is_gripper)
@@ -61,7 +61,7 @@ class Leaders:
             pose, self.warning = pose.clip(self._low, self._high), ""
             for number, arm in enumerate(self._arms):
                 if (np.abs(pose[arm] - self._pose[arm]) > LEAP).any():
-                    self._glides.pop(number, None)
+                    self._approaches.pop(number, None)
             self._pose[told], self._stamps[told] = pose[told], min(now, reading.stamp)
 
     def mismatch(self, position: Array) -> str:
@@ -81,7 +81,7 @@ class Leaders:
 
     def pause(self) -> None:
         """The followers brake. Grippers that have been picked up stay so."""
-        self._glides, self._targets = {}, None
+        self._approaches, self._targets = {}, None
 
     def target(self, now: int, limiter: Limiter) -> Array:
         """Called once in each command period. An arm whose leader is stale comes to rest."""
@@ -91,10 +91,10 @@ class Leaders:
         self._smooth += (self._pose - self._smooth) * self._share
         for number, arm in enumerate(self._arms):
             if fresh[arm].all():
-                if number not in self._glides:
-                    self._glides[number], self._smooth[arm] = Glide(self._profile, rest[arm]), self._pose[arm]
-                targets[arm] = self._glides[number].follow(self._smooth[arm])
-            elif self._glides.pop(number, None):
+                if number not in self._approaches:
+                    self._approaches[number], self._smooth[arm] = Approach(self._profile, rest[arm]), self._pose[arm]
+                targets[arm] = self._approaches[number].follow(self._smooth[arm])
+            elif self._approaches.pop(number, None):
                 targets[arm] = rest[arm]
         # A gripper keeps what it holds until its leader's comes to the same opening, or passes it.
         gaps = np.where(fresh & self._is_gripper, self._pose - limiter.position, np.nan)

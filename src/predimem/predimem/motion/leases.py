@@ -11,7 +11,7 @@ SAME_GRIP = 0.003  # metres
 STAND_IN = to_ns(1.0)  # for how long `motion` stops the base itself when the watchdog falls silent
 
 
-class Drivers:
+class DriverLeases:
     def __init__(self, profile: Profile, *, emulated: bool) -> None:
         self.arms = DriverStatus(-NEVER, "", DriverState.DISARMED, "", following=False, emulated=emulated)
         self._base = BaseStatus(-NEVER, "")

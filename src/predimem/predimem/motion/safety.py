@@ -22,11 +22,11 @@ from predimem.core.messages import (
 )
 from predimem.core.profile import Profile
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
-from predimem.motion.armed_motion import Drive
+from predimem.motion.approach import Homing
+from predimem.motion.armed_motion import ArmedMotion
 from predimem.motion.chunk_follower import PAUSED, STALE_JOINTS, Hold
-from predimem.motion.command_source import NO_LEADER, Leading, Pilot
-from predimem.motion.homing import Homing
-from predimem.motion.leases import Drivers
+from predimem.motion.command_source import NO_LEADER, CommandSource, Leading
+from predimem.motion.leases import DriverLeases
 
 ARMING_DEADLINE = to_ns(3.0)
 REPEAT = to_ns(0.5)
@@ -45,12 +45,12 @@ class SafetyMachine(Component):
         self.interference = ""  # a simulation, a bag or another commander in the graph
         self.unready = ""  # a node that is missing, or a model that has not warmed up
         self._profile = profile
-        self._pilot = Pilot(profile, self.counters, leading)
-        self._follower = self._pilot.follower
-        self._drivers = Drivers(profile, emulated=emulated)
-        self._drive: Drive | None = None
+        self._source = CommandSource(profile, self.counters, leading)
+        self._follower = self._source.follower
+        self._leases = DriverLeases(profile, emulated=emulated)
+        self._drive: ArmedMotion | None = None
         self._homing: Homing | None = None
-        self._episode = ""  # the one that this spell of driving serves
+        self._episode = ""  # the one that it was armed for
         self._busy = 0  # when it was armed, or last led
         self._followed = -NEVER  # when it was last armed
         self._said = SafetyState(-NEVER, self.state, "", "")
@@ -87,26 +87,26 @@ class SafetyMachine(Component):
         if self.state == Safety.FAULT:
             if self._drive:
                 raise RefusedError("the robot is still braking; try again")
-            self._drivers.clear()
+            self._leases.clear()
             self._enter(Safety.DISARMED, CLEARED)
 
     def take_over(self) -> None:
-        if not self._pilot.leading.refusal and self.state != Safety.ARMED:
+        if not self._source.leading.refusal and self.state != Safety.ARMED:
             raise RefusedError(f"the robot is {self.state.value}; arm it first")
-        self._pilot.take_over(self._drive.limiter.position if self._drive else None)
+        self._source.take_over(self._drive.limiter.position if self._drive else None)
 
     def hand_back(self, now: int) -> None:
-        self._pilot.hand_back(now)
+        self._source.hand_back(now)
 
     def receive(self, message: Message, now: int) -> None:
-        self._drivers.receive(message, now)
-        self._pilot.receive(message, now, self._drive.limiter if self._drive else None)
+        self._leases.receive(message, now)
+        self._source.receive(message, now, self._drive.limiter if self._drive else None)
         # At once, since a good chunk right behind a bad one would hide it.
         if self._follower.refusal and self.state == Safety.ARMED:
             self._latch(self._follower.refusal)
 
     def step(self, now: int) -> list[Message]:
-        self._latch(self._drivers.fault)
+        self._latch(self._leases.fault)
         hold = ""
         if drive := self._drive:
             self._latch(self._hazard(now) or self._drive_fault(drive, now))
@@ -117,33 +117,33 @@ class SafetyMachine(Component):
             self._end(drive)
         if self.state != Safety.ARMED:
             hold = f"{self.state.value}: {self.reason}"
-            self._pilot.let_go()
-        trouble = (drive.limiter.obstacle if drive else "") or self._pilot.leaders.warning
+            self._source.let_go()
+        trouble = (drive.limiter.obstacle if drive else "") or self._source.leaders.warning
         self.warning = self.reason if self.state == Safety.FAULT else trouble
-        return [*sent, *self._drivers.messages(now, driving=bool(drive)), *self._news(hold, now)]
+        return [*sent, *self._leases.messages(now, driving=bool(drive)), *self._news(hold, now)]
 
-    def _begin(self, refusal: str, now: int) -> Drive:
+    def _begin(self, refusal: str, now: int) -> ArmedMotion:
         joints = self._follower.joints
         if refusal or joints is None:
             raise RefusedError(refusal or STALE_JOINTS)
-        start, driver = self._drivers.starting_pose(joints.positions), self._drivers.arms
-        self._drive = Drive(self._profile.with_firmware(driver.firmware), driver.token, start, now)
+        start, driver = self._leases.starting_pose(joints.positions), self._leases.arms
+        self._drive = ArmedMotion(self._profile.with_firmware(driver.firmware), driver.token, start, now)
         self._homing, self._episode = None, ""
         self._busy = now
         return self._drive
 
-    def _end(self, drive: Drive) -> None:
+    def _end(self, drive: ArmedMotion) -> None:
         joints, command = self._follower.joints, drive.limiter.position
-        self._drivers.give_back(drive.token, command, joints.positions if joints else command)
+        self._leases.give_back(drive.token, command, joints.positions if joints else command)
         self._drive = None
         if self.state == Safety.STOPPING:
             self._enter(Safety.DISARMED, self.reason)
 
-    def _steer(self, drive: Drive, now: int) -> str:
+    def _steer(self, drive: ArmedMotion, now: int) -> str:
         """Moves the drive on by a period. Returns why it holds, if it is armed and does."""
-        driver = self._drivers.arms
+        driver = self._leases.arms
         if self.state == Safety.ARMING and driver.state == DriverState.ARMED and driver.following:
-            self._pilot.restart(now)
+            self._source.restart(now)
             self._enter(Safety.HOMING if self._homing else Safety.ARMED, self.reason)
         if self.state == Safety.HOMING and self._homing:
             if not self._homing.arrived(drive.limiter.position):
@@ -155,20 +155,20 @@ class SafetyMachine(Component):
             drive.brake(now)
             return target.reason
         drive.follow(target, now)
-        if self._pilot.led:
+        if self._source.led:
             drive.excuse()
         return ""
 
-    def _teleoperate(self, drive: Drive, now: int) -> Array | Hold:
-        target = self._pilot.target(now, drive.limiter)
+    def _teleoperate(self, drive: ArmedMotion, now: int) -> Array | Hold:
+        target = self._source.target(now, drive.limiter)
         if not isinstance(target, Hold):
             self._busy = now
         elif now - self._busy > to_ns(UNATTENDED):
             self.stop(f"no leader has moved for {UNATTENDED:g} s")
         return target
 
-    def _target(self, drive: Drive, now: int) -> Array | Hold:
-        if self._pilot.leading.always:
+    def _target(self, drive: ArmedMotion, now: int) -> Array | Hold:
+        if self._source.leading.always:
             return self._teleoperate(drive, now)
         follower, patience = self._follower, self._profile.timeouts.recovery
         episode = follower.episode.open.episode if follower.episode.open else ""
@@ -176,8 +176,8 @@ class SafetyMachine(Component):
         if episode != self._episode:
             self.stop("the episode has ended")
             return Hold(self.reason)
-        target = self._pilot.target(now, drive.limiter)
-        self._busy = now if self._pilot.taken else self._busy
+        target = self._source.target(now, drive.limiter)
+        self._busy = now if self._source.taken else self._busy
         if isinstance(target, Hold) and follower.served and not target.routine:
             self._latch(target.reason)
         elif isinstance(target, Hold) and not follower.served and now - self._busy > to_ns(patience):
@@ -186,10 +186,10 @@ class SafetyMachine(Component):
 
     def _hazard(self, now: int) -> str:
         stale = "" if self._follower.has_joints(now) else STALE_JOINTS
-        return self.interference or self._drivers.hazard(now) or stale
+        return self.interference or self._leases.hazard(now) or stale
 
-    def _drive_fault(self, drive: Drive, now: int) -> str:
-        driver, joints = self._drivers.arms, self._follower.joints
+    def _drive_fault(self, drive: ArmedMotion, now: int) -> str:
+        driver, joints = self._leases.arms, self._follower.joints
         if driver.token != drive.token:
             return "the driver was restarted"
         if self.state == Safety.ARMING and now - drive.began > ARMING_DEADLINE:
@@ -198,7 +198,7 @@ class SafetyMachine(Component):
         return drive.fault(joints.positions, now) if joints else STALE_JOINTS
 
     def _arming_blocker(self, now: int) -> str:
-        leading = self._pilot.leading
+        leading = self._source.leading
         return (leading.refusal if leading.always else "") or self._blocker(now) or self.unready
 
     def _blocker(self, now: int) -> str:
@@ -206,7 +206,7 @@ class SafetyMachine(Component):
             return f"a fault is latched ({self.reason}); clear it first"
         if self.state != Safety.DISARMED:
             return f"the robot is {self.state.value}; it must be disarmed first"
-        return self._hazard(now) or ("the driver is not disarmed yet; try again" if self._drivers.busy else "")
+        return self._hazard(now) or ("the driver is not disarmed yet; try again" if self._leases.busy else "")
 
     def _latch(self, reason: str) -> None:
         if reason and self.state != Safety.FAULT:
@@ -235,7 +235,7 @@ class SafetyMachine(Component):
         if (said.state, said.reason, said.blocker) != (self.state, self.reason, blocker) or now - said.stamp >= REPEAT:
             self._said = SafetyState(now, self.state, self.reason, blocker)
             sent.append(self._said)
-        episode, taken = self._follower.episode.current, self._pilot.taken
+        episode, taken = self._follower.episode.current, self._source.taken
         if episode and self._reported != (episode.episode, hold, taken):
             self._reported = (episode.episode, hold, taken)
             self.counters["holds"] += bool(hold)

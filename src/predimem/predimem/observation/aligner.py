@@ -1,4 +1,4 @@
-"""Matches the cameras' images by their stamps."""
+"""Lines sensors' messages up: the cameras' images by their stamps, and a driver's joints in the profile's order."""
 
 import bisect
 import statistics
@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Protocol
 
+import numpy as np
+
+from predimem.core.errors import PrediMemError
 from predimem.core.messages import CameraImage
-from predimem.core.units import NEVER
+from predimem.core.units import NEVER, Array
 
 QUEUE_SIZE = 8
 PATIENCE = 5  # sets
@@ -88,3 +91,19 @@ def _around(images: Sequence[CameraImage], stamp: int) -> list[CameraImage]:
     ordered = sorted(images, key=lambda image: image.stamp)
     after = bisect.bisect(ordered, stamp, key=lambda image: image.stamp)
     return ordered[max(0, after - 1) : after + 1]
+
+
+class JointError(PrediMemError):
+    """The message is not a state of the profile's joints."""
+
+
+def by_name(
+    wanted: Sequence[str], names: Sequence[str], positions: Sequence[float], absent: float | None = None
+) -> Array:
+    """Drivers list joints in any order, and add their own. With `absent`, it stands for those that are not listed."""
+    if len(names) != len(positions):
+        raise JointError(f"a joint state has {len(names)} names and {len(positions)} positions")
+    given = dict(zip(names, positions, strict=True))
+    if absent is None and (missing := [name for name in wanted if name not in given]):
+        raise JointError(f"a joint state lacks the profile's joint {missing[0]}")
+    return np.array([given.get(name, absent) for name in wanted], np.float64)

@@ -16,7 +16,7 @@ from predimem.data.importers.bags.survey import Wiring
 from predimem.data.importers.names import arm_columns
 from predimem.data.importers.source import MAX_SAMPLES, Motion, Reading, SourceError
 from predimem.data.recording import topics
-from predimem.observation.joints import JointError, by_name
+from predimem.observation.aligner import JointError, by_name
 
 Stamps = NDArray[np.int64]
 LIVE_LEADERS = "/predimem/leader_joint_states"

@@ -1,12 +1,33 @@
-"""Joins an arm to a source of targets that may be anywhere, with no jump."""
+"""Slow approaches, with no jump: home, and to a source of targets that may be anywhere."""
 
 import numpy as np
 
 from predimem.core.profile import Profile
 from predimem.core.units import Array, to_seconds
 
+_PEAK = 1.5  # of the eased speed, over its mean
 NEAR = 0.1  # rad: an arm and its source match when every joint is this close
 CRAWL = 0.25  # rad/s, unless the profile has a homing speed
+
+
+class Homing:
+    """A straight line in joint space."""
+
+    def __init__(self, profile: Profile, start: Array, speed: float) -> None:
+        homes = [now if joint.home is None else joint.home for joint, now in zip(profile.joints, start, strict=True)]
+        self._start, self._goal = start, np.array(homes)
+        seconds = (np.abs(self._goal - start) / np.minimum(speed, profile.limit("speed"))).max()
+        self._periods = max(1.0, _PEAK * seconds / to_seconds(profile.command_period))
+        self._done = 0
+
+    def next_target(self) -> Array:
+        self._done += 1
+        share = min(1.0, self._done / self._periods)
+        target: Array = self._start + (self._goal - self._start) * share * share * (3 - 2 * share)
+        return target
+
+    def arrived(self, position: Array) -> bool:
+        return bool(np.abs(position - self._goal).max() < 1e-6)
 
 
 def arms_of(profile: Profile) -> list[slice]:
@@ -15,7 +36,7 @@ def arms_of(profile: Profile) -> list[slice]:
     return [slice(last + 1, end) for last, end in zip([-1, *ends], ends, strict=False) if end > last + 1]
 
 
-class Glide:
+class Approach:
     """Crawls until the source is near. From then on it moves with the source, and the rest of the gap fades."""
 
     def __init__(self, profile: Profile, start: Array) -> None:
