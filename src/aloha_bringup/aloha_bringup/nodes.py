@@ -79,6 +79,6 @@ def recorder_spec(job: Job, options: GraphOptions, logs: Path) -> NodeSpec:
     logs.mkdir(exist_ok=True)
     file = (logs / "recorder-job.json").absolute()
     file.write_text(job.model_dump_json(indent=1), encoding="utf-8")
-    parameters = options.model_dump() | {"use_sim_time": False, "job": str(file)}
+    parameters = {**options.model_dump(), "use_sim_time": False, "job": str(file)}
     transport = recorder_transport(load_profile(options.profile), file.with_name("recorder-transport.xml"))
     return NodeSpec(graph.RECORDER, "predimem_robot.recorder.node", parameters, transport)

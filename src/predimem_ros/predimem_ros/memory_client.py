@@ -50,8 +50,10 @@ class MemoryClient:
         problem = f"memory_bank did not answer within {self._deadline:g} s"
         while (left := end - time.monotonic()) > 0 and self._node.context.ok():
             if client.service_is_ready():
-                call = client.call_async(request)
-                self._executor.spin_until_future_complete(call, min(wait, left))
+                call, again = client.call_async(request), time.monotonic() + min(wait, left)
+                # Not spin_until_future_complete: each call of it leaves tasks that every later one runs and renews.
+                while not call.done() and (rest := again - time.monotonic()) > 0 and self._node.context.ok():
+                    self._executor.spin_once(rest)
                 if not call.done():
                     client.remove_pending_request(call)
                     wait = min(2 * wait, 4 * FIRST_WAIT)
