@@ -34,7 +34,7 @@ def find_jump(stamps: NDArray[np.int64], arrivals: NDArray[np.int64], tolerance:
         moved = int(delays[max(0, after - BACKLOG) : after].min() - delays[after : after + BACKLOG].min())
         # A clock may also be set back while messages are lost, as when a camera restarts. A backlog builds up before.
         at_once = abs(delays[after - 1] - delays[after] - moved) < tolerance
-        restarted = at_once and moved < -MAX_SKEW and len(delays) - after > SAMPLES
+        restarted = at_once and moved < -min(MAX_SKEW, 1.5 * tolerance) and len(delays) - after > SAMPLES
         if abs(pace - 1) < 0.1 and abs(moved) > tolerance and (moved * excess > 0 or restarted):
             return after, moved
     return None

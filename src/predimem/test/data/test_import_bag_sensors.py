@@ -157,14 +157,22 @@ def test_a_clock_that_stops_or_drifts_does_not_either(who, error, frames, said, 
     assert said in report["warnings"][0]
 
 
-def test_a_camera_that_restarts_with_its_clock_behind(tmp_path):
+@pytest.mark.parametrize(("stopped", "behind", "said"), [(4, SECOND // 10, "-0.1 s"), (10, PERIOD, "-0.03 s")])
+def test_a_camera_that_restarts_with_its_clock_behind(stopped, behind, said, tmp_path):
     tape = taped(
-        lambda name, frame: -SECOND // 10 * (name == LEFT and frame >= 12),
-        lambda name, frame: None if name == LEFT and 4 <= frame < 12 else 0,
+        lambda name, frame: -behind * (name == LEFT and frame >= 12),
+        lambda name, frame: None if name == LEFT and stopped <= frame < 12 else 0,
     )
     report, [episode] = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")
-    assert_whole(episode, [*range(4), *range(12, FRAMES)])
-    assert "jump by -0.1 s at 0.4 s" in report["warnings"][0]
+    assert_whole(episode, [*range(stopped), *range(12, FRAMES)])
+    assert f"jump by {said} at 0.4 s" in report["warnings"][0]
+
+
+def test_a_camera_that_falls_a_frame_behind_with_even_stamps_keeps_them_and_is_named(tmp_path):
+    tape = taped(arrival=lambda name, frame: PERIOD * (name == LEFT and frame >= 12))
+    report, [episode] = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")
+    assert_whole(episode)
+    assert f"{LEFT} arrives 0.03 s later for its stamps" in report["warnings"][0]
 
 
 def test_a_camera_that_starts_late_is_named(tmp_path):

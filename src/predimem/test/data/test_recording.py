@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import os
+import shutil
 from collections import defaultdict
 
 import numpy as np
@@ -19,6 +20,7 @@ from predimem.core.images import decode_compressed, encode_jpeg
 from predimem.core.messages import Episode, Phase
 from predimem.core.profile import load_profile
 from predimem.core.units import SECOND
+from predimem.data.importers.discovery import discover
 from predimem.data.recording import cdr, pedal, topics
 from predimem.data.recording.bag_folder import Shelf
 from predimem.data.recording.gaps import FrameTimes
@@ -245,6 +247,19 @@ def test_a_rollout_that_is_discarded_under_way_is_recorded_to_its_end(tmp_path, 
     rig.run(LINGER // PERIOD + 1)
     bag = stored(tmp_path / place / "episode-000001")
     assert (len(bag[topics.compressed(CAMERA.topic)]), bag[marks.TOPIC][-1].kind) == (2 + 2 * len(requests), "end")
+
+
+@pytest.mark.parametrize(("requests", "kept"), [(["discard"], False), (["discard", "restore"], True)])
+def test_a_discard_that_is_pending_outlives_the_recorder(tmp_path, requests, kept):
+    rig, killed = rollout(tmp_path / "live"), tmp_path / "killed"
+    for request in requests:
+        rig.ask(request)
+    shutil.copytree(rig.out, killed)  # as a kill would leave it
+    rig.recorder.close(rig.now)
+    shutil.copytree(SAMPLES / "bag-v1", killed / "other")
+    assert ("episode-000001" in [source.path.name for source in discover(killed, tmp_path / "out")]) == kept
+    assert Shelf(killed).next.name == "episode-000002"
+    assert (killed / ".discarded/episode-000001").exists() != kept
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Finds the episodes in a file or a folder, whatever their formats."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from predimem.data.importers.hdf5 import aloha, robomemarena
 from predimem.data.importers.hdf5.finding import find_hdf5, is_hdf5, siblings
 from predimem.data.importers.source import Source, broken, in_number_order, leads_inside
 from predimem.data.importers.videos import finding as videos
+from predimem.data.recording.bag_folder import PENDING
 
 FORMATS = (
     "ROS bags (.mcap, .db3, .bag), HDF5 files (.hdf5, .h5), LeRobot datasets (with meta/info.json) "
@@ -17,7 +19,7 @@ FORMATS = (
 
 
 def discover(path: Path, out: Path) -> list[Source]:
-    """Both paths are absolute. Hidden files and folders are passed over, and so is `out`."""
+    """Both paths are absolute. Hidden files and folders are passed over, and so are discarded bags and `out`."""
     if path.is_dir():
         found = list(_walk(path, path, out))
     elif videos.is_video(path) and path.is_file():
@@ -59,7 +61,7 @@ def _walk(folder: Path, root: Path, out: Path) -> Iterator[Source]:
     if folder / METADATA in entries and not files and not folders:
         found.append(broken(folder, f"it has a {METADATA}, and no .mcap or .db3 file"))
     for below in folders:
-        if not _is_covered(below, folders, found):
+        if not (_is_covered(below, folders, found) or os.path.lexists(below / PENDING)):
             found += _walk(below, root, out)
     # Beside or above a robot's recordings, a video is a preview of them.
     if not any(source.files and source.format != videos.FORMAT for source in found):

@@ -1,5 +1,6 @@
-"""The folder that a task's episodes are recorded into. Nothing in it is ever deleted."""
+"""The folder that a task's episodes are recorded into. No episode is ever deleted."""
 
+import contextlib
 import fcntl
 import os
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 from predimem.core.errors import InputError
 
 DISCARDED = ".discarded"
+PENDING = ".discard"  # an empty file in a bag that is to be discarded when it ends; import passes such a bag over
 RESERVE = 16 << 20  # bytes of disk at which an episode is ended, while its index can still be written
 _NAME = re.compile(r"episode-(\d{6,})")
 
@@ -28,6 +30,9 @@ class Shelf:
         except BlockingIOError:
             self.close()
             raise InputError(f"another recorder is writing to {folder}; end it or choose another --out") from None
+        for mark in list(folder.glob(f"episode-*/{PENDING}")):  # left by a recorder that was killed
+            with contextlib.suppress(OSError):
+                self.discard(mark.parent.name)
         paths = [*folder.iterdir(), *folder.glob(f"{DISCARDED}/*")]
         self.used = max((int(match[1]) for path in paths if (match := _NAME.fullmatch(path.name))), default=0)
 
@@ -47,9 +52,17 @@ class Shelf:
     def next(self) -> Path:
         return self.folder / f"episode-{self.used + 1:06d}"
 
+    def set_pending(self, name: str, *, pending: bool) -> None:
+        mark = self.folder / name / PENDING
+        if pending:
+            mark.touch()
+        else:
+            mark.unlink(missing_ok=True)
+
     def discard(self, name: str) -> None:
         (self.folder / DISCARDED).mkdir(exist_ok=True)
         (self.folder / name).rename(self.folder / DISCARDED / name)
+        self.set_pending(f"{DISCARDED}/{name}", pending=False)
 
     def restore(self, name: str) -> None:
         (self.folder / DISCARDED / name).rename(self.folder / name)

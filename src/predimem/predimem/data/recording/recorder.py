@@ -301,6 +301,7 @@ class Recorder:
 
     def _discard(self, wall: int) -> str:
         if self._take and self._job.rollout:  # the rollout goes on, and `restore` must bring all of it back
+            self._shelf.set_pending(self._take.name, pending=True)
             self._discarding = True
             return f"{self._take.name} will be discarded when it ends"
         self._finish(wall)
@@ -312,6 +313,7 @@ class Recorder:
 
     def _restore(self, wall: int) -> str:
         if self._take and self._discarding:
+            self._shelf.set_pending(self._take.name, pending=False)
             self._discarding = False
             return f"{self._take.name} will be kept"
         if self.last is None or not self.last.discarded:

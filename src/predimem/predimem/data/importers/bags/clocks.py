@@ -14,7 +14,7 @@ from predimem.data.importers.bags.storage import Record
 from predimem.data.importers.bags.survey import ENOUGH, Wiring, mean_period
 from predimem.data.importers.bags.tracks import Stamps, nearest
 from predimem.data.importers.source import Reading, SourceError
-from predimem.observation.skew import MAX_SKEW, find_jump
+from predimem.observation.skew import MAX_SKEW, SAMPLES, find_jump
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ def judge_clocks(as_written: Iterable[Record], wiring: Wiring, reading: Reading)
         rate = round(rate) if rate >= 1 and abs(rate - round(rate)) < 0.03 * rate else float(f"{rate:.3g}")
         period = round(1e9 / rate)
         reading.warn(f"its cameras run at {rate:g} Hz, and those of {profile.name} at {profile.rates.camera:g}")
+    if not by_arrival and (doubt := _falls_behind(cameras, period)):
+        reading.warn(doubt)
     return Timing(period, by_arrival, set_back)
 
 
@@ -136,6 +138,18 @@ def _skew(cameras: Sequence[_Publisher], joints: Sequence[_Publisher]) -> str:
             if abs(offset) > MAX_SKEW:
                 return f"the stamps of {each.topic} are {_seconds(offset)} off the other joints'{when}"
     return ""
+
+
+def _falls_behind(cameras: Sequence[_Publisher], period: int) -> str:
+    """A clock that is set back by just the images that are lost leaves even stamps, and so does a queue that grows."""
+    delays = [each.arrivals - each.stamps for each in cameras]
+    growth = [int(delay[-SAMPLES:].min() - delay[:SAMPLES].min()) for delay in delays]
+    if abs(min(growth)) > period / 2 or max(growth) - min(growth) < 0.75 * period:
+        return ""
+    return (
+        f"by the end, {cameras[int(np.argmax(growth))].topic} arrives {to_seconds(max(growth)):.2f} s later for its "
+        "stamps; they are used, so if its clock was set back, its pictures are paired with those of a frame earlier"
+    )
 
 
 def _seconds(amount: int) -> str:
