@@ -11,7 +11,8 @@ from torch import Tensor
 
 from predimem.core.errors import PrediMemError
 from predimem.core.protocols import Answer, Query
-from predimem.planner.network import Network, quiet
+from predimem.planner.network import Network
+from predimem.planner.processor import quiet
 from predimem.planner.qwen import QwenNetwork
 from predimem.planner.tokens import Token
 from predimem.planner.vlm import VlmPlanner

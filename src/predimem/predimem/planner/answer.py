@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from predimem.core.errors import AnswerError
 from predimem.core.messages import clean_subtask
+from predimem.core.protocols import Answer, Nomination, Query
 
 MAX_ANSWER_LENGTH = 20_000
+ANSWER_TOKENS = 256  # enough for any answer without thoughts, and it soon stops a model that repeats itself
 
 # The fixed pieces of an answer, around the subtask and the positions.
 OPEN = '{"current_primitive": "'
@@ -52,3 +54,22 @@ def parse_reply(text: str, window: int) -> Reply:
     if not isinstance(positions, list) or any(type(position) is not int for position in positions):
         raise AnswerError(f"keyframe_positions must be a list of integers, and is {positions!r:.80}", text)
     return Reply(subtask, tuple(sorted({position for position in positions if 1 <= position <= window})))
+
+
+def allowed_subtasks(known: Sequence[str], query: Query) -> list[str]:
+    """Empty for a planner that answers in its own words."""
+    allowed = [text for text in known if text not in query.excluded]
+    if known and not allowed:
+        raise AnswerError("every subtask that the planner knows is excluded")
+    return allowed
+
+
+def read_answer(text: str, query: Query, allowed: Sequence[str], quote: Callable[[str], str]) -> Answer:
+    """For a model that nothing has held to the schema, or to its subtasks. `quote` puts its words into an error."""
+    try:
+        reply = parse_reply(text, len(query.recent))
+    except AnswerError:
+        raise AnswerError(f"the planner's output is not an answer: {quote(text)}", text) from None
+    if reply.subtask in query.excluded or (allowed and reply.subtask not in allowed):
+        raise AnswerError(f"the planner may not answer {quote(reply.subtask)}", text)
+    return Answer(reply.subtask, tuple(Nomination(query.recent[at - 1].number) for at in reply.positions))

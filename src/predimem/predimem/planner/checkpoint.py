@@ -12,8 +12,7 @@ import safetensors
 from predimem.core.config import read_bytes, read_config
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
-from predimem.planner.budget import Shape
-from predimem.planner.families import family_of
+from predimem.planner.budget import NATIVE, Shape, family_of
 from predimem.planner.hub import IMAGE_PROCESSORS, RELEASED_PLANNERS, TOKENIZER, fetch, is_hub_name, planner_in
 from predimem.planner.manifest import Manifest, Pointer
 
@@ -36,8 +35,11 @@ class Checkpoint:
     parameters: int
 
 
-def open_checkpoint(path: Path) -> Checkpoint:
-    """Checks, without loading torch, that a whole checkpoint is there: in a folder, or named by a manifest."""
+def open_checkpoint(path: Path, *, native: bool = False) -> Checkpoint:
+    """Checks that a whole checkpoint is there: in a folder, or named by a manifest. `native` is as for `family_of`.
+
+    It reads no weights, and for a native family it does not import torch.
+    """
     pointer = None
     if path.is_file() and path.suffix.lower() in (".yaml", ".yml", ".json") and path.name != MANIFEST:
         pointer = read_config(Pointer, path, "the planner's file")
@@ -50,7 +52,7 @@ def open_checkpoint(path: Path) -> Checkpoint:
     adapter = folder if (folder / ADAPTER).is_file() else None
     model = _base_of(folder) if adapter else folder
     config = _read_json(model, "config.json")
-    family = family_of(config, model)
+    family = family_of(config, model, native=native)
     companions = _named(pointer.processor, path, "processor") if pointer and pointer.processor else model
     nested, plain = IMAGE_PROCESSORS
     is_nested = (companions / nested).is_file() and "image_processor" in _read_json(companions, nested)
@@ -59,7 +61,8 @@ def open_checkpoint(path: Path) -> Checkpoint:
     weights = _weight_files(model, "model") + (_weight_files(adapter, "adapter_model") if adapter else [])
     manifest = pointer.manifest() if pointer else _read_manifest(folder, model)
     parameters = sum(map(_count_parameters, weights))
-    return Checkpoint(model, adapter, companions, Shape.of(config), family, manifest, tuple(weights), parameters)
+    shape = Shape.of(config) if family in NATIVE else _measure(model, companions, manifest)
+    return Checkpoint(model, adapter, companions, shape, family, manifest, tuple(weights), parameters)
 
 
 def describe_checkpoint(folder: Path, name: str) -> ModelInfo:
@@ -74,6 +77,13 @@ def describe_checkpoint(folder: Path, name: str) -> ModelInfo:
     manifest = checkpoint.manifest
     spec = manifest.spec.capped(checkpoint.shape.capacity(manifest))
     return ModelInfo(name=name, sha256=digest.hexdigest(), cameras=manifest.cameras, spec=spec, seeds=manifest.seeds)
+
+
+def _measure(model: Path, companions: Path, manifest: Manifest) -> Shape:
+    """Each family has its own defaults and its own way of cutting up an image, so transformers is asked."""
+    from predimem.planner.processor import ChatProcessor, text_sizes
+
+    return Shape.of({"text_config": text_sizes(model)}, ChatProcessor(companions, manifest).image_tokens)
 
 
 def _read_manifest(*folders: Path) -> Manifest:

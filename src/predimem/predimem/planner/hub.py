@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from predimem.core.errors import DISK_FULL, InputError
-from predimem.planner.families import family_of
+from predimem.planner.budget import family_of
 
 # No pickles and no code, and nothing from subfolders, where repositories keep other formats.
 _TEXTS = ["*.json", "*.jinja", "*.txt"]
@@ -28,8 +28,11 @@ def planner_in(folder: Path) -> Path:
     return next((folder / name for name in RELEASED_PLANNERS if (folder / name).is_dir()), folder)
 
 
-def fetch(name: str, *, weights: bool = True) -> Path:
-    """The model's folder in the hub's cache. A copy that is there is used as it is, so a robot needs no network."""
+def fetch(name: str, *, weights: bool = True, native: bool = False) -> Path:
+    """The model's folder in the hub's cache. A copy that is there is used as it is, so a robot needs no network.
+
+    `native` is as for `family_of`.
+    """
     cached = None
     with contextlib.suppress(OSError, ValueError):
         folder = _snapshot(name, [""], _TEXTS, cached=True)
@@ -38,7 +41,7 @@ def fetch(name: str, *, weights: bool = True) -> Path:
     if cached and planner_in(cached).name != RELEASED_PLANNERS[-1]:
         return cached
     try:
-        return _download(name, weights)
+        return _download(name, weights, native)
     except (OSError, ValueError) as error:
         if cached:
             return cached
@@ -51,7 +54,7 @@ def fetch(name: str, *, weights: bool = True) -> Path:
         ) from error
 
 
-def _download(name: str, weights: bool) -> Path:
+def _download(name: str, weights: bool, native: bool) -> Path:
     """The texts come first, so that a model that cannot run is refused before its weights are fetched."""
     folder = _snapshot(name, [""], _TEXTS)
     if not any((folder / file).exists() for file in ("config.json", "adapter_config.json")):
@@ -60,7 +63,7 @@ def _download(name: str, weights: bool) -> Path:
         model = planner_in(folder)
         if not (model / "adapter_config.json").exists():
             config = json.loads((model / "config.json").read_bytes())
-            family_of(config if isinstance(config, dict) else {}, name)
+            family_of(config if isinstance(config, dict) else {}, name, native=native)
         _snapshot(name, ["" if model == folder else f"{model.name}/"], ["*.safetensors"])
     return folder
 

@@ -6,10 +6,13 @@ from typing import Literal
 from pydantic import Field
 
 from predimem.core.config import Config
-from predimem.core.errors import unknown
+from predimem.core.errors import InputError, unknown
+from predimem.core.images import resize
+from predimem.core.messages import Frame
 from predimem.core.profile import ImageSize
 from predimem.core.seeds import TrainingSeeds, merge_seeds
 from predimem.core.settings import MemoryKind, MemorySpec
+from predimem.core.units import Image
 from predimem.planner.prompt import PromptText
 
 
@@ -27,6 +30,12 @@ class Manifest(Config):
     seeds: TrainingSeeds = Field(default_factory=dict)  # those of that data
     follow: tuple[str, ...] = ()  # the arms' follow modes in that data, where it says
     least_latency: float = Field(default=0, ge=0, le=1)  # seconds: that of the quickest planner that drove that data
+
+    def images_of(self, frame: Frame) -> list[Image]:
+        """Its cameras' images, in its order and at its size."""
+        if missing := [name for name in self.cameras if name not in frame.images]:
+            raise InputError(f"the planner was trained on the camera {missing[0]!r}, which the frames lack")
+        return [resize(frame.images[name], self.image.width, self.image.height) for name in self.cameras]
 
     def limited_to(self, subtasks: Sequence[str]) -> "Manifest":
         """With none, as it is. A planner that has a list cannot say what is not on it."""

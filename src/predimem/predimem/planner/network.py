@@ -3,13 +3,10 @@
 import abc
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
-import transformers
 from torch import Tensor
 
 from predimem.core.errors import InputError
@@ -17,6 +14,7 @@ from predimem.core.files import replacing, write_atomically, writing
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.hub import IMAGE_PROCESSORS
 from predimem.planner.manifest import Manifest
+from predimem.planner.processor import quiet
 from predimem.planner.prompt import Dialect
 from predimem.planner.tokens import Layout
 
@@ -135,17 +133,3 @@ class Network(abc.ABC):
 
     def _tokenize(self, text: str, plain: bool) -> list[int]:
         return list(self.tokenizer(text, add_special_tokens=False, split_special_tokens=plain)["input_ids"])
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    logs: Any = transformers.utils.logging
-    level, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
-    logs.set_verbosity_error()
-    logs.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logs.set_verbosity(level)
-        if bars:
-            logs.enable_progress_bar()

@@ -4,12 +4,16 @@ What changes least comes first: the rules, the instruction, the bank (which only
 Our headings state no count, since that would change the text before the bank whenever the bank grows. A user's may.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from predimem.core.config import Config
+from predimem.core.errors import InputError
+from predimem.core.messages import Frame
+from predimem.core.protocols import Query
 
 TURN_START = "<|im_start|>"
 TURN_END = "<|im_end|>"
@@ -17,6 +21,8 @@ IMAGE_START = "<|vision_start|>"
 IMAGE_PAD = "<|image_pad|>"
 IMAGE_END = "<|vision_end|>"
 MAX_INSTRUCTION_LENGTH = 2000
+
+Part = dict[str, Any]  # of a chat message's content
 
 
 class PromptText(Config, str_strip_whitespace=False):
@@ -57,6 +63,27 @@ class PromptText(Config, str_strip_whitespace=False):
 
 def _counted(heading: str, frames: int, cameras: int) -> str:
     return heading.replace("{frames}", str(frames)).replace("{images}", str(frames * cameras))
+
+
+def check_instruction(instruction: str) -> None:
+    if len(instruction) > MAX_INSTRUCTION_LENGTH:
+        raise InputError(f"the instruction is longer than the limit of {MAX_INSTRUCTION_LENGTH} characters")
+
+
+def text_part(text: str) -> Part:
+    return {"type": "text", "text": text}
+
+
+def user_content(words: PromptText, query: Query, cameras: int, images: Callable[[Frame], list[Part]]) -> list[Part]:
+    """The user's turn, for a chat server or a chat template. `images` gives a frame's parts."""
+    check_instruction(query.instruction)
+    return [
+        text_part(words.task + words.brief(query.instruction) + words.before_bank(len(query.keyframes), cameras)),
+        *(part for frame in query.keyframes for part in images(frame)),
+        text_part(words.before_window(len(query.recent), cameras)),
+        *(part for frame in query.recent for part in images(frame)),
+        *([text_part(words.closing)] if words.closing else []),
+    ]
 
 
 @dataclass(frozen=True)

@@ -65,8 +65,7 @@ class Layout:
         return self._head(instruction, self._text.before_bank(1, self._cameras))
 
     def _head(self, instruction: str, heading: str) -> list[Token]:
-        if len(instruction) > prompt.MAX_INSTRUCTION_LENGTH:
-            raise InputError(f"the instruction is longer than the limit of {prompt.MAX_INSTRUCTION_LENGTH} characters")
+        prompt.check_instruction(instruction)
         dialect, text, instruction = self._dialect, self._text, self._text.brief(instruction)
         # A tokenizer that our training made has one token for each fixed piece. Any other has only seen whole texts.
         if len(opening := self.fixed(dialect.opening(text))) == 1:

@@ -1,10 +1,12 @@
-"""The learned planner: a Qwen3-VL or a SmolVLM of any size, in this process."""
+"""The learned planner in this process: a Qwen3-VL or a SmolVLM through our decoder, or any other VLM without."""
 
 import contextlib
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,16 +15,27 @@ from torch import Tensor
 from predimem.core.errors import AnswerError
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination, Query
-from predimem.planner.answer import CLOSE, MIDDLE, parse_reply
+from predimem.planner.answer import ANSWER_TOKENS, CLOSE, MIDDLE, allowed_subtasks, parse_reply, read_answer
+from predimem.planner.budget import NATIVE
+from predimem.planner.checkpoint import Checkpoint, open_checkpoint
 from predimem.planner.constrained_decoding import Writer, choose_subtask, list_positions
 from predimem.planner.network import Network
 from predimem.planner.onednn_linear import short_products
 from predimem.planner.prefix_cache import Session
+from predimem.planner.processor import ChatProcessor, quiet
 from predimem.planner.tokens import Token
 from predimem.planner.vision_cache import Sight
-from predimem.planner.weights import OutOfMemoryError, explain_out_of_memory, load_network
+from predimem.planner.weights import (
+    OutOfMemoryError,
+    explain_misfit,
+    explain_out_of_memory,
+    place,
+    read_model,
+    read_network,
+)
 
 KEPT_NOMINATIONS = 16
+THINKING_TOKENS = 4096  # for the thoughts and the answer of a model whose template has them
 
 
 class VlmPlanner:
@@ -103,16 +116,49 @@ class VlmPlanner:
             raise
 
 
-def load_vlm_planner(folder: Path, device: str | None = None, subtasks: tuple[str, ...] = ()) -> VlmPlanner:
+class GeneratePlanner:
+    """Any other family, through transformers' `generate`. Each call reads the whole prompt, unconstrained."""
+
+    def __init__(self, checkpoint: Checkpoint, model: Any) -> None:
+        self.least_latency = checkpoint.manifest.least_latency
+        self._subtasks, self._model = checkpoint.manifest.subtasks, model
+        self._processor = ChatProcessor(checkpoint.companions, checkpoint.manifest)
+
+    def reset(self) -> None:
+        pass
+
+    def plan(self, query: Query) -> Answer:
+        allowed = allowed_subtasks(self._subtasks, query)
+        text = self.generate(query, THINKING_TOKENS if self._processor.may_think else ANSWER_TOKENS)
+        return read_answer(text, query, allowed, lambda words: f"{words!r:.300}")
+
+    @torch.inference_mode()
+    def generate(self, query: Query, tokens: int) -> str:
+        model = self._model
+        with quiet(), explain_out_of_memory(model.device, f"reading {len(query.keyframes)} keyframes"):
+            inputs = self._processor.encode(query).to(model.device, model.dtype)
+            greedy = {"do_sample": False, "num_beams": 1, "return_dict_in_generate": False}
+            (ids,) = model.generate(**inputs, **greedy, max_new_tokens=tokens)
+        return self._processor.decode(ids if model.config.is_encoder_decoder else ids[inputs["input_ids"].shape[1] :])
+
+
+def load_vlm_planner(
+    folder: Path, device: str | None = None, subtasks: tuple[str, ...] = ()
+) -> VlmPlanner | GeneratePlanner:
     """Loads a checkpoint and makes one call, so that the first real one is not slow."""
-    network = load_network(folder, device)
-    network.manifest = network.manifest.limited_to(subtasks)
-    planner = VlmPlanner(network)
-    size = network.manifest.image
-    blank = np.zeros((size.height, size.width, 3), np.uint8)
-    query = Query("", [], [Frame("", 0, 0, dict.fromkeys(network.manifest.cameras, blank))])
+    checkpoint = open_checkpoint(folder)
+    checkpoint = replace(checkpoint, manifest=(manifest := checkpoint.manifest.limited_to(subtasks)))
+    where, dtype = place(checkpoint.parameters, device)
+    blank = np.zeros((manifest.image.height, manifest.image.width, 3), np.uint8)
+    query = Query("", [], [Frame("", 0, 0, dict.fromkeys(manifest.cameras, blank))])
+    if checkpoint.family not in NATIVE:
+        plain = GeneratePlanner(checkpoint, read_model(checkpoint, where, dtype))
+        with explain_misfit(checkpoint):
+            plain.generate(query, 1)
+        return plain
+    planner = VlmPlanner(read_network(checkpoint, where, dtype))
     # A model that answers in its own words may have none for a blank picture.
-    with contextlib.suppress(*(() if network.manifest.subtasks else (AnswerError,))):
+    with contextlib.suppress(*(() if manifest.subtasks else (AnswerError,))):
         planner.plan(query)
     planner.reset()
     return planner

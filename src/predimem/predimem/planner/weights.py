@@ -11,10 +11,10 @@ import torch
 import transformers
 
 from predimem.core.errors import InputError, PrediMemError
-from predimem.planner.budget import SMALL_MODEL
+from predimem.planner.budget import QWEN, SMALL_MODEL
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
-from predimem.planner.families import QWEN
-from predimem.planner.network import Network, quiet
+from predimem.planner.network import Network
+from predimem.planner.processor import quiet
 from predimem.planner.qwen import QwenNetwork
 from predimem.planner.smol import SmolNetwork
 
@@ -75,37 +75,45 @@ def free_memory() -> float:
 
 
 def load_network(folder: Path, device: str | None = None) -> Network:
-    checkpoint = open_checkpoint(folder)
+    checkpoint = open_checkpoint(folder, native=True)
     return read_network(checkpoint, *place(checkpoint.parameters, device))
 
 
 def read_network(checkpoint: Checkpoint, where: torch.device, dtype: torch.dtype | str) -> Network:
-    folder = checkpoint.adapter or checkpoint.model
-    qwen, source = checkpoint.family in QWEN, checkpoint.model
-    try:
-        with quiet(), explain_out_of_memory(where, "loading its weights"):
-            model, report = _read_model(source, dtype)
-            # transformers fills missing weights with noise and goes on.
-            if missing := sorted(report["missing_keys"]):
-                raise InputError(
-                    f"the checkpoint {source} lacks weights, such as {missing[0]}; copy all of its files again"
-                )
-            model.to(where)
-            if checkpoint.adapter:
-                model = _merge(model, checkpoint.adapter)
-            tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(
-                checkpoint.companions, local_files_only=True
+    qwen, model = checkpoint.family in QWEN, read_model(checkpoint, where, dtype)
+    with explain_misfit(checkpoint):
+        tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(checkpoint.companions, local_files_only=True)
+        images = transformers.Qwen2VLImageProcessorPil if qwen else transformers.Idefics3ImageProcessorPil
+        processor = images.from_pretrained(checkpoint.companions, local_files_only=True)
+    return (QwenNetwork if qwen else SmolNetwork)(model, tokenizer, processor, checkpoint.manifest)
+
+
+def read_model(checkpoint: Checkpoint, where: torch.device, dtype: torch.dtype | str) -> Any:
+    """Of any family, with its adapter merged."""
+    with explain_misfit(checkpoint), explain_out_of_memory(where, "loading its weights"):
+        model, report = _from_pretrained(checkpoint.model, dtype)
+        # transformers fills missing weights with noise and goes on.
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(
+                f"the checkpoint {checkpoint.model} lacks weights, such as {missing[0]}; copy all of its files again"
             )
-            images = transformers.Qwen2VLImageProcessorPil if qwen else transformers.Idefics3ImageProcessorPil
-            processor = images.from_pretrained(checkpoint.companions, local_files_only=True)
-    except (OSError, ValueError, RuntimeError, KeyError, TypeError, ImportError) as error:
+        model.to(where)
+        return (_merge(model, checkpoint.adapter) if checkpoint.adapter else model).eval()
+
+
+@contextmanager
+def explain_misfit(checkpoint: Checkpoint) -> Iterator[None]:
+    try:
+        with quiet():
+            yield
+    except (OSError, ValueError, RuntimeError, LookupError, TypeError, ImportError) as error:
+        folder = checkpoint.adapter or checkpoint.model
         raise InputError(f"the checkpoint {folder} does not load as {checkpoint.family}: {error!s:.200}") from error
-    return (QwenNetwork if qwen else SmolNetwork)(model.eval(), tokenizer, processor, checkpoint.manifest)
 
 
-def _read_model(folder: Path, dtype: torch.dtype | str) -> Any:
+def _from_pretrained(folder: Path, dtype: torch.dtype | str) -> Any:
     """With torch's own kernels. transformers would fetch the hub's for CUDA, for FP8, and where config.json asks."""
-    config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
+    config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
     if (quantization := getattr(config, "quantization_config", None) or {}).get("quant_method") == "fp8":
         quantization["dequantize"] = True
     config._experts_implementation = None
@@ -113,7 +121,8 @@ def _read_model(folder: Path, dtype: torch.dtype | str) -> Any:
         folder,
         config=config,
         dtype=dtype,
-        attn_implementation="sdpa",
+        attn_implementation=None,  # SDPA, where the family has it
+        trust_remote_code=False,
         use_kernels=False,
         use_safetensors=True,
         local_files_only=True,

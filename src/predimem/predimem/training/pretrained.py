@@ -14,7 +14,8 @@ from predimem.core.files import writing
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
 from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
-from predimem.planner.network import Network, quiet
+from predimem.planner.network import Network
+from predimem.planner.processor import quiet
 from predimem.planner.weights import read_network
 from predimem.training.corpus import digest
 from predimem.training.devices import whole
@@ -28,9 +29,9 @@ def find_model(model: str) -> tuple[Checkpoint, str]:
     """The checkpoint, and the name by which an adapter finds it again."""
     folder = Path(model).expanduser()
     if is_hub_name(model) and not folder.parent.exists():
-        checkpoint, name = open_checkpoint(fetch(model)), model
+        checkpoint, name = open_checkpoint(fetch(model, native=True), native=True), model
     elif folder.is_dir():
-        checkpoint = open_checkpoint(folder)
+        checkpoint = open_checkpoint(folder, native=True)
         name = str(checkpoint.model.resolve())
     else:
         raise InputError(

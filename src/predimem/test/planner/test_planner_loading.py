@@ -15,6 +15,7 @@ from predimem.planner import vlm, weights
 from predimem.planner.loading import describe_learned, load_learned
 from predimem.planner.prompt import IMAGE_PAD, MAX_INSTRUCTION_LENGTH
 from predimem.planner.weights import load_network
+from predimem.training.pretrained import find_model
 from predimem.training.scratch_model import fit_tokenizer
 from support.small_models import FRAMES, plain_logits, small_moe, small_qwen, small_smol
 from support.toy_robot import INSTRUCTION
@@ -82,8 +83,8 @@ def test_a_pickled_adapter_is_never_loaded(adapter):
 
 
 def test_another_kind_of_model_is_named(base, tmp_path):
-    edit(shutil.copytree(base, tmp_path / "other") / "config.json", model_type="llava")
-    with pytest.raises(InputError, match="'llava'; give a Qwen3-VL or a SmolVLM"):
+    edit(shutil.copytree(base, tmp_path / "other") / "config.json", model_type="llama")
+    with pytest.raises(InputError, match="'llama', which transformers does not know as a vision-language model"):
         describe_learned(str(tmp_path / "other"))
 
 
@@ -166,7 +167,7 @@ def remote(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "qwen3_5"}, "'qwen3_5'; give a Qwen3-VL .* serve it"),
+        ({"model_type": "internvl_chat"}, "'internvl_chat', .* own code is never run. .* serve it"),
         ({"quantization_config": {"quant_method": "mxfp4"}}, "needs code from the hub"),
     ],
 )
@@ -174,6 +175,14 @@ def test_a_model_that_cannot_run_is_refused_before_its_weights_are_fetched(base,
     edit(shutil.copytree(base, remote) / "config.json", **changes)
     with pytest.raises(InputError, match=message):
         describe_learned("lab/model")
+    assert not list((remote.parent / "cache").rglob("*.safetensors"))
+
+
+def test_a_family_that_cannot_be_trained_is_refused_before_its_weights_are_fetched(base, remote):
+    edit(shutil.copytree(base, remote) / "config.json", model_type="gemma3")
+    for model in ("lab/model", str(remote)):
+        with pytest.raises(InputError, match="'gemma3', and only a Qwen3-VL or a SmolVLM can be trained"):
+            find_model(model)
     assert not list((remote.parent / "cache").rglob("*.safetensors"))
 
 

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from predimem.core.errors import AnswerError, InputError
 from predimem.core.messages import MAX_SUBTASK_LENGTH
-from predimem.planner.answer import read_object
+from predimem.planner.answer import ANSWER_TOKENS, read_object
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.client import ChatServerError, Client
 
-TOKENS = 256  # enough for any answer without thoughts, and it soon stops a model that repeats itself
 EMPTY_TRIES = 3  # hosted models send an empty reply now and then
 RAMBLING = 3 * MAX_SUBTASK_LENGTH  # characters; no answer is so long
 # Hosted reasoning models refuse these, and are then asked again with what follows each.
@@ -36,7 +35,7 @@ class Completion(NamedTuple):
 class Completions:
     """`timeout` and `tokens` stand unless the URL has its own."""
 
-    def __init__(self, address: Address, timeout: float, tokens: int = TOKENS) -> None:
+    def __init__(self, address: Address, timeout: float, tokens: int = ANSWER_TOKENS) -> None:
         self.client = Client(address)
         self._options = options = address.options
         self._name = f"the planner's server at {address.url}"

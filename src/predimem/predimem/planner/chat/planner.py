@@ -2,19 +2,20 @@
 
 import base64
 import json
+from collections.abc import Callable
 
-from predimem.core.errors import AnswerError, InputError
+from predimem.core.errors import AnswerError
 from predimem.core.identity import ModelInfo
-from predimem.core.images import encode_png, resize
+from predimem.core.images import encode_png
 from predimem.core.messages import Frame
-from predimem.core.protocols import Answer, Nomination, Query
-from predimem.planner.answer import parse_reply
+from predimem.core.protocols import Answer, Query
+from predimem.planner.answer import allowed_subtasks, read_answer
 from predimem.planner.chat.address import Address
 from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
-from predimem.planner.chat.truncation import TruncationCheck
-from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
+from predimem.planner.prompt import user_content
 
 TIMEOUT = 10.0  # seconds
+SLACK = 2  # tokens by which a count may be off, for a separator
 
 
 def describe_chat(address: Address) -> ModelInfo:
@@ -42,21 +43,13 @@ class ChatPlanner:
         self._pictures = {}
 
     def plan(self, query: Query) -> Answer:
-        if len(query.instruction) > MAX_INSTRUCTION_LENGTH:
-            raise InputError(f"the instruction is longer than the limit of {MAX_INSTRUCTION_LENGTH} characters")
-        allowed = [text for text in self._manifest.subtasks if text not in query.excluded]
-        if self._manifest.subtasks and not allowed:
-            raise AnswerError("every subtask that the planner knows is excluded")
+        allowed = allowed_subtasks(self._manifest.subtasks, query)
         text = self._ask(query, self._format(allowed, len(query.recent)))
-        said = self._client.hide_key(text)
         try:
-            reply = parse_reply(text, len(query.recent))
-        except AnswerError:
-            raise AnswerError(f"the planner's output is not an answer: {self._client.quote(text)}", said) from None
-        # Not every server enforces a schema.
-        if reply.subtask in query.excluded or (allowed and reply.subtask not in allowed):
-            raise AnswerError(f"the planner may not answer {self._client.quote(reply.subtask)}", said)
-        return Answer(reply.subtask, tuple(Nomination(query.recent[at - 1].number) for at in reply.positions))
+            return read_answer(text, query, allowed, self._client.quote)  # not every server enforces a schema
+        except AnswerError as error:
+            error.output = self._client.hide_key(text)
+            raise
 
     def _ask(self, query: Query, answer_format: Json) -> str:
         system, parts = self._manifest.prompt.system, self._parts(query)
@@ -84,22 +77,13 @@ class ChatPlanner:
         return PromptTooLongError(f"{problem}; the prompt had {images} images, so let the server take more, or {fewer}")
 
     def _parts(self, query: Query) -> list[Json]:
-        words, frames = self._manifest.prompt, [*query.keyframes, *query.recent]
-        self._pictures = {
-            (f.episode, f.number): self._pictures.get((f.episode, f.number)) or self._encode(f) for f in frames
-        }
-        cameras, instruction = len(self._manifest.cameras), words.brief(query.instruction)
-        return [
-            {"type": "text", "text": words.task + instruction + words.before_bank(len(query.keyframes), cameras)},
-            *(part for frame in query.keyframes for part in self._pictures[frame.episode, frame.number]),
-            {"type": "text", "text": words.before_window(len(query.recent), cameras)},
-            *(part for frame in query.recent for part in self._pictures[frame.episode, frame.number]),
-            *([{"type": "text", "text": words.closing}] if words.closing else []),
-        ]
+        frames = {(frame.episode, frame.number): frame for frame in (*query.keyframes, *query.recent)}
+        self._pictures = pictures = {key: self._pictures.get(key) or self._encode(frames[key]) for key in frames}
+        words, cameras = self._manifest.prompt, len(self._manifest.cameras)
+        return user_content(words, query, cameras, lambda frame: pictures[frame.episode, frame.number])
 
     def _encode(self, frame: Frame) -> list[Json]:
-        size = self._manifest.image
-        files = (encode_png(resize(frame.images[name], size.width, size.height)) for name in self._manifest.cameras)
+        files = map(encode_png, self._manifest.images_of(frame))
         urls = (f"data:image/png;base64,{base64.b64encode(file).decode()}" for file in files)
         return [{"type": "image_url", "image_url": {"url": url}} for url in urls]
 
@@ -114,3 +98,35 @@ class ChatPlanner:
         schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
         named = {"name": "answer", "strict": True, "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
+
+
+class TruncationCheck:
+    """Finds out whether a server reads a prompt from its start.
+
+    Ollama makes a message of each part, and drops the first ones until the rest fit. The answer is then well formed,
+    and only the count of tokens shows it. A count that is lower than the earlier ones predict is put to a test, which
+    costs one more request.
+    """
+
+    def __init__(self) -> None:
+        self._per_image: float | None = None  # tokens
+        self._most = 0  # images in a prompt that was read whole
+        self._last: tuple[Json, int, int] | None = None  # such a prompt's first part, its images and its tokens
+
+    def is_truncated(self, parts: list[Json], tokens: int, count: Callable[[list[Json]], int | None]) -> bool:
+        """`tokens` is what the server read of `parts`, and `count` asks it the same of others."""
+        words = [part for part in parts if part["type"] == "text"]
+        images = len(parts) - len(words)
+        if self._per_image is None:
+            self._per_image = (tokens - (count(words) or tokens)) / images
+        if not self._per_image:  # the server's counts say nothing
+            return False
+        if images >= self._most and not self._as_predicted(parts[0], images, tokens) and count(parts[1:]) == tokens:
+            return True
+        self._most, self._last = max(self._most, images), (parts[0], images, tokens)
+        return False
+
+    def _as_predicted(self, first: Json, images: int, tokens: int) -> bool:
+        if self._last is None or self._last[0] != first or not self._per_image:
+            return False
+        return abs(tokens - self._last[2] - (images - self._last[1]) * self._per_image) <= SLACK
