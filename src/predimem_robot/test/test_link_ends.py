@@ -14,13 +14,13 @@ from predimem.core import credentials, keygen
 from predimem.core.errors import InputError
 from predimem.core.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, SimState, Subtask
 from predimem.core.units import SECOND
-from predimem_robot.link import connection, gpu_end, states, transport, wire
+from predimem_robot.link import backlog, connection, gpu_end, transport, wire
 from predimem_robot.link.backlog import Backlog
 from predimem_robot.link.end import until_one_ends
-from predimem_robot.link.wire import Beat
+from predimem_robot.link.wire import RelayedHeartbeat
 from support.link_pair import LOOPBACK, NOISE, PATIENCE, PROFILE, Pair, until
 
-BEAT = Beat("predimem_s1", "i1", True, "", "", {})
+BEAT = RelayedHeartbeat("predimem_s1", "i1", True, "", "", {})
 
 
 @pytest.fixture(autouse=True)
@@ -40,13 +40,13 @@ def test_each_message_goes_its_way_on_the_robots_clock_and_none_can_be_read():
         pair.observe(1)
         pair.chunk("fresh")
         pair.gpu.offer(Subtask("e1", 1, 0, "pour"))
-        pair.gpu.offer(Beat("some_other_node", "i2", True, "", "", {}))
+        pair.gpu.offer(RelayedHeartbeat("some_other_node", "i2", True, "", "", {}))
         pair.gpu.offer(BEAT)
         await until(lambda: len(pair.at_gpu) == 3 and len(pair.at_robot) == 4 and len(pair.times) > 5)
 
     pair.run(script)
     assert [chunk.subtask for chunk in pair.got(ActionChunk)] == ["fresh"]
-    assert pair.got(Beat) == [BEAT]
+    assert pair.got(RelayedHeartbeat) == [BEAT]
     assert list(pair.got(Observation)[0].images) == ["cam_high"]
     assert tuple(pair.got(Frame)[0].images) == PROFILE.camera_names
     assert pair.times == sorted(pair.times)
@@ -168,7 +168,7 @@ def test_the_emulators_state_crosses_only_for_a_model_that_reads_it(world, cross
 
 
 def test_the_states_from_the_start_of_a_cut_and_the_newest_arrive(monkeypatch):
-    monkeypatch.setattr(states, "KEPT", 6)
+    monkeypatch.setattr(backlog, "MAX_STATES", 6)
     pair = Pair()
     pair.gpu.wants_state = lambda: True
 
@@ -198,7 +198,7 @@ def test_malformed_and_misdirected_packets_are_counted_and_dropped():
     async def script():
         await pair.joined()
         word, state = Episode("e1", 1, 0, "go", Phase.RUNNING), SimState("e1", 1, "arena/04", np.zeros(3))
-        impostor = Beat("motion", "i1", True, "", "", {})
+        impostor = RelayedHeartbeat("motion", "i1", True, "", "", {})
         for packet in (b"\xc1", command, wire.pack(word, 1), wire.pack(impostor, pair.now())):
             await pair.gpu._line.send(packet)
         for packet in (b"", command, wire.pack(Subtask("e1", 1, 0, "pour"), 1), wire.pack(state, 1)):

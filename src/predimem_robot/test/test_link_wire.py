@@ -19,9 +19,9 @@ from predimem.core.units import SECOND
 from predimem_robot.link import wire
 from predimem_robot.link.backlog import FRAME_WINDOW, Backlog, PackedFrame
 from predimem_robot.link.clock import RobotClock
-from predimem_robot.link.handshake import mismatch, terms_of
+from predimem_robot.link.handshake import handshake_of, mismatch
 from predimem_robot.link.transport import check_peer
-from predimem_robot.link.wire import Beat, Tick, WireError
+from predimem_robot.link.wire import KeepAlive, PacketError, RelayedHeartbeat
 from predimem_ros.channels import all_channels
 from predimem_ros.options import GraphOptions
 
@@ -29,7 +29,7 @@ PROFILE = profiles.find_profile("cobot_magic_emulated").model_copy(update={"imag
 OPTIONS = GraphOptions(profile="unused", world="emulated")
 RED = np.full((16, 32, 3), (250, 10, 10), np.uint8)
 EXAMPLES = [
-    Tick(7, wants_state=True),
+    KeepAlive(7, wants_state=True),
     Episode("e1", 5, 2, "pour twice, 请", Phase.PAUSED),
     Observation("e1", 5, np.linspace(-1, 1, 14), {"cam_high": RED}),
     Frame("e1", 5, 3, {"cam_high": RED, "cam_left_wrist": RED}),
@@ -38,7 +38,7 @@ EXAMPLES = [
     ActionChunk("e1", 5, 40, np.array([[0.1, np.nan], [0.3, 0.4]]), "open"),
     ActionChunk("e1", 5, 40, np.empty((0, 14)), "watch"),
     Bank("e1", 5, (0, 3)),
-    Beat("predimem_s1", "i1", True, "slow", "", {"calls": "3"}),
+    RelayedHeartbeat("predimem_s1", "i1", True, "slow", "", {"calls": "3"}),
 ]
 EVERY_KIND = [kind for kind, _ in wire.KINDS.values()]
 SEEDED = settings(derandomize=True, deadline=None, max_examples=150)
@@ -88,7 +88,7 @@ def test_a_damaged_packet_is_refused_or_makes_a_ros_message(cargo, pick, junk, p
         packet[:place] + noise + packet[place + len(noise) :],
         packet[:place],
     ):
-        with contextlib.suppress(WireError):
+        with contextlib.suppress(PacketError):
             crossed, sent = wire.unpack(damaged, EVERY_KIND, PROFILE)
             assert 0 <= sent <= wire.MAX_TIME
             for channel in all_channels(PROFILE):
@@ -115,7 +115,7 @@ def picture(width, height, kind):
 )
 def test_only_the_profiles_pictures_cross(images):
     packet = msgpack.packb(["frame", 1, {"episode": "e1", "stamp": 1, "number": 0, "images": images}])
-    with pytest.raises(WireError, match="images"):
+    with pytest.raises(PacketError, match="images"):
         wire.unpack(packet, [Frame], PROFILE)
 
 
@@ -123,7 +123,7 @@ def test_the_size_limits_admit_noise_and_refuse_a_huge_chunk():
     large = PROFILE.model_copy(update={"image": ImageSize(width=640, height=480)})
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
     assert wire.pack(Frame("e1", 1, 0, dict.fromkeys(large.camera_names, noise)), 1, wire.image_limit(large))
-    with pytest.raises(WireError, match="the limit is 1,048,576"):
+    with pytest.raises(PacketError, match="the limit is 1,048,576"):
         wire.pack(ActionChunk("e1", 1, 1, np.zeros((10_000, 14)), ""), 1)
 
 
@@ -144,15 +144,15 @@ def test_the_size_limits_admit_noise_and_refuse_a_huge_chunk():
     ],
 )
 def test_a_mismatch_names_both_values_and_the_remedy(options, profile, expected):
-    gpu = terms_of(OPTIONS.model_copy(update=options), PROFILE.model_copy(update=profile))
-    problem = mismatch(terms_of(OPTIONS, PROFILE), gpu)
+    gpu = handshake_of(OPTIONS.model_copy(update=options), PROFILE.model_copy(update=profile))
+    problem = mismatch(handshake_of(OPTIONS, PROFILE), gpu)
     assert expected in problem
     assert bool(problem) == bool(expected)
 
 
 def test_a_servers_password_stays_on_its_machine():
     options = OPTIONS.model_copy(update={"planner": "https://me:secret@gpu.test/v1?key=secret"})
-    assert "secret" not in terms_of(options, PROFILE).model_dump_json()
+    assert "secret" not in handshake_of(options, PROFILE).model_dump_json()
 
 
 def test_a_peer_is_one_address_or_name():

@@ -12,14 +12,14 @@ from predimem.core.profile import load_profile
 from predimem.core.units import to_ns, to_seconds
 from predimem_bench.robot.arms import BenchArms
 from predimem_bench.robot.setting import RAISED
-from predimem_bench.robot.stand_in import Tables, orders
+from predimem_bench.robot.stand_in import StandInTables, orders
 from predimem_ros.realtime import raise_priority
 
 FEEDBACK = to_ns(1 / 200)
 DOZE = 0.0003  # seconds: a target is ten frames, and waking for each would cost more than the driver does
 
 
-def serve(tables: Tables, hubs: list[SocketHub]) -> None:
+def serve(tables: StandInTables, hubs: list[SocketHub]) -> None:
     arms, due = BenchArms(hubs, RAISED, time.monotonic_ns()), time.monotonic_ns()
     while True:
         sockets = [each for hub in hubs for each in hub.sockets()]
@@ -41,11 +41,11 @@ def serve(tables: Tables, hubs: list[SocketHub]) -> None:
 
 
 def main() -> None:
-    tables = Tables(Path(sys.argv[1]))
+    tables = StandInTables(Path(sys.argv[1]))
     with contextlib.ExitStack() as stack:
         hubs = [stack.enter_context(SocketHub(str(arm.can))) for arm in load_profile(tables.profile).arms]
         gc.freeze()
-        raise_priority()  # a real arm does not wait for a processor
+        raise_priority()  # a real arm does not wait for a CPU
         serve(tables, hubs)
 
 

@@ -12,13 +12,14 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from aloha_bringup import simulation
 from aloha_bringup.console import console_alone
 from predimem.core.children import ChildProcess
 from predimem.core.errors import InputError, PrediMemError
+from predimem_bench.robot.camera_load import StreamFigures
 from predimem_bench.robot.live import LiveRobot
-from predimem_bench.robot.stream import StreamFigures
 from predimem_console.access import Access, choose_port
 from predimem_console.spec import NAME, ConsoleSpec
 
@@ -37,7 +38,7 @@ _FLAGS = (
 )
 
 
-class WatchedFigures(StreamFigures):
+class ConsoleFigures(StreamFigures):
     pictures: int  # that the page drew
     picture_hz: float  # for each camera
     picture_p50_ms: float  # from a camera's publishing it until the console hears that the page has drawn it
@@ -58,11 +59,11 @@ def find_browser() -> str:
 class _Reading:
     time: float
     delays: Counter[int]
-    console: float  # processor seconds
+    console: float  # CPU seconds
     browser: float
 
 
-class Watched(contextlib.ExitStack):
+class OpenConsole(contextlib.ExitStack):
     def __init__(self, live: LiveRobot, folder: Path, browser: str) -> None:
         super().__init__()
         self._live = live
@@ -71,7 +72,7 @@ class Watched(contextlib.ExitStack):
         self._page = ConsoleSpec(port=choose_port(Access(), 0))
         self._readings: list[_Reading] = []
 
-    def __enter__(self) -> "Watched":
+    def __enter__(self) -> "OpenConsole":
         live, page, logs = self._live, self._page, self._folder / simulation.LOGS
         with contextlib.ExitStack() as undo:
             undo.push(self)
@@ -95,12 +96,12 @@ class Watched(contextlib.ExitStack):
         """Call it as the measurement begins, and as it ends."""
         self._readings.append(_Reading(time.monotonic(), self._delays(), *map(_cpu_seconds, self._sessions)))
 
-    def figures(self, stream: StreamFigures) -> WatchedFigures:
+    def figures(self, stream: StreamFigures) -> ConsoleFigures:
         first, last = self._readings
         delays, span = list((last.delays - first.delays).elements()), last.time - first.time
         if not delays:
             raise PrediMemError("the browser drew no picture while the graph was measured; see the logs")
-        return WatchedFigures(
+        return ConsoleFigures(
             **dict(stream),
             pictures=len(delays),
             picture_hz=len(delays) / len(self._live.profile.cameras) / span,
@@ -119,9 +120,8 @@ class Watched(contextlib.ExitStack):
 
 def _cpu_seconds(session: int) -> float:
     """Of the processes in a session: a browser is several."""
-    ticks = 0
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            fields = path.read_text("utf-8", "replace").rpartition(")")[2].split()
-            ticks += sum(map(int, fields[11:13])) if int(fields[3]) == session else 0
-    return ticks / os.sysconf("SC_CLK_TCK")
+    seconds = 0.0
+    for process in psutil.process_iter():
+        with contextlib.suppress(OSError, psutil.Error):
+            seconds += sum(process.cpu_times()[:2]) if os.getsid(process.pid) == session else 0
+    return seconds

@@ -20,7 +20,7 @@ STILL = 0.25  # seconds
 
 
 @dataclass(frozen=True)
-class Case:
+class FaultOutcome:
     fault: str
     seed: int
     outcome: str  # holding, recovered, or moving
@@ -136,7 +136,7 @@ def catalogue() -> list[Fault]:
     return faults
 
 
-def inject(seed: int) -> Case:
+def inject(seed: int) -> FaultOutcome:
     """Sets the robot moving close to trouble, breaks one thing briefly or for long, mends it, and starts again."""
     profile, random, faults = bench_profile(), np.random.default_rng(seed), catalogue()
     fault = faults[seed % len(faults)]
@@ -162,7 +162,7 @@ def inject(seed: int) -> Case:
         found.append("the robot went on without being armed again")
     found += [] if rig.operate() else [f"the robot could not be started again ({rig.motion.reason})"]
     rig.run(0.1)
-    return Case(fault.name, seed, outcome, tuple(found + rig.violations()))
+    return FaultOutcome(fault.name, seed, outcome, tuple(found + rig.violations()))
 
 
 def _mend(rig: Rig, fault: Fault) -> None:

@@ -18,7 +18,7 @@ from predimem.core.messages import Safety
 from predimem.core.profile import Profile
 from predimem.core.units import SECOND
 from predimem_bench.robot import violation_checker
-from predimem_bench.robot.stand_in import StandIn, Tables
+from predimem_bench.robot.stand_in import StandIn, StandInTables
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import Episode, Heartbeat
 from predimem_ros import graph, names, network, shared_memory
@@ -40,7 +40,7 @@ class LiveRobot(contextlib.ExitStack):
     def __init__(self, folder: Path, profile: Profile) -> None:
         super().__init__()
         simulation.claim_folder(folder)
-        self.profile, self.tables = profile, Tables(folder)
+        self.profile, self.tables = profile, StandInTables(folder)
         self.tables.profile.write_text(profile.model_dump_json(), encoding="utf-8")
         self.beats: dict[str, Heartbeat] = {}
         self.episode = Episode()

@@ -16,7 +16,7 @@ from std_msgs.msg import Float64MultiArray
 from predimem.core.messages import ActionChunk, Safety
 from predimem.core.units import SECOND
 from predimem_bench.robot.arms import ADAPTER, BUS_FAULTS, LEADER
-from predimem_bench.robot.faults import BRAKING, STILL, Case
+from predimem_bench.robot.faults import BRAKING, STILL, FaultOutcome
 from predimem_bench.robot.live import LiveRobot
 from predimem_bench.robot.policies import WANDER
 from predimem_bench.robot.setting import bench_profile
@@ -114,7 +114,7 @@ def catalogue() -> list[LiveFault]:
     ]
 
 
-def inject(live: LiveRobot, seed: int, fault: LiveFault | None = None) -> Case:
+def inject(live: LiveRobot, seed: int, fault: LiveFault | None = None) -> FaultOutcome:
     faults, random = catalogue(), np.random.default_rng(seed)
     fault = fault or faults[seed % len(faults)]
     with live.recording() as found:
@@ -134,4 +134,4 @@ def inject(live: LiveRobot, seed: int, fault: LiveFault | None = None) -> Case:
             outcome = "moving"
             found.append("the robot neither held nor recovered")
         live.operate(WANDER)
-    return Case(fault.name, seed, outcome, tuple(found))
+    return FaultOutcome(fault.name, seed, outcome, tuple(found))

@@ -19,7 +19,7 @@ from predimem.core.images import resize
 from predimem.core.profile import Profile, load_profile
 from predimem.core.units import to_seconds
 from predimem_bench.robot.policies import mark
-from predimem_bench.robot.stand_in import Tables, orders
+from predimem_bench.robot.stand_in import StandInTables, orders
 from predimem_ros import convert
 from predimem_ros.realtime import IMAGE_PRIORITY, raise_priority
 from predimem_ros.spin import Spinner
@@ -28,8 +28,8 @@ ODOMETRY_PERIOD = 0.02  # seconds
 NOISE = 3  # levels: a sensor's, which the journal has to compress
 
 
-class Base:
-    def __init__(self, node: Node, profile: Profile, tables: Tables) -> None:
+class FakeBase:
+    def __init__(self, node: Node, profile: Profile, tables: StandInTables) -> None:
         self.muted = False
         self._message = Odometry()
         self._tables = tables
@@ -47,8 +47,8 @@ class Base:
             self._odometry.publish(self._message)
 
 
-class Cameras:
-    def __init__(self, node: Node, profile: Profile, tables: Tables) -> None:
+class FakeCameras:
+    def __init__(self, node: Node, profile: Profile, tables: StandInTables) -> None:
         self.off: list[int] = []
         self.offset: int | None = 0  # of the first camera's stamps; None makes them zero
         self._tables = tables
@@ -76,14 +76,14 @@ class Cameras:
 
 
 def main() -> None:
-    tables = Tables(Path(sys.argv[1]))
+    tables = StandInTables(Path(sys.argv[1]))
     profile = load_profile(tables.profile)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("bench_sensors", start_parameter_services=False)
-    base, cameras = Base(node, profile, tables), Cameras(node, profile, tables)
+    base, cameras = FakeBase(node, profile, tables), FakeCameras(node, profile, tables)
     threading.Thread(target=Spinner(node).spin, daemon=True).start()
     gc.freeze()
-    raise_priority(IMAGE_PRIORITY + 1)  # a real camera does not wait for a processor
+    raise_priority(IMAGE_PRIORITY + 1)  # a real camera does not wait for a CPU
     count, began = len(profile.cameras), time.monotonic_ns()
     for shot in range(1 << 62):
         due = began + shot * profile.camera_period // count

@@ -17,7 +17,7 @@ from predimem.core.errors import PrediMemError
 from predimem.core.units import Array
 
 
-class Rows:
+class SharedTable:
     """A table of float64 that one process appends to while another reads it."""
 
     def __init__(self, path: Path, width: int) -> None:
@@ -73,12 +73,12 @@ def orders() -> Iterator[dict[str, Any]]:
         yield from map(json.loads, os.read(sys.stdin.fileno(), 1 << 16).splitlines())
 
 
-class Tables:
+class StandInTables:
     """What the stand-ins write in a run's folder. Every time in them is `time.monotonic_ns`."""
 
     def __init__(self, folder: Path) -> None:
         self.profile = folder / "profile.json"
-        self.arms = Rows(folder / "arms.rows", 16)  # as `BenchArms.rows`
-        self.base = Rows(folder / "base.rows", 3)  # a time, and the two speeds
-        self.shots = Rows(folder / "shots.rows", 3)  # a time, the camera's index, and the image's mark
-        self.echoes = Rows(folder / "echoes.rows", 6)  # as `BenchPolicy` notes them
+        self.arms = SharedTable(folder / "arms.rows", 16)  # as `BenchArms.rows`
+        self.base = SharedTable(folder / "base.rows", 3)  # a time, and the two speeds
+        self.shots = SharedTable(folder / "shots.rows", 3)  # a time, the camera's index, and the image's mark
+        self.echoes = SharedTable(folder / "echoes.rows", 6)  # as `BenchPolicy` notes them

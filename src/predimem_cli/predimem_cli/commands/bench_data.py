@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import sys
 from dataclasses import asdict
 from typing import Annotated
 
@@ -23,14 +24,13 @@ def data(
     if missing := [name for name in ("rosbags", "mcap", "pyarrow") if not importlib.util.find_spec(name)]:
         raise InputError(f"this needs {missing[0]}; run pip install 'predimem[data]'")
     with importing_ros():
-        from predimem_bench import data as bench
-        from predimem_bench import data_record, data_usage
+        from predimem_bench.data import recording, scaling
 
-    with data_usage.on_two_cores() as cores:
-        recorded = data_record.measure(record, console(stderr=True).print) if record else None
-        steps = bench.measure(seconds, console(stderr=True).print)
-    ratios, verdicts = bench.ratios(steps), ({"no_frame_dropped": recorded.passed} if recorded else {})
-    verdicts |= bench.verdicts(steps)
+    with scaling.on_two_cores() as cores:
+        recorded = recording.measure(record, console(stderr=True).print) if record else None
+        steps = scaling.measure([sys.executable, "-m", "predimem_cli"], seconds, console(stderr=True).print)
+    ratios, verdicts = scaling.ratios(steps), ({"no_frame_dropped": recorded.passed} if recorded else {})
+    verdicts |= scaling.verdicts(steps)
     if as_json:
         figures = {"record": recorded and recorded.model_dump()} | {name: asdict(step) for name, step in steps.items()}
         outcome = {"ratios": ratios, "checks": verdicts, "passed": all(verdicts.values())}

@@ -6,7 +6,7 @@ import typer
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem_cli import options
-from predimem_cli.commands.bench_graph import Keep
+from predimem_cli.commands.bench_graph import Keep, show_figures, workplace
 from predimem_cli.graph_run.outcome import importing_ros
 from predimem_cli.tables import Meter
 
@@ -28,12 +28,13 @@ def safety(  # noqa: PLR0913
     if live is not None and live > injections:
         raise InputError(f"--live counts among --injections, so it cannot be above {injections}")
     with importing_ros():
-        from predimem_bench.robot import campaign, live_faults, output
+        from predimem_bench.robot import live_faults
+        from predimem_bench.robot import safety as bench
 
     live = min(injections, len(live_faults.catalogue())) if live is None else live
-    sizes = campaign.Sizes(injections, live, stops, silences)
-    with output.workplace(out) as folder, Meter() as meter:
-        figures = campaign.run(sizes, seed, workers, folder, meter)
-    output.show(figures, as_json=as_json)
+    sizes = bench.SafetyCounts(injections, live, stops, silences)
+    with workplace(out) as folder, Meter() as meter:
+        figures = bench.run(sizes, seed, workers, folder, meter.update)
+    show_figures(figures, as_json=as_json)
     if figures.failures:
         raise PrediMemError(f"{figures.violations} violations; the first: {figures.failures[0]}")

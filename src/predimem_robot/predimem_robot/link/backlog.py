@@ -1,13 +1,18 @@
-"""Which images the robot's end may send now, and the frames that it keeps until the GPU has them."""
+"""What the robot's end keeps until the GPU has confirmed it, and when more may be sent."""
 
+import asyncio
 from collections import deque
 from dataclasses import dataclass
+
+from predimem.core.messages import SimState
+from predimem_robot.link.wire import KeepAlive
 
 MAX_BYTES = 256 << 20
 # Each may go while fewer packets of images than this are under way. So frames come first, and little waits in the
 # socket, where it would grow old and hold up the rest.
 FRAME_WINDOW = 4
 OBSERVATION_WINDOW = 2
+MAX_STATES = 128
 
 
 @dataclass(frozen=True)
@@ -62,3 +67,40 @@ class Backlog:
 
     def abandon(self, episode: str) -> None:
         self._waiting = deque(frame for frame in self._waiting if frame.episode != episode)
+
+
+class StateQueue:
+    """The emulator's states, whose history `oracle` and `skills` follow.
+
+    Of a long cut it keeps the start, in which the arms still moved, and the newest state.
+    """
+
+    def __init__(self) -> None:
+        self._states: deque[SimState] = deque()
+        self._sent = 0  # the stamp of the last one
+        self._wanted = False
+        self._changed = asyncio.Event()
+
+    def add(self, state: SimState) -> None:
+        if len(self._states) >= MAX_STATES:
+            self._states.pop()
+        self._states.append(state)
+        self._changed.set()
+
+    def hear(self, tick: KeepAlive) -> None:
+        self._wanted = tick.wants_state
+        while self._states and self._states[0].stamp <= tick.has_state:
+            self._states.popleft()
+        self._changed.set()
+
+    def rewind(self) -> None:
+        """For a new connection, whose first tick says where to go on."""
+        self._sent, self._wanted = 0, False
+
+    async def next(self) -> SimState:
+        while True:
+            self._changed.clear()
+            if self._wanted and (state := next((state for state in self._states if state.stamp > self._sent), None)):
+                self._sent = state.stamp
+                return state
+            await self._changed.wait()

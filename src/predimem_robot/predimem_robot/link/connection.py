@@ -8,8 +8,8 @@ from websockets.asyncio.connection import Connection
 
 from predimem.core.config import validate
 from predimem.core.errors import InputError, PrediMemError
-from predimem_robot.link.handshake import Terms, mismatch, printable
-from predimem_robot.link.wire import WireError, load
+from predimem_robot.link.handshake import Handshake, mismatch, printable
+from predimem_robot.link.wire import PacketError, load
 
 PROTOCOL = 2
 
@@ -18,7 +18,7 @@ class LinkError(PrediMemError):
     """This connection cannot go on. Another may."""
 
 
-class Line:
+class LinkConnection:
     """`sent` and `taken` count the packets. `patience` is the seconds of silence that end the connection."""
 
     def __init__(self, socket: Connection, patience: float) -> None:
@@ -26,7 +26,7 @@ class Line:
         self._socket = socket
         self._patience = patience
 
-    async def compare_terms(self, role: str, describe: Callable[[], Terms]) -> Terms:
+    async def compare_terms(self, role: str, describe: Callable[[], Handshake]) -> Handshake:
         """Returns the peer's terms. Raises `InputError`, at both ends, where trying again would not help."""
         # The versions go first, which also makes the robot read its clock after the GPU has begun to wait for it.
         await self.send(msgpack.packb({"predimem-link": PROTOCOL}))
@@ -34,8 +34,8 @@ class Line:
         own = describe()
         await self.send(msgpack.packb(own.model_dump()))
         try:
-            peer = validate(Terms, load(await self.receive()), "terms")
-        except (InputError, WireError):
+            peer = validate(Handshake, load(await self.receive()), "terms")
+        except (InputError, PacketError):
             raise LinkError("the peer's terms are malformed") from None
         if problem := mismatch(own, peer) if role == "robot" else mismatch(peer, own):
             raise InputError(problem)

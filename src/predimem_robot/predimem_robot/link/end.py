@@ -12,9 +12,9 @@ from websockets.asyncio.connection import Connection
 
 from predimem.core.profile import Profile
 from predimem_robot.link import wire
-from predimem_robot.link.connection import Line
-from predimem_robot.link.handshake import Terms, terms_of
-from predimem_robot.link.wire import Beat, Cargo, Tick, WireError
+from predimem_robot.link.connection import LinkConnection
+from predimem_robot.link.handshake import Handshake, handshake_of
+from predimem_robot.link.wire import Cargo, KeepAlive, PacketError, RelayedHeartbeat
 from predimem_ros.options import GraphOptions
 
 TICK = 0.25  # seconds between signs of life
@@ -40,7 +40,7 @@ async def until_one_ends(*jobs: Job) -> None:
                 await asyncio.wait([ended], timeout=TICK)
 
 
-class End(abc.ABC):
+class LinkEnd(abc.ABC):
     """`offer` takes this machine's messages, and `deliver` is called with the other's."""
 
     role: ClassVar[str]
@@ -50,12 +50,12 @@ class End(abc.ABC):
         self.profile = profile
         self.patience = max(MIN_PATIENCE, profile.timeouts.heartbeat)
         self.counters: Counter[str] = Counter()
-        self.peer: Terms | None = None  # of the last connection
+        self.peer: Handshake | None = None  # of the last connection
         self.absence = f"looking for {options.peer}"  # why there is no connection
         self.fault = ""  # why the episode cannot go on
-        self._terms = terms_of(options, profile)
+        self._terms = handshake_of(options, profile)
         self._deliver = deliver
-        self._line: Line | None = None
+        self._line: LinkConnection | None = None
         self._taken = 0  # trails the line's count until a packet has been delivered
         self._trouble = ("", 0.0)
         self._small: dict[object, bytes] = {}  # only the newest of each kind waits
@@ -88,7 +88,7 @@ class End(abc.ABC):
 
     async def converse(self, socket: Connection) -> None:
         """Ends only by an exception, which says why the connection is over."""
-        line, asked = Line(socket, self.patience), time.monotonic_ns()
+        line, asked = LinkConnection(socket, self.patience), time.monotonic_ns()
         peer = await line.compare_terms(self.role, self._describe)
         self._begin(peer, asked)
         self.peer, self._line, self._taken = peer, line, line.taken
@@ -102,20 +102,20 @@ class End(abc.ABC):
             self._line, self.absence = None, f"the connection to {self.options.peer} is lost"
 
     @abc.abstractmethod
-    def _begin(self, peer: Terms, asked: int) -> None:
+    def _begin(self, peer: Handshake, asked: int) -> None:
         """A handshake has succeeded, which began at `asked` on this machine's steady clock."""
 
     @abc.abstractmethod
-    async def _take(self, data: bytes, line: Line) -> None: ...
+    async def _take(self, data: bytes, line: LinkConnection) -> None: ...
 
-    def _describe(self) -> Terms:
+    def _describe(self) -> Handshake:
         return self._terms
 
-    def _jobs(self, line: Line) -> list[Job]:
+    def _jobs(self, line: LinkConnection) -> list[Job]:
         return [self._read(line), self._write(line), self._show_life()]
 
-    def _tick(self) -> Tick:
-        return Tick(self._taken)
+    def _tick(self) -> KeepAlive:
+        return KeepAlive(self._taken)
 
     def _drop(self, counter: str, reason: str) -> None:
         self.counters[counter] += 1
@@ -125,28 +125,28 @@ class End(abc.ABC):
         """Stamps it now, so that its age includes any wait. With no connection it is not kept."""
         if not self.connected:
             return
-        slot = cargo.node if isinstance(cargo, Beat) else type(cargo)
+        slot = cargo.node if isinstance(cargo, RelayedHeartbeat) else type(cargo)
         try:
             self._small[slot] = wire.pack(cargo, self.now())
-        except WireError as error:
+        except PacketError as error:
             self._drop("malformed_messages", str(error))
         self._posted.set()
 
-    async def _send(self, line: Line, data: bytes) -> None:
+    async def _send(self, line: LinkConnection, data: bytes) -> None:
         self.counters["bytes_sent"] += len(data)
         await line.send(data)
 
-    async def _read(self, line: Line) -> None:
+    async def _read(self, line: LinkConnection) -> None:
         while True:
             data = await line.receive()
             self.counters["bytes_received"] += len(data)
             try:
                 await self._take(data, line)
-            except WireError as error:
+            except PacketError as error:
                 self._drop("malformed_packets", str(error))
             self._taken = line.taken
 
-    async def _write(self, line: Line) -> None:
+    async def _write(self, line: LinkConnection) -> None:
         while True:
             while self._small:
                 await self._send(line, self._small.pop(next(iter(self._small))))

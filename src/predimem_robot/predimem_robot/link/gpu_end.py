@@ -9,20 +9,20 @@ from predimem.core.profile import Profile
 from predimem.core.units import to_ns
 from predimem_robot.link import wire
 from predimem_robot.link.clock import RobotClock
-from predimem_robot.link.connection import Line, LinkError
-from predimem_robot.link.end import TICK, End
-from predimem_robot.link.handshake import Terms
-from predimem_robot.link.wire import GPU_NODES, Beat, Cargo, Tick
+from predimem_robot.link.connection import LinkConnection, LinkError
+from predimem_robot.link.end import TICK, LinkEnd
+from predimem_robot.link.handshake import Handshake
+from predimem_robot.link.wire import GPU_NODES, Cargo, KeepAlive, RelayedHeartbeat
 from predimem_ros.options import GraphOptions
 
-ACCEPTED = (Tick, Episode, Observation, Frame)
+ACCEPTED = (KeepAlive, Episode, Observation, Frame)
 BUSY = "another robot is connected"
 CLOCK_PERIOD = 0.02  # seconds, during an episode
 EPISODES_KEPT = 64
 LARGE = 4096  # bytes; a packet above this is decoded in a thread
 
 
-class GpuEnd(End):
+class GpuEnd(LinkEnd):
     """`tell_time` is called with the robot's time, and always before a message that is stamped later than the last."""
 
     role = "gpu"
@@ -44,7 +44,7 @@ class GpuEnd(End):
         if isinstance(cargo, Subtask | Bank | Problem):
             self._standing[type(cargo)] = cargo
             self._post(cargo)
-        elif isinstance(cargo, ActionChunk) or (isinstance(cargo, Beat) and cargo.node in GPU_NODES):
+        elif isinstance(cargo, ActionChunk) or (isinstance(cargo, RelayedHeartbeat) and cargo.node in GPU_NODES):
             self._post(cargo)
 
     async def keep_house(self) -> None:
@@ -58,7 +58,7 @@ class GpuEnd(End):
         self._told = self.now()
         self.tell_time(self._told)
 
-    def _begin(self, peer: Terms, asked: int) -> None:
+    def _begin(self, peer: Handshake, asked: int) -> None:
         if self.connected:
             raise LinkError(BUSY)
         self._clock.meet(peer.run, peer.time, asked, time.monotonic_ns())
@@ -67,17 +67,17 @@ class GpuEnd(End):
         self._running = False
         self._tell()
 
-    def _tick(self) -> Tick:
-        return Tick(self._taken, SimState in self._accepted and self.wants_state(), self._has_state)
+    def _tick(self) -> KeepAlive:
+        return KeepAlive(self._taken, SimState in self._accepted and self.wants_state(), self._has_state)
 
-    async def _take(self, data: bytes, line: Line) -> None:
+    async def _take(self, data: bytes, line: LinkConnection) -> None:
         arrived = time.monotonic_ns()
         if len(data) > LARGE:
             cargo, sent = await asyncio.to_thread(wire.unpack, data, self._accepted, self.profile)
         else:
             cargo, sent = wire.unpack(data, self._accepted, self.profile)
         self._clock.hear(sent, arrived)
-        if isinstance(cargo, Tick | Beat):
+        if isinstance(cargo, KeepAlive | RelayedHeartbeat):
             return
         if self._admit(cargo):
             if cargo.stamp > self._told:

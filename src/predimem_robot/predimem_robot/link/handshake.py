@@ -15,7 +15,7 @@ Text = Annotated[str, Field(max_length=8192)]
 MEMORY_ARGUMENTS = ("memory", *(f"memory_{key}" for key in MemorySpec.model_fields))
 
 
-class Terms(Config):
+class Handshake(Config):
     run: Text  # the same for every start of a link node under one launcher
     time: int = Field(default=0, ge=0, le=MAX_TIME)  # the robot's, at the handshake
     shared: dict[Text, Text]  # what must match
@@ -24,7 +24,7 @@ class Terms(Config):
     policy: Text
 
 
-def terms_of(options: GraphOptions, profile: Profile) -> Terms:
+def handshake_of(options: GraphOptions, profile: Profile) -> Handshake:
     joints = {f"joints.{index}": f"{joint.name} in {joint.unit}" for index, joint in enumerate(profile.joints)}
     timeouts = {f"timeouts.{key}": getattr(profile.timeouts, key) for key in ("observation", "subtask", "heartbeat")}
     shared = {
@@ -38,7 +38,7 @@ def terms_of(options: GraphOptions, profile: Profile) -> Terms:
         **{key: getattr(options, key) for key in MEMORY_ARGUMENTS},
     }
     cameras = options.observed_cameras
-    return Terms(
+    return Handshake(
         run=hashlib.sha256(repr((options.epoch, options.journals)).encode()).hexdigest()[:16],
         shared={key: f"{value:.9g}" if isinstance(value, float) else str(value) for key, value in shared.items()},
         cameras=profile.camera_names if cameras is None else tuple(cameras),
@@ -48,7 +48,7 @@ def terms_of(options: GraphOptions, profile: Profile) -> Terms:
     )
 
 
-def mismatch(robot: Terms, gpu: Terms) -> str:
+def mismatch(robot: Handshake, gpu: Handshake) -> str:
     """Why these halves cannot work together, or an empty string."""
     for key in robot.shared | gpu.shared:
         here, there = robot.shared.get(key, "absent"), gpu.shared.get(key, "absent")
@@ -63,7 +63,7 @@ def mismatch(robot: Terms, gpu: Terms) -> str:
     return ""
 
 
-def _remedy(key: str, robot: Terms, gpu: Terms) -> str:
+def _remedy(key: str, robot: Handshake, gpu: Handshake) -> str:
     if key == "world":
         return "emulate on both machines or on neither"
     if key not in MEMORY_ARGUMENTS:

@@ -27,11 +27,11 @@ from predimem.core.messages import (
 )
 from predimem_interfaces.msg import Heartbeat
 from predimem_robot.link import transport
-from predimem_robot.link.end import TICK, End, Job, until_one_ends
+from predimem_robot.link.end import TICK, Job, LinkEnd, until_one_ends
 from predimem_robot.link.gpu_end import GpuEnd
 from predimem_robot.link.handshake import printable
 from predimem_robot.link.robot_end import RobotEnd
-from predimem_robot.link.wire import Beat, Cargo, Tick
+from predimem_robot.link.wire import Cargo, KeepAlive, RelayedHeartbeat
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.convert import time_to_ros
@@ -42,10 +42,10 @@ from predimem_ros.process import Member, run_node
 TO_ROBOT = (Subtask, ActionChunk, Bank, PlannerProblem, PolicyProblem)
 
 
-class Link:
+class LinkNode:
     """Runs an end in a thread of its own, beside the node's."""
 
-    def __init__(self, member: Member, end: End, ports: Ports, find_peer: Callable[[], Job]) -> None:
+    def __init__(self, member: Member, end: LinkEnd, ports: Ports, find_peer: Callable[[], Job]) -> None:
         self._end = end
         self._ports = ports
         self._log = member.node.get_logger()
@@ -57,7 +57,7 @@ class Link:
         ports.deliver = self._receive
         self._failed = member.node.create_guard_condition(self._raise_failure)
 
-    def __enter__(self) -> "Link":
+    def __enter__(self) -> "LinkNode":
         self._thread.start()
         return self
 
@@ -100,28 +100,28 @@ def _to_gpu(member: Member) -> tuple[type, ...]:
     return (Episode, Observation, Frame, *([SimState] if member.options.world == "emulated" else []))
 
 
-def _robot_link(member: Member) -> Link:
+def _robot_link(member: Member) -> LinkNode:
     ports = Ports(member, _to_gpu(member), TO_ROBOT)
     beats = member.node.create_publisher(Heartbeat, names.HEARTBEAT, BEST_EFFORT)
 
     def deliver(cargo: Cargo) -> None:
-        if isinstance(cargo, Beat):
+        if isinstance(cargo, RelayedHeartbeat):
             counters = [KeyValue(key=name, value=count) for name, count in cargo.counters.items()]
             beats.publish(Heartbeat(**vars(cargo) | {"counters": counters}))
-        elif not isinstance(cargo, Tick):
+        elif not isinstance(cargo, KeepAlive):
             ports.publish([cargo])
 
     end = RobotEnd(member.options, member.profile, deliver, member.now)
-    return Link(member, end, ports, partial(transport.dial, end, credentials.link_context(listens=False)))
+    return LinkNode(member, end, ports, partial(transport.dial, end, credentials.link_context(listens=False)))
 
 
-def _gpu_link(member: Member) -> Link:
+def _gpu_link(member: Member) -> LinkNode:
     node, ports = member.node, Ports(member, TO_ROBOT, _to_gpu(member))
     clock = node.create_publisher(Clock, names.CLOCK, 1)
     states = next(channel.topic for channel in all_channels(member.profile) if channel.kind is SimState)
 
     def deliver(cargo: Cargo) -> None:
-        if not isinstance(cargo, Tick | Beat):
+        if not isinstance(cargo, KeepAlive | RelayedHeartbeat):
             ports.publish([cargo])
 
     def hear(beat: Heartbeat) -> None:
@@ -129,13 +129,13 @@ def _gpu_link(member: Member) -> Link:
             # Each message would go round the link for ever.
             raise InputError("both halves are in one ROS domain; run them on two machines, or in two domains")
         counters = {pair.key: pair.value for pair in beat.counters}
-        link.offer(Beat(beat.node, beat.instance, beat.ready, beat.warning, beat.fault, counters))
+        link.offer(RelayedHeartbeat(beat.node, beat.instance, beat.ready, beat.warning, beat.fault, counters))
 
     end = GpuEnd(member.options, member.profile, deliver)
     end.tell_time = lambda now: clock.publish(Clock(clock=time_to_ros(now)))
     end.wants_state = lambda: node.count_subscribers(states) > 0
     tls = credentials.link_context(listens=True)
-    link = Link(member, end, ports, partial(transport.listen, end, tls, node.get_logger().error))
+    link = LinkNode(member, end, ports, partial(transport.listen, end, tls, node.get_logger().error))
     node.create_subscription(Heartbeat, names.HEARTBEAT, hear, BEST_EFFORT)
     return link
 

@@ -23,20 +23,19 @@ from predimem.core.profile import Profile
 from predimem.core.units import to_ns
 from predimem.memory.service import FRAME_HISTORY
 from predimem_robot.link import wire
-from predimem_robot.link.backlog import Backlog, PackedFrame
-from predimem_robot.link.connection import Line
-from predimem_robot.link.end import End, Job
-from predimem_robot.link.handshake import Terms
-from predimem_robot.link.states import StateQueue
-from predimem_robot.link.wire import Beat, Cargo, Tick, WireError
+from predimem_robot.link.backlog import Backlog, PackedFrame, StateQueue
+from predimem_robot.link.connection import LinkConnection
+from predimem_robot.link.end import Job, LinkEnd
+from predimem_robot.link.handshake import Handshake
+from predimem_robot.link.wire import Cargo, KeepAlive, PacketError, RelayedHeartbeat
 from predimem_ros.options import GraphOptions
 
-ACCEPTED = (Tick, Subtask, ActionChunk, Bank, Beat, PlannerProblem, PolicyProblem)
+ACCEPTED = (KeepAlive, Subtask, ActionChunk, Bank, RelayedHeartbeat, PlannerProblem, PolicyProblem)
 CATCH_UP = 4  # how much faster than the grid a backlog is sent: a flood would overrun memory_bank's queue
 STATE_SPACING = 0.01  # seconds, for the same reason
 
 
-class RobotEnd(End):
+class RobotEnd(LinkEnd):
     role = "robot"
 
     def __init__(
@@ -113,41 +112,41 @@ class RobotEnd(End):
         if self._is_open(episode):
             self.fault = f"memory has a gap: {reason}"
 
-    def _describe(self) -> Terms:
+    def _describe(self) -> Handshake:
         return self._terms.model_copy(update={"time": self.now()})
 
-    def _begin(self, peer: Terms, asked: int) -> None:
+    def _begin(self, peer: Handshake, asked: int) -> None:
         if self.peer and peer.run != self.peer.run and self._episode and self._is_open(self._episode.episode):
             self.fault = "the GPU's half was started anew, and no longer has this episode's memory"
         self._states.rewind()
         self.backlog.rewind()
         self._caught_up = not self.backlog
 
-    def _jobs(self, line: Line) -> list[Job]:
+    def _jobs(self, line: LinkConnection) -> list[Job]:
         return [*super()._jobs(line), self._send_images(line), self._send_states(line)]
 
-    async def _take(self, data: bytes, line: Line) -> None:
+    async def _take(self, data: bytes, line: LinkConnection) -> None:
         cargo, sent = wire.unpack(data, ACCEPTED, self.profile)
-        if isinstance(cargo, Tick):
+        if isinstance(cargo, KeepAlive):
             self.backlog.acknowledge(cargo.taken)
             self._stirred.set()
             self._states.hear(cargo)
         # The GPU's idea of the time is never ahead, so this overstates the age, by the delay in the other direction.
-        elif isinstance(cargo, Beat | ActionChunk) and not 0 <= self.now() - sent <= to_ns(self._freshness):
+        elif isinstance(cargo, RelayedHeartbeat | ActionChunk) and not 0 <= self.now() - sent <= to_ns(self._freshness):
             self._drop("late_packets", f"answers take over {self._freshness:g} s to cross the link, and are dropped")
         else:
             self._deliver(cargo)
 
-    async def _send_states(self, line: Line) -> None:
+    async def _send_states(self, line: LinkConnection) -> None:
         while True:
             state = await self._states.next()
             try:
                 await self._send(line, wire.pack(state, self.now()))
-            except WireError as error:
+            except PacketError as error:
                 self._drop("malformed_messages", str(error))
             await asyncio.sleep(STATE_SPACING)
 
-    async def _send_images(self, line: Line) -> None:
+    async def _send_images(self, line: LinkConnection) -> None:
         next_frame = 0.0
         while True:
             self._stirred.clear()
@@ -164,7 +163,7 @@ class RobotEnd(End):
                 with contextlib.suppress(asyncio.TimeoutError):
                     await asyncio.wait_for(self._stirred.wait(), pause)
 
-    async def _send_observation(self, line: Line, seen: Observation) -> None:
+    async def _send_observation(self, line: LinkConnection, seen: Observation) -> None:
         if self.now() - seen.stamp > to_ns(self.profile.timeouts.observation):
             self.counters["skipped_observations"] += 1
             return
@@ -181,6 +180,6 @@ class RobotEnd(End):
             if not cargo.images:
                 return wire.pack(cargo, self.now())
             return await asyncio.to_thread(wire.pack, cargo, self.now(), self._limit)
-        except WireError as error:
+        except PacketError as error:
             self._drop("malformed_messages", str(error))
             return None

@@ -22,7 +22,7 @@ from websockets.http11 import Request, Response
 from predimem.core import credentials
 from predimem.core.errors import InputError, PrediMemError
 from predimem_robot.link import wire
-from predimem_robot.link.end import End
+from predimem_robot.link.end import LinkEnd
 from predimem_robot.link.gpu_end import BUSY
 
 RETRY = 0.5  # seconds between attempts
@@ -48,7 +48,7 @@ def check_peer(peer: str) -> None:
         raise InputError(f"peer must be the other machine's address or host name, with no port, and is {peer!r:.80}")
 
 
-async def dial(end: End, tls: ssl.SSLContext) -> None:
+async def dial(end: LinkEnd, tls: ssl.SSLContext) -> None:
     """Raises `InputError` if the first peer that answers does not match. Later that is only a warning."""
     peer, port = end.options.peer, end.options.link_port
     while True:
@@ -70,7 +70,7 @@ async def dial(end: End, tls: ssl.SSLContext) -> None:
         await asyncio.sleep(RETRY)
 
 
-async def listen(end: End, tls: ssl.SSLContext, complain: Callable[[str], None]) -> None:
+async def listen(end: LinkEnd, tls: ssl.SSLContext, complain: Callable[[str], None]) -> None:
     """Outlives a robot that does not match, since models take long to load; `complain` is told of it."""
     peer, port = end.options.peer, end.options.link_port
     allowed: set[str] = set()
@@ -131,7 +131,7 @@ async def _open(plain: socket.socket, settings: dict[str, Any]) -> Connection:
         raise InputError(f"the two machines have different keys; copy {key} to the GPU's, or its own to here") from None
 
 
-async def _converse(end: End, connection: Connection) -> None:
+async def _converse(end: LinkEnd, connection: Connection) -> None:
     raw = connection.transport.get_extra_info("socket")  # TLS forgets it once it has closed
     try:
         await end.converse(connection)
@@ -146,7 +146,7 @@ async def _converse(end: End, connection: Connection) -> None:
         connection.transport.abort()
 
 
-def _settings(end: End, tls: ssl.SSLContext, limit: int) -> dict[str, Any]:
+def _settings(end: LinkEnd, tls: ssl.SSLContext, limit: int) -> dict[str, Any]:
     quiet = logging.Logger("link", logging.CRITICAL)  # noqa: LOG001 - a port scan is not worth a traceback
     return {
         "ssl": tls,

@@ -36,12 +36,12 @@ MAX_TEXT = 65_536  # characters
 MAX_TIME = 2**31 * SECOND - 1  # what a ROS stamp can hold
 
 
-class WireError(PrediMemError):
+class PacketError(PrediMemError):
     """A packet that is malformed, too large, or not of a kind that may cross."""
 
 
 @dataclass(frozen=True)
-class Beat:
+class RelayedHeartbeat:
     """The heartbeat of one of the GPU's nodes."""
 
     node: str
@@ -53,7 +53,7 @@ class Beat:
 
 
 @dataclass(frozen=True)
-class Tick:
+class KeepAlive:
     """Each end's sign of life."""
 
     taken: int  # how many packets it has dealt with on this connection
@@ -62,7 +62,7 @@ class Tick:
 
 
 Cargo = (
-    Tick
+    KeepAlive
     | Episode
     | Observation
     | Frame
@@ -70,14 +70,14 @@ Cargo = (
     | Subtask
     | ActionChunk
     | Bank
-    | Beat
+    | RelayedHeartbeat
     | PlannerProblem
     | PolicyProblem
 )
 
 # Spelt out, so that a new field of a message cannot change the protocol unnoticed.
 KINDS: dict[str, tuple[type, tuple[str, ...]]] = {
-    "tick": (Tick, ("taken", "wants_state", "has_state")),
+    "tick": (KeepAlive, ("taken", "wants_state", "has_state")),
     "episode": (Episode, ("episode", "stamp", "started", "instruction", "phase", "correction")),
     "observation": (Observation, ("episode", "stamp", "joints", "images")),
     "frame": (Frame, ("episode", "stamp", "number", "images")),
@@ -87,7 +87,7 @@ KINDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "bank": (Bank, ("episode", "stamp", "keyframes", "pinned", "dropped")),
     "planner_problem": (PlannerProblem, ("episode", "stamp", "text", "setup")),
     "policy_problem": (PolicyProblem, ("episode", "stamp", "text", "setup")),
-    "beat": (Beat, ("node", "instance", "ready", "warning", "fault", "counters")),
+    "beat": (RelayedHeartbeat, ("node", "instance", "ready", "warning", "fault", "counters")),
 }
 _NAMES = {kind: name for name, (kind, _) in KINDS.items()}
 
@@ -101,7 +101,7 @@ def pack(cargo: Cargo, sent: int, limit: int = MAX_BYTES) -> bytes:
     name = _NAMES[type(cargo)]
     data: bytes = msgpack.packb([name, sent, {key: _write(key, getattr(cargo, key)) for key in KINDS[name][1]}])
     if len(data) > limit:
-        raise WireError(f"a packet of kind {name} has {len(data):,} bytes, and the limit is {limit:,}")
+        raise PacketError(f"a packet of kind {name} has {len(data):,} bytes, and the limit is {limit:,}")
     return data
 
 
@@ -117,7 +117,7 @@ def load(data: bytes) -> Any:
     try:
         return msgpack.unpackb(data, max_array_len=MAX_ITEMS, max_map_len=MAX_ITEMS, max_ext_len=0)
     except (ValueError, msgpack.UnpackException) as error:
-        raise WireError("a packet is not msgpack") from error
+        raise PacketError("a packet is not msgpack") from error
 
 
 def unpack(data: bytes, allowed: Collection[type], profile: Profile) -> tuple[Cargo, int]:
@@ -126,17 +126,17 @@ def unpack(data: bytes, allowed: Collection[type], profile: Profile) -> tuple[Ca
         case [str(name), sent, dict(fields)] if name in KINDS and KINDS[name][0] in allowed:
             kind, keys = KINDS[name]
         case _:
-            raise WireError("a packet is not of a kind that may cross in this direction")
+            raise PacketError("a packet is not of a kind that may cross in this direction")
     values = {}
     for key in keys:
         try:
             values[key] = _images(fields[key], profile) if key == "images" else _READERS[key](fields[key])
         except (KeyError, ValueError, OSError, PIL.Image.DecompressionBombError) as error:
-            raise WireError(f"a packet of kind {name} has a missing or malformed {key}") from error
+            raise PacketError(f"a packet of kind {name} has a missing or malformed {key}") from error
     if len(fields) > len(keys) or type(sent) is not int or not 0 <= sent <= MAX_TIME:
-        raise WireError(f"a packet of kind {name} has an unknown field or a malformed time")
+        raise PacketError(f"a packet of kind {name} has an unknown field or a malformed time")
     if kind is Frame and not values["images"]:
-        raise WireError("a frame has no images")
+        raise PacketError("a frame has no images")
     return kind(**values), sent
 
 

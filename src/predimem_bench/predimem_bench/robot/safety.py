@@ -1,6 +1,7 @@
 """All of `predimem bench safety`: the simulated faults first, so that the timed parts have the machine alone."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,11 @@ from predimem.core.jobs.pool import run_jobs
 from predimem_bench.robot import faults, live_faults, stops
 from predimem_bench.robot.live import LiveRobot
 from predimem_bench.robot.setting import bench_profile
-from predimem_cli.tables import Meter
 from predimem_ros import names
 
 
 @dataclass(frozen=True)
-class Sizes:
+class SafetyCounts:
     injections: int
     live: int
     stops: int
@@ -41,25 +41,28 @@ class SafetyFigures(Config):
     failures: tuple[str, ...]
 
 
-def run(sizes: Sizes, seed: int, workers: int | None, folder: Path, meter: Meter) -> SafetyFigures:
-    cases: list[faults.Case] = []
+def run(
+    sizes: SafetyCounts, seed: int, workers: int | None, folder: Path, progress: Callable[[str, int, int], None]
+) -> SafetyFigures:
+    """`progress` is given a phase, how much of it is done, and its total."""
+    cases: list[faults.FaultOutcome] = []
     live, simulated = LiveRobot(folder, bench_profile()), sizes.injections - sizes.live
     for case in run_jobs(faults.inject, range(seed, seed + simulated), workers):
         cases.append(case)
-        meter.update("simulated faults", len(cases), simulated)
+        progress("simulated faults", len(cases), simulated)
     random, stop_times, silence_times = np.random.default_rng(seed), [], []
     with live:
         with live.recording() as timed:
             service = live.node.create_client(Trigger, names.STOP)
             for done in range(sizes.stops):
                 stop_times.append(stops.time_stop(live, random, service if done % 2 else None))
-                meter.update("stops", done + 1, sizes.stops)
+                progress("stops", done + 1, sizes.stops)
             for done in range(sizes.silences):
                 silence_times.append(stops.time_silence(live, random))
-                meter.update("missed heartbeats", done + 1, sizes.silences)
+                progress("missed heartbeats", done + 1, sizes.silences)
         for done in range(sizes.live):
             cases.append(live_faults.inject(live, seed + done))
-            meter.update("live faults", done + 1, sizes.live)
+            progress("live faults", done + 1, sizes.live)
         priority = live.has_priority
     failures = [f"{case.fault}, seed {case.seed}: {what}" for case in cases for what in case.violations]
     failures += [f"while timing stops: {what}" for what in timed]

@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+import psutil
+
 from aloha_bringup import profiles, recording, simulation
 from aloha_bringup.nodes import recorder_spec
 from predimem.core.children import ChildProcess
@@ -37,7 +39,7 @@ class RecordResult(Config):
     dropped: int  # by the numbers that the cameras gave their frames
     reported_missing: int  # by the recorder, which knows only their stamps
     megabytes_per_second: float
-    cores: float  # the recorder's processor time over the episode's length
+    cores: float  # the recorder's CPU time over the episode's length
 
     @property
     def passed(self) -> bool:
@@ -59,14 +61,14 @@ def measure(seconds: float, say: Callable[[str], None], *, lossless: bool = Fals
         logs = folder / simulation.LOGS
         session = stack.enter_context(GraphSession([recorder_spec(job, options, logs)], logs))
         environment = os.environ | network.environment(session.domain) | NODE_ENVIRONMENT
-        command = [sys.executable, "-m", "predimem_bench.data_sensors", str(path)]
+        command = [sys.executable, "-m", "predimem_bench.data.sensor_publisher", str(path)]
         stack.enter_context(ChildProcess(command, env=environment | shared_memory.image_transport()))
         client = RecorderClient(session.join(), lambda: session.tend(restart=False), lambda status: None, say)
-        recorder = session.processes[graph.RECORDER].pid
+        recorder = psutil.Process(session.processes[graph.RECORDER].pid)
         client.wait_until_ready()
         say(f"recording for {seconds:g} s")
         client.ask("start")
-        before = _processor_seconds(recorder)
+        before = sum(recorder.cpu_times()[:2])
         client.wait(lambda: client.episodes, seconds)
         client.ask("stop")
         if not (client.wait(lambda: client.episodes) and client.status):
@@ -74,7 +76,7 @@ def measure(seconds: float, say: Callable[[str], None], *, lossless: bool = Fals
         (summary,) = client.episodes.values()
         if summary.cut_short:
             raise PrediMemError(f"the recording was cut short: {summary.cut_short}")
-        used = _processor_seconds(recorder) - before
+        used = sum(recorder.cpu_times()[:2]) - before
         numbers = _frame_numbers(Path(job.out) / summary.name)
         cameras = [numbers[topics.compressed(camera.topic)] for camera in profile.cameras]
         return RecordResult(
@@ -101,8 +103,3 @@ def _frame_numbers(bag: Path) -> dict[str, set[int]]:
             if message.kind == cdr.COMPRESSED:
                 numbers[message.topic].add(int(cdr.read(message.data, message.kind).header.frame_id))
     return numbers
-
-
-def _processor_seconds(process: int) -> float:
-    fields = Path(f"/proc/{process}/stat").read_text("utf-8", "replace").rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

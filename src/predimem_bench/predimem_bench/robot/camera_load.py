@@ -1,12 +1,11 @@
 """The graph under the cameras' full load: what arrives, how evenly commands go out, and what the stack adds."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+import psutil
 
 from predimem.core.config import Config
 from predimem.core.errors import PrediMemError
@@ -121,15 +120,9 @@ def _overheads(arms: Array, shots: Array, echoes: Array) -> list[float]:
 
 def _resident_mb(live: LiveRobot) -> float:
     """Without libraries and shared segments, which the kernel pages in and out as it likes."""
-    sizes = [_proc(p.pid, "statm").split() for p in live.session.processes.values()]
-    pages = sum(int(resident) - int(shared) for _, resident, shared, *_ in sizes)
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    sizes = [psutil.Process(process.pid).memory_info() for process in live.session.processes.values()]
+    return float(sum(size.rss - size.shared for size in sizes) / 1e6)
 
 
 def _cpu_seconds(live: LiveRobot) -> float:
-    times = [_proc(p.pid, "stat").rpartition(")")[2].split()[11:13] for p in live.session.processes.values()]
-    return sum(int(ticks) for pair in times for ticks in pair) / os.sysconf("SC_CLK_TCK")
-
-
-def _proc(pid: int, name: str) -> str:
-    return Path(f"/proc/{pid}/{name}").read_text("utf-8", "replace")
+    return float(sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in live.session.processes.values()))

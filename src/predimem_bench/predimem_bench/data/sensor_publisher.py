@@ -45,7 +45,7 @@ def _publish(node: Node, profile: Profile) -> None:
     ]
     joints = node.create_publisher(JointState, profile.topics.joint_states, 4)
     image = Image(width=WIDTH, height=HEIGHT, step=3 * WIDTH, encoding="rgb8")
-    raise_priority(IMAGE_PRIORITY)  # a real camera does not wait for a processor
+    raise_priority(IMAGE_PRIORITY)  # a real camera does not wait for a CPU
     began = time.monotonic_ns()
     for shot in range(1 << 62):
         due = began + shot * profile.camera_period // len(cameras)
