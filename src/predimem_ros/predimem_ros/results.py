@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from predimem.core.errors import InputError
 from predimem.core.units import to_seconds
-from predimem.monitor.monitor import Run
+from predimem.monitor.monitor import EpisodeRun
 from predimem.monitor.result import Decision, EpisodeResult, Event, is_help
 from predimem_interfaces import msg as ros
 from predimem_interfaces.action import RunTask
@@ -22,7 +22,7 @@ def events_from_ros(events: Iterable[ros.Event]) -> tuple[Event, ...]:
     return tuple(Event(seconds=e.seconds, kind=e.kind, text=e.text, frame=e.frame) for e in events)
 
 
-def feedback_to_ros(run: Run, now: int, first_event: int) -> RunTask.Feedback:
+def feedback_to_ros(run: EpisodeRun, now: int, first_event: int) -> RunTask.Feedback:
     return RunTask.Feedback(
         episode=run.goal.episode,
         instruction=run.goal.instruction,
