@@ -11,8 +11,8 @@ from pydantic import Field
 from predimem.core.config import Config, validate
 from predimem.core.errors import InputError, unknown
 from predimem.data.episode import Span, StoredEpisode, episode_paths
+from predimem.data.labels.label_writer import revision, save_labels
 from predimem.data.labels.labels_csv import read_sheet
-from predimem_console.labels import revision, save_labels
 from predimem_console.web import Site
 
 MAX_LABELS = 2000  # of each kind, in one episode

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from predimem.core.errors import InputError
 from predimem.data.episode import Origin, Span, StoredEpisode, Stretch, open_dataset
-from predimem.data.labels.seconds import seconds_within
+from predimem.data.labels.labels_csv import seconds_within
 from support import SAMPLES
 from support.recorded_episodes import command, write
 

@@ -15,8 +15,8 @@ from predimem.data.checks.signals import Finding, check_signals, shape_fault
 from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import EpisodeInfo, StoredEpisode, episode_paths
 from predimem.data.frame_grid import pick_grid
-from predimem.data.labels.csv_update import strays
 from predimem.data.labels.hand_motion import motion_of
+from predimem.data.labels.label_writer import strays
 from predimem.data.labels.labels_csv import read_sheet
 
 # Given an episode, its name, its frames' times and its problems, draws its contact sheet and returns the file.

@@ -18,8 +18,7 @@ from predimem.core.errors import AnswerError
 from predimem.core.messages import DONE, WATCH, clean_subtask
 from predimem.core.units import Array
 from predimem.data.episode import EpisodeInfo, Span, StoredEpisode, Stretch
-from predimem.data.labels.labels_csv import LABELS, Row, Sheet, read_sheet
-from predimem.data.labels.seconds import readings, seconds_within
+from predimem.data.labels.labels_csv import LABELS, Row, Sheet, read_sheet, seconds_within, time_readings
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
 PERSON = "a person"
@@ -30,7 +29,7 @@ _FAILED_FORMULAS = {"#NAME?", "#REF!", "#VALUE!", "#N/A", "#ERROR!", "#DIV/0!"}
 _GARBLED = re.compile(r"\?\?|\w\?\w|\ufffd|[\xa1-\xff]{4}")
 
 
-class Source(enum.Enum):
+class RowSource(enum.Enum):
     COPY = "copy"  # of what the episode holds, which therefore stands, even if it has been imported again
     MADE = "made"  # by `dataset label`, which may make it again
     EDITED = "edited"
@@ -42,17 +41,17 @@ def group_of(rows: Sequence[Row], kind: str) -> list[Row]:
 
 
 def _is_blank(row: Row) -> bool:
-    return not row.time if row.kind == "keyframe" else not row.text and readings(row.time) in ([], [0.0])
+    return not row.time if row.kind == "keyframe" else not row.text and time_readings(row.time) in ([], [0.0])
 
 
-def source_of(group: Sequence[Row]) -> Source:
+def source_of(group: Sequence[Row]) -> RowSource:
     if not group:
-        return Source.COPY
+        return RowSource.COPY
     checks, checksum = {row.check.lower() for row in group}, _checksum(group)
-    return next((source for source in Source if checks == {f"{source.value}-{checksum}"}), Source.EDITED)
+    return next((source for source in RowSource if checks == {f"{source.value}-{checksum}"}), RowSource.EDITED)
 
 
-def signed(group: Sequence[Row], source: Source) -> list[Row]:
+def signed(group: Sequence[Row], source: RowSource) -> list[Row]:
     check = f"{source.value}-{_checksum(group)}"
     return [replace(row, check=check) for row in group]
 
@@ -60,7 +59,7 @@ def signed(group: Sequence[Row], source: Source) -> list[Row]:
 def _checksum(group: Sequence[Row]) -> str:
     """Blind to what saving changes: the order of rows, how numbers are spelt, and the letter case of names."""
     cells = sorted(
-        (row.episode.casefold(), [f"{s:.2f}" for s in readings(row.time)[:1]], row.text * (row.kind != "keyframe"))
+        (row.episode.casefold(), [f"{s:.2f}" for s in time_readings(row.time)[:1]], row.text * (row.kind != "keyframe"))
         for row in group
     )
     return hashlib.sha256(repr(cells).encode()).hexdigest()[:6]
@@ -70,7 +69,7 @@ def edited_info(episode: StoredEpisode) -> EpisodeInfo:
     info, sheet = episode.info, read_sheet(episode.path.parent)
     rows = sheet.rows_of(episode.path.name)
     groups = {kind: group_of(rows, kind) for kind in LABELS}
-    groups = {kind: group for kind, group in groups.items() if source_of(group) is not Source.COPY}
+    groups = {kind: group for kind, group in groups.items() if source_of(group) is not RowSource.COPY}
     if not groups:
         return info
     times, changes = np.round(episode.signals().frame_times, 2), dict[str, object]()
@@ -81,7 +80,7 @@ def edited_info(episode: StoredEpisode) -> EpisodeInfo:
     if group := groups.get("subtask"):
         changes["subtasks"] = spans = _spans(sheet, group, times)
         by = next((row.by for row in group if row.by), "")
-        if source_of(group) is Source.MADE:
+        if source_of(group) is RowSource.MADE:
             changes["labelled_by"] = by
         elif spans != info.subtasks:
             changes["labelled_by"] = f"{by}, edited by {PERSON}" if by else PERSON

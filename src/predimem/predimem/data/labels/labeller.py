@@ -9,8 +9,8 @@ from pathlib import Path
 from predimem.core.errors import InputError
 from predimem.core.images import ImageError
 from predimem.data.episode import StoredEpisode, episode_paths
-from predimem.data.labels import csv_update
-from predimem.data.labels.edits import Source, group_of, source_of
+from predimem.data.labels import label_writer
+from predimem.data.labels.edits import RowSource, group_of, source_of
 from predimem.data.labels.keyframe_rules import KeyframeRules
 from predimem.data.labels.keyframes import label_keyframes
 from predimem.data.labels.labels_csv import LABELS, read_sheet
@@ -53,30 +53,30 @@ class Labeller:
             raise InputError(self.warnings[0])
         done, total = 0, sum(map(len, folders.values()))
         for folder, paths in folders.items():
-            entries: dict[str, csv_update.Entry] = {}
+            entries: dict[str, label_writer.NewRows] = {}
             saved = -SAVE_EVERY  # so that a folder which cannot be written shows at once
             try:
                 for path in paths:
                     entries[path.name] = self._entry(path)
                     progress("labelling", done := done + 1, total)
                     if time.monotonic() - saved >= SAVE_EVERY:
-                        csv_update.update(folder, entries)
+                        label_writer.update(folder, entries)
                         entries, saved = {}, time.monotonic()
             finally:
-                csv_update.update(folder, entries)
-            self.warnings += csv_update.strays(folder)
+                label_writer.update(folder, entries)
+            self.warnings += label_writer.strays(folder)
         labelled = [_summary(path, data) for paths in folders.values() for path in paths]
         return labelled, [read_sheet(folder).path for folder in folders]
 
-    def _entry(self, path: Path) -> csv_update.Entry:
+    def _entry(self, path: Path) -> label_writer.NewRows:
         stored, episode, sheet = StoredEpisode(path, edits=False).info, StoredEpisode(path), read_sheet(path.parent)
         info, signals, edited = episode.info, episode.signals(), _edited(path)
-        copies = csv_update.rows_for(path.name, stored, signals.frame_times, Source.COPY, sheet.delimiter)
-        made: csv_update.Groups = {}
+        copies = label_writer.rows_for(path.name, stored, signals.frame_times, RowSource.COPY, sheet.delimiter)
+        made: label_writer.Groups = {}
 
         def make(kind: str, **changes: object) -> None:
             new = stored.model_copy(update=changes)
-            groups = csv_update.rows_for(path.name, new, signals.frame_times, Source.MADE, sheet.delimiter)
+            groups = label_writer.rows_for(path.name, new, signals.frame_times, RowSource.MADE, sheet.delimiter)
             made[kind] = groups[kind] if new != stored else []
 
         if "keyframe" not in edited and (self.rules or not info.keyframes):
@@ -92,12 +92,12 @@ class Labeller:
                 self.proposed += 1
             except UnfitEpisodeError as error:
                 self.unfit.append(str(error))
-        return csv_update.Entry(copies, made)
+        return label_writer.NewRows(copies, made)
 
 
 def _edited(path: Path) -> list[str]:
     rows = read_sheet(path.parent).rows_of(path.name)
-    return [kind for kind in LABELS if source_of(group_of(rows, kind)) is Source.EDITED]
+    return [kind for kind in LABELS if source_of(group_of(rows, kind)) is RowSource.EDITED]
 
 
 def _summary(path: Path, data: Path) -> Labelled:

@@ -6,10 +6,10 @@ import pytest
 
 from predimem.core.errors import InputError, RefusedError
 from predimem.data.episode import Span, StoredEpisode
-from predimem.data.labels import csv_update
-from predimem.data.labels.edits import Source
+from predimem.data.labels import label_writer
+from predimem.data.labels.edits import RowSource
+from predimem.data.labels.label_writer import revision, save_labels
 from predimem.data.labels.labels_csv import read_sheet
-from predimem_console.labels import revision, save_labels
 from support.scripted_console import SUBTASKS, add_episode
 
 BY_HAND = """Ann's labels;;;;
@@ -38,8 +38,8 @@ def labels(path):
 
 def label_command(path):
     episode = StoredEpisode(path, edits=False)
-    copies = csv_update.rows_for(path.name, episode.info, episode.signals().frame_times, Source.COPY, ",")
-    csv_update.update(path.parent, {path.name: csv_update.Entry(copies, {})})
+    copies = label_writer.rows_for(path.name, episode.info, episode.signals().frame_times, RowSource.COPY, ",")
+    label_writer.update(path.parent, {path.name: label_writer.NewRows(copies, {})})
 
 
 def test_an_edit_is_a_persons_and_neither_the_episode_nor_the_command_undoes_it(tmp_path):
