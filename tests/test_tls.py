@@ -16,10 +16,10 @@ from aloha_bringup import profiles, robot
 from predimem.core import credentials, keygen
 from predimem.core.errors import InputError
 from predimem.core.settings import Settings
+from predimem.runtime import registry
 from predimem.runtime.serve import server as serving
 from predimem.runtime.serve.episode import SharedPlanner
 from predimem.runtime.serve.session import Service
-from predimem_arena import models
 from predimem_cli.main import app
 from predimem_console import web
 from predimem_console.access import Access
@@ -99,7 +99,7 @@ def test_the_console_is_driven_only_over_tls_and_with_its_token(lab, keys):
 def test_openpis_own_client_reaches_serve_over_tls_and_only_with_its_key(lab, keys, monkeypatch):
     client = pytest.importorskip("openpi_client.websocket_client_policy").WebsocketClientPolicy
     (near, far, cable), key = lab, (keys / "serve.key").read_text().strip()
-    planner = SharedPlanner(models.load_planner("none"))
+    planner = SharedPlanner(registry.find_planner("none").load())
     service = Service(planner, ("cam_high",), Settings(), profiles.find_profile(profiles.DEFAULT), None, "", 0)
     request = {"state": np.zeros(14), "images": {"cam_high": np.zeros((3, 224, 224), np.uint8)}, "prompt": "pour twice"}
 

@@ -18,8 +18,7 @@
   <exec_depend>mujoco_bridge</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>predimem</exec_depend>
-  <exec_depend>predimem_arena</exec_depend>
-  <exec_depend>predimem_official</exec_depend>
+  <exec_depend>predimem_arena</exec_depend>  <!-- the default suite, for the simulation's launch file -->
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>predimem_s1_node</exec_depend>
   <exec_depend>predimem_s2_node</exec_depend>

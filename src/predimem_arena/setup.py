@@ -9,4 +9,16 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/predimem_arena"]),
         ("share/predimem_arena", ["package.xml"]),
     ],
+    entry_points={
+        "predimem.planners": ["oracle = predimem_arena.models:OracleSource"],
+        "predimem.policies": ["skills = predimem_arena.models:SkillsSource"],
+        "predimem.suites": [
+            "default = predimem_arena.suite:ArenaSuite",
+            "arena = predimem_arena.suite:ArenaSuite",
+            "core = predimem_arena.suite:ArenaSuite",
+            "twins = predimem_arena.suite:ArenaSuite",
+            "shell-speeds = predimem_arena.suite:ArenaSuite",
+        ],
+        "predimem.renderers": ["default = predimem_arena.generation.renderer:draw"],
+    },
 )

@@ -9,7 +9,6 @@
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>predimem</exec_depend>
-  <exec_depend>predimem_arena</exec_depend>
   <exec_depend>predimem_interfaces</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>rclpy</exec_depend>

@@ -9,4 +9,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/predimem_official"]),
         ("share/predimem_official", ["package.xml"]),
     ],
+    entry_points={"predimem.suites": ["official = predimem_official.suite:OfficialSuite"]},
 )

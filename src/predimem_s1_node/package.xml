@@ -7,8 +7,6 @@
   <license>Apache-2.0</license>
 
   <exec_depend>predimem</exec_depend>
-  <exec_depend>predimem_arena</exec_depend>
-  <exec_depend>predimem_official</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
 
   <export>

@@ -10,7 +10,6 @@
   <exec_depend>predimem</exec_depend>
   <exec_depend>predimem_arena</exec_depend>
   <exec_depend>predimem_interfaces</exec_depend>
-  <exec_depend>predimem_official</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_msgs</exec_depend>

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 
 from predimem_official import tasks
-from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import ASSETS
 from predimem_official.protocols import PAPER, PROTOCOLS
+from predimem_official.suite import OfficialSuite
 from support import SUPPORT
 
 FORK = "evaluation_benchmark/libero_fork"
@@ -39,10 +39,13 @@ class StandIn:
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_text(text)
         self.python.chmod(0o755)
-        shutil.copy(SUPPORT / "fake_benchmark.py", self.root / FORK / "toy_robot.py")
+        shutil.copy(SUPPORT / "fake_benchmark.py", self.root / FORK / "toy.py")
+
+    def suite(self, steps=0):
+        return OfficialSuite(official_root=str(self.root), official_python=str(self.python), official_steps=steps)
 
     def benchmark(self, steps):
-        return Benchmark.find(self.root, self.python, time_limit=steps / 20)
+        return self.suite(steps).benchmark
 
     def commit(self):
         git = ["git", "-C", self.root, "-c", "user.name=a", "-c", "user.email=a@b.invalid", "-c", "commit.gpgsign=no"]

@@ -6,17 +6,16 @@ from predimem.core.messages import DONE, WATCH
 from predimem.core.protocols import Answer
 from predimem.core.settings import Settings
 from predimem.evaluation.diagnosis.tracing import run_traced
-from predimem.evaluation.folder import JOB_FILE, Conditions, EvaluationFolder, EvaluationJob
+from predimem.evaluation.folder import JOB_FILE, Conditions, EvaluationFolder, EvaluationJob, Played
 from predimem.evaluation.results import Method
-from predimem.evaluation.suite import Played
 from predimem.planner.answer import parse_reply
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.shadow_oracle import OracleWitness
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.snapshot import FACT
+from predimem_arena.suite import ArenaSuite
 from predimem_arena.tasks.catalogue import get_task
-from predimem_arena.workers import ArenaSuite
 from predimem_arena.world import ArenaWorld
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!-- {x} \u2028'

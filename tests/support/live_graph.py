@@ -11,9 +11,6 @@ from aloha_bringup import profiles, simulation
 from aloha_bringup.nodes import bring_up
 from predimem.core.messages import Bank, Command, JointReading, MotionState, Subtask
 from predimem.runtime.lockstep import run_episode
-from predimem_arena import models
-from predimem_arena.scoring.referee import ArenaReferee
-from predimem_arena.world import ArenaWorld
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.convert import MalformedError
@@ -80,12 +77,12 @@ class LiveGraph:
 
     def without_ros(self, *, task=TASK, seed=SEED, time_limit=None):
         """The same episode, as `predimem eval` runs it."""
-        options, method = self.plan.options, self.plan.method
+        work, method = self.plan.work, self.plan.method
         return run_episode(
-            ArenaWorld(PROFILE.image.width, PROFILE.image.height),
-            models.load_planner(options.planner),
-            models.load_policy(options.policy, PROFILE),
-            ArenaReferee(),
+            work.suite.world(PROFILE),
+            work.planner.load(),
+            work.policy.load(),
+            work.suite.referee(),
             profile=PROFILE,
             task=task,
             seed=seed,

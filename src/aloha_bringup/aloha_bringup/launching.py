@@ -27,7 +27,7 @@ from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.profile import load_profile
 from predimem.core.seeds import MAX_SEED
 from predimem.data.recording.job import Job
-from predimem_arena.tasks.catalogue import get_task
+from predimem.runtime.registry import find_suite
 from predimem_ros import graph, network
 from predimem_ros.domain import MAX_DOMAIN
 from predimem_ros.options import GraphOptions, read_spec
@@ -56,12 +56,13 @@ class _Recording(Config):
 
 def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
     """Checks the arguments of predimem_sim.launch.py, and returns all that it starts."""
-    task = arguments["task"] and get_task(arguments["task"]).name
+    suite = find_suite(perturb=_read(_Look, arguments).perturb)
+    task = arguments["task"] and suite.select([arguments["task"]], None)[0]
     numbers = _read(_Numbers, arguments)
     plan = simulation.prepare(
+        suite,
         **{key: arguments[key] for key in ("planner", "policy", "memory", "clock", "profile")},
         capacity=read_spec(arguments).capacity,
-        perturb=_read(_Look, arguments).perturb,
     )
     job = _rollout_job(arguments, task, numbers, plan.options)
     return _graph_actions(plan, task, numbers, _claim(arguments["out"], "sim"), job)
@@ -74,7 +75,11 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
     if task and arguments["role"] == "gpu":
         raise InputError("the GPU's half takes no task; give it on the robot's machine")
     if task:
-        task = get_task(task).name if chosen.emulate and not chosen.playback else robot.check_instruction(task)
+        task = (
+            find_suite().select([task], None)[0]
+            if chosen.emulate and not chosen.playback
+            else robot.check_instruction(task)
+        )
     plan = robot.prepare(
         planner=arguments["planner"],
         policy=arguments["policy"],

@@ -5,14 +5,13 @@ import importlib.util
 from pathlib import Path
 
 from aloha_bringup.control.packages import require
-from predimem.core.config import read_config, validate
+from predimem.core.config import is_task_file, read_config, validate
 from predimem.core.errors import InputError
 from predimem.core.profile import Profile, load_profile
 from predimem.data.recording.bag_folder import Shelf
 from predimem.data.recording.job import Job
 from predimem.data.recording.pedal import Pedal
 from predimem.data.robot_task import TeachingTask, task_path
-from predimem_arena.tasks.catalogue import get_task, is_task_file
 from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
 
@@ -72,7 +71,7 @@ def teaching_job(task: str, options: GraphOptions, *, lossless: bool, writer: st
     found = find_teaching_task(task) if real else None
     values = {
         "out": "",
-        "name": found.name if found else get_task(task or "arena/04").name,
+        "name": found.name if found else options.find_suite().select([task], None)[0],
         "task": found,
         "seed_offset": 0,
         "follows": not real,

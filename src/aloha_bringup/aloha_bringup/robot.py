@@ -7,19 +7,18 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from aloha_bringup.profiles import profile_path
-from aloha_bringup.simulation import LOGS, Plan, check_opengl, make_plan
+from aloha_bringup.simulation import LOGS, Plan, make_plan
 from predimem.core import credentials
-from predimem.core.config import Config, read_config
+from predimem.core.config import TASK_SUFFIXES, Config, read_config, validate
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.profile import Profile, load_profile
-from predimem.core.settings import MemorySpec
+from predimem.core.settings import MemorySpec, Settings
 from predimem.data.episode import StoredEpisode
 from predimem.data.playback import open_playback, time_limit_of, with_cameras_of
 from predimem.data.robot_task import Line
-from predimem.planner.loading import describe_learned
-from predimem_arena.models import describe_planner, describe_policy
-from predimem_arena.tasks.catalogue import TASK_SUFFIXES
+from predimem.evaluation.results import Method
+from predimem.runtime import registry
 from predimem_ros.graph import MAX_INSTRUCTION
 from predimem_ros.options import DEFAULT_LINK_PORT, GraphOptions
 
@@ -85,18 +84,17 @@ def prepare(  # noqa: PLR0913
         planner, policy = (f"that of {peer}" if n in _DEFAULTS and not emulate else n for n in (planner, policy))
         models = _elsewhere(planner, spec or MemorySpec(), ()), _elsewhere(policy, MemorySpec(), robot.camera_names)
     else:
-        models = describe_planner(planner), describe_policy(policy, robot)
+        models = registry.find_planner(planner).info, registry.find_policy(policy, robot).info
     if not emulate and role != "robot":
         _refuse_simulation_models(*models)
     if recorded:
         _check_playable(recorded, *models)
     if emulate and role != "gpu" and (not recorded or recorded.info.drawn):
-        check_opengl()
+        registry.find_suite().check_rendering(isolated=True)
     values = {
         "profile": str(path),
         "planner": planner,
         "policy": policy,
-        "memory": memory,
         "world": "emulated" if emulate else "robot",
         "playback": str(recorded.path.absolute()) if recorded else "",
         "ros2_control": ros2_control,
@@ -105,7 +103,12 @@ def prepare(  # noqa: PLR0913
         "peer": peer,
         "link_port": link_port,
     }
-    plan = make_plan(robot, *models, values, spec.capacity if spec else None)
+    for kind, model in zip(("planner", "policy"), models, strict=True):
+        robot.require_cameras(model.cameras, f"the {kind} {model.name}")
+    settings = validate(
+        Settings, {"memory": memory, "spec": models[0].spec.capped(spec.capacity if spec else None)}, "the options"
+    )
+    plan = make_plan(Method(planner=models[0], policy=models[1], settings=settings, profile=robot.name), values)
     if recorded:
         return PlaybackPlan(plan.options, plan.method, robot, recorded.info.instruction, time_limit_of(recorded))
     return plan
@@ -150,7 +153,7 @@ def _check_playable(recorded: StoredEpisode, planner: ModelInfo, policy: ModelIn
 
 
 def _refuse_simulation_models(planner: ModelInfo, policy: ModelInfo) -> None:
-    if planner.sha256 and planner.sha256 == describe_learned("builtin").sha256:
+    if planner.sha256 and planner.sha256 == registry.find_planner("builtin").info.sha256:
         raise InputError(f"the builtin planner has seen only the simulator, and cannot guide a real robot; {_TRAIN}")
     if policy.name.partition("?")[0] == "builtin":
         raise InputError(f"the builtin policy has seen only the simulator, and cannot move a real robot; {_TRAIN}")

@@ -2,7 +2,7 @@
 
 import time
 
-from aloha_bringup import profiles, robot, simulation
+from aloha_bringup import profiles, robot
 from predimem.core.config import validate
 from predimem.core.errors import InputError
 from predimem.core.profile import load_profile
@@ -43,5 +43,5 @@ def prepare(*, world: str, leader: str, profile: str = "", clock: str = "", ros2
     if options.hardware:
         robot.check_profile(loaded, profile, emulate=world == "emulated")
     if world != "robot":
-        simulation.check_opengl()
+        options.find_suite().check_rendering(isolated=True)
     return options

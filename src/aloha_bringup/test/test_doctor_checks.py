@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import can
 import numpy as np
@@ -17,7 +16,7 @@ import pytest
 from typer.testing import CliRunner
 from websockets.sync.server import serve
 
-from aloha_bringup.doctor.check import About, Rig
+from aloha_bringup.doctor.check import Rig
 from aloha_bringup.doctor.checks import arms, can_links, match, planner, policy, shared_memory
 from aloha_bringup.doctor.pace import Pace
 from aloha_bringup.doctor.runner import all_checks
@@ -26,8 +25,9 @@ from piper_driver import codec
 from piper_driver.emulator import EmulatedArm
 from piper_driver.socket_bus import SocketBus, SocketHub
 from predimem.core.errors import InputError
+from predimem.core.findings import About
 from predimem.core.profile import Profile
-from predimem.planner.loading import find_planner
+from predimem.planner.checkpoint import BUILTIN
 from predimem.policy.openpi_messages import pack
 from predimem_cli.main import app
 from predimem_ros.domain import private_domain
@@ -209,7 +209,7 @@ def test_a_checkpoint_is_matched_with_the_profile():
 
 
 def test_a_follow_mode_other_than_that_of_the_training_episodes_warns(tmp_path):
-    for file in Path(find_planner("builtin")[0]).iterdir():
+    for file in BUILTIN.iterdir():
         (tmp_path / file.name).symlink_to(file)
     manifest = json.loads((tmp_path / "predimem.json").read_text())
     (tmp_path / "predimem.json").unlink()
@@ -260,7 +260,8 @@ def test_each_machine_gets_the_checks_of_its_role():
 
 UNRULY = """
 import os, time
-from aloha_bringup.doctor.check import About, Check, Rig
+from aloha_bringup.doctor.check import Check, Rig
+from predimem.core.findings import About
 from aloha_bringup.doctor.runner import run_check
 
 def hangs(rig):

@@ -8,10 +8,9 @@ import pytest
 from aloha_bringup.doctor.check import Rig
 from aloha_bringup.doctor.checks import gpu_memory
 from aloha_bringup.profiles import find_profile, profile_path
-from predimem.core.identity import ModelInfo
-from predimem.core.settings import MemorySpec
+from predimem.evaluation import worker_count
+from predimem.runtime.registry import find_planner
 from predimem.training.recipe_layers import choose_recipe
-from predimem_cli import worker_count
 
 SIZES = {"4b": (4_437_815_808, 2560), "8b": (8_767_123_696, 4096)}
 LOCAL = "ws://127.0.0.1:8000"
@@ -76,6 +75,6 @@ def test_eval_starts_as_many_workers_as_can_hold_the_planner(size, card, host, w
     assert worker_count.usable_memory() > 0
     monkeypatch.setattr(worker_count, "usable_memory", lambda: host << 30)
     monkeypatch.setattr(worker_count, "usable_cores", lambda: 16)
-    said, info = [], ModelInfo(name=size, sha256="some", spec=MemorySpec(capacity=32))
-    assert worker_count.default_workers(checkpoint(tmp_path, size, 32), info, said.append) == workers
+    said, footprint = [], worker_count.Footprint.of(find_planner(checkpoint(tmp_path, size, 32)).checkpoint, 32)
+    assert worker_count.default_workers([None, footprint], said.append) == workers
     assert len(said) == (workers < 16)

@@ -25,10 +25,8 @@ from predimem_ros.status_publisher import tell
 
 
 def build(member: Member) -> Callable[[], Status]:
-    journals = member.options.journals
-    memory = MemoryService(
-        member.settings, Path(journals) if journals else None, RECALL, pauses=not member.options.protocol
-    )
+    journals, pauses = member.options.journals, not member.options.find_suite().actions.synchronous
+    memory = MemoryService(member.settings, Path(journals) if journals else None, RECALL, pauses=pauses)
     hosted = host(member, memory, Ports(member, memory.inputs, [Bank]))
 
     # Both services catch up first: after a restart in lockstep, the planner's turn comes before this node's next.

@@ -7,9 +7,9 @@ from rclpy.clock import Clock, ClockType
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from mujoco_bridge.conductor import Conductor
-from mujoco_bridge.twin import Simulation
 from predimem.core.units import to_ns, to_seconds
 from predimem.runtime import schedule
+from predimem.runtime.simulator import Simulator
 from predimem_interfaces.msg import Ack, Heartbeat, Tick
 from predimem_ros import graph, names
 from predimem_ros.channels import BEST_EFFORT, QUEUE
@@ -25,7 +25,7 @@ MAX_DEBT = to_ns(0.2)  # how far the world may fall behind the wall and still ca
 
 class WorldClock(Protocol):
     def start(self, episode: str) -> int:
-        """Begins to step a twin that was just reset. Returns the time of its first step."""
+        """Begins to step a simulator that was just reset. Returns the time of its first step."""
 
     @property
     def fault(self) -> str: ...
@@ -36,14 +36,14 @@ class WallClock:
 
     fault = ""
 
-    def __init__(self, member: Member, twin: Simulation, ports: Ports) -> None:
-        self._twin = twin
+    def __init__(self, member: Member, simulator: Simulator, ports: Ports) -> None:
+        self._simulator = simulator
         self._ports = ports
         self._period = member.profile.command_period
         # From the machine's uptime, so that a restarted bridge does not turn the clock back.
         self._now = self._due = time.monotonic_ns()
         self._clock = member.node.create_publisher(ClockMessage, names.CLOCK, 1)
-        ports.deliver = lambda topic, message: twin.receive(message, self._now)
+        ports.deliver = lambda topic, message: simulator.receive(message, self._now)
         # Faster than the steps, so that it catches up gently and `motion` gets to answer each one.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         member.node.create_timer(to_seconds(self._period) / 2, self._step, clock=steady)
@@ -60,19 +60,19 @@ class WallClock:
         self._due += (1 + slipped) * self._period
         self._now += self._period
         self._clock.publish(ClockMessage(clock=time_to_ros(self._now)))
-        if self._twin.active(self._now):
-            self._twin.counters.update(steps=1, slipped_steps=slipped)
-            self._ports.publish(self._twin.step(self._now))
+        if self._simulator.active(self._now):
+            self._simulator.counters.update(steps=1, slipped_steps=slipped)
+            self._ports.publish(self._simulator.step(self._now))
 
 
 class TickClock:
-    """Lockstep. The twin takes its turn as any other node does, but by a call."""
+    """Lockstep. The simulator takes its turn as any other node does, but by a call."""
 
-    def __init__(self, member: Member, twin: Simulation, ports: Ports) -> None:
+    def __init__(self, member: Member, simulator: Simulator, ports: Ports) -> None:
         node, profile = member.node, member.profile
         order, deadline = graph.turns(member.options), TURN_DEADLINE * profile.timeouts.recovery
-        self._conductor = Conductor(twin, profile.command_period, self._send, deadline, order)
-        self._host = LockstepHost(schedule.SIMULATOR, twin, ports, self._conductor.acknowledge)
+        self._conductor = Conductor(simulator, profile.command_period, self._send, deadline, order)
+        self._host = LockstepHost(schedule.SIMULATOR, simulator, ports, self._conductor.acknowledge)
         self._clock = node.create_publisher(ClockMessage, names.CLOCK, 1)
         self._ticks = {name: node.create_publisher(Tick, names.tick(name), 1) for name in order}
         node.create_subscription(Ack, names.ACK, self._conductor.acknowledge, QUEUE)

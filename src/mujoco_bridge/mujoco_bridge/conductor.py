@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from predimem.runtime import schedule
 from predimem.runtime.simulator import Simulator
 from predimem_interfaces.msg import Ack, Tick
-from predimem_official.world import Stepper
 
 
 class Conductor:
@@ -19,7 +18,7 @@ class Conductor:
 
     def __init__(
         self,
-        simulator: Simulator | Stepper,
+        simulator: Simulator,
         period: int,
         send: Callable[[str, Tick], None],
         deadline: float,

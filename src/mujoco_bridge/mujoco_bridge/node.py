@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from mujoco_bridge.clocks import TickClock, WallClock, WorldClock
 from mujoco_bridge.real_arms import refuse_piper_ros
-from mujoco_bridge.twin import Simulation, Twin
-from predimem.core.errors import PrediMemError
+from predimem.core.errors import InputError, PrediMemError
 from predimem.core.profile import AGILEX_COMMANDS
+from predimem.core.source import name_in
 from predimem.runtime import schedule
+from predimem.runtime.simulator import GuardedSimulator
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, names
 from predimem_ros.heartbeat import Status
@@ -17,22 +18,22 @@ from predimem_ros.process import Member, run_node
 
 
 class Bridge:
-    def __init__(self, member: Member, twin: Simulation) -> None:
-        self._twin = twin
-        self._ports = Ports(member, twin.inputs, twin.outputs)
+    def __init__(self, member: Member, simulator: GuardedSimulator) -> None:
+        self._simulator = simulator
+        self._ports = Ports(member, simulator.inputs, simulator.outputs)
         self._ports.before_publish = lambda topic: refuse_piper_ros(member.node) if topic == AGILEX_COMMANDS else None
-        self._clock: WorldClock = (TickClock if member.options.lockstep else WallClock)(member, twin, self._ports)
+        self._clock: WorldClock = (TickClock if member.options.lockstep else WallClock)(member, simulator, self._ports)
         self._episode: str | None = None
         self._answer = ResetWorld.Response()
         member.node.create_service(ResetWorld, names.RESET_WORLD, self._reset)
 
     def status(self) -> Status:
-        return replace(self._ports.status(self._twin), fault=self._twin.fault or self._clock.fault)
+        return replace(self._ports.status(self._simulator), fault=self._simulator.fault or self._clock.fault)
 
     def _reset(self, request: ResetWorld.Request, response: ResetWorld.Response) -> ResetWorld.Response:
         if request.episode != self._episode:
             try:
-                briefing = self._twin.reset(request.episode, request.task, request.seed)
+                briefing = self._simulator.reset(request.episode, request.task, request.seed)
             except PrediMemError as error:
                 return ResetWorld.Response(error=str(error))
             self._episode = request.episode
@@ -45,17 +46,12 @@ class Bridge:
 
 
 def build(member: Member) -> Callable[[], Status]:
-    if member.options.protocol:
-        from mujoco_bridge.official import official_world
-
-        return Bridge(member, official_world(member)).status
-    from predimem_arena.sim.rendering import check_opengl
-    from predimem_arena.world import ArenaWorld
-
-    check_opengl()
-    size = member.profile.image
-    world = ArenaWorld(size.width, size.height, perturb=member.options.perturb)
-    return Bridge(member, Twin(world, member.profile)).status
+    options, suite = member.options, member.options.find_suite()
+    if suite.actions.synchronous and not options.lockstep:
+        raise InputError(f"the world of the {suite.name} suite waits for the models; set clock:=lockstep")
+    suite.check_rendering()
+    simulator = suite.simulator(member.profile, member.settings, planned=name_in(options.planner) != "none")
+    return Bridge(member, GuardedSimulator(simulator)).status
 
 
 def main() -> None:

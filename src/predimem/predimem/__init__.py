@@ -4,22 +4,33 @@ import importlib
 from typing import TYPE_CHECKING
 
 from predimem.core.errors import InputError, PrediMemError
-from predimem.core.protocols import Answer, Nomination, Planner, Query
+from predimem.core.identity import ModelInfo
+from predimem.core.protocols import Answer, Briefing, Nomination, Planner, Policy, Progress, Query
 
 if TYPE_CHECKING:
     from predimem.data.episode import open_dataset
     from predimem.evaluation.results import load_report
     from predimem.memory.journal import read_journal
+    from predimem.planner.loading import PlannerSource
+    from predimem.policy.loading import PolicySource
     from predimem.runtime.director import Director
+    from predimem.runtime.suite import Suite
 
 __all__ = [
     "Answer",
+    "Briefing",
     "Director",
     "InputError",
+    "ModelInfo",
     "Nomination",
     "Planner",
+    "PlannerSource",
+    "Policy",
+    "PolicySource",
     "PrediMemError",
+    "Progress",
     "Query",
+    "Suite",
     "load_report",
     "open_dataset",
     "read_journal",
@@ -28,6 +39,9 @@ __all__ = [
 # Every node imports this package, and needs none of these.
 _ON_DEMAND = {
     "Director": "runtime.director",
+    "PlannerSource": "planner.loading",
+    "PolicySource": "policy.loading",
+    "Suite": "runtime.suite",
     "load_report": "evaluation.results",
     "open_dataset": "data.episode",
     "read_journal": "memory.journal",

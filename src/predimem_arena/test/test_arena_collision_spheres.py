@@ -10,12 +10,12 @@ from predimem.core.hardware import ArmSpec
 from predimem.core.messages import Command
 from predimem.motion.body import LEVERS, RADII, sphere_centres
 from predimem.motion.workspace_guard import Guard
+from predimem.policy.zero_offsets import for_arms
+from predimem.runtime import registry
 from predimem.runtime.lockstep import run_episode
-from predimem_arena import models
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim import kinematics, robot_mjcf
 from predimem_arena.sim.engine import mujoco
-from predimem_arena.sim.zero_offsets import for_arms
 from predimem_arena.world import ArenaWorld
 
 ARMS = profiles.find_profile("cobot_magic").simulated().arms
@@ -61,8 +61,8 @@ def test_under_a_workspace_the_resting_arm_makes_way():
         sent = []
         result = run_episode(
             ArenaWorld(64, 48),
-            models.load_planner("oracle"),
-            models.load_policy("skills", profile),
+            registry.find_planner("oracle").load(),
+            registry.find_policy("skills", profile).load(),
             ArenaReferee(),
             profile=profile,
             task="arena/25",
@@ -84,11 +84,11 @@ def test_under_a_workspace_the_resting_arm_makes_way():
 def test_the_arenas_policies_do_their_task_on_arms_with_the_current_zeros(name):
     profile = profiles.find_profile("cobot_magic_sim")
     arms = profiles.find_profile("cobot_magic").arms
-    assert models.knows_arena_angles(name)
+    assert registry.find_policy(name, profile).simulated_zeros
     result = run_episode(
         ArenaWorld(256, 192, arms=arms),
-        models.load_planner("oracle"),
-        for_arms(models.load_policy(name, profile), profile.model_copy(update={"arms": arms})),
+        registry.find_planner("oracle").load(),
+        for_arms(registry.find_policy(name, profile).load(), profile.model_copy(update={"arms": arms})),
         ArenaReferee(),
         profile=profile,
         task="arena/25",

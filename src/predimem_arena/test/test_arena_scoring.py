@@ -5,7 +5,7 @@ import pytest
 
 from predimem.core.messages import DONE, SimState
 from predimem.core.units import to_seconds
-from predimem.policy.idle import IdlePolicy
+from predimem.policy.loading import IdlePolicy
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.snapshot import Snapshot, layout_of

@@ -11,8 +11,8 @@ from predimem.core.identity import versions
 from predimem.core.intervals import percent
 from predimem.core.jobs.runner import Lost, Runner, usable_cores
 from predimem.core.jobs.shards import Trial
+from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import Method
-from predimem_arena.workers import Evaluate
 from predimem_cli.tables import Meter
 
 

@@ -7,15 +7,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from predimem.core.jobs.shards import Trial
 from predimem.core.messages import Observation
-from predimem.core.protocols import Policy, PolicyRequest
+from predimem.core.profile import Profile
+from predimem.core.protocols import Briefing, Policy, PolicyRequest
+from predimem.core.settings import Settings
 from predimem.core.units import Array, Image
-from predimem.planner.none import NoPlanner
-from predimem_cli.official.setting import Setting
+from predimem.planner.loading import NoPlanner
+from predimem.runtime.lockstep import run_episode
+from predimem_official.benchmark import Benchmark
 from predimem_official.environment import ACTION_VALUES, CAMERAS, Environment
-from predimem_official.episode import play
 from predimem_official.protocols import RATE, STEP
+from predimem_official.suite import OfficialSuite
 from predimem_official.tasks import number_of
+from predimem_official.world import OfficialSimulator
 
 
 def fingerprint(seen: Observation) -> bytes:
@@ -76,22 +81,36 @@ class _Stopwatch:
         return time.perf_counter(), time.process_time() + self._environment.cpu
 
 
-def compare(setting: Setting, task: str, policy: Policy) -> tuple[Side, Side]:
+class _TimedSimulator(OfficialSimulator):
+    def __init__(self, benchmark: Benchmark, environment: Environment, watch: _Stopwatch) -> None:
+        super().__init__(benchmark, lambda: environment, None)
+        self._watch = watch
+
+    def reset(self, episode: str, task: str, seed: int) -> Briefing:
+        briefing = super().reset(episode, task, seed)
+        for camera in CAMERAS:  # the first picture compiles shaders, which upstream does while the scene settles
+            self._environment.render(camera)
+        self._watch.start()
+        return briefing
+
+
+def compare(suite: OfficialSuite, profile: Profile, trial: Trial, policy: Policy) -> tuple[Side, Side]:
     """Ours, then upstream's. Each is timed from the settled scene to the verdict."""
-    suite = setting.suite
-    benchmark, seed = suite.benchmark, suite.seeds[0]
-    method = suite.method.model_copy(update={"policy": suite.method.policy.model_copy(update={"cameras": CAMERAS})})
+    benchmark, (task, seed) = suite.benchmark, trial
     ours, theirs = Witness(policy), Witness(policy)
     with contextlib.closing(benchmark.start()) as environment:
         watch = _Stopwatch(environment)
-
-        def ready() -> None:
-            for camera in CAMERAS:  # the first picture compiles shaders, which upstream does while the scene settles
-                environment.render(camera)
-            watch.start()
-
-        result = play(
-            benchmark, environment, (task, seed), NoPlanner(), ours, method=method, profile=setting.profile, ready=ready
+        result = run_episode(
+            _TimedSimulator(benchmark, environment, watch),
+            NoPlanner(),
+            ours,
+            suite.referee(),
+            profile=profile,
+            task=task,
+            seed=seed,
+            settings=suite.actions.pace(Settings()),
+            actions=suite.actions,
+            planner_cameras=(),
         )
         first = Side(round(result.seconds * RATE), *watch.stop(), result.finished, result.success, ours.shown)
 

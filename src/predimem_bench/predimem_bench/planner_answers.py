@@ -48,20 +48,20 @@ class _Listener:
 def record() -> Recording:
     """`builtin` with `skills` on one episode of each `core` task, with a whole new window in each call."""
     from aloha_bringup import profiles
+    from predimem.runtime import registry
     from predimem.runtime.lockstep import run_episode
-    from predimem_arena import models
     from predimem_arena.scoring.referee import ArenaReferee
     from predimem_arena.tasks import catalogue
     from predimem_arena.world import ArenaWorld
 
-    profile, info = profiles.find_profile(profiles.DEFAULT), models.describe_planner("builtin")
+    profile, info = profiles.find_profile(profiles.DEFAULT), registry.find_planner("builtin").describe()
     world, episodes = ArenaWorld(profile.image.width, profile.image.height), []
     for task in catalogue.get_suite("core"):
-        listener = _Listener(models.load_planner("builtin"))
+        listener = _Listener(registry.find_planner("builtin").load())
         result = run_episode(
             world,
             listener,
-            models.load_policy("skills", profile),
+            registry.find_policy("skills", profile).load(),
             ArenaReferee(),
             profile=profile,
             task=task.name,

@@ -6,7 +6,7 @@ import torch
 import transformers
 
 from predimem.planner import answer, prompt
-from predimem.planner.loading import find_planner
+from predimem.planner.loading import VlmSource
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network
 from predimem.planner.qwen import QwenNetwork
@@ -31,7 +31,7 @@ SHAPES: dict[str, tuple[tuple[int, ...], tuple[Any, ...], int, bool]] = {
 def bench_network(model: str, device: str | None, recording: Recording) -> Network:
     if model.lower() in SHAPES:
         return _random_network(model.lower(), device, recording)
-    network = load_network(find_planner(model)[0], device)
+    network = load_network(VlmSource(model).locate()[0], device)
     if network.manifest == Manifest():
         family = QwenNetwork if isinstance(network, QwenNetwork) else SmolNetwork
         network = family(network.model, network.tokenizer, network.processor, TWO_CAMERAS)

@@ -12,9 +12,9 @@ from predimem.core.jobs.shards import Trial
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy, PolicyRequest
 from predimem.core.units import Array
+from predimem.runtime import registry
 from predimem.runtime.lockstep import run_episode
 from predimem.runtime.warm_up import warm_up_policy
-from predimem_arena import models
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
@@ -50,7 +50,7 @@ class _Timed:
 
 
 def measure(spec: str, info: ModelInfo, profile: Profile, trial: Trial) -> PolicyBench:
-    policy = models.load_policy(spec, profile)
+    policy = registry.find_policy(spec, profile).load()
     warm_up_policy(policy, profile, info.cameras)
     timed = _Timed(policy)
     run_episode(

@@ -8,10 +8,14 @@ from typing import Annotated
 
 import typer
 
+from aloha_bringup import profiles
 from predimem.core.errors import InputError
-from predimem.core.seeds import MAX_SEED
+from predimem.core.jobs import cluster, shards
+from predimem.core.seeds import FIRST_EVALUATION_SEED, MAX_SEED
 from predimem.core.settings import MAX_KEYFRAMES
-from predimem_arena.tasks.catalogue import get_suite, get_task
+from predimem.runtime import registry
+from predimem.runtime import suite as suites
+from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
 
 MAX_TRIALS = 100_000
 
@@ -50,13 +54,69 @@ Profile = Annotated[str, typer.Option(help="A robot profile: the name of a shipp
 Record = Annotated[Path | None, typer.Option(help="A folder to add the rollout to, as a bag.")]
 Lossless = Annotated[bool, typer.Option("--lossless", help="Record pictures as PNG, and not as JPEG.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+Perturb = Annotated[bool, typer.Option("--perturb", help="Vary light, textures, camera poses and distractors.")]
+Protocol = Annotated[
+    str | None, typer.Option(help="For the official suite: paper or leaderboard. The default is the checkout's.")
+]
+OfficialRoot = Annotated[
+    Path | None, typer.Option("--official-root", help=f"A checkout of RoboMemArena. The default is ${ROOT_VARIABLE}.")
+]
+OfficialPython = Annotated[
+    Path | None, typer.Option("--official-python", help=f"The Python that runs it. The default is ${PYTHON_VARIABLE}.")
+]
+# Those whose default is the suite's.
+SuitePlanner = Annotated[
+    str | None,
+    typer.Option(
+        help="builtin, oracle, none, a model's folder, a hub name, or a server's URL. "
+        "The default is builtin; on other suites, none."
+    ),
+]
+SuitePolicy = Annotated[
+    str | None,
+    typer.Option(help="skills (the arena's default), builtin, idle, a model's folder, or openpi's ws://HOST:PORT."),
+]
+SuiteSeed = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        max=MAX_SEED - MAX_TRIALS,
+        help=f"The first seed. The default is {FIRST_EVALUATION_SEED}, or the protocol's.",
+    ),
+]
+SuiteTrials = Annotated[
+    int | None,
+    typer.Option(min=1, max=MAX_TRIALS, help="Episodes for each task. The default is 25, or the protocol's."),
+]
+SuiteProfile = Annotated[
+    str | None,
+    typer.Option(
+        help=f"A shipped robot profile's name, or a YAML file. The default is {profiles.DEFAULT}, or the suite's own."
+    ),
+]
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT, which must be trusted.")
+]
+Shard = Annotated[
+    str | None, typer.Option(metavar="i/N", help="Run one of N parts, each with its own --out, for `predimem merge`.")
+]
+
+
+def parse_shard(shard: str | None, ray: str | None) -> shards.Shard:
+    """Checks both options, before anything is written."""
+    part = shards.WHOLE if shard is None else shards.parse_shard(shard)
+    if ray is not None:
+        cluster.check_address(ray)
+    return part
+
+
+def profile_of(suite: suites.Suite, given: str | None) -> Path:
+    return profiles.profile_path(suite.profile if given is None else given)
 
 
 def chosen_tasks(tasks: list[str] | None, suite: str | None) -> list[str]:
-    chosen = [get_task(name) for name in tasks or ()]
-    if suite is not None or not chosen:
-        chosen += get_suite("core" if suite is None else suite)
-    return list(dict.fromkeys(task.name for task in chosen))
+    """For the commands that need the default suite's demonstrator."""
+    return registry.find_suite().select(tasks or (), suite)
 
 
 def trial_name(task: str, seed: int) -> str:

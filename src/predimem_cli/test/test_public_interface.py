@@ -25,7 +25,7 @@ class Keeper:
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    command, program = re.findall(r"```\w+\n(.*?)```", MANUAL, re.DOTALL)
+    command, program = re.findall(r"```\w+\n(.*?)```", MANUAL, re.DOTALL)[:2]
     app(command.split()[1:], standalone_mode=False)
     capsys.readouterr()
     exec(program, {})  # noqa: S102

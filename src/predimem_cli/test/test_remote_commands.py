@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 from aloha_bringup.profiles import find_profile
-from predimem.core.settings import Settings
-from predimem.evaluation.results import Method
-from predimem_arena import models
-from predimem_arena.workers import Evaluate
+from predimem.evaluation.jobs import Evaluate
+from predimem.runtime.registry import find_suite
 from predimem_cli.commands.bench_chunks import chunks
 from support.openpi_server import ALOHA, Peer, stay
 
@@ -37,9 +35,7 @@ def test_a_server_that_fails_is_an_error_and_is_not_scored():
     profile = find_profile("cobot_magic_sim")
     with Peer(infer) as peer:
         url = f"{peer.url}{ALOHA}&cameras=cam_high"
-        planner, policy = models.describe_planner("none"), models.describe_policy(url, profile)
-        method = Method(planner=planner, policy=policy, settings=Settings(), profile=profile.name)
-        result = Evaluate("none", url, method, profile)(("arena/04", 0)).result
+        result = Evaluate.prepare(find_suite(), profile, "none", url)(("arena/04", 0)).result
     assert (result.outcome, result.scored) == ("fault", False)
     assert "shape (50, 7)" in result.reason
     assert peer.requests[0]["images"]["cam_high"].any()

@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import zlib
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -12,11 +13,11 @@ from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError
+from predimem.evaluation.jobs import Evaluate
 from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import BUILTIN
+from predimem.runtime.registry import find_planner, find_suite
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
-from predimem_arena.workers import Evaluate, portable
-from predimem_cli import evaluating
 from predimem_cli.main import app
 from support.openpi_server import ALOHA, Peer
 from support.short_task import write_short_task
@@ -88,7 +89,7 @@ def test_workers_that_share_servers_mix_nothing_between_episodes(tmp_path):
 
         # One at a time and backwards, so that each episode follows another than it did.
         profile = find_profile(str(tmp_path / "light.json"))
-        work = Evaluate(planner, policy, evaluating.describe(planner, policy, profile), profile)
+        work = Evaluate.prepare(find_suite(), profile, planner, policy)
         alone = [work(("lab/short", seed)).result for seed in reversed(seeds)][::-1]
         work.load()[1].reset()
     assert [e | {"episode": ""} for e in together] == [e.model_dump(mode="json") | {"episode": ""} for e in alone]
@@ -99,14 +100,16 @@ def test_workers_that_share_servers_mix_nothing_between_episodes(tmp_path):
 
 def test_a_worker_refuses_a_planner_that_it_lacks_or_that_has_changed(tmp_path, monkeypatch):
     profile = find_profile("cobot_magic_sim")
-    method = evaluating.describe("builtin", "idle", profile)
+    work = Evaluate.prepare(find_suite(), profile, "builtin", "idle")
+    method = work.method
     with pytest.raises(InputError, match="needs the same folder"):
-        Evaluate(str(tmp_path / "absent"), "idle", method, profile).load()
+        replace(work, planner=find_planner(str(tmp_path / "absent"))).load()
     other = method.model_copy(update={"planner": method.planner.model_copy(update={"sha256": "0" * 64})})
     with pytest.raises(InputError, match="not the one that this run began with"):
-        Evaluate("builtin", "idle", other, profile).load()
+        replace(work, method=other).load()
     monkeypatch.chdir(BUILTIN.parent)
-    assert (portable(f"./{BUILTIN.name}"), portable("owner/model")) == (str(BUILTIN), "owner/model")
+    portable = [find_planner(spec).portable().spec for spec in (f"./{BUILTIN.name}", "owner/model", "builtin")]
+    assert portable == [str(BUILTIN), "owner/model", "builtin"]
 
 
 def test_the_benchmark_counts_simulated_seconds(tmp_path):

@@ -9,8 +9,10 @@ from typer.testing import CliRunner
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.data.episode import open_dataset
+from predimem.evaluation.jobs import Evaluate
+from predimem.runtime.registry import find_suite
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
-from predimem_cli import evaluating
+from predimem_cli.commands.evaluate import warn
 from predimem_cli.main import app
 from support.short_task import write_short_task
 
@@ -64,8 +66,7 @@ def test_the_builtin_policy_drives_a_planners_demonstration():
     ],
 )
 def test_words_that_the_policy_will_refuse_are_named_before_a_run(capsys, planner, tasks, warning):
-    method = evaluating.describe(planner, "builtin", profiles.find_profile(profiles.DEFAULT))
-    evaluating.warn_of_strange_words("builtin", method, tasks)
+    warn(Evaluate.prepare(find_suite(), profiles.find_profile(profiles.DEFAULT), planner, "builtin"), tasks)
     told = capsys.readouterr().err
     assert warning in told if warning else not told
 

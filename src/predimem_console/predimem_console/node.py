@@ -24,6 +24,7 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.data.recording import job
 from predimem.memory import status as memory
 from predimem.monitor import status as monitor
+from predimem.runtime.registry import suite_of
 from predimem_console import spec, trial
 from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Access
 from predimem_console.board import Board, Headline
@@ -122,9 +123,7 @@ def _node_report(status: DiagnosticStatus) -> NodeReport:
 
 @functools.cache
 def _tasks(first: str) -> dict[str, str]:
-    from predimem_arena.tasks.catalogue import all_tasks, own_tasks
-
-    tasks = {task.name: task.summary for task in (*own_tasks().values(), *all_tasks())}
+    tasks = dict(suite_of(first).tasks())
     return {first: tasks[first]} | tasks if first in tasks else tasks
 
 

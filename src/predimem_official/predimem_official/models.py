@@ -1,98 +1,55 @@
-"""Which planners and policies can play the benchmark, and how they are spoken to."""
+"""The Panda's own `--policy idle` and `--policy ws://HOST:PORT`."""
 
 import contextlib
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from predimem.core.config import validate
-from predimem.core.errors import InputError, unknown
+from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
-from predimem.core.messages import Frame, Observation
-from predimem.core.protocols import Answer, Planner, Policy, PolicyRequest, Query
+from predimem.core.protocols import Policy, PolicyRequest
 from predimem.core.units import Array
 from predimem.core.urls import is_address
 from predimem.policy.address import Address, parse_address
 from predimem.policy.layouts import LIBERO_CAMERAS, LIBERO_STATE, METADATA_KEY, Declaration
+from predimem.policy.loading import PolicySource
 from predimem.policy.openpi_client import Link, ServerError
 from predimem.policy.openpi_messages import Fields, numbers, summary
-from predimem_official.environment import ACTION_VALUES, CAMERAS, SIDE, STATE_VALUES
-from predimem_official.motion import still
-from predimem_official.protocols import RATE, STEP
+from predimem.runtime.registry import PATIENT
+from predimem_official.environment import ACTION_VALUES, CAMERAS
+from predimem_official.protocols import RATE
 
-SERVER_TIMEOUT = 120.0  # seconds: the world waits, and every worker queues for one server
+DELTAS = "hand deltas"  # the name of its action space
+OPEN = -1.0  # the gripper's command while the scene settles
 MAX_ACTION = 10.0  # the simulator clips an overshoot of -1 to 1; beyond this the units are wrong
-POLICIES = ("idle", "ws://host:port")
-# For a planner that names the Cobot Magic's cameras, as one that was never trained does.
-STAND_INS = {"cam_high": "agentview", "cam_left_wrist": "eye_in_hand", "cam_right_wrist": "eye_in_hand"}
 
 
-def cameras_for(planner: ModelInfo) -> tuple[str, ...]:
-    """The Panda's cameras that it reads. Raises for a planner that cannot play."""
-    if planner.reads_state:
-        raise InputError(
-            f"the planner {planner.name} reads the state of PrediMem's own arena, and cannot play the official suite; "
-            "give none, a learned planner or a server"
-        )
-    if strange := [name for name in planner.cameras if name not in (*CAMERAS, *STAND_INS)]:
-        raise InputError(
-            f"the planner {planner.name} needs the camera {strange[0]}, and the official suite has "
-            f"{' and '.join(CAMERAS)}; train one on the authors' data (docs/official.md)"
-        )
-    return tuple(dict.fromkeys(STAND_INS.get(name, name) for name in planner.cameras))
+def still(grip: float = OPEN) -> Array:
+    return np.array([0.0] * (ACTION_VALUES - 1) + [grip])
 
 
-def fit_planner(planner: Planner, info: ModelInfo) -> Planner:
-    return _Renaming(planner, info.cameras) if STAND_INS.keys() & info.cameras else planner
+@dataclass(frozen=True)
+class PandaSource(PolicySource):
+    chunk: int  # actions executed of each reply
 
+    actions = DELTAS
+    takes_argument = True
 
-class _Renaming:
-    def __init__(self, planner: Planner, cameras: Sequence[str]) -> None:
-        self._planner, self._cameras = planner, cameras
+    def __post_init__(self) -> None:
+        if is_address(self.spec):
+            _check_options(parse_address(self.spec))
 
-    def reset(self) -> None:
-        self._planner.reset()
+    def describe(self) -> ModelInfo:
+        """Waits for a server, which may name the seeds that its model was trained on."""
+        if not is_address(self.spec):
+            return ModelInfo(name="idle")
+        address = parse_address(self.spec)
+        with contextlib.closing(Link(address, PATIENT)) as link:
+            return ModelInfo(name=self.spec, cameras=CAMERAS, seeds=_declaration(address, link.metadata()).seeds)
 
-    def plan(self, query: Query) -> Answer:
-        keyframes, recent = (list(map(self._renamed, frames)) for frames in (query.keyframes, query.recent))
-        return self._planner.plan(replace(query, keyframes=keyframes, recent=recent))
-
-    def _renamed(self, frame: Frame) -> Frame:
-        return replace(frame, images={name: frame.images[STAND_INS.get(name, name)] for name in self._cameras})
-
-
-def check_policy(spec: str | None) -> None:
-    """Raises for one that cannot play, as far as is known without asking a server."""
-    name = (spec or "").strip()
-    if is_address(name):
-        _check_options(parse_address(name))
-    elif name.lower() in ("", "skills"):
-        cause = "`skills` moves the arena's arms by its state" if name else "the official suite has no default policy"
-        raise InputError(f"{cause}; give --policy ws://HOST:PORT for an openpi server with a Panda model, or idle")
-    elif name.lower() != "idle":
-        raise unknown("policy for the official suite", name.partition("?")[0], POLICIES)  # the rest could be a key
-
-
-def describe_policy(spec: str | None) -> ModelInfo:
-    """Waits for a server, which may name the seeds that its model was trained on."""
-    check_policy(spec)
-    if not (spec and is_address(spec)):
-        return ModelInfo(name="idle")
-    address = parse_address(spec)
-    with contextlib.closing(Link(address, SERVER_TIMEOUT)) as link:
-        return ModelInfo(name=spec, cameras=CAMERAS, seeds=_declaration(address, link.metadata()).seeds)
-
-
-def warm_up(policy: Policy) -> None:
-    """A first call on blank inputs, which shows a wrong shape before the episode."""
-    images = dict.fromkeys(CAMERAS, np.zeros((SIDE, SIDE, 3), np.uint8))
-    policy.act(PolicyRequest(Observation("", 0, np.zeros(STATE_VALUES), images), "pick up the object", STEP, 0))
-    policy.reset()
-
-
-def load_policy(spec: str, chunk: int) -> Policy:
-    return ServedPolicy(parse_address(spec), chunk) if is_address(spec) else StillPolicy(chunk)
+    def load(self) -> Policy:
+        return ServedPolicy(parse_address(self.spec), self.chunk) if is_address(self.spec) else StillPolicy(self.chunk)
 
 
 class StillPolicy:
@@ -113,7 +70,7 @@ class ServedPolicy:
 
     def __init__(self, address: Address, chunk: int) -> None:
         self._address, self._chunk = address, chunk
-        self._link = Link(address, SERVER_TIMEOUT)
+        self._link = Link(address, PATIENT)
         self._started: int | None = None
 
     def reset(self) -> None:

@@ -5,19 +5,18 @@ from functools import partial
 
 import numpy as np
 
-from predimem.core.component import Component
 from predimem.core.errors import PrediMemError
-from predimem.core.jobs.worker import CrashError
 from predimem.core.messages import CameraImage, Command, Episode, JointReading, Message, Phase, SimState
 from predimem.core.protocols import Briefing, Progress
 from predimem.core.units import NEVER, Array, Image, to_ns
+from predimem.runtime.simulator import Simulator
 from predimem_official.benchmark import Benchmark
 from predimem_official.environment import ACTION_VALUES, CAMERAS, Environment, Standing
 from predimem_official.protocols import RATE, STEP
 from predimem_official.tasks import name_of, number_of, read_tasks
 
 
-class Stepper(Component):
+class OfficialSimulator(Simulator):
     """Each command is one step of the environment. Cameras fire only when the policy or the memory is due.
 
     Args:
@@ -26,7 +25,6 @@ class Stepper(Component):
     """
 
     inputs = (Episode, Command)
-    outputs = (JointReading, SimState, CameraImage)
     camera_tick = True  # every node has a turn in every step
 
     def __init__(self, benchmark: Benchmark, start: Callable[[], Environment], grid: float | None) -> None:
@@ -50,9 +48,6 @@ class Stepper(Component):
         # A planner gets the words that it was trained on, under either protocol.
         described = read_tasks(self._benchmark.checkout.root)[name_of(task)].instruction
         return Briefing(described if self._grid else self._environment.prompt or described, self._time_limit)
-
-    def close(self) -> None:
-        self._environment.close()
 
     def active(self, now: int) -> bool:
         return now <= self._until
@@ -91,30 +86,6 @@ class Stepper(Component):
         return self._environment.render(camera)
 
 
-class GuardedStepper(Stepper):
-    """For the graph: a failure stops the clock and is told as a fault, so that no time limit can score it."""
-
-    fault = ""
-
-    def reset(self, episode: str, task: str, seed: int) -> Briefing:
-        self.fault = ""
-        try:
-            return super().reset(episode, task, seed)
-        except CrashError as crash:
-            self.fault = str(crash)
-            return Briefing("", self._time_limit)
-
-    def active(self, now: int) -> bool:
-        return not self.fault and super().active(now)
-
-    def step(self, now: int) -> list[Message]:
-        try:
-            return [_loaded(message) for message in super().step(now)]
-        except PrediMemError as error:
-            self.fault = str(error)
-            return []
-
-
 class OfficialReferee:
     """Upstream's code has judged the step already, beside the simulator."""
 
@@ -139,9 +110,3 @@ def _only(commands: list[Array]) -> Array:
             "see that only `motion` publishes commands"
         )
     return commands[0]
-
-
-def _loaded(message: Message) -> Message:
-    if isinstance(message, CameraImage):
-        return CameraImage(message.camera, message.stamp, message.load().view)
-    return message

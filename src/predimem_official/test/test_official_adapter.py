@@ -1,4 +1,4 @@
-"""The adapter under a stand-in for upstream's evaluator, and the pilot behind it."""
+"""The adapter under a stand-in for upstream's evaluator, and the agent behind it."""
 
 import ast
 import contextlib
@@ -13,13 +13,15 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Answer, Nomination
 from predimem.core.settings import MemorySpec, Settings
 from predimem_cli.commands import official
-from predimem_official.adapter_agent import Beginning, Crew, Options, Pilot
+from predimem_official.adapter_agent import AdapterAgent, AdapterSetup, Beginning, Options
 from predimem_official.environment import CAMERAS
+from predimem_official.models import PandaSource
 from predimem_official.protocols import LEADERBOARD
 from predimem_official.tasks import Task
 from support.openpi_server import Peer
@@ -27,6 +29,8 @@ from support.small_checkout import write_checkout
 
 COMMAND = str(Path(sys.executable).with_name("predimem"))
 TRAINED = {"predimem": {"layout": "libero", "seeds": {"official/04": [[100, 104]]}}}
+
+PANDA = find_profile("panda")
 
 
 def count_on(request):
@@ -83,7 +87,7 @@ def test_an_evaluator_that_asks_whether_a_picture_is_true_plays_until_the_policy
 
 @pytest.fixture
 def canned(tmp_path):
-    """In place of the pilot, which costs two seconds to start."""
+    """In place of the agent, which costs two seconds to start."""
 
     def write(reply):
         file = tmp_path / "canned"
@@ -121,15 +125,17 @@ def test_a_failure_of_the_adapter_or_the_pilot_is_no_exception_that_could_be_swa
 @pytest.mark.parametrize(("planner", "cause"), [("oracle", "reads the state"), ("plannr", "unknown planner")])
 def test_a_planner_that_cannot_play_is_refused(tmp_path, planner, cause):
     with pytest.raises(InputError, match=cause):
-        official.load_crew(write_checkout(tmp_path), Options(planner=planner, policy="idle"))
+        AdapterSetup.load(write_checkout(tmp_path), Options(planner=planner, policy="idle"), PANDA)
 
 
 def test_with_no_planner_the_leaderboards_own_prompt_stands(tmp_path):
     (write_checkout(tmp_path) / LEADERBOARD.scorer[0]).touch()
-    with contextlib.closing(Pilot(official.load_crew(tmp_path, Options(planner="none", policy="idle")))) as pilot:
-        pilot.begin(Beginning(prompt="Their words.", task_id=4))
-        pilot.act(dict.fromkeys(CAMERAS, np.zeros((16, 16, 3), np.uint8)), np.zeros(8))
-    assert pilot.log[-1] == (logging.INFO, "step 0: 'Their words.', keyframes []")
+    with contextlib.closing(
+        AdapterAgent(AdapterSetup.load(tmp_path, Options(planner="none", policy="idle"), PANDA))
+    ) as agent:
+        agent.begin(Beginning(prompt="Their words.", task_id=4))
+        agent.act(dict.fromkeys(CAMERAS, np.zeros((16, 16, 3), np.uint8)), np.zeros(8))
+    assert agent.log[-1] == (logging.INFO, "step 0: 'Their words.', keyframes []")
 
 
 class Recall:
@@ -150,40 +156,42 @@ class Recall:
 
 
 @contextlib.contextmanager
-def flying(peer, memory="keyframes", period=0.05):
+def adapting(peer, memory="keyframes", period=0.05):
     planner, tasks = Recall(), {"official/04": Task("official/04", "", "recall")}
     info, settings = ModelInfo(name="recall", cameras=CAMERAS), Settings(memory=memory, spec=MemorySpec(period=period))
-    with contextlib.closing(Pilot(Crew(planner, info, ModelInfo(name=peer.url), settings, 15, tasks))) as pilot:
+    with contextlib.closing(
+        AdapterAgent(AdapterSetup(planner, info, PandaSource(peer.url, PANDA, 5), settings, 15, tasks))
+    ) as agent:
 
-        def fly(shades, chunk):
+        def play(shades, chunk):
             planner.calls, peer.requests = [], []
-            pilot.begin(Beginning(prompt="", task_id=4, replan_steps=chunk))
+            agent.begin(Beginning(prompt="", task_id=4, replan_steps=chunk))
             pictures = (dict.fromkeys(CAMERAS, np.full((16, 16, 3), shade, np.uint8)) for shade in shades)
-            actions = [pilot.act(images, np.full(8, step)).tolist() for step, images in enumerate(pictures)]
+            actions = [agent.act(images, np.full(8, step)).tolist() for step, images in enumerate(pictures)]
             return actions, planner.calls, [request["prompt"] for request in peer.requests]
 
-        yield fly
+        yield play
 
 
 @pytest.mark.parametrize(("memory", "period"), [("keyframes", 0.05), ("votes", 0.05), ("keyframes", 0.2)])
 def test_an_episode_is_the_same_whatever_came_before_it_and_no_frame_goes_unseen(memory, period):
     draw, stride = random.Random(0), round(period / 0.05)
-    with Peer(count_on) as peer, flying(peer, memory, period) as fly:
+    with Peer(count_on) as peer, adapting(peer, memory, period) as play:
         for chunk in (5, 10):
             # Neighbours differ, or a backlog would count them as one.
             plain = [40 * (step % 3) for step in range(31)]
-            first = fly(plain, chunk)
+            first = play(plain, chunk)
             marked = plain.copy()
             marked[4 * draw.randrange(1, 4)] = shade = draw.randrange(150, 250)
-            _, calls, prompts = fly(marked, chunk)
+            _, calls, prompts = play(marked, chunk)
             assert (calls[-1][0], prompts[-1]) == ([marked.index(shade) // stride], f"recall [{shade}]")
             assert {frame for _, recent in calls for frame in recent} == set(range(30 // stride + 1))
-            assert fly(plain, chunk) == first
+            assert play(plain, chunk) == first
             assert [16 * row[0] for row in first[0]] == list(range(31))
 
 
 @pytest.mark.parametrize(("chunk", "grip"), [(3, -1), (4, 1)])
 def test_done_holds_with_the_grip_that_was_last_executed(chunk, grip):
-    with Peer(count_on) as peer, flying(peer) as fly:
-        actions, _, prompts = fly([0] * chunk + [255] * 4, chunk)
+    with Peer(count_on) as peer, adapting(peer) as play:
+        actions, _, prompts = play([0] * chunk + [255] * 4, chunk)
     assert (actions[chunk:], len(prompts)) == ([[0] * 6 + [grip]] * 4, 1)

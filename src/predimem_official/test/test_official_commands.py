@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from aloha_bringup.profiles import find_profile
+from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import load_report
 from predimem_cli.main import main
 from predimem_official import inside, tasks
-from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import ASSETS, PYTHON_VARIABLE, ROOT_VARIABLE
 from support.fake_checkout import StandIn, wander
 from support.openpi_server import Peer
@@ -65,18 +66,12 @@ def test_a_crash_is_an_error_and_the_evaluation_resumes(run, tmp_path, monkeypat
     [("paper", range(104, 105), 2000, True), ("leaderboard", range(50, 100), 2500, False)],
 )
 def test_a_protocol_fixes_seeds_and_steps(tmp_path, protocol, seeds, steps, overlap):
-    from predimem_cli.official.setting import prepare
-
-    stand_in = StandIn(tmp_path, protocol)
+    suite = StandIn(tmp_path, protocol).suite()
     with Peer() as peer:
-        suite = prepare(Benchmark.find(stand_in.root, stand_in.python), planner=None, policy=peer.url).suite
-    facts = suite.facts()
-    assert (facts["protocol"], facts["commit"], suite.seeds, suite.benchmark.steps) == (
-        protocol,
-        "unknown",
-        seeds,
-        steps,
-    )
+        work = Evaluate.prepare(suite, find_profile("panda"), policy=peer.url)
+    facts = work.conditions([], suite.seeds(None, None))[0].suite
+    assert (facts["protocol"], facts["commit"]) == (protocol, "unknown")
+    assert (suite.seeds(None, None), suite.benchmark.steps) == (seeds, steps)
     assert ("overlap" in facts) == overlap
     assert not any(word in facts.get("departures", "") for word in ("seed", "steps"))
     assert [suite.describe(name).flawed for name in ("official/01", "official/20")] == [False, True]
@@ -86,18 +81,19 @@ def test_a_protocol_fixes_seeds_and_steps(tmp_path, protocol, seeds, steps, over
     ("arguments", "words"),
     [
         ("eval --suite official", "no default policy; give --policy"),
-        ("eval --suite official --policy skills", "`skills` moves the arena's arms"),
+        ("eval --suite official --policy skills", "skills reads the state of the arena suite"),
         ("sim --task official/4 --policy idle --planner oracle", "oracle reads the state"),
         ("eval --suite official --policy ws://127.0.0.1:1?layout=aloha", "take layout= out"),
-        ("eval --suite official --policy builtin", "choose from: idle, ws://"),
+        ("eval --suite official --policy builtin", "gives joint targets, and the robot panda takes hand deltas"),
         ("eval --suite official --policy idle --protocol leaderboard", "lacks the scorer of the protocol leaderboard"),
         ("eval --suite official --policy idle --protocol papr", "did you mean 'paper'"),
         ("eval --suite official --policy idle --profile cobot_magic_sim", "start from a copy of panda"),
         ("eval --suite official --policy idle --perturb", "--perturb is not for"),
         ("eval --suite official --policy idle --time-limit nan", "time limit must be"),
+        ("eval --suite official --policy idle --no-early-done", "--no-early-done is not for"),
         ("eval --suite official --task arena/04", "separate runs"),
         ("eval --task official/27", "official/01 to official/26"),
-        ("eval --task arena/04", "--official-root is only for"),
+        ("eval --task arena/04", "--official-root is not for the arena suite"),
         ("sim --task official/4 --policy idle --clock realtime", "--clock is not for"),
     ],
 )
@@ -131,20 +127,16 @@ def test_a_wrong_path_or_python_is_named_with_the_remedy(run, tmp_path):
 
 
 def test_doctor_checks_the_checkout_and_finds_a_missing_asset(tmp_path):
-    from aloha_bringup.doctor.check import Official, Rig
-    from aloha_bringup.doctor.checks.official import CHECK
-    from aloha_bringup.profiles import find_profile
-
     stand_in = StandIn(tmp_path, "leaderboard")
     commit = stand_in.commit()
-    rig = Rig(find_profile("panda"), tmp_path, official=Official(stand_in.root, stand_in.python), panda=True)
-    findings = list(CHECK.run(rig))
+    suite, profile = stand_in.suite(), find_profile("panda")
+    findings = list(suite.examine(profile))
     assert [(found.subject, found.status) for found in findings] == [
         (subject, "ok") for subject in ("checkout", "assets", "python", "scene")
     ]
     assert commit in findings[0].detail
     (stand_in.root / ASSETS / "table.png").unlink()
-    checkout, assets, _, scene = CHECK.run(rig)
+    checkout, assets, _, scene = suite.examine(profile)
     assert f"{commit}-modified" in checkout.detail
     for found in (assets, scene):
         assert (found.status, "table.png" in found.detail, "git checkout" in found.remedy) == ("failed", True, True)

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -18,15 +19,17 @@ from predimem.core.identity import ModelInfo
 from predimem.core.jobs.worker import CrashError
 from predimem.core.messages import ActionChunk, Command, Episode, Phase
 from predimem.core.protocols import Answer, Nomination
-from predimem.core.settings import MemorySpec
+from predimem.core.settings import MemorySpec, Settings
+from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import Method
-from predimem.planner.none import NoPlanner
+from predimem.planner.loading import NoPlanner
+from predimem.runtime.registry import find_policy
+from predimem.runtime.simulator import GuardedSimulator
 from predimem_official import environment as boundary
-from predimem_official import models
-from predimem_official.episode import play
-from predimem_official.motion import DeltaMotion
+from predimem_official.actions import DeltaMotion
+from predimem_official.models import PandaSource
 from predimem_official.protocols import STEP
-from predimem_official.world import GuardedStepper
+from predimem_official.world import OfficialSimulator
 from support.fake_checkout import SETTLE, StandIn, wander
 from support.openpi_server import Peer, wait_until
 
@@ -41,13 +44,19 @@ class Rig:
 
     def play(self, policy, *, steps=33, seed=7, planner=None, info=NONE):
         self.stand_in.forget()
-        benchmark = self.stand_in.benchmark(steps)
-        pace = benchmark.settings("keyframes", info.spec)
-        method = Method(planner=info, policy=models.describe_policy(policy), settings=pace, profile="panda")
-        pair = planner or NoPlanner(), models.load_policy(policy, benchmark.protocol.chunk)
-        with contextlib.ExitStack() as stack:
+        suite = self.stand_in.suite(steps)
+        source = find_policy(policy, PANDA, suite)
+        settings = suite.actions.pace(Settings(spec=info.spec))
+        method = Method(planner=info, policy=source.info, settings=settings, profile="panda")
+        work = Evaluate(suite, PANDA, None, source, method)
+        pair = planner or NoPlanner(), source.load()
+        with (
+            mock.patch.object(Evaluate, "load", return_value=pair),
+            mock.patch.object(type(suite), "_environment", return_value=self.environment),
+            contextlib.ExitStack() as stack,
+        ):
             stack.callback(pair[1].reset)
-            return play(benchmark, self.environment, ("official/03", seed), *pair, method=method, profile=PANDA)
+            return work(("official/03", seed)).result
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +162,7 @@ def test_a_wrong_reply_is_an_error_before_any_motion(rigs, actions, words):
 
 def test_a_server_for_another_robot_is_refused():
     with Peer(metadata={"predimem": {"layout": "piper"}}) as peer, pytest.raises(InputError, match="another robot"):
-        models.describe_policy(peer.url)
+        PandaSource(peer.url, PANDA, 5).describe()
 
 
 @pytest.mark.parametrize(("fault", "words"), [("raise", "the physics blew up"), ("hang", "did not answer in 0.2 s")])
@@ -174,7 +183,7 @@ def test_what_upstream_would_score_as_a_failure_is_a_crash(tmp_path, monkeypatch
 @pytest.mark.parametrize("commands", [[], [np.zeros(7)] * 2, [np.zeros(14)], [np.full(7, np.inf)]])
 def test_anything_but_one_command_stops_the_clock(rigs, commands):
     rig = rigs["paper"]
-    stepper = GuardedStepper(rig.stand_in.benchmark(10), lambda: rig.environment, None)
+    stepper = GuardedSimulator(OfficialSimulator(rig.stand_in.benchmark(10), lambda: rig.environment, None))
     stepper.reset("e", "official/01", 1)
     stepper.receive(Command(np.ones(7)), 0)  # the last episode's
     rig.stand_in.forget()

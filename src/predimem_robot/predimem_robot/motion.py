@@ -27,20 +27,15 @@ from predimem_ros.process import Member, run_node
 
 
 def build(member: Member) -> Callable[[], Status]:
-    if member.options.protocol:
-        from predimem_official.motion import DeltaMotion
-        from predimem_official.protocols import get_protocol
-
-        deltas = DeltaMotion(get_protocol(member.options.protocol).chunk)
-        return host(member, deltas, Ports(member, deltas.inputs, [Command, MotionState])).status
     period, leaders = member.profile.command_period, leading(member.options, member.profile)
     # A node is ready only when each of its inputs has a publisher.
     unheard = [ActionChunk] * leaders.always + [LeaderReading] * bool(leaders.refusal)
     if not member.options.hardware:
-        controller = MotionController(member.profile, leaders)
+        controller = member.options.find_suite().actions.motion(member.profile, leaders)
         inputs: list[type] = [kind for kind in controller.inputs if kind not in unheard]
         hosted = host(member, controller, Ports(member, inputs, [Command, MotionState]), period)
-        serve_takeover(member.node, controller, hosted.now)
+        if isinstance(controller, MotionController):
+            serve_takeover(member.node, controller, hosted.now)
         return hosted.status
     machine = SafetyMachine(member.profile, emulated=member.options.world == "emulated", leading=leaders)
     inputs = [kind for kind in machine.inputs if kind not in unheard]

@@ -71,8 +71,8 @@ def _shared(options: GraphOptions) -> tuple[GraphMember, ...]:
     return (
         # The oracle follows the simulator's history, and a new process has missed it.
         GraphMember("predimem_s2", resumable=not options.planner_reads_state, machine="gpu"),
-        # On the official suite a lost chunk would cost the episode steps, and change its score.
-        GraphMember("predimem_s1", resumable=not options.protocol, machine="gpu"),
+        # Where the world waits for the policy, a lost chunk would cost the episode steps, and change its score.
+        GraphMember("predimem_s1", resumable=not options.find_suite().actions.synchronous, machine="gpu"),
         monitor,
         GraphMember("memory_bank", resumable=bool(options.journals), machine="gpu"),
         GraphMember("observation", resumable=True),

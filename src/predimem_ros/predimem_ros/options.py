@@ -7,9 +7,12 @@ from pydantic import Field
 
 from predimem.core.config import Config, validate
 from predimem.core.settings import MemoryKind, MemorySpec, Settings
+from predimem.runtime import registry
+from predimem.runtime.suite import RealScene, Suite
 
 DEFAULT_LINK_PORT = 7878
 _DEFAULTS = Settings()
+_SUITE_OPTIONS = {"perturb", "protocol", "official_root", "official_python", "official_steps"}
 
 
 def read_spec(values: Mapping[str, object]) -> MemorySpec:
@@ -44,11 +47,13 @@ class GraphOptions(Config):
     role: Literal["both", "robot", "gpu"] = "both"  # this machine's half of the graph
     peer: str = ""  # the other half's address
     link_port: int = Field(default=DEFAULT_LINK_PORT, ge=1, le=65535)
-    perturb: bool = False  # the arena's look varies with the seed
-    protocol: str = ""  # with one, the simulated world is the official suite's, and the robot its Panda
-    official_root: str = ""  # the checkout
+    suite: str = ""  # the simulated world's; with none, the one whose options are given, or else the default one
+    # The suites' options, which only they read.
+    perturb: bool = False
+    protocol: str = ""
+    official_root: str = ""
     official_python: str = ""
-    official_steps: int = Field(default=0, ge=0)  # in an episode; 0 for the protocol's
+    official_steps: int = Field(default=0, ge=0)
 
     @property
     def hardware(self) -> bool:
@@ -59,6 +64,11 @@ class GraphOptions(Config):
     def real_scene(self) -> bool:
         """Whether the cameras show something other than the simulator: a task is then an instruction, and unjudged."""
         return self.world == "robot" or bool(self.playback)
+
+    def find_suite(self) -> Suite:
+        if self.real_scene:
+            return RealScene()
+        return registry.find_suite(self.suite, **self.model_dump(include=_SUITE_OPTIONS))
 
     @property
     def lockstep(self) -> bool:

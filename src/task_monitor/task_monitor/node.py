@@ -5,6 +5,8 @@ from pathlib import Path
 
 from predimem.core.messages import Bank, Episode, PlannerProblem, PolicyProblem, SimState, Subtask
 from predimem.monitor.monitor import Monitor
+from predimem.runtime.suite import ShadowOracle
+from predimem.runtime.trace import ORACLE, TraceWriter
 from predimem_ros import graph
 from predimem_ros.heartbeat import Status
 from predimem_ros.host import LockstepHost, host
@@ -15,7 +17,7 @@ from task_monitor.subtasks import serve_subtasks
 
 
 def build(member: Member) -> Callable[[], Status]:
-    options = member.options
+    options, suite = member.options, member.options.find_suite()
     patience = 0 if options.lockstep else member.profile.timeouts.recovery
     monitor, real = Monitor(teleoperated=options.teleoperate, patience=patience), options.real_scene
     absent: dict[type, bool] = {
@@ -28,20 +30,20 @@ def build(member: Member) -> Callable[[], Status]:
     if isinstance(hosted, LockstepHost):
         # An episode's first tick may overtake the answer to its reset.
         hosted.admits = lambda episode: monitor.run is not None and monitor.run.goal.episode == episode
-    if real:
-        TaskServer(member, monitor, hosted, None)
-    elif options.protocol:
-        from predimem_official.world import OfficialReferee
-
-        TaskServer(member, monitor, hosted, OfficialReferee)
-    else:
-        from predimem_arena.experts.shadow_oracle import witness_into
-        from predimem_arena.scoring.referee import ArenaReferee
-
-        if options.journals and not options.teleoperate:
-            monitor.witness = witness_into(Path(options.journals))
-        TaskServer(member, monitor, hosted, ArenaReferee)
+    if options.journals and not options.teleoperate and (oracle := suite.shadow_oracle()):
+        monitor.witness = _writing(oracle, TraceWriter(Path(options.journals), ORACLE))
+    TaskServer(member, monitor, hosted, None if real else suite.referee)
     return hosted.status
+
+
+def _writing(oracle: ShadowOracle, write: TraceWriter) -> Callable[[SimState, float], None]:
+    """Keeps the oracle's trace of each episode beside its journal."""
+
+    def hear(state: SimState, seconds: float) -> None:
+        for record in oracle(state, seconds):
+            write(state.episode, record)
+
+    return hear
 
 
 def main() -> None:

@@ -9,11 +9,11 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.utilities import remove_ros_args
 
+from predimem.core.config import TASK_SUFFIXES
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import Event
-from predimem_arena.tasks.catalogue import TASK_SUFFIXES
 from predimem_interfaces.msg import DriverStatus
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT

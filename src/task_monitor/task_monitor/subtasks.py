@@ -6,7 +6,7 @@ from std_msgs.msg import String
 from predimem.core import marks
 from predimem.core.errors import RefusedError
 from predimem.monitor.monitor import Monitor
-from predimem_arena.tasks.vocabulary import vocabularies
+from predimem.runtime.registry import find_policy
 from predimem_interfaces.srv import SetSubtask
 from predimem_ros import names
 from predimem_ros.host import Host
@@ -19,9 +19,9 @@ def serve_subtasks(member: Member, monitor: Monitor, host: Host) -> None:
     kept = QoSProfile(depth=MARK_HISTORY, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     publisher = member.node.create_publisher(String, marks.TOPIC, kept)
     monitor.mark = lambda mark: publisher.publish(String(data=mark.model_dump_json()))
-    options = member.options
-    policy = None if options.teleoperate or options.peer else options.policy
-    monitor.vocabulary_of = vocabularies(policy, arena=not (options.real_scene or options.protocol))
+    options, suite = member.options, member.options.find_suite()
+    policy = None if options.teleoperate or options.peer else find_policy(options.policy, member.profile, suite)
+    monitor.vocabulary_of = lambda task: suite.vocabulary(task, policy)
 
     def serve(request: SetSubtask.Request, _: SetSubtask.Response) -> SetSubtask.Response:
         try:

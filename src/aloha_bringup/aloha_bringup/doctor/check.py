@@ -1,25 +1,16 @@
-"""What a check is given, and what it gives back."""
+"""A check, and what it is given."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from predimem.core.config import Config
+from predimem.core.findings import Finding
 from predimem.core.profile import Profile
 from predimem.core.settings import MAX_KEYFRAMES
+from predimem.runtime.suite import Suite
 
 Role = Literal["both", "robot", "gpu"]
-Status = Literal["ok", "warning", "failed", "skipped"]
-
-
-@dataclass(frozen=True)
-class Official:
-    """The options that name the official suite's checkout. What is missing has its default."""
-
-    root: Path | None = None
-    python: Path | None = None
-    protocol: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,8 +26,8 @@ class Rig:
     emulated: bool = False
     seconds: float = 2.0  # for how long rates are measured
     capacity: int = MAX_KEYFRAMES  # the user's cap on the bank
-    official: Official | None = None  # a checkout to check
-    panda: bool = False  # the models are to play the official suite
+    suite: Suite | None = None  # the one that the models are to play, if it is not the default
+    others: tuple[Suite, ...] = ()  # to examine besides
     identify: str = ""  # the arm that a person is about to move; then nothing else is checked
 
     @property
@@ -59,44 +50,6 @@ class Rig:
     @property
     def has_buses(self) -> bool:
         return self.has_robot and self.profile.driver is not None and self.profile.driver.kind == "piper"
-
-
-class Finding(Config):
-    check: str
-    subject: str
-    status: Status
-    detail: str
-    remedy: str = ""
-
-
-@dataclass(frozen=True)
-class About:
-    """What findings are about. A failure or a warning cannot be made without its remedy."""
-
-    check: str
-    subject: str = ""
-
-    def ok(self, detail: str) -> Finding:
-        return self._finding("ok", detail, "")
-
-    def skipped(self, detail: str) -> Finding:
-        return self._finding("skipped", detail, "")
-
-    def warning(self, detail: str, remedy: str) -> Finding:
-        return self._finding("warning", detail, remedy)
-
-    def failed(self, detail: str, remedy: str) -> Finding:
-        return self._finding("failed", detail, remedy)
-
-    def error(self, message: object, remedy: str) -> Finding:
-        """For a `PrediMemError`, whose own remedy follows its last semicolon. `remedy` serves if it has none."""
-        cause, _, own = str(message).rpartition("; ")
-        return self.failed(cause, own) if cause else self.failed(own, remedy)
-
-    def _finding(self, status: Status, detail: str, remedy: str) -> Finding:
-        # Drivers and servers choose some of these words.
-        detail, remedy = ("".join(filter(str.isprintable, " ".join(text.split())))[:1000] for text in (detail, remedy))
-        return Finding(check=self.check, subject=self.subject, status=status, detail=detail, remedy=remedy)
 
 
 @dataclass(frozen=True)

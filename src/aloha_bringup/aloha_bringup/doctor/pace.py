@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from aloha_bringup.doctor.check import About, Finding, Rig
+from aloha_bringup.doctor.check import Rig
+from predimem.core.findings import About, Finding
 
 SLOW, TOO_SLOW = 0.85, 0.5  # shares of the rate that is wanted
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from aloha_bringup.doctor.check import About, Finding
+from predimem.core.findings import About, Finding
 from predimem.core.hardware import PER_ARM
 from predimem.core.profile import Joint, Profile
 from predimem.core.units import Array

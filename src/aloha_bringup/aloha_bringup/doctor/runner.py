@@ -11,24 +11,31 @@ from collections.abc import Callable, Generator, Iterator
 from multiprocessing.connection import Connection
 
 from aloha_bringup.doctor import checks
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from aloha_bringup.doctor.checks import emulator, identify
 from aloha_bringup.doctor.emulation import emulators
 from predimem.core.children import die_with
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
+from predimem.runtime.suite import Suite
 
 _REMEDY = "mend any failure above, and run this again; if it stays, reinstall PrediMem"
 
 
-def all_checks() -> list[Check]:
+def all_checks(*suites: Suite) -> list[Check]:
     modules = (f"{checks.__name__}.{module.name}" for module in pkgutil.iter_modules(checks.__path__))
-    return sorted((importlib.import_module(name).CHECK for name in modules), key=lambda check: check.order)
+    found = [importlib.import_module(name).CHECK for name in modules]
+    return sorted([*found, *map(_suite_check, suites)], key=lambda check: check.order)
+
+
+def _suite_check(suite: Suite) -> Check:
+    return Check(suite.name, 25, lambda rig: suite.examine(rig.profile), deadline=600)
 
 
 def examine(rig: Rig) -> Generator[Finding, None, None]:
     """Gives findings as they come. The caller must not have started ROS or torch, whose threads a fork loses."""
     with emulators(rig) as tend:
-        for check in [identify.CHECK] if rig.identify else all_checks():
+        for check in [identify.CHECK] if rig.identify else all_checks(*filter(None, (rig.suite, *rig.others))):
             if check.applies(rig):
                 yield from run_check(check, rig, tend if check is emulator.CHECK else str)
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from rclpy.node import Node
 
-from aloha_bringup.doctor.check import About, Finding, Rig
+from aloha_bringup.doctor.check import Rig
 from aloha_bringup.doctor.listener import Stream
 from aloha_bringup.doctor.pose import judge_pose
 from aloha_bringup.doctor.wiring import node_names
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
 from predimem.core.profile import Camera, Joint
 from predimem.core.units import SECOND, to_seconds
 from predimem.observation.skew import MAX_SKEW

@@ -8,7 +8,7 @@ from rclpy.duration import Infinite
 from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
 
-from aloha_bringup.doctor.check import About, Finding
+from predimem.core.findings import About, Finding
 from predimem.core.profile import Profile
 from predimem_ros import graph, names
 

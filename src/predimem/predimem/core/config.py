@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import re
 from collections.abc import Hashable
 from pathlib import Path
@@ -14,6 +15,7 @@ from bs4.dammit import UnicodeDammit
 from predimem.core.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
+TASK_SUFFIXES = (".yaml", ".yml", ".json")
 _LONGEST_NUMBER = 1000  # characters
 
 
@@ -91,6 +93,10 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _number)
 # No field holds a date, so what looks like one is text. So are a lone `=` and `<<`.
 for _kind in ("timestamp", "value", "merge"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _text)
+
+
+def is_task_file(name: str) -> bool:
+    return name.strip().lower().endswith(TASK_SUFFIXES) or os.path.isfile(name)  # noqa: PTH113 - it never raises
 
 
 def read_bytes(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> bytes:

@@ -4,7 +4,6 @@ A generated episode may hold no pictures. They are then drawn from its states wh
 """
 
 import contextlib
-import importlib
 import io
 import json
 import zipfile
@@ -24,11 +23,10 @@ from predimem.core.files import replacing, write_atomically
 from predimem.core.images import ImageError, decode_compressed, encode_jpeg
 from predimem.core.profile import ImageSize
 from predimem.core.units import Array, Image
+from predimem.runtime.registry import find_renderer
 
 SUFFIX = ".episode"
 MAX_MEMBER_BYTES = 1 << 30
-# The simulator is a layer above this one, so it is loaded by name, and only for an episode without pictures.
-_DRAWING = "predimem_arena.generation.renderer"
 
 
 class Span(Config):
@@ -233,7 +231,7 @@ class StoredEpisode:
             if camera not in self.info.cameras:
                 raise unknown(f"camera of {self.path}", camera, self.info.cameras)
             frames = range(self.info.frames) if frames is None else frames
-            yield from importlib.import_module(_DRAWING).draw(self, camera, frames, size, perturb=perturb)
+            yield from find_renderer(self.info.task)(self, camera, frames, size, perturb=perturb)
             return
         with self._open() as file:
             yield from map(decode_compressed, self._pictures(file, camera, frames))

@@ -1,8 +1,8 @@
 """An evaluation's folder. An episode is one file, written whole and last, so a kill can neither tear nor repeat it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -11,13 +11,18 @@ from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.core.jobs.shards import Trial
 from predimem.core.profile import Profile
-from predimem.evaluation.results import Method, Report, TaskInfo
+from predimem.evaluation.results import Method, Report
 from predimem.evaluation.results_csv import write_sheets
-from predimem.evaluation.suite import Played
 from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult
+from predimem.runtime.suite import TaskInfo
 from predimem.runtime.trace import SUFFIX as TRACE_SUFFIX
 
 JOB_FILE, CONDITIONS_FILE, EPISODES = "evaluation.json", "conditions.json", "episodes"
+
+
+class Played(NamedTuple):
+    result: EpisodeResult
+    trace: bytes = b""
 
 
 class EvaluationJob(Config):
@@ -102,6 +107,19 @@ class EvaluationFolder:
 
     def file(self, trial: Trial) -> Path:
         return self._path / EPISODES / f"{trial_name(*trial)}.json"
+
+    def scored(self, trials: Iterable[Trial], say: Callable[[str], None]) -> dict[Trial, EpisodeResult]:
+        """Those that need not be played again."""
+        found = {}
+        for trial in trials:
+            try:
+                result = read_episode(path) if (path := self.file(trial)).exists() else None
+            except InputError as error:  # as after a power cut
+                say(f"{error}; that episode is played again")
+                continue
+            if result and result.scored and (result.task, result.seed) == trial:
+                found[trial] = result
+        return found
 
     def keep(self, played: Played) -> None:
         path = self.file((played.result.task, played.result.seed))

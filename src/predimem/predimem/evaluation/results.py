@@ -12,6 +12,7 @@ from predimem.core.identity import ModelInfo, versions
 from predimem.core.intervals import percent, wilson
 from predimem.core.settings import Settings
 from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult
+from predimem.runtime.suite import TaskInfo
 
 RESULT_FILE = "result.json"
 
@@ -53,14 +54,6 @@ class Method(Config):
     clock: Literal["lockstep", "realtime"] = "lockstep"
     early_done: bool = True  # False: the planner was kept from saying `done` until the goal held
     perturb: bool = False  # light, textures, camera poses and distractors vary with the seed
-
-
-class TaskInfo(Config):
-    category: str = ""
-    sha256: str = ""  # of a user's task file
-    note: str = ""  # what a reader of its score must know
-    flawed: bool = False  # its scorer is known to be wrong
-    trained_on: tuple[int, ...] = ()  # those of the evaluation's seeds that a model says it was trained on
 
 
 class Report(Score):

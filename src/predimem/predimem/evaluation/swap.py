@@ -1,28 +1,13 @@
 """Does a planner use its memory? At two moments that look alike, swapping the banks must swap the answers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Protocol
 
 from predimem.core.config import Config
-from predimem.core.messages import Frame
 from predimem.core.protocols import Planner, Query
 from predimem.core.settings import MemorySpec, Settings
 from predimem.runtime.planner_session import LocalSession, ask, build_query
-
-
-class Moment(Protocol):
-    """An episode up to a decision."""
-
-    @property
-    def instruction(self) -> str: ...
-
-    @property
-    def frames(self) -> Sequence[Frame]: ...
-
-    @property
-    def subtask(self) -> str:
-        """The right answer."""
+from predimem.runtime.suite import Moment
 
 
 class SwapTrial(Config):

@@ -1,42 +1,113 @@
-"""Turns `--planner` into a learned planner. Describing one is quick; only loading imports torch."""
+"""The library's own kinds of `--planner`. Describing one is quick; only loading imports torch."""
 
+import abc
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
-from predimem.core.errors import unknown
 from predimem.core.identity import ModelInfo
-from predimem.core.protocols import Planner
-from predimem.core.urls import is_address
-from predimem.planner.chat.address import parse_address
-from predimem.planner.chat.planner import ChatPlanner, describe_chat
-from predimem.planner.checkpoint import BUILTIN, describe_checkpoint
+from predimem.core.messages import MAX_SUBTASK_LENGTH
+from predimem.core.protocols import Answer, Planner, Query
+from predimem.core.source import ModelSource
+from predimem.planner.checkpoint import BUILTIN, Checkpoint, describe_checkpoint, open_checkpoint
 from predimem.planner.hub import fetch, is_hub_name
-
-CHOICES = ("builtin", "oracle", "none", "a checkpoint's folder", "a hub name", "a server's URL")
-
-
-def find_planner(spec: str) -> tuple[Path, str]:
-    """Its folder, and its name in results."""
-    if spec.strip().lower() == "builtin":
-        return BUILTIN, "builtin"
-    folder = Path(spec).expanduser()
-    if "/" not in spec and not folder.exists():
-        raise unknown("planner", spec, CHOICES)
-    # `runs/plannr` is a slip, and nothing to download from a stranger.
-    if is_hub_name(spec) and not folder.parent.exists():
-        return fetch(spec), spec
-    return folder, "builtin" if folder == BUILTIN else folder.resolve().name
+from predimem.planner.manifest import Manifest
 
 
-def describe_learned(spec: str) -> ModelInfo:
-    if is_address(spec):
-        return describe_chat(parse_address(spec))
-    return describe_checkpoint(*find_planner(spec))
+@dataclass(frozen=True)
+class PlannerSource(ModelSource):
+    """What an entry point of the group `predimem.planners` names."""
+
+    subtasks: tuple[str, ...] = field(default=(), kw_only=True)  # if any, the only ones that it may answer
+
+    @abc.abstractmethod
+    def load(self) -> Planner: ...
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        """Its weights, if they are on this machine."""
+        return None
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return self.checkpoint.manifest if self.checkpoint else Manifest(cameras=self.info.cameras, spec=self.info.spec)
 
 
-def load_learned(spec: str) -> Planner:
-    if is_address(spec):
-        return ChatPlanner(parse_address(spec))
-    folder, _ = find_planner(spec)
-    from predimem.planner.vlm import load_vlm_planner
+class NoPlanner:
+    """Hands the whole instruction to the policy, and keeps nothing."""
 
-    return load_vlm_planner(folder)
+    def reset(self) -> None:
+        pass
+
+    def plan(self, query: Query) -> Answer:
+        return Answer(query.instruction[:MAX_SUBTASK_LENGTH])
+
+
+class NoPlannerSource(PlannerSource):
+    def describe(self) -> ModelInfo:
+        return ModelInfo(name="none")
+
+    def load(self) -> Planner:
+        return NoPlanner()
+
+
+class ChatSource(PlannerSource):
+    """A server's URL."""
+
+    takes_argument = True
+
+    def describe(self) -> ModelInfo:
+        from predimem.planner.chat.address import parse_address
+        from predimem.planner.chat.planner import describe_chat
+
+        return describe_chat(parse_address(self.spec))
+
+    def load(self) -> Planner:
+        from predimem.planner.chat.address import parse_address
+        from predimem.planner.chat.planner import TIMEOUT, ChatPlanner
+
+        return ChatPlanner(parse_address(self.spec), max(TIMEOUT, self.timeout or 0), self.subtasks)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        from predimem.planner.chat.address import parse_address
+
+        return parse_address(self.spec).manifest()
+
+
+class VlmSource(PlannerSource):
+    """`builtin`, a folder, a planner's file or a hub name."""
+
+    takes_argument = True
+
+    def locate(self) -> tuple[Path, str]:
+        """Its folder, and its name in results."""
+        if self._is_builtin:
+            return BUILTIN, "builtin"
+        folder = Path(self.spec).expanduser()
+        # `runs/plannr` is a slip, and nothing to download from a stranger.
+        if is_hub_name(self.spec) and not folder.parent.exists():
+            return fetch(self.spec), self.spec
+        return folder, "builtin" if folder == BUILTIN else folder.resolve().name
+
+    def describe(self) -> ModelInfo:
+        return describe_checkpoint(*self.locate())
+
+    def load(self) -> Planner:
+        folder, _ = self.locate()
+        from predimem.planner.vlm import load_vlm_planner
+
+        return load_vlm_planner(folder, subtasks=self.subtasks)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        return open_checkpoint(self.locate()[0])
+
+    def portable(self) -> Self:
+        folder = Path(self.spec).expanduser()
+        return replace(self, spec=str(folder.absolute()) if folder.exists() and not self._is_builtin else self.spec)
+
+    @property
+    def _is_builtin(self) -> bool:
+        return self.spec.strip().lower() == "builtin"

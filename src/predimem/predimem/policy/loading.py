@@ -1,74 +1,153 @@
-"""Turns `--policy` into a learned policy. Describing one is quick; only loading imports torch."""
+"""The library's own kinds of `--policy`. Describing one is quick; only loading imports torch."""
 
+import abc
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import ClassVar, Self, get_args
+
+import numpy as np
 
 from predimem.core.errors import InputError, unknown
 from predimem.core.identity import ModelInfo
 from predimem.core.profile import Profile
-from predimem.core.protocols import Policy
-from predimem.policy.checkpoint import BUILTIN, Chunking, describe_checkpoint, read_manifest
+from predimem.core.protocols import Policy, PolicyRequest
+from predimem.core.source import JOINT_TARGETS, ModelSource
+from predimem.core.units import Array, to_ns
+from predimem.monitor.vocabulary import Vocabulary
+from predimem.policy.checkpoint import BUILTIN, Chunking, PolicyManifest, describe_checkpoint, read_manifest
 
+IDLE_HORIZON = to_ns(2.0)
 _OPTION = "?chunking="
 
 
-class Choice(NamedTuple):
-    folder: Path
-    chunking: Chunking = "rtc"
+@dataclass(frozen=True)
+class PolicySource(ModelSource):
+    """What an entry point of the group `predimem.policies` names."""
 
-    def spelt(self, name: str) -> str:
-        return name if self.chunking == "rtc" else f"{name}{_OPTION}{self.chunking}"
+    profile: Profile
+
+    actions: ClassVar[str] = JOINT_TARGETS  # the name of its action space
+
+    @abc.abstractmethod
+    def load(self) -> Policy: ...
 
     @property
-    def portable(self) -> str:
-        """For a worker, which may have another home and working directory."""
-        return self.spelt("builtin" if self.folder == BUILTIN else str(self.folder.absolute()))
+    def simulated_zeros(self) -> bool:
+        """Whether it has its joint angles from simulated arms, whose zeros a real firmware may not share."""
+        return False
 
-    @property
-    def name(self) -> str:
-        """In results."""
-        return self.spelt("builtin" if self.folder == BUILTIN else self.folder.resolve().name)
+    def vocabulary(self, task: str) -> Vocabulary:
+        """The subtasks that it can read, known without loading it."""
+        return Vocabulary()
 
-
-def is_learned(spec: str) -> bool:
-    """Of what is no server's address and no other policy's name."""
-    name = spec.partition("?")[0]
-    return name.strip().lower() == "builtin" or (
-        bool(name) and "://" not in name and ("/" in name or Path(name).is_dir())
-    )
+    def strange_words(self, text: str) -> list[str]:
+        """Those that it was never trained on, and holds on."""
+        return []
 
 
-def choose(spec: str) -> Choice:
+class IdlePolicy:
+    """Stays where it began: the floor of every score."""
+
+    def __init__(self) -> None:
+        self._pose: Array | None = None
+
+    def reset(self) -> None:
+        self._pose = None
+
+    def act(self, request: PolicyRequest) -> Array:
+        if self._pose is None:
+            self._pose = request.observation.joints
+        return np.tile(self._pose, (IDLE_HORIZON // request.period + 1, 1))
+
+
+class IdleSource(PolicySource):
+    def describe(self) -> ModelInfo:
+        return ModelInfo(name="idle")
+
+    def load(self) -> Policy:
+        return IdlePolicy()
+
+
+class OpenpiSource(PolicySource):
+    """A server's URL."""
+
+    takes_argument = True
+
+    def describe(self) -> ModelInfo:
+        from predimem.policy.remote import describe_remote
+
+        return describe_remote(self.spec, self.profile)
+
+    def load(self) -> Policy:
+        from predimem.policy.address import parse_address
+        from predimem.policy.openpi_client import TIMEOUT
+        from predimem.policy.remote import RemotePolicy
+
+        self.describe()
+        return RemotePolicy(parse_address(self.spec), self.profile, max(TIMEOUT, self.timeout or 0))
+
+
+class LearnedSource(PolicySource):
     """`builtin` or a folder, and after it perhaps `?chunking=`."""
-    name, mark, asked = spec.partition("?")
-    folder = BUILTIN if name.strip().lower() == "builtin" else Path(name).expanduser()
-    if not folder.is_dir():
-        raise InputError(
-            f"no policy checkpoint at {folder}; give builtin, or a folder that `predimem train policy` made"
-        )
-    if not mark:
-        return Choice(folder)
-    if not (mark + asked).startswith(_OPTION):
-        raise InputError(f"a learned policy has one option, as in {name}{_OPTION}blending")
-    way = (mark + asked).removeprefix(_OPTION).strip().lower()
-    for chunking in get_args(Chunking):
-        if way == chunking:
-            return Choice(folder, chunking)
-    raise unknown("chunking", way, get_args(Chunking))
 
+    takes_argument = True
 
-def describe_learned(spec: str, profile: Profile) -> ModelInfo:
-    choice = choose(spec)
-    return describe_checkpoint(choice.folder, choice.name, profile)
+    def locate(self) -> tuple[Path, str]:
+        """Its folder, and its name in results."""
+        given = self.spec.partition("?")[0]
+        folder = BUILTIN if given.strip().lower() == "builtin" else Path(given).expanduser()
+        if not folder.is_dir():
+            raise InputError(
+                f"no policy checkpoint at {folder}; give builtin, or a folder that `predimem train policy` made"
+            )
+        return folder, "builtin" if folder == BUILTIN else folder.resolve().name
 
+    def describe(self) -> ModelInfo:
+        folder, name = self.locate()
+        return describe_checkpoint(folder, self._spelt(name), self.profile)
 
-def load_learned(spec: str, profile: Profile) -> Policy:
-    import torch
+    def load(self) -> Policy:
+        folder, name = self.locate()
+        chunking = self._chunking()
+        read_manifest(folder).check(self.profile, self._spelt(name))
+        import torch
 
-    from predimem.policy.learned import LearnedPolicy
-    from predimem.policy.network import load_network
+        from predimem.policy.learned import LearnedPolicy
+        from predimem.policy.network import load_network
 
-    choice = choose(spec)
-    read_manifest(choice.folder).check(profile, choice.name)
-    torch.set_num_threads(1)  # more are no faster at this size, and would change the last digits
-    return LearnedPolicy(load_network(choice.folder), profile, choice.chunking)
+        torch.set_num_threads(1)  # more are no faster at this size, and would change the last digits
+        return LearnedPolicy(load_network(folder), self.profile, chunking)
+
+    def portable(self) -> Self:
+        folder, name = self.locate()
+        return replace(self, spec=self._spelt(name if folder == BUILTIN else str(folder.absolute())))
+
+    @property
+    def simulated_zeros(self) -> bool:
+        return bool(self._manifest.seeds) and not self._manifest.follow
+
+    def vocabulary(self, task: str) -> Vocabulary:
+        return Vocabulary(self._manifest.texts, self._manifest.can_read)
+
+    def strange_words(self, text: str) -> list[str]:
+        return self._manifest.strange_words(text)
+
+    @cached_property
+    def _manifest(self) -> PolicyManifest:
+        return read_manifest(self.locate()[0])
+
+    def _spelt(self, name: str) -> str:
+        return name if self._chunking() == "rtc" else f"{name}{_OPTION}{self._chunking()}"
+
+    def _chunking(self) -> Chunking:
+        name, mark, asked = self.spec.partition("?")
+        if not mark:
+            return "rtc"
+        if not (mark + asked).startswith(_OPTION):
+            raise InputError(f"a learned policy has one option, as in {name}{_OPTION}blending")
+        way = (mark + asked).removeprefix(_OPTION).strip().lower()
+        ways: tuple[Chunking, ...] = get_args(Chunking)
+        if way not in ways:
+            raise unknown("chunking", way, ways)
+        return ways[ways.index(way)]

@@ -10,9 +10,9 @@ from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Planner
 from predimem.core.settings import MemoryKind, Settings
 from predimem.core.units import Image
-from predimem.planner.loading import describe_learned, load_learned
 from predimem.runtime.inputs import check_picture, read_picture, read_prompt, read_stopped, read_time
 from predimem.runtime.planner_session import LocalSession
+from predimem.runtime.registry import find_learned_planner
 
 
 class Director:
@@ -26,7 +26,8 @@ class Director:
     def __init__(self, planner: str | os.PathLike[str] | Planner = "builtin", memory: MemoryKind = "keyframes") -> None:
         info = ModelInfo(name="")
         if isinstance(planner, str | os.PathLike):
-            info, planner = describe_learned(os.fspath(planner)), load_learned(os.fspath(planner))
+            source = find_learned_planner(os.fspath(planner))
+            info, planner = source.info, source.load()
         self._settings = validate(Settings, {"memory": memory, "spec": info.spec}, "the memory")
         self._cameras, self._planner = info.cameras, planner
         self._session: LocalSession | None = None

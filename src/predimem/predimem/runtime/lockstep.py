@@ -11,19 +11,17 @@ from predimem.core.settings import Settings
 from predimem.memory.service import MemoryService
 from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.monitor.result import EpisodeResult
-from predimem.motion.controller import MotionController
 from predimem.observation.observer import Observer
 from predimem.runtime import schedule
+from predimem.runtime.action_space import ActionSpace
 from predimem.runtime.callers import ChargedCaller
 from predimem.runtime.message_bus import Circuit
-from predimem.runtime.planner_loop import PlannerLoop
-from predimem.runtime.policy_loop import PolicyLoop
-from predimem.runtime.simulator import Simulator
+from predimem.runtime.simulator import Simulator, WorldSimulator
 from predimem.runtime.trace import Call
 
 
 def run_episode(  # noqa: PLR0913
-    world: World,
+    world: World | Simulator,
     planner: Planner,
     policy: Policy,
     referee: Referee,
@@ -32,6 +30,7 @@ def run_episode(  # noqa: PLR0913
     task: str,
     seed: int,
     settings: Settings | None = None,
+    actions: ActionSpace | None = None,
     planner_cameras: Collection[str] | None = None,
     policy_cameras: Collection[str] | None = None,
     time_limit: float | None = None,
@@ -41,18 +40,19 @@ def run_episode(  # noqa: PLR0913
     """Runs the graph's components under the graph's lockstep schedule, so it makes the graph's decisions.
 
     Args:
+        actions: Joint targets by default.
         planner_cameras: The cameras to render for memory frames; all by default.
         policy_cameras: The cameras to render for observations; all by default.
         time_limit: Seconds, in place of the task's own limit.
         tap: Sees every message as it is sent.
         log: Is given each planner call, with the episode's id.
     """
-    settings = settings or Settings()
-    simulator = Simulator(world, profile)
+    settings, actions = settings or Settings(), actions or ActionSpace()
+    simulator = world if isinstance(world, Simulator) else WorldSimulator(world, profile)
     monitor = Monitor()
-    memory = MemoryService(settings)
-    s2 = PlannerLoop(planner, memory, ChargedCaller(settings.planner_latency), log)
-    s1 = PolicyLoop(policy, profile, ChargedCaller(settings.policy_latency))
+    memory = MemoryService(settings, pauses=not actions.synchronous)
+    s2 = actions.planner_loop(planner, memory, ChargedCaller(settings.planner_latency), log)
+    s1 = actions.policy_loop(policy, profile, ChargedCaller(settings.policy_latency))
     nodes: dict[str, Component] = {
         schedule.SIMULATOR: simulator,
         "task_monitor": monitor,
@@ -60,7 +60,7 @@ def run_episode(  # noqa: PLR0913
         "memory_bank": memory,
         "predimem_s2": s2,
         "predimem_s1": s1,
-        "motion": MotionController(profile),
+        "motion": actions.motion(profile),
     }
     circuit = Circuit(nodes, tap)
     episode = new_episode_id()

@@ -14,9 +14,9 @@ SIMULATOR = "mujoco_bridge"
 ORDER = ("task_monitor", "observation", "memory_bank", "predimem_s2", "predimem_s1", "motion")
 
 
-def server_timeout(usual: float, timeouts: Timeouts) -> float:
+def server_timeout(timeouts: Timeouts) -> float:
     """Seconds for a call to a server while the graph waits: half of a turn's deadline, so that the cause is told."""
-    return max(usual, 2 * timeouts.recovery)
+    return 2 * timeouts.recovery
 
 
 def is_due(wake: int, now: int, camera_tick: bool) -> bool:

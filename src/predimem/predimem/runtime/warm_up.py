@@ -1,7 +1,7 @@
 """A first call on blank inputs, before the robot may be armed: it pays for compiling, and shows a wrong shape."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -25,8 +25,10 @@ def warm_up_planner(planner: Planner, profile: Profile, spec: MemorySpec) -> Non
     planner.reset()
 
 
-def warm_up_policy(policy: Policy, profile: Profile, cameras: Collection[str] | None) -> None:
-    """Raises `InputError` if the policy's actions do not fit the robot."""
+def warm_up_policy(
+    policy: Policy, profile: Profile, cameras: Collection[str] | None, judge: Callable[[ActionChunk], str] | None = None
+) -> None:
+    """Raises `InputError` if the policy's actions do not fit the robot. `judge` is for another action space."""
     if isinstance(policy, StateReader):
         return
     joints = (profile.limit("min") + profile.limit("max")) / 2
@@ -35,7 +37,8 @@ def warm_up_policy(policy: Policy, profile: Profile, cameras: Collection[str] | 
     actions = np.asarray(policy.act(PolicyRequest(observation, text, profile.action_period, 0)), np.float64)
     policy.reset()
     # Only the shape is judged: what a policy makes of blank images says little of its units.
-    if fault := find_fault(ActionChunk("", 0, profile.action_period, actions, text), profile, values=False):
+    chunk = ActionChunk("", 0, profile.action_period, actions, text)
+    if fault := judge(chunk) if judge else find_fault(chunk, profile, values=False):
         raise InputError(f"{fault}; use a policy that was trained for the profile {profile.name}")
 
 

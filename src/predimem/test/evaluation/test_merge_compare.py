@@ -15,15 +15,17 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs import runner
 from predimem.core.jobs.shards import WHOLE, Plan, Shard
 from predimem.core.jobs.worker import CrashError
+from predimem.evaluation import run
 from predimem.evaluation.comparison import paired_interval, sign_test
-from predimem.evaluation.folder import crashed
-from predimem.evaluation.results import TaskInfo, load_report
-from predimem.evaluation.suite import Played
+from predimem.evaluation.folder import Played, crashed
+from predimem.evaluation.jobs import Evaluate
+from predimem.evaluation.results import load_report
+from predimem.runtime.registry import find_suite
+from predimem.runtime.suite import RealScene, TaskInfo
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
-from predimem_arena.workers import Evaluate
-from predimem_cli import evaluating
+from predimem_cli.commands.evaluate import announce
 from predimem_cli.main import app
-from predimem_cli.tables import print_report
+from predimem_cli.tables import Meter, print_report
 from support import SAMPLES
 from support.inline_worker import InlineWorker
 from support.short_task import write_short_task
@@ -34,7 +36,7 @@ PLAN = Plan(tasks=["toy/a", "toy/b", "toy/c"], seed=0, trials=4)
 
 
 @dataclass(frozen=True)
-class Toy:
+class Toy(RealScene):
     """Seeds under `wins` succeed, and the others finish one stage of two."""
 
     wins: int = 2
@@ -50,10 +52,7 @@ class Toy:
     def describe(self, task):
         return TaskInfo(category="counting" if task == "toy/c" else "occlusion", sha256=self.sha256)
 
-    def check(self, _):
-        pass
-
-    def play(self, trial, *_):
+    def play(self, trial):
         if trial in self.crashes:
             raise CrashError("the world fell over")
         if trial[1] in self.faults:
@@ -65,6 +64,11 @@ class Toy:
         return Played(crashed(trial, "=1+1").model_copy(update=fields), repr(trial).encode())
 
 
+class EvaluateToy(Evaluate):
+    def __call__(self, trial):
+        return self.suite.play(trial)
+
+
 @pytest.fixture(autouse=True)
 def _inline(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -73,8 +77,9 @@ def _inline(tmp_path, monkeypatch):
 
 
 def evaluate(out, shard=WHOLE, plan=PLAN, planner="none", **suite):
-    work = Evaluate(planner, "idle", evaluating.describe(planner, "idle", PROFILE), PROFILE, Toy(**suite))
-    return evaluating.run(work, plan, shard, Path(out), workers=2, ray=None)[0]
+    work = EvaluateToy(**vars(Evaluate.prepare(find_suite(), PROFILE, planner, "idle")) | {"suite": Toy(**suite)})
+    with Meter() as meter:
+        return run.evaluate(work, plan, shard, Path(out), meter, workers=2, ray=None)
 
 
 def command(line):
@@ -97,7 +102,7 @@ def test_a_crash_is_an_error_and_only_errors_and_damage_are_played_again():
         ("counting", 3, 33.33),
     ]
     with pytest.raises(PrediMemError, match=r"1 of 12 .* toy/c seed 0 \(crashed 3 times: the world fell over"):
-        evaluating.announce(report, Path("out"), as_json=False)
+        announce(report, Path("out"), as_json=False)
     episodes = rows("out/episodes.csv")
     assert [episodes[at]["success"] for at in (0, 2, 8)] == ["1", "0", ""]
     assert episodes[0]["reason"] == "'=1+1"

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from aloha_bringup.profiles import find_profile
 from predimem.core.errors import RefusedError
 from predimem.core.marks import SubtaskMark, Takeover
 from predimem.core.messages import (
@@ -22,8 +23,9 @@ from predimem.evaluation.results import Score
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.motion import safety
 from predimem.motion.command_source import NO_LEADER, Leading
-from predimem.policy.idle import IdlePolicy
-from predimem_arena.tasks.vocabulary import vocabularies
+from predimem.policy.loading import IdlePolicy
+from predimem.runtime.registry import find_policy, find_suite
+from predimem.runtime.suite import RealScene
 from predimem_bench.robot.policies import CRUISE, BenchPolicy
 from predimem_bench.robot.rig import Rig
 from predimem_bench.robot.setting import RAISED, bench_profile, random_poses
@@ -255,6 +257,11 @@ def test_a_correction_is_cleaned_and_reaches_the_policy_until_it_is_released():
     for text in ("x" * 201, "a\x1b[2Jb"):
         with pytest.raises(RefusedError, match="1 to 200 printable"):
             rig.monitor.set_subtask(text, rig.now)
+
+
+def vocabularies(policy, *, arena):
+    suite = find_suite() if arena else RealScene()
+    return lambda task: suite.vocabulary(task, find_policy(policy, find_profile("cobot_magic_sim"), suite))
 
 
 @pytest.mark.parametrize(("policy", "arena"), [("skills", True), ("builtin", True), ("builtin", False)])

@@ -19,7 +19,7 @@ from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import format_reply
 from predimem.planner.chat.client import ChatServerError
-from predimem.planner.loading import describe_learned, load_learned
+from predimem.runtime.registry import find_planner
 
 KEY = "sk-0123456789abcdef"
 FRAMES = [Frame("e", 0, n, {"cam_high": np.full((48, 64, 3), (25 * n, 0, 9), np.uint8)}) for n in range(10)]
@@ -79,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
 def test_a_request_has_the_frames_in_order_the_schema_and_the_key(monkeypatch):
     monkeypatch.setenv("PREDIMEM_PLANNER_KEY", KEY)
     with Server(GOOD) as server:
-        assert load_learned(server.url).plan(QUERY) == Answer("pour", (Nomination(3),))
+        assert find_planner(server.url).load().plan(QUERY) == Answer("pour", (Nomination(3),))
     (request,) = server.requests
     urls = [part["image_url"]["url"] for part in request["messages"][1]["content"] if "image_url" in part]
     pictures = [decode_compressed(base64.b64decode(url.partition(",")[2])) for url in urls]
@@ -91,7 +91,7 @@ def test_a_request_has_the_frames_in_order_the_schema_and_the_key(monkeypatch):
 
 def test_a_request_begins_as_the_last_one_did_while_the_bank_grows():
     with Server(GOOD) as server:
-        planner = load_learned(server.url)
+        planner = find_planner(server.url).load()
         planner.plan(Query("Pour twice.", FRAMES[:2], FRAMES[2:7]))
         planner.plan(Query("Pour twice.", FRAMES[:3], FRAMES[5:]))
     first, second = (request["messages"] for request in server.requests)
@@ -101,7 +101,7 @@ def test_a_request_begins_as_the_last_one_did_while_the_bank_grows():
 def test_frames_of_two_episodes_that_share_a_number_are_each_sent_as_they_are():
     other = replace(FRAMES[1], episode="another", number=0)
     with Server(GOOD) as server:
-        load_learned(server.url).plan(Query("Pour twice.", [other], FRAMES[:2]))
+        find_planner(server.url).load().plan(Query("Pour twice.", [other], FRAMES[:2]))
     _, kept, _, first, second = server.requests[0]["messages"][1]["content"]
     assert kept == second != first
 
@@ -110,8 +110,11 @@ def test_a_manifest_gives_the_memory_the_cameras_and_all_that_may_be_answered(tm
     (tmp_path / "predimem.json").write_text('{"subtasks": ["pour", "done"], "spec": {"window": 3}}')
     with Server(completion(format_reply("done", [])), completion(format_reply("dance", []))) as server:
         url = f"{server.url}?manifest={tmp_path}&model=m"
-        assert (describe_learned(url).spec.window, describe_learned(url).name) == (3, f"m at {server.url}")
-        planner = load_learned(url)
+        assert (find_planner(url).describe().spec.window, find_planner(url).describe().name) == (
+            3,
+            f"m at {server.url}",
+        )
+        planner = find_planner(url).load()
         for _ in range(2):
             with pytest.raises(AnswerError, match="may not answer"):
                 planner.plan(Query("Pour.", [], FRAMES[:3], frozenset({"done"})))
@@ -124,7 +127,7 @@ def test_passing_trouble_is_retried():
         handler.close_connection = True
 
     with Server((503, {"error": "loading"}), hang_up, (429, b"slow down"), GOOD) as server:
-        assert load_learned(server.url).plan(QUERY).subtask == "pour"
+        assert find_planner(server.url).load().plan(QUERY).subtask == "pour"
     assert len(server.requests) == 4
 
 
@@ -134,14 +137,14 @@ def test_the_first_call_waits_for_a_server_that_starts_late():
     with contextlib.ExitStack() as stack:
         late = threading.Timer(0.4, lambda: stack.enter_context(Server(GOOD, port=port)))
         late.start()
-        assert load_learned(f"http://127.0.0.1:{port}?timeout=0.1").plan(QUERY).subtask == "pour"
+        assert find_planner(f"http://127.0.0.1:{port}?timeout=0.1").load().plan(QUERY).subtask == "pour"
         late.join()
 
 
 @pytest.mark.parametrize("stall", [lambda h: h.server.over.wait(), lambda h: h.answer(*GOOD, pause=0.2)])
 def test_a_silent_or_trickling_server_meets_the_deadline_and_its_late_reply_is_never_read(stall):
     with Server(GOOD, stall, completion(format_reply("stir", []))) as server:
-        planner = load_learned(f"{server.url}?timeout=1")
+        planner = find_planner(f"{server.url}?timeout=1").load()
         planner.plan(QUERY)
         with pytest.raises(ChatServerError, match="did not answer in time"):
             planner.plan(QUERY)
@@ -151,7 +154,7 @@ def test_a_silent_or_trickling_server_meets_the_deadline_and_its_late_reply_is_n
 def test_parameters_that_a_hosted_model_refuses_are_replaced():
     refusals = [(400, {"error": {"message": "unsupported", "param": name}}) for name in ("max_tokens", "temperature")]
     with Server(*refusals, GOOD) as server:
-        planner = load_learned(server.url)
+        planner = find_planner(server.url).load()
         planner.plan(QUERY)
         planner.plan(QUERY)
     assert len(server.requests) == 4
@@ -168,7 +171,7 @@ def test_parameters_that_a_hosted_model_refuses_are_replaced():
 )
 def test_a_parameter_that_only_the_message_names_is_dropped(error):
     with Server((400, {"error": error}), GOOD) as server:
-        assert load_learned(server.url).plan(QUERY).subtask == "pour"
+        assert find_planner(server.url).load().plan(QUERY).subtask == "pour"
     assert ["temperature" in request for request in server.requests] == [True, False]
 
 
@@ -184,7 +187,7 @@ def test_a_parameter_that_only_the_message_names_is_dropped(error):
 )
 def test_an_answer_is_found_wherever_the_server_has_put_it_and_after_an_empty_reply(reply):
     with Server(completion(None), reply) as server:
-        assert load_learned(server.url).plan(QUERY) == Answer("pour", (Nomination(3),))
+        assert find_planner(server.url).load().plan(QUERY) == Answer("pour", (Nomination(3),))
 
 
 def openai_reasoner(handler):
@@ -200,15 +203,15 @@ def openai_reasoner(handler):
 
 def test_a_reasoning_model_gets_the_room_that_it_needs_unless_the_url_limits_it():
     with Server(openai_reasoner) as server:
-        planner = load_learned(server.url)
+        planner = find_planner(server.url).load()
         assert planner.plan(QUERY) == planner.plan(QUERY) == Answer("pour", (Nomination(3),))
         assert len(server.requests) == 4
         with pytest.raises(ChatServerError, match="cut its reply off at 300 tokens"):
-            load_learned(f"{server.url}?tokens=300").plan(QUERY)
+            find_planner(f"{server.url}?tokens=300").load().plan(QUERY)
         url = f'{server.url}?tokens=300&reasoning_effort=none&chat_template_kwargs={{"enable_thinking":false}}'
-        assert load_learned(url).plan(QUERY).subtask == "pour"
+        assert find_planner(url).load().plan(QUERY).subtask == "pour"
     assert server.requests[-1]["chat_template_kwargs"] == {"enable_thinking": False}
-    assert describe_learned(url).name != describe_learned(server.url).name
+    assert find_planner(url).describe().name != find_planner(server.url).describe().name
 
 
 def parts_of(handler):
@@ -233,7 +236,7 @@ def ollama(context):
 
 def growing(url):
     """The queries of a warm-up and an episode, in turn."""
-    planner = load_learned(url)
+    planner = find_planner(url).load()
     planner.plan(Query("pick up the object", [], FRAMES[:5]))
     planner.plan(Query("Pour twice.", [], FRAMES[:1]))
     for kept in range(6):
@@ -283,7 +286,7 @@ def test_a_bank_that_outgrows_the_server_names_the_capacity_that_fits(message):
 
 
 def test_a_served_planners_bank_stays_within_the_images_that_vllm_takes():
-    assert describe_learned("http://127.0.0.1:1/v1?cameras=a,b,c").spec.capacity == 999 // 3 - 5
+    assert find_planner("http://127.0.0.1:1/v1?cameras=a,b,c").describe().spec.capacity == 999 // 3 - 5
 
 
 @pytest.mark.parametrize(
@@ -313,7 +316,7 @@ def test_a_bad_reply_is_one_line_without_the_key(monkeypatch, reply, kind, cause
     monkeypatch.setenv("PREDIMEM_PLANNER_KEY", KEY)
     patience = 2 if reply[0] == 500 else 60
     with Server(reply) as server, pytest.raises(kind, match=cause) as caught:
-        load_learned(f"{server.url}?timeout={patience}&warmup={patience}").plan(QUERY)
+        find_planner(f"{server.url}?timeout={patience}&warmup={patience}").load().plan(QUERY)
     assert KEY not in str(caught.value)
     assert "\n" not in str(caught.value)
 
@@ -332,19 +335,19 @@ def test_a_bad_reply_is_one_line_without_the_key(monkeypatch, reply, kind, cause
 )
 def test_a_bad_url_is_refused_without_a_request(url, cause):
     with pytest.raises(InputError, match=cause) as caught:
-        describe_learned(url)
+        find_planner(url).describe()
     assert KEY not in str(caught.value)
 
 
 def test_a_server_with_several_models_needs_a_choice():
     with Server(GOOD, models=("a", "b")) as server, pytest.raises(InputError, match=r"'a', 'b'.*\?model="):
-        load_learned(server.url).plan(QUERY)
+        find_planner(server.url).load().plan(QUERY)
 
 
 @pytest.mark.skipif("PREDIMEM_TEST_CHAT_URL" not in os.environ, reason="set PREDIMEM_TEST_CHAT_URL to a real server's")
 def test_a_real_server_keeps_to_the_schema(tmp_path):
     (tmp_path / "predimem.json").write_text('{"subtasks": ["pick up the cup", "watch", "done"]}')
-    planner = load_learned(f"{os.environ['PREDIMEM_TEST_CHAT_URL']}?manifest={tmp_path}&timeout=600")
+    planner = find_planner(f"{os.environ['PREDIMEM_TEST_CHAT_URL']}?manifest={tmp_path}&timeout=600").load()
     for bank in (FRAMES[:1], FRAMES[:2]):
         began = time.monotonic()
         answer = planner.plan(Query("Pick up the cup.", bank, FRAMES[len(bank) + 3 :][:2], frozenset({"done"})))

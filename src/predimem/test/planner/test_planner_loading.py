@@ -12,9 +12,9 @@ import transformers
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.protocols import Query
 from predimem.planner import vlm, weights
-from predimem.planner.loading import describe_learned, load_learned
 from predimem.planner.prompt import IMAGE_PAD, MAX_INSTRUCTION_LENGTH
 from predimem.planner.weights import load_network
+from predimem.runtime.registry import find_planner
 from predimem.training.pretrained import find_model
 from predimem.training.scratch_model import fit_tokenizer
 from support.small_models import FRAMES, plain_logits, small_moe, small_qwen, small_smol
@@ -52,12 +52,12 @@ def test_an_adapter_is_merged_into_its_base(base, trained):
     folder, expected = trained
     torch.testing.assert_close(plain_logits(load_network(folder), [0], [1, 2]), expected, atol=1e-3, rtol=0)
     assert (plain_logits(load_network(base), [0], [1, 2]) - expected).abs().max() > 0.1
-    assert describe_learned(str(folder)).sha256 != describe_learned(str(base)).sha256
+    assert find_planner(str(folder)).describe().sha256 != find_planner(str(base)).describe().sha256
 
 
 def test_an_adapter_may_bring_its_own_manifest(adapter):
     (adapter / "predimem.json").write_text('{"cameras": ["wrist"], "image": {"width": 16, "height": 16}}')
-    assert describe_learned(str(adapter)).cameras == ("wrist",)
+    assert find_planner(str(adapter)).describe().cameras == ("wrist",)
 
 
 @pytest.mark.parametrize(
@@ -73,19 +73,19 @@ def test_an_adapter_may_bring_its_own_manifest(adapter):
 def test_an_unfit_adapter_is_refused(adapter, changes, message):
     edit(adapter / "adapter_config.json", **changes)
     with pytest.raises(InputError, match=message):
-        load_learned(str(adapter))
+        find_planner(str(adapter)).load()
 
 
 def test_a_pickled_adapter_is_never_loaded(adapter):
     (adapter / "adapter_model.safetensors").rename(adapter / "adapter_model.bin")
     with pytest.raises(InputError, match="pickled weights are never loaded"):
-        describe_learned(str(adapter))
+        find_planner(str(adapter)).describe()
 
 
 def test_another_kind_of_model_is_named(base, tmp_path):
     edit(shutil.copytree(base, tmp_path / "other") / "config.json", model_type="llama")
     with pytest.raises(InputError, match="'llama', which transformers does not know as a vision-language model"):
-        describe_learned(str(tmp_path / "other"))
+        find_planner(str(tmp_path / "other")).describe()
 
 
 def test_no_kernel_comes_from_the_hub_even_where_the_checkpoint_asks(base, tmp_path):
@@ -128,10 +128,10 @@ def hub(tmp_path, monkeypatch):
 
 
 def test_a_hub_name_is_served_from_the_cache_without_a_network(hub):
-    answer = load_learned("lab/smol").plan(Query(INSTRUCTION, FRAMES[:1], FRAMES[1:6], frozenset({"done"})))
+    answer = find_planner("lab/smol").load().plan(Query(INSTRUCTION, FRAMES[:1], FRAMES[1:6], frozenset({"done"})))
     assert answer.subtask in ("say blue", "say red", "watch")
     with pytest.raises(InputError, match="no planner checkpoint at lab/absent, and the Hugging Face Hub"):
-        describe_learned("lab/absent")
+        find_planner("lab/absent").describe()
 
 
 def test_a_download_that_was_cut_short_is_taken_up_again(hub):
@@ -140,7 +140,7 @@ def test_a_download_that_was_cut_short_is_taken_up_again(hub):
     asked = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(huggingface_hub, "snapshot_download", lambda _, **how: asked.append(how) or hub)
-        describe_learned("lab/smol")
+        find_planner("lab/smol").describe()
     assert [how["local_files_only"] for how in asked] == [True, False, False]
 
 
@@ -174,7 +174,7 @@ def remote(tmp_path, monkeypatch):
 def test_a_model_that_cannot_run_is_refused_before_its_weights_are_fetched(base, remote, changes, message):
     edit(shutil.copytree(base, remote) / "config.json", **changes)
     with pytest.raises(InputError, match=message):
-        describe_learned("lab/model")
+        find_planner("lab/model").describe()
     assert not list((remote.parent / "cache").rglob("*.safetensors"))
 
 
@@ -190,14 +190,14 @@ def test_the_release_means_its_planner_for_all_tasks_and_results_name_it(base, r
     cache, all_tasks = remote.parent / "cache", "vlm_tasks1to26_ckpt74500"
     for name in ("vlm_task1", all_tasks):
         shutil.copytree(base, remote / name)
-    assert describe_learned(str(remote)).name == f"remote/{all_tasks}"
-    assert describe_learned(str(remote / "vlm_task1")).name == "vlm_task1"
-    assert describe_learned("lab/release").name == f"lab/release/{all_tasks}"
+    assert find_planner(str(remote)).describe().name == f"remote/{all_tasks}"
+    assert find_planner(str(remote / "vlm_task1")).describe().name == "vlm_task1"
+    assert find_planner("lab/release").describe().name == f"lab/release/{all_tasks}"
     assert [path.parent.name for path in cache.rglob("*.safetensors")] == [all_tasks]
     # A cache that has only the other planner does not stand in for it.
     shutil.rmtree(cache)
     shutil.copytree(base, cache / "vlm_task1")
-    assert describe_learned("lab/release").name == f"lab/release/{all_tasks}"
+    assert find_planner("lab/release").describe().name == f"lab/release/{all_tasks}"
 
 
 def test_a_processor_as_transformers_5_saves_it_is_read(remote):
@@ -208,7 +208,7 @@ def test_a_processor_as_transformers_5_saves_it_is_read(remote):
     transformers.Idefics3Processor(network.processor, network.tokenizer).save_pretrained(remote)
     assert not (remote / "preprocessor_config.json").exists()
     assert tuple(load_network(remote).processor.image_mean) == (0.1, 0.2, 0.3)
-    assert describe_learned("lab/model").sha256 == describe_learned(str(remote)).sha256
+    assert find_planner("lab/model").describe().sha256 == find_planner(str(remote)).describe().sha256
 
 
 def test_a_mixture_of_experts_loads_with_torchs_own_kernels(tmp_path):
@@ -225,7 +225,7 @@ def test_only_a_planner_that_was_trained_here_sums_its_doubts(base, tmp_path, mo
     edit(shutil.copytree(base, tmp_path / "planner") / "predimem.json", tasks=tasks)
     asked = []
     monkeypatch.setattr(vlm, "list_positions", lambda *_, greedy: asked.append(greedy) or {})
-    load_learned(str(tmp_path / "planner"))
+    find_planner(str(tmp_path / "planner")).load()
     assert asked == [not tasks]
 
 
@@ -233,7 +233,7 @@ def test_a_model_without_a_manifest_gets_the_defaults(hub):
     (hub / "predimem.json").unlink()
     text = json.loads((hub / "config.json").read_text())["text_config"]
     edit(hub / "config.json", text_config=text | {"max_position_embeddings": 8192})
-    info = describe_learned("lab/smol")
+    info = find_planner("lab/smol").describe()
     assert (info.name, info.cameras, info.spec.window) == ("lab/smol", ("cam_high",), 5)
     assert load_network(hub).manifest.subtasks == ()
 
@@ -242,7 +242,7 @@ def test_a_slip_in_a_local_path_is_not_looked_up(hub, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "lab").mkdir()
     with pytest.raises(InputError, match="no planner checkpoint at lab/smol; give"):
-        describe_learned("lab/smol")
+        find_planner("lab/smol").describe()
 
 
 TEMPLATE = """
@@ -294,24 +294,24 @@ def test_a_users_template_gives_the_tokens_of_the_models_own_chat_template(relea
 
 def test_a_release_without_its_processor_names_the_remedy(release):
     with pytest.raises(InputError, match=r"vlm_task1 lacks preprocessor_config\.json.*as `processor`"):
-        describe_learned(str(release.parent / "release"))
+        find_planner(str(release.parent / "release")).describe()
     release.write_text(TEMPLATE.format(model="release", processor="absent"))
     with pytest.raises(InputError, match="no model at 'absent'; set processor in"):
-        describe_learned(str(release))
+        find_planner(str(release)).describe()
 
 
 def test_a_release_on_the_hub_is_found_in_its_folder(release, hub):
     shutil.rmtree(hub)
     shutil.copytree(release.parent / "release", hub)
     release.write_text(TEMPLATE.format(model="lab/smol", processor="base"))
-    assert describe_learned(str(release)).cameras == ("eye", "wrist")
+    assert find_planner(str(release)).describe().cameras == ("eye", "wrist")
 
 
 def test_a_full_bank_fits_the_context_beside_the_longest_instruction(hub):
-    capacity = describe_learned("lab/smol").spec.capacity
+    capacity = find_planner("lab/smol").describe().spec.capacity
     instruction = " ".join([INSTRUCTION] * 200)[:MAX_INSTRUCTION_LENGTH]
     prompt = load_network(hub).layout.prompt(instruction, range(2 * capacity), range(10))
     assert 1024 < len(prompt) < 2048 - 64
     edit(hub / "predimem.json", cameras=[f"camera{index}" for index in range(30)])
     with pytest.raises(InputError, match="context of 2,048 tokens has no room for a keyframe"):
-        describe_learned("lab/smol")
+        find_planner("lab/smol").describe()

@@ -14,8 +14,8 @@ from predimem.core.messages import Observation
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import to_ns
 from predimem.data.episode import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
-from predimem.policy.loading import describe_learned, load_learned
 from predimem.runtime.lockstep import run_episode
+from predimem.runtime.registry import find_policy
 from predimem.training.policy.recipe import SHIPPED, choose_recipe
 from predimem.training.policy.run import Means, PolicyJob, PolicyValidation, Sources, train_policy
 from support import SAMPLES
@@ -96,7 +96,7 @@ class Lit(World):
 
 
 def swings(spec, colour, text):
-    world, policy = Lit(colour), load_learned(str(spec), PROFILE)
+    world, policy = Lit(colour), find_policy(str(spec), PROFILE).load()
     run_episode(world, Script(lambda _: text), policy, Referee(), profile=PROFILE, task="toy", seed=0, time_limit=5)
     return np.array(world.swings)
 
@@ -120,7 +120,7 @@ def test_only_a_blocking_loop_stands_still_between_chunks(trained):
 @pytest.mark.parametrize("recipe", sorted(set(SHIPPED) - {"builtin"}))
 def test_only_the_baselines_with_a_memory_depend_on_the_past_and_a_reset_forgets_it(episodes, tmp_path, recipe):
     train(episodes, tmp_path, recipe)
-    policy, replies = load_learned(f"{tmp_path}?chunking=blending", PROFILE), []
+    policy, replies = find_policy(f"{tmp_path}?chunking=blending", PROFILE).load(), []
     for before in (RED, GREY, RED):
         policy.reset()
         policy.act(request(images={"eye": picture(before)}))
@@ -157,7 +157,7 @@ def test_a_training_that_is_broken_off_ends_as_an_unbroken_one(episodes, tmp_pat
     train(episodes, tmp_path / "broken", steps=(2, 5), meter=lambda *told: steps.append(told[:2]))
     train(episodes, tmp_path / "whole", steps=(2, 5))
     assert steps == [("round 2", 4), ("round 2", 5)]
-    assert len({describe_learned(str(tmp_path / name), PROFILE).sha256 for name in ("broken", "whole")}) == 1
+    assert len({find_policy(str(tmp_path / name), PROFILE).describe().sha256 for name in ("broken", "whole")}) == 1
 
 
 @pytest.mark.parametrize(
@@ -185,7 +185,7 @@ def test_unfit_data_is_refused(tmp_path, changes, words):
 )
 def test_what_the_policy_cannot_know_gives_no_motion(asked, words):
     with pytest.raises(PrediMemError, match=words):
-        load_learned(str(SAMPLE), PROFILE).act(asked)
+        find_policy(str(SAMPLE), PROFILE).load().act(asked)
 
 
 def edit(folder, **changes):
@@ -214,11 +214,11 @@ def poison(folder):
 def test_a_bad_checkpoint_is_refused_with_the_cause(tmp_path, spoil, option, words):
     spoil(folder := shutil.copytree(SAMPLE, tmp_path / "policy"))
     with pytest.raises(InputError, match=words):
-        load_learned(f"{folder}{option}", PROFILE)
+        find_policy(f"{folder}{option}", PROFILE).load()
 
 
 def test_version_1_opens_and_still_acts():
-    assert describe_learned(str(SAMPLE), PROFILE).seeds == {"toy/swing": ((0, 23),)}
+    assert find_policy(str(SAMPLE), PROFILE).describe().seeds == {"toy/swing": ((0, 23),)}
     assert read_config(PolicyJob, SAMPLE / "training.json", "").recipe.batch == 32
     assert read_config(PolicyValidation, SAMPLE / "validation.json", "").rounds[0].examples > 100
     assert swings(SAMPLE, BLUE, "defy the lamp")[-1] == pytest.approx(1, abs=0.25)

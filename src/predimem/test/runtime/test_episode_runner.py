@@ -9,11 +9,11 @@ from predimem.core.errors import PrediMemError
 from predimem.core.messages import ActionChunk, Command, Observation, Phase, Subtask
 from predimem.core.settings import Settings
 from predimem.core.units import to_ns
-from predimem.evaluation.done_guard import DoneGuard
+from predimem.evaluation.jobs import DoneGuard
 from predimem.monitor.liveness import Liveness
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.planner.answer import parse_reply
-from predimem.policy.idle import IdlePolicy
+from predimem.policy.loading import IdlePolicy
 from predimem.runtime.callers import ChargedCaller, ThreadedCaller
 from predimem.runtime.policy_loop import PolicyLoop
 from support.toy_robot import PROFILE, Referee, Script, Swinger, heartbeat, play

@@ -18,9 +18,9 @@ from predimem.core.errors import InputError
 from predimem.core.protocols import Nomination, Query
 from predimem.memory.bank import MemoryBank
 from predimem.planner.checkpoint import BUILTIN
-from predimem.planner.loading import load_learned
 from predimem.planner.prefix_cache import Session
 from predimem.planner.weights import OutOfMemoryError, load_network
+from predimem.runtime.registry import find_planner
 from predimem.training import devices, features, state
 from predimem.training.calls import recall
 from predimem.training.language_model import LanguageTrainee
@@ -122,7 +122,7 @@ def test_the_planner_reads_the_tokens_that_it_was_trained_on(folder, tmp_path, m
     passes = spy_on_passes(monkeypatch)
     _, validation = train(folder, tmp_path, chosen)
     batch = passes[-1][0]
-    planner, bank = load_learned(str(tmp_path)), MemoryBank(chosen.spec, memory)
+    planner, bank = find_planner(str(tmp_path)).load(), MemoryBank(chosen.spec, memory)
     reads, read = [], Session.read
     monkeypatch.setattr(Session, "read", lambda *given, **more: reads.append(given[1]) or read(*given, **more))
     right, banks = 0, []
@@ -230,7 +230,7 @@ def test_mixed_precision_stays_near_full_precision(folder, tmp_path, family, lor
     loss = validation.language["text_loss"]
     assert loss == pytest.approx(exact.language["text_loss"], rel=0.02)
     assert exact.language["text_loss"] != loss < validation.before["text_loss"]
-    assert load_learned(str(tmp_path)).plan(Query(INSTRUCTION, [], FRAMES[:1])).subtask in LABELS
+    assert find_planner(str(tmp_path)).load().plan(Query(INSTRUCTION, [], FRAMES[:1])).subtask in LABELS
 
 
 def test_neither_training_nor_planning_lets_cudnn_plan_for_each_new_length(folder, tmp_path):
@@ -271,7 +271,7 @@ def test_a_mixture_of_experts_learns(folder, tmp_path, lora):
     small_moe().save(tmp_path / "qwen")
     _, validation = train(folder, tmp_path / "out", recipe(tmp_path, "qwen", lora, language={"steps": 2, "batch": 1}))
     assert validation.language["text_loss"] < validation.before["text_loss"]
-    assert load_learned(str(tmp_path / "out")).plan(Query(INSTRUCTION, [], FRAMES[:1])).subtask in LABELS
+    assert find_planner(str(tmp_path / "out")).load().plan(Query(INSTRUCTION, [], FRAMES[:1])).subtask in LABELS
 
 
 def test_running_out_of_memory_names_a_remedy(folder, tmp_path, monkeypatch):

@@ -6,13 +6,14 @@ from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError
 from predimem.core.intervals import wilson
 from predimem.evaluation.folder import crashed
+from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import Report
+from predimem.runtime.registry import find_suite
 from predimem_arena.tasks.catalogue import get_suite
-from predimem_cli import evaluating
 from predimem_cli.commands import plot
 from predimem_cli.main import app
 
-METHOD = evaluating.describe("oracle", "skills", find_profile("cobot_magic_sim"))
+METHOD = Evaluate.prepare(find_suite(), find_profile("cobot_magic_sim"), "oracle", "skills").method
 
 
 def write_run(folder, wins):

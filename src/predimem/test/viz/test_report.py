@@ -22,7 +22,7 @@ from predimem.evaluation.trials.log import Log, Marks, Verdict
 from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem.evaluation.trials.scoring import save_reports
 from predimem.memory.journal import Commit, JournalWriter, journal_path
-from predimem.policy.idle import IdlePolicy
+from predimem.policy.loading import IdlePolicy
 from predimem.runtime.lockstep import run_episode
 from predimem.runtime.trace import ORACLE, PLANNER, TraceWriter
 from predimem_arena.experts.skills.policy import SkillsPolicy

@@ -1,18 +1,15 @@
 """The oracle beside another planner's episode: what it would have said and kept. It changes nothing."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from predimem.core.messages import Frame, SimState
 from predimem.core.protocols import Query
-from predimem.runtime.trace import ORACLE, Due, Keep, Record, Script, TraceWriter
+from predimem.runtime.trace import Due, Keep, Record, Script
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.snapshot import FACT
 from predimem_arena.tasks.catalogue import get_task
 
 
 class OracleWitness:
-    """A `predimem.evaluation.diagnosis.tracing.Witness`. It starts again with each episode."""
+    """A `predimem.runtime.suite.ShadowOracle`. It starts again with each episode."""
 
     def __init__(self) -> None:
         self._oracle = OraclePlanner()
@@ -37,14 +34,3 @@ class OracleWitness:
             records.append(Keep(seconds=seconds))
         self._last = frame
         return records
-
-
-def witness_into(folder: Path) -> Callable[[SimState, float], None]:
-    """For `Monitor.witness`: writes each episode's oracle trace beside its journal."""
-    witness, write = OracleWitness(), TraceWriter(folder, ORACLE)
-
-    def hear(state: SimState, seconds: float) -> None:
-        for record in witness(state, seconds):
-            write(state.episode, record)
-
-    return hear

@@ -7,16 +7,20 @@ import numpy as np
 
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.profile import Profile
-from predimem.core.protocols import PolicyRequest
+from predimem.core.protocols import Policy, PolicyRequest
 from predimem.core.units import Array, to_ns, to_seconds
-from predimem_arena import models
+from predimem.runtime import registry
 from predimem_arena.generation.execution import GivenUpError, SkillExecutor
 from predimem_arena.world import ArenaWorld
 
 PATIENCE = to_ns(20)  # for one subtask
 
 _easel = cache(ArenaWorld)  # apart from the world that a rollout runs in
-_policy = cache(models.load_policy)
+
+
+@cache
+def _policy(spec: str, profile: Profile) -> Policy:
+    return registry.find_policy(spec, profile).load()
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Draws a generated episode's frames from its states. `predimem.data.episode` comes here for them."""
+"""Draws a generated episode's frames from its states. `draw` is registered as the default renderer."""
 
 import hashlib
 from collections.abc import Iterable, Iterator

@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from predimem.core.config import read_config
+from predimem.core.config import is_task_file, read_config
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
-from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task, is_task_file
+from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.tasks.task_file import TaskFile
 
 FOLDER = "tasks"

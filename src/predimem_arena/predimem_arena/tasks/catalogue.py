@@ -5,7 +5,9 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+from predimem.core.config import is_task_file
 from predimem.core.errors import InputError, unknown
+from predimem.runtime import registry
 from predimem_arena.tasks import arena
 from predimem_arena.tasks.arena.core import CORE
 from predimem_arena.tasks.task import Task
@@ -14,7 +16,6 @@ from predimem_arena.tasks.twins import SHELL_SPEEDS, TWINS
 
 # Files, as in PATH. Nodes and workers are told only a task's name, and inherit this from the command that read it.
 FILES_VARIABLE = "PREDIMEM_TASKS"
-TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
 _SUITES = {"core": CORE, "arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS}
 _TASKS = {task.name: task for suite in (arena.ARENA, TWINS, SHELL_SPEEDS) for task in suite}
@@ -30,10 +31,6 @@ def own_tasks() -> dict[str, Task]:
     return {task.name: task for task in map(_read, _files())}
 
 
-def is_task_file(name: str) -> bool:
-    return name.strip().lower().endswith(TASK_SUFFIXES) or os.path.isfile(name)  # noqa: PTH113
-
-
 def get_task(name: str) -> Task:
     """Forgives case, spaces and a missing leading zero. A file's task is known by its name from then on."""
     key = name if name in _TASKS else re.sub(r"/(\d)$", r"/0\1", "".join(name.lower().split()))
@@ -43,7 +40,7 @@ def get_task(name: str) -> Task:
     if task := own.get(name.strip().lower()):
         return task
     if not is_task_file(name):
-        _refuse_official(name)
+        _refuse_other_suite(name)
         raise unknown("task", name, [*_TASKS, *own, "a YAML file"])
     return _adopt(os.path.abspath(os.path.expanduser(name.strip())))  # noqa: PTH100, PTH111 - these never raise
 
@@ -51,16 +48,15 @@ def get_task(name: str) -> Task:
 def get_suite(name: str) -> tuple[Task, ...]:
     key = name.strip().lower()
     if key not in _SUITES:
-        _refuse_official(name)
-        raise unknown("suite", name, [*_SUITES, "official"])
+        _refuse_other_suite(name)
+        raise unknown("suite", name, registry.names("suites"))
     return _SUITES[key]
 
 
-def _refuse_official(name: str) -> None:
-    if name.strip().lower().startswith("official"):
+def _refuse_other_suite(name: str) -> None:
+    if (suite := name.strip().lower().partition("/")[0]) in {*registry.names("suites")} - _SUITES.keys():
         raise InputError(
-            "the official suite has no demonstrator and no oracle here; "
-            "`predimem eval` and `predimem sim` play it (docs/official.md)"
+            f"the {suite} suite has no demonstrator and no oracle here; `predimem eval` and `predimem sim` play it"
         )
 
 

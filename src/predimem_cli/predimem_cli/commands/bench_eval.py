@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from aloha_bringup import profiles
 from predimem.core.jobs.shards import Plan
-from predimem_cli import evaluating, options
+from predimem.core.profile import load_profile
+from predimem.evaluation.jobs import Evaluate
+from predimem.evaluation.worker_count import default_workers
+from predimem.runtime import registry
+from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
-from predimem_cli.worker_count import default_workers
 
 SEED = 900_000  # speed is tuned, so it is not measured on evaluation seeds
 
@@ -17,27 +19,25 @@ def evaluation(  # noqa: PLR0913
     *,
     task: options.Tasks = None,
     suite: Annotated[str | None, typer.Option(help="The default is arena, unless --task is given.")] = None,
-    planner: options.Planner = "builtin",
-    policy: options.Policy = "skills",
+    planner: options.SuitePlanner = None,
+    policy: options.SuitePolicy = None,
     seed: options.Seed = SEED,
     trials: options.Trials = 1,
     workers: options.Workers = None,
-    perturb: evaluating.Perturb = False,
-    profile: options.Profile = profiles.DEFAULT,
+    perturb: options.Perturb = False,
+    profile: options.SuiteProfile = None,
     as_json: options.Json = False,
 ) -> None:
     """How many times faster than real time `eval` runs on each core, planner included."""
-    names = options.chosen_tasks(task, "arena" if suite is None and not task else suite)
-    robot = profiles.find_profile(profile)
-    method = evaluating.describe(planner, policy, robot).model_copy(update={"perturb": perturb})
+    found, names = registry.find_tasks(task, "arena" if suite is None and not task else suite, perturb=perturb)
+    work = Evaluate.prepare(found, load_profile(options.profile_of(found, profile)), planner, policy)
+    work.check_rendering()
+    method = work.method
 
-    from predimem_arena.workers import Evaluate
     from predimem_bench.evaluation import Speed, measure
 
-    work = Evaluate(planner, policy, method, robot)
-    work.suite.check(method)
     with Meter() as meter:
-        workers = workers or default_workers(planner, method.planner, meter.say)
+        workers = workers or default_workers([work.footprint], meter.say)
         bench = measure(work, Plan(tasks=names, seed=seed, trials=trials).jobs(), workers, meter)
     if as_json:
         typer.echo(bench.model_dump_json())

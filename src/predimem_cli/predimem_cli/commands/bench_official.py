@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from aloha_bringup import profiles
 from predimem.core.errors import PrediMemError
 from predimem_cli import options
-from predimem_cli.official import options as official
 from predimem_cli.tables import console, plain_table
 from predimem_official.protocols import RATE
 from predimem_official.tasks import name_of
@@ -17,20 +17,21 @@ def official_loop(  # noqa: PLR0913
     *,
     task: Annotated[str, typer.Option(help="A task of the official suite.")] = "official/01",
     steps: Annotated[int, typer.Option(min=10, max=2500, help="For each loop.")] = 100,
-    seed: official.Seed = None,
-    protocol: official.Protocol = None,
-    root: official.Root = None,
-    python: official.Python = None,
+    seed: options.SuiteSeed = None,
+    protocol: options.Protocol = None,
+    root: options.OfficialRoot = None,
+    python: options.OfficialPython = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one policy on the official suite under our evaluation, and under upstream's own loop."""
     from predimem_bench.official import Jittery, compare
-    from predimem_cli.official.setting import prepare
-    from predimem_official.benchmark import Benchmark
+    from predimem_official.suite import OfficialSuite
 
-    task, benchmark = name_of(task), Benchmark.find(root, python, protocol, steps / RATE)
-    setting = prepare(benchmark, planner=None, policy="idle", seed=seed, trials=1)
-    ours, theirs = compare(setting, task, Jittery())
+    suite, _ = (
+        OfficialSuite().with_options(protocol=protocol, official_root=root, official_python=python).limit(steps / RATE)
+    )
+    task, facts, seed = name_of(task), suite.facts(), suite.seeds(seed, 1)[0]
+    ours, theirs = compare(suite, profiles.find_profile(suite.profile), (task, seed), Jittery())
     if (ours.shown, ours.steps, ours.finished) != (theirs.shown, theirs.steps, theirs.finished):
         raise PrediMemError(
             "the two loops showed the policy different pixels or gave different scores, so their speeds say nothing; "
@@ -41,9 +42,8 @@ def official_loop(  # noqa: PLR0913
         for name, side in (("predimem", ours), ("upstream", theirs))
     }
     ratios = {"speed_ratio": theirs.seconds / ours.seconds, "cpu_ratio": theirs.cpu_seconds / ours.cpu_seconds}
-    facts = {"protocol": benchmark.protocol_name, **setting.suite.origin}
     if as_json:
-        setup = {"version": 1, "task": task, "seed": setting.suite.seeds[0], "steps": ours.steps, **facts}
+        setup = {"version": 1, "task": task, "seed": seed, "steps": ours.steps, **facts}
         typer.echo(json.dumps(setup | ratios | {"same_pixels": True, "policy_calls": len(ours.shown)} | sides))
         return
     table = plain_table("loop", "steps/s", "seconds", "CPU seconds")

@@ -6,7 +6,7 @@ import typer
 
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
-from predimem_arena import models
+from predimem.runtime import registry
 from predimem_cli import options
 from predimem_cli.commands.bench_eval import SEED
 
@@ -21,7 +21,7 @@ def chunk_time(
 ) -> None:
     """How long a policy takes from the cameras' pictures to a chunk. A learned one runs on one core."""
     (name,), robot = options.chosen_tasks([task], None), profiles.find_profile(profile)
-    info = models.describe_policy(policy, robot)
+    info = registry.find_policy(policy, robot).describe()
     if info.reads_state:
         raise InputError(f"{info.name} is a script that reads the simulator; give a learned policy")
 

@@ -16,7 +16,7 @@ from predimem.core.errors import InputError
 from predimem.core.profile import Profile, load_profile
 from predimem.data.importers.options import ImportOptions
 from predimem_cli import options
-from predimem_cli.official.options import Root
+from predimem_cli.options import OfficialRoot
 from predimem_cli.tables import Meter, console
 from predimem_official.checkout import ROOT_VARIABLE, Checkout
 from predimem_official.tasks import read_tasks
@@ -73,7 +73,7 @@ def dataset_import(  # noqa: PLR0913
     lossless: Annotated[
         bool, typer.Option("--lossless", help="Store raw and decoded pictures as PNG, not as JPEG of quality 95.")
     ] = False,
-    official_root: Root = None,
+    official_root: OfficialRoot = None,
     as_json: options.Json = False,
 ) -> None:
     """Bring in bags, HDF5 files, LeRobot datasets and videos. Run again, it adds or redoes what has changed."""

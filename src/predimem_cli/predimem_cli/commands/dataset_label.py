@@ -11,6 +11,7 @@ from predimem.core.config import read_config
 from predimem.core.errors import InputError
 from predimem.core.settings import Settings
 from predimem.data.labels.keyframe_rules import KeyframeRules
+from predimem.runtime.registry import PATIENT, find_learned_planner
 from predimem_cli import options
 from predimem_cli.tables import Meter, console
 
@@ -32,7 +33,6 @@ def label(  # noqa: PLR0913
 ) -> None:
     """Add the labels that episodes lack, and write all to labels.csv for editing. No edit is ever overwritten."""
     from predimem.data.labels.labeller import Labeller
-    from predimem.data.labels.planners import find_reader
     from predimem.data.labels.proposals import Proposer, read_subtasks
 
     if planner is None and (subtasks or replace or every != EVERY):
@@ -41,7 +41,9 @@ def label(  # noqa: PLR0913
     if rules or keyframes:
         labeller.rules = read_config(KeyframeRules, rules, "the rules") if rules else KeyframeRules()
     if planner is not None:
-        labeller.proposer = Proposer(find_reader(planner), read_subtasks(subtasks) if subtasks else (), every)
+        labeller.proposer = Proposer(
+            find_learned_planner(planner, PATIENT), read_subtasks(subtasks) if subtasks else (), every
+        )
     with Meter() as meter:
         episodes, files = labeller.run(data, meter.update)
     if labeller.unfit and not labeller.proposed:

@@ -12,6 +12,7 @@ from predimem.core.identity import versions
 from predimem.core.settings import MAX_KEYFRAMES, Settings
 from predimem.data.episode import StoredEpisode, episode_paths
 from predimem.data.labels.scores import TOLERANCE
+from predimem.runtime.registry import PATIENT, find_learned_planner
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
 
@@ -35,10 +36,9 @@ def replay(  # noqa: PLR0913
 ) -> None:
     """Run a planner over recorded episodes, with a bank of its own, and score it against their labels."""
     from predimem.data.labels import replay as runner
-    from predimem.data.labels.planners import find_reader
     from predimem.data.labels.scores import overall, score
 
-    paths, reader = episode_paths(data), find_reader(planner)
+    paths, reader = episode_paths(data), find_learned_planner(planner, PATIENT)
     settings = Settings(memory=memory.value, spec=reader.info.spec.capped(memory_capacity), planner_latency=latency)
     warnings: list[str] = []
     fit: list[StoredEpisode] = []

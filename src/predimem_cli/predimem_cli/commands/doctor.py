@@ -4,28 +4,24 @@ import contextlib
 import json
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from aloha_bringup import profiles, robot
-from aloha_bringup.doctor.check import Official, Rig
+from aloha_bringup.doctor.check import Rig
 from aloha_bringup.doctor.checks.identify import PATIENCE, sources
 from aloha_bringup.doctor.runner import examine
 from aloha_bringup.doctor.view import print_finding, print_summary
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import load_profile
 from predimem.core.settings import MAX_KEYFRAMES
-from predimem_arena import models
+from predimem.runtime import registry
+from predimem.runtime.suite import Suite
 from predimem_cli import options
 from predimem_cli.commands.robot import Role
-from predimem_cli.official import options as official
 from predimem_cli.tables import console
-from predimem_official.benchmark import PROFILE as PANDA
-from predimem_official.benchmark import check_profile
-from predimem_official.checkout import ROOT_VARIABLE
-from predimem_official.protocols import get_protocol
-from predimem_official.tasks import SUITE
 from predimem_ros.domain import MAX_DOMAIN, choose_domain
 
 Profile = Annotated[
@@ -59,23 +55,19 @@ def doctor(  # noqa: PLR0913
         typer.Option(metavar="ARM", help="Check only that the arm you now move by hand is this one, such as left."),
     ] = None,
     seconds: Annotated[float, typer.Option(help="For how long each rate is measured: 0.5 to 10.")] = 2.0,
-    suite: Annotated[str | None, typer.Option(help="official checks a checkout of RoboMemArena, and no robot.")] = None,
-    protocol: official.Protocol = None,
-    root: official.Root = None,
-    python: official.Python = None,
+    suite: Annotated[str | None, typer.Option(help="Check this suite, such as official, and no robot.")] = None,
+    protocol: options.Protocol = None,
+    root: options.OfficialRoot = None,
+    python: options.OfficialPython = None,
     as_json: options.Json = False,
 ) -> None:
     """Check the robot, this machine and the models before a run. It never moves the robot."""
     if not 0.5 <= seconds <= 10:
         raise InputError(f"--seconds must be from 0.5 to 10, and is {seconds:g}")
-    if suite is not None and suite.strip().lower() != SUITE:
-        raise unknown("suite to check", suite, [SUITE])
-    if protocol:
-        get_protocol(protocol)
-    panda = bool(suite or protocol or root or python) or profile == PANDA
-    checks_checkout = panda or (profile is None and not emulate and bool(os.environ.get(ROOT_VARIABLE)))
-    if profile is None and panda:
-        profile = PANDA
+    asked = _asked_suite(suite, profile, protocol=protocol, official_root=root, official_python=python)
+    unasked = asked is None and profile is None and not emulate
+    if profile is None and asked:
+        profile = str(asked.profile)
     elif profile is None:
         profile = robot.EMULATED_PROFILE if emulate else robot.DEFAULT_PROFILE
     path = profiles.profile_path(profile)
@@ -88,12 +80,12 @@ def doctor(  # noqa: PLR0913
         emulated=emulate,
         seconds=seconds,
         capacity=memory_capacity,
-        official=Official(root, python, protocol) if checks_checkout else None,
-        panda=panda,
+        suite=asked,
+        others=tuple(each for each in registry.all_suites() if each.configured) if unasked else (),
     )
     _refuse_bad_input(rig, profile)
     rig = rig if identify is None else replace(rig, identify=_arm_to_identify(rig, identify))
-    if not (rig.real or panda):  # as `predimem sim` and `predimem robot --emulate` do
+    if not (rig.real or asked):  # as `predimem sim` and `predimem robot --emulate` do
         rig = replace(rig, planner=planner or "builtin", policy=policy or "skills")
 
     screen, findings = console(stderr=as_json), []
@@ -121,19 +113,29 @@ def doctor(  # noqa: PLR0913
     raise typer.Exit(0 if passed else 1)
 
 
+def _asked_suite(name: str | None, profile: str | None, **given: object) -> Suite | None:
+    """The one that its name, its options or its own profile point to, unless that is the default one."""
+    owners = (each.name for each in registry.all_suites() if each.profile == profile)
+    suite = registry.find_suite(name or next(owners, ""), **given)
+    return None if not name and suite.name == registry.find_suite().name else suite
+
+
 def _refuse_bad_input(rig: Rig, profile: str) -> None:
     """A name that means nothing is bad input. A model that is broken or away is a finding."""
     if rig.simulated and (rig.emulated or rig.role != "both"):
         raise InputError(f"the profile {rig.profile.name} has no driver, which --emulate and --role need")
     if rig.emulated and rig.has_robot and not rig.has_buses:
         raise InputError(f"emulated arms speak CAN, and {rig.profile.name} does not; use {robot.EMULATED_PROFILE}")
-    if rig.panda:
-        check_profile(rig.profile)
+    if rig.suite:
+        rig.suite.check_profile(rig.profile)
     if rig.real:
         robot.prepare(planner="none", policy="idle", memory="keyframes", profile=profile, emulate=False)
-    for spec, describe in ((rig.planner, models.describe_planner), (rig.policy, models.describe_policy)):
+    for spec, find in (
+        (rig.planner, registry.find_planner),
+        (rig.policy, partial(registry.find_policy, profile=rig.profile)),
+    ):
         if spec is not None and spec != "builtin" and "/" not in spec and not os.path.exists(spec):  # noqa: PTH110
-            describe(spec)
+            find(spec, suite=rig.suite)
 
 
 def _arm_to_identify(rig: Rig, text: str) -> str:

@@ -1,14 +1,22 @@
 """`predimem eval`."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from aloha_bringup import profiles, simulation
+from aloha_bringup import simulation
+from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs.shards import Plan
-from predimem.core.settings import MAX_KEYFRAMES
-from predimem_cli import evaluating, options, running
-from predimem_cli.official import options as official
+from predimem.core.profile import load_profile
+from predimem.core.settings import MAX_KEYFRAMES, Settings
+from predimem.evaluation import run
+from predimem.evaluation.jobs import Evaluate
+from predimem.evaluation.results import RESULT_FILE, Report
+from predimem.runtime import registry
+from predimem_cli import options
+from predimem_cli.tables import Meter, console, print_report
 
 TimeLimit = Annotated[
     float | None, typer.Option(help="For the official suite: simulated seconds, in place of the protocol's steps.")
@@ -19,56 +27,64 @@ def evaluate(  # noqa: PLR0913
     *,
     task: options.Tasks = None,
     suite: options.Suite = None,
-    planner: official.Planner = None,
-    policy: official.Policy = None,
+    planner: options.SuitePlanner = None,
+    policy: options.SuitePolicy = None,
     memory: options.Memory = options.MemoryKind.keyframes,
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
-    seed: official.Seed = None,
-    trials: official.Trials = None,
+    seed: options.SuiteSeed = None,
+    trials: options.SuiteTrials = None,
     workers: options.Workers = None,
-    ray: running.Ray = None,
-    shard: running.Shard = None,
+    ray: options.Ray = None,
+    shard: options.Shard = None,
     early_done: Annotated[bool, typer.Option(help="Whether the planner may say done before the goal holds.")] = True,
-    perturb: evaluating.Perturb = False,
-    profile: official.Profile = None,
-    protocol: official.Protocol = None,
+    perturb: options.Perturb = False,
+    profile: options.SuiteProfile = None,
+    protocol: options.Protocol = None,
     time_limit: TimeLimit = None,
-    root: official.Root = None,
-    python: official.Python = None,
+    root: options.OfficialRoot = None,
+    python: options.OfficialPython = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Score many episodes, in lockstep and without ROS. Run again with the same --out, it resumes."""
-    part = running.parse(shard, ray)
-    if names := official.official_tasks(task, suite):
-        from predimem_cli.official.setting import prepare
-        from predimem_official.benchmark import Benchmark
+    part = options.parse_shard(shard, ray)
+    simulation.check_time_limit(time_limit)
+    found, names = registry.find_tasks(
+        task, suite, perturb=perturb, protocol=protocol, official_root=root, official_python=python
+    )
+    found, unenforced = found.limit(time_limit)
+    if unenforced:
+        raise InputError(f"--time-limit is not for the {found.name} suite; leave it out")
+    robot, settings = load_profile(options.profile_of(found, profile)), Settings(memory=memory.value)
+    work = Evaluate.prepare(
+        found, robot, planner, policy, settings=settings, capacity=memory_capacity, early_done=early_done
+    )
+    warn(work, names)
+    if ray is None:
+        work.check_rendering()
+    seeds, folder = found.seeds(seed, trials), out or options.new_run_folder("eval")
+    with Meter() as meter:
+        plan = Plan(tasks=names, seed=seeds[0], trials=len(seeds))
+        report = run.evaluate(work, plan, part, folder, meter, workers=workers, ray=ray)
+    announce(report, folder, as_json=as_json)
 
-        official.refuse("is not for the official suite", no_early_done=not early_done, perturb=perturb)
-        simulation.check_time_limit(time_limit)
-        setting = prepare(
-            Benchmark.find(root, python, protocol, time_limit),
-            planner=planner,
-            policy=policy,
-            seed=seed,
-            trials=trials,
-            memory=memory.value,
-            capacity=memory_capacity,
-            profile=profile,
-        )
-        seeds = setting.suite.seeds
-        plan, work = Plan(tasks=names, seed=seeds[0], trials=len(seeds)), setting.work()
+
+def warn(work: Evaluate, tasks: Sequence[str]) -> None:
+    for line in work.warnings(tasks):
+        console(stderr=True).print(f"warning: {line}", soft_wrap=True)
+
+
+def announce(report: Report, folder: Path, *, as_json: bool) -> None:
+    """Raises if there are errors, so that the exit status tells."""
+    if as_json:
+        typer.echo(report.model_dump_json())
     else:
-        official.refuse_official(protocol=protocol, time_limit=time_limit, official_root=root, official_python=python)
-        planner, policy, profile, seed = official.arena_defaults(planner, policy, profile, seed)
-        plan = Plan(tasks=options.chosen_tasks(task, suite), seed=seed, trials=trials or 25)
-        robot = profiles.find_profile(profile)
-        method = evaluating.describe(planner, policy, robot, memory, memory_capacity)
-        method = method.model_copy(update={"early_done": early_done, "perturb": perturb})
-        evaluating.warn_of_strange_words(policy, method, plan.tasks)
-
-        from predimem_arena.workers import ArenaSuite, Evaluate, portable, portable_policy
-
-        work = Evaluate(portable(planner), portable_policy(policy), method, robot, ArenaSuite())
-    report, folder = evaluating.run(work, plan, part, out, workers=workers, ray=ray)
-    evaluating.announce(report, folder, as_json=as_json)
+        print_report(report)
+        console().print(f"result: {folder / RESULT_FILE}", soft_wrap=True)
+        if any(episode.scored and not episode.success for episode in report.episodes):
+            console().print(f"see why with: predimem report {folder}", soft_wrap=True)
+    if first := next((episode for episode in report.episodes if not episode.scored), None):
+        raise PrediMemError(
+            f"{report.errors} of {len(report.episodes)} episodes are errors, such as {first.task} seed {first.seed} "
+            f"({first.reason}); to try them again, run the same eval with --out {folder}"
+        )

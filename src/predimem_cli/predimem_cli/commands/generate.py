@@ -12,6 +12,7 @@ from aloha_bringup import profiles
 from predimem.core.config import Config, read_text
 from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.files import resumable, write_atomically
+from predimem.core.jobs.cluster import Cluster
 from predimem.core.jobs.runner import Lost, Runner
 from predimem.core.jobs.shards import Plan, Trial, sharded
 from predimem.core.profile import Profile
@@ -19,7 +20,9 @@ from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MemorySpec
 from predimem.data.episode import SUFFIX, Loss
 from predimem.planner.chat.address import parse_address
-from predimem_cli import options, running
+from predimem.runtime import registry
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
+from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
 
 if TYPE_CHECKING:
@@ -64,14 +67,18 @@ def generate(  # noqa: PLR0913
     ] = False,
     videos: Annotated[int, typer.Option(min=0, help="Episodes of each task whose subtask clips become videos.")] = 0,
     workers: options.Workers = None,
-    ray: running.Ray = None,
-    shard: running.Shard = None,
+    ray: options.Ray = None,
+    shard: options.Shard = None,
     profile: options.Profile = profiles.DEFAULT,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Make demonstrations with subtask labels, clips and keyframes. Run again with the same --out, it resumes."""
-    names, robot, part = options.chosen_tasks(task, suite), profiles.find_profile(profile), running.parse(shard, ray)
+    names, robot, part = (
+        options.chosen_tasks(task, suite),
+        profiles.find_profile(profile),
+        options.parse_shard(shard, ray),
+    )
     if seed + trials > FIRST_EVALUATION_SEED:
         raise InputError(f"seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation; lower --seed or --trials")
     if instruction is not None or planner is not None or plan_only:
@@ -107,7 +114,9 @@ def generate(  # noqa: PLR0913
         with (
             sharded(folder, part, plan) as state,
             Meter() as meter,
-            running.runner(work, workers, ray, meter) as runner,
+            Runner(
+                work, workers, None if ray is None else Cluster(ray, FILES_VARIABLE, meter.say), meter.say
+            ) as runner,
         ):
             barren = _fill(paths, runner, meter)
             state.errors = sum(not path.exists() for path in paths.values())
@@ -148,13 +157,13 @@ def _pupil(policy: str, robot: Profile) -> tuple["Pupil | None", str]:
     """And its identity, for `dataset.json`."""
     if policy.strip().lower() == "skills":
         return None, "skills"
-    from predimem_arena import models, workers
     from predimem_arena.generation.policy_executor import Pupil
 
-    if not models.is_learned_policy(policy):
+    source = registry.find_policy(policy, robot)
+    if not source.info.sha256:
         raise unknown("--policy", policy.partition("?")[0], ("skills", "builtin", "a learned policy's folder"))
-    info = models.describe_policy(policy, robot)
-    return Pupil(workers.portable_policy(policy), info.cameras), f"{info.name} {info.sha256[:16]}"
+    info = source.info
+    return Pupil(source.portable().spec, info.cameras), f"{info.name} {info.sha256[:16]}"
 
 
 def _fill(paths: Mapping[Trial, Path], runner: "Runner[Trial, Made]", meter: Meter) -> dict[str, list[Loss]]:

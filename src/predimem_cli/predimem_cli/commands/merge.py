@@ -12,8 +12,9 @@ from predimem.core.jobs.merging import common_job, find_runs, place, unite
 from predimem.core.jobs.shards import SHARD_FILE, missing_shards
 from predimem.evaluation.folder import JOB_FILE
 from predimem.evaluation.merging import merge_evaluations
-from predimem_cli import evaluating, options
+from predimem_cli import options
 from predimem_cli.commands import generate
+from predimem_cli.commands.evaluate import announce
 from predimem_cli.tables import Meter
 
 DATASET_FILE = "dataset.json"
@@ -36,7 +37,7 @@ def merge(
             raise InputError(f"{told}; run each again with its --out, or merge what there is with --partial")
         typer.echo(f"this merge is partial: {told}", err=True)
     if kind == JOB_FILE:
-        evaluating.announce(merge_evaluations(folders, out, partial=partial), out, as_json=as_json)
+        announce(merge_evaluations(folders, out, partial=partial), out, as_json=as_json)
     else:
         _merge_datasets(folders, out, as_json=as_json)
 

@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 import yaml
@@ -13,14 +13,9 @@ import yaml
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.files import writing
-from predimem.core.settings import Settings
 from predimem.planner.hub import planner_in
-from predimem_arena import models as arena
-from predimem_cli.official.options import Root
+from predimem_cli.options import OfficialRoot
 from predimem_official.checkout import Checkout
-
-if TYPE_CHECKING:
-    from predimem_official.adapter_agent import Crew, Options
 
 HEADER = "# Written by `predimem official wording`. The text is RoboMemArena's, and has no licence.\n"
 
@@ -41,7 +36,7 @@ def wording(
     out: Annotated[Path, typer.Option(help="A YAML file, for --recipe or, with --model, for --planner.")],
     model: Annotated[Path | None, typer.Option(help="The folder of a planner that was trained on it.")] = None,
     processor: Annotated[str, typer.Option(help="A folder or a hub name, if that folder has no tokenizer.")] = "",
-    official_root: Root = None,
+    official_root: OfficialRoot = None,
 ) -> None:
     """Take the authors' prompt, cameras and memory settings from their checkout."""
     from predimem.core.config import read_text
@@ -88,21 +83,7 @@ def _named(model: Path | None, processor: str) -> dict[str, str]:
 def pilot(descriptor: int) -> None:
     """The adapter starts this, and hands it one end of a socket."""
     from predimem_official.adapter_agent import converse
+    from predimem_official.suite import OfficialSuite
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches both processes, and one traceback is enough
-    converse(socket.socket(fileno=descriptor), load_crew)
-
-
-def load_crew(root: Path, options: "Options") -> "Crew":
-    from predimem_official import models
-    from predimem_official.adapter_agent import Crew
-    from predimem_official.protocols import LEADERBOARD
-    from predimem_official.tasks import read_tasks
-
-    tasks, info = read_tasks(Checkout.find(root).root), arena.describe_planner(options.planner)
-    models.cameras_for(info)
-    policy = models.describe_policy(options.policy)
-    settings = Settings(memory=options.memory, spec=info.spec.capped(options.memory_capacity))
-    lifetime = profiles.find_profile("panda").timeouts.subtask
-    own_prompts = not info.cameras and (root / LEADERBOARD.scorer[0]).exists()
-    return Crew(arena.load_planner(options.planner), info, policy, settings, lifetime, tasks, own_prompts)
+    converse(socket.socket(fileno=descriptor), profiles.find_profile(OfficialSuite.profile))

@@ -89,6 +89,7 @@ def record(  # noqa: PLR0913
             raise InputError("with --attach the launch file's arguments say what is recorded, how and where")
     else:
         settings = teleoperation.prepare(world=world, leader=leader.value, profile=profile)
+        task = task if task or settings.world == "robot" else "arena/04"
         job = recording.teaching_job(task, settings, lossless=lossless, writer=writer.value, pedal=device)
         folder = (out or options.new_run_folder("record")).expanduser()
         job = recording.checked(job.model_copy(update={"out": str(folder.absolute())}), seed)

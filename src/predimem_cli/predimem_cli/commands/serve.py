@@ -10,9 +10,10 @@ import typer
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.settings import MAX_KEYFRAMES, Settings
+from predimem.core.source import name_in
 from predimem.core.urls import is_address, read_key
 from predimem.policy.address import Address, parse_address
-from predimem_arena import models
+from predimem.runtime import registry
 from predimem_cli import options
 
 MAX_LAG = 50
@@ -39,11 +40,11 @@ def serve(  # noqa: PLR0913
     from predimem.runtime.serve.server import KEY_VARIABLE, Server, bind
     from predimem.runtime.serve.session import Service
 
-    robot, info, key = profiles.find_profile(profile), models.describe_planner(planner), read_key(KEY_VARIABLE)
-    for model in (info, models.describe_policy(policy, robot)):
+    robot, info, key = profiles.find_profile(profile), registry.find_planner(planner).describe(), read_key(KEY_VARIABLE)
+    for model in (info, registry.find_policy(policy, robot).describe()):
         if model.reads_state:
             raise InputError(f"{model.name} reads the simulator's state, which no openpi client sends; choose another")
-    if models.is_learned_policy(policy):
+    if not is_address(policy) and name_in(policy) != "idle":
         raise InputError("serve passes requests on to an openpi server; give --policy as ws://HOST:PORT, or idle")
     address = _upstream(policy) if is_address(policy) else None
     prompt = read_prompt(prompt, "") if prompt.strip() else ""
@@ -55,7 +56,7 @@ def serve(  # noqa: PLR0913
             with contextlib.closing(Link(address)) as link:
                 metadata = link.metadata()
         settings = Settings(memory=memory.value, spec=info.spec.capped(memory_capacity))
-        shared = SharedPlanner(models.load_planner(planner))
+        shared = SharedPlanner(registry.find_planner(planner).load())
         server = Server(Service(shared, info.cameras, settings, robot, address, prompt, lag), bound, key, metadata)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.closing(server), contextlib.suppress(KeyboardInterrupt):

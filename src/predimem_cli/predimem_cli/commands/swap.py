@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 import typer
 
-from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.identity import versions
 from predimem.core.intervals import percent, wilson
 from predimem.core.jobs.pool import run_jobs
+from predimem.core.profile import load_profile
 from predimem.core.seeds import FIRST_EVALUATION_SEED
+from predimem.evaluation.jobs import Swap
 from predimem.evaluation.swap import SwapTrial
-from predimem_arena import models
-from predimem_arena.tasks.catalogue import get_task
+from predimem.evaluation.worker_count import Footprint, default_workers
+from predimem.runtime import registry
+from predimem.runtime.registry import PATIENT
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
-from predimem_cli.worker_count import default_workers
 
 
 def swap(  # noqa: PLR0913
@@ -27,33 +28,25 @@ def swap(  # noqa: PLR0913
     seed: options.Seed = FIRST_EVALUATION_SEED,
     trials: options.Trials = 25,
     workers: options.Workers = None,
-    profile: options.Profile = profiles.DEFAULT,
+    profile: options.SuiteProfile = None,
     as_json: options.Json = False,
 ) -> None:
     """Test that a planner uses its memory: at look-alike moments, swapping the banks must swap its answers."""
-    names, robot, info = (
-        options.chosen_tasks(task, suite),
-        profiles.find_profile(profile),
-        models.describe_planner(planner),
-    )
-    if bare := [name for name in names if not get_task(name).decisions]:
-        raise InputError(
-            f"{bare[0]} has no moments that look alike and call for different subtasks; list any under `alike`"
-        )
+    chosen, names = registry.find_tasks(task, suite)
+    robot, source = load_profile(options.profile_of(chosen, profile)), registry.find_planner(planner, chosen, PATIENT)
+    info = source.info
+    for name in names:
+        chosen.lookalikes(name)
     if not info.cameras:
         raise InputError(f"the planner {info.name} reads no frames, so it has no bank to swap; name a learned one")
     robot.require_cameras(info.cameras, f"the planner {info.name}")
-
-    from predimem_arena.sim import rendering
-    from predimem_arena.workers import Swap
-
-    rendering.check_opengl()
+    chosen.check_rendering()
     seeds = range(seed, seed + trials)
     jobs = [(name, number) for number in seeds for name in names]
     found: dict[tuple[str, int], list[SwapTrial]] = {}
     with Meter() as meter:
-        workers = workers or default_workers(planner, info, meter.say)
-        for trial, pairs in run_jobs(Swap(planner, info.cameras, info.spec, robot), jobs, workers):
+        workers = workers or default_workers([Footprint.of(source.checkpoint, info.spec.capacity)], meter.say)
+        for trial, pairs in run_jobs(Swap(chosen, robot, source.portable(), info), jobs, workers):
             found[trial] = pairs
             meter.update("seeds", len(found), len(jobs))
 

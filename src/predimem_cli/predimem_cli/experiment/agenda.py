@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Callable
 from itertools import count
 
-from predimem.core.jobs.runner import Lost, Runner, ThisMachine, Worker, usable_cores
+from predimem.core.jobs.runner import Lost, Runner, ThisMachine, Worker
 from predimem.core.jobs.worker import LocalWorker, thread_settings
-from predimem.evaluation.suite import Played
+from predimem.evaluation.folder import Played
 from predimem_cli.experiment.jobs import Job, perform
 
 Then = Callable[[Played | Lost | None, float], None]  # takes the outcome and the processor's seconds; may add jobs
@@ -29,8 +29,7 @@ class Agenda:
     def add(self, rank: int, job: Job, then: Then) -> None:
         heapq.heappush(self._waiting, (rank, next(self._order), job, then))
 
-    def run(self, workers: int | None, say: Callable[[str], None]) -> None:
-        workers = workers or usable_cores()
+    def run(self, workers: int, say: Callable[[str], None]) -> None:
         running: dict[int, Then] = {}
 
         def deal() -> None:

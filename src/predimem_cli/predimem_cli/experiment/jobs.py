@@ -9,11 +9,11 @@ from predimem.core.files import write_atomically
 from predimem.core.jobs.runner import Lost
 from predimem.core.jobs.shards import Trial
 from predimem.data.episode import StoredEpisode
-from predimem.evaluation.suite import Played
+from predimem.evaluation.folder import Played
+from predimem.evaluation.jobs import Evaluate
 from predimem.training.corpus import Corpus
 from predimem.training.recipe import Recipe
 from predimem.training.split import job_version
-from predimem_arena.workers import Evaluate
 
 LOG_LINES = 20  # for each stage of a training
 

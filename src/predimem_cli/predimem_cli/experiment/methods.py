@@ -3,26 +3,33 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.core.messages import DONE, WATCH
 from predimem.core.profile import Profile
 from predimem.evaluation.experiments.definition import Definition
+from predimem.evaluation.jobs import Evaluate
 from predimem.planner.manifest import Pointer
-from predimem_arena.tasks.catalogue import get_task
-from predimem_arena.workers import Evaluate, portable, portable_policy
-from predimem_cli import evaluating
+from predimem.runtime.suite import Suite
 
 
-def work_of(definition: Definition, planner: str, robot: Profile) -> Evaluate:
-    method = evaluating.describe(planner, definition.policy, robot, capacity=definition.capacity)
-    settings = definition.settings.model_copy(update={"spec": method.settings.spec})
-    changes = {"settings": settings, "early_done": definition.early_done, "perturb": definition.perturb}
-    return Evaluate(portable(planner), portable_policy(definition.policy), method.model_copy(update=changes), robot)
+def work_of(definition: Definition, planner: str, suite: Suite, robot: Profile) -> Evaluate:
+    return Evaluate.prepare(
+        suite.with_options(perturb=definition.perturb),
+        robot,
+        planner,
+        definition.policy,
+        settings=definition.settings,
+        capacity=definition.capacity,
+        early_done=definition.early_done,
+    )
 
 
-def write_untuned(pointer: Pointer, tasks: Sequence[str], path: Path) -> None:
+def write_untuned(pointer: Pointer, suite: Suite, tasks: Sequence[str], path: Path) -> None:
     """A planner's file. Left to its own words, a model would lose merely because `skills` cannot read them."""
-    stories = [task.subtasks(fact) for task in map(get_task, tasks) for fact in range(len(task.stories))]
+    stories = [solution.subtasks for task in tasks for solution in suite.solutions(task)]
+    if not (stories or pointer.subtasks):
+        raise InputError(f"the {suite.name} suite does not list its subtasks; give them under `untuned`")
     subtasks = pointer.subtasks or tuple(sorted({DONE, WATCH}.union(*stories)))
     told = f"{pointer.prompt.after_task}\nThe subtasks are: {'; '.join(subtasks)}."
     local = Path(pointer.model).expanduser()

@@ -8,7 +8,6 @@ from pathlib import Path
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.files import resumable, write_atomically
-from predimem.core.identity import versions
 from predimem.core.jobs.runner import Lost
 from predimem.core.jobs.shards import Trial
 from predimem.evaluation import folder as evaluation
@@ -16,12 +15,12 @@ from predimem.evaluation.experiments.definition import Split, Study, define, pla
 from predimem.evaluation.experiments.findings import FINDINGS_FILE, Findings, gather
 from predimem.evaluation.experiments.folder import JOB_FILE, ArmFolder, ExperimentJob
 from predimem.evaluation.experiments.write_up import markdown
-from predimem.evaluation.suite import Played
+from predimem.evaluation.folder import Played
+from predimem.evaluation.jobs import Evaluate
+from predimem.evaluation.worker_count import Footprint, default_workers
+from predimem.runtime import registry
 from predimem.viz import experiment_plots
 from predimem.viz.plots import require_matplotlib
-from predimem_arena import models
-from predimem_arena.workers import Evaluate
-from predimem_cli import evaluating, options
 from predimem_cli.experiment import data, methods
 from predimem_cli.experiment.agenda import Agenda
 from predimem_cli.experiment.jobs import Play, Probe, Train
@@ -33,8 +32,10 @@ Unit = tuple[str, int]  # an arm, and one of its runs
 class Experiment:
     def __init__(self, study: Study, out: Path, meter: Meter) -> None:
         self._study, self._out, self._meter = study, out, meter
-        self._tasks = options.chosen_tasks(list(study.tasks), study.suite)
-        self._robot = profiles.find_profile(study.profile or profiles.DEFAULT)
+        self._suite, self._tasks = registry.find_tasks(study.tasks, study.suite)
+        self._robot = profiles.find_profile(study.profile or self._suite.profile)
+        self._footprints: list[Footprint | None] = []  # of the planners that are still to be loaded
+        self._fine_tunes_large = False
         self._definitions = {name: define(study, name) for name in study.arms}
         self._folders = {name: ArmFolder(out, name) for name in study.arms}
         self._agenda, self._held = Agenda(), contextlib.ExitStack()
@@ -68,8 +69,14 @@ class Experiment:
                 if not self._definitions[unit[0]].recipe:
                     self._score(unit)
             self._train([unit for unit in units if self._definitions[unit[0]].recipe], dataset, workers, bfloat16)
-            self._agenda.run(workers, self._meter.say)
+            self._agenda.run(workers or self._default_workers(), self._meter.say)
             return self._write_up(drawing=True)
+
+    def _default_workers(self) -> int:
+        if self._fine_tunes_large:
+            self._meter.say("using one worker, since fine-tuning a large model takes the machine; --workers sets more")
+            return 1
+        return default_workers(self._footprints, self._meter.say)
 
     def _check(self, arms: Sequence[str]) -> None:
         """What can be refused now must not be found hours later."""
@@ -78,9 +85,9 @@ class Experiment:
         for name in arms:
             definition = self._definitions[name]
             try:
-                models.describe_policy(definition.policy, self._robot)
+                registry.find_policy(definition.policy, self._robot, self._suite).describe()
                 if definition.planner is not None:
-                    methods.work_of(definition, definition.planner, self._robot)
+                    methods.work_of(definition, definition.planner, self._suite, self._robot)
                 if reader := definition.recipe or definition.untuned:
                     self._robot.require_cameras(reader.cameras, "its planner")
             except InputError as error:
@@ -116,6 +123,7 @@ class Experiment:
                 then(None, 0.0)
             else:
                 self._agenda.add(self._ranks[those[0]], job, then)
+                self._fine_tunes_large |= _is_large(job.recipe.model)
 
     def _trained(self, job: Train, source: str, users: Sequence[Unit], outcome: object, seconds: float) -> None:
         self._folders[source].charge(training=seconds)
@@ -138,9 +146,12 @@ class Experiment:
         definition = self._definitions[unit[0]]
         planner = self._folders[definition.source].planner(unit[1])
         if definition.untuned:
-            methods.write_untuned(definition.untuned, self._tasks, planner := planner.with_name("untuned.json"))
-        work = methods.work_of(definition, definition.planner or str(planner.absolute()), self._robot)
-        work.suite.check(work.method)
+            methods.write_untuned(
+                definition.untuned, self._suite, self._tasks, planner := planner.with_name("untuned.json")
+            )
+        work = methods.work_of(definition, definition.planner or str(planner.absolute()), self._suite, self._robot)
+        work.check_rendering()
+        self._footprints.append(work.footprint)
         for split in self._splits:
             self._evaluate(work, unit, split)
 
@@ -148,11 +159,11 @@ class Experiment:
         """As `predimem eval` does, but among the other arms' jobs."""
         arm, wanted = self._folders[unit[0]], plan_of(self._study, self._tasks, *unit, split).jobs()
         path, held = arm.scores(unit[1], split), self._held.enter_context(contextlib.ExitStack())
-        job = evaluation.EvaluationJob(method=work.method, profile=work.profile)
+        seeds = [seed for _, seed in wanted]
+        job, conditions = work.conditions(self._tasks, range(min(seeds), max(seeds) + 1))
         held.enter_context(resumable(path, evaluation.JOB_FILE, job))
-        conditions = evaluation.Conditions(versions=versions(), tasks={t: work.suite.describe(t) for t in self._tasks})
         folder = evaluation.EvaluationFolder(path, job, conditions)
-        results = {trial: own for trial in wanted if (own := evaluating.scored_before(folder, trial, self._meter))}
+        results = folder.scored(wanted, self._meter.say)
 
         def conclude() -> None:
             arm.remember(unit[1], split, report := folder.conclude(results.values()))
@@ -196,3 +207,11 @@ class Experiment:
         drawn = experiment_plots.draw(findings, self._out) if drawing else ()
         write_atomically(self._out / "findings.md", markdown(findings, drawn).encode())
         return findings
+
+
+def _is_large(pretrained: str | None) -> bool:
+    if pretrained is None:
+        return False
+    from predimem.training.pretrained import find_model
+
+    return Footprint.of(find_model(pretrained)[0], 0) is not None

@@ -11,6 +11,7 @@ from predimem.evaluation.diagnosis.reference import Reference
 from predimem.evaluation.diagnosis.replay import calls_in_journal, calls_in_result
 from predimem.memory.journal import read_journal, read_records
 from predimem.monitor.result import EpisodeResult
+from predimem.runtime.registry import suite_of
 from predimem.runtime.trace import Trace, read_trace
 from predimem_cli.report.run import Run, name_of
 
@@ -97,7 +98,7 @@ class Investigator:
     def _play_again(self, found: Evidence, *, in_journal: bool) -> str:
         """Adds the oracle and the states to the trace, or returns why it cannot."""
         result, method, trace = found.result, self._method, found.trace
-        if self._run.report.suite or result.task.startswith("official/") or not method.policy.reads_state:
+        if not (method.policy.reads_state and _has_oracle(result.task)):
             return _NO_ORACLE if not trace.due else _NO_CALLS
         if method.clock != "lockstep" or result.assisted or not result.scored or not result.stages:
             return "No oracle was kept beside it, and only a whole lockstep episode can be played again with one."
@@ -119,6 +120,13 @@ class Investigator:
             again.calls = trace.calls
         found.trace = again
         return ""
+
+
+def _has_oracle(task: str) -> bool:
+    try:
+        return suite_of(task).shadow_oracle() is not None
+    except InputError:  # its suite is not installed here
+        return False
 
 
 _NO_ORACLE = "No oracle ran beside it, so nothing says which subtask was due, or which frames were worth keeping."

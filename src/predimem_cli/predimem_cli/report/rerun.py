@@ -7,7 +7,7 @@ from predimem.core.messages import DONE, Frame
 from predimem.core.protocols import Planner
 from predimem.evaluation.diagnosis.ablation import Ablation, ablate
 from predimem.evaluation.results import Method
-from predimem_arena import models
+from predimem.runtime.registry import find_planner
 from predimem_cli.report.evidence import Evidence
 
 MAX_LEFT_OUT = 512  # keyframes in all the banks of the calls that are chosen for an episode; a full bank fits
@@ -20,10 +20,11 @@ def load_planner(method: Method, spec: str | None) -> Planner:
         raise InputError(f"the planner {was.name} reads no keyframes, so there is none to leave out; drop --ablate")
     if spec is None and was.name != "builtin":
         raise InputError(f"the run names its planner only as {was.name!r}; give its folder or URL with --planner")
-    found = models.describe_planner(spec or was.name)
+    source = find_planner(spec or was.name)
+    found = source.info
     if (found.sha256, found.cameras) != (was.sha256, was.cameras):
         raise InputError(f"the run's planner was {was}, and this one is {found}; give the run's with --planner")
-    return models.load_planner(spec or was.name)
+    return source.load()
 
 
 class Rerun:

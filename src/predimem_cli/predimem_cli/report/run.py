@@ -14,7 +14,7 @@ from predimem.evaluation.results import RESULT_FILE, Report, load_report
 from predimem.memory.journal import journal_path
 from predimem.monitor.result import EpisodeResult
 from predimem.runtime import trace
-from predimem_arena.tasks.catalogue import get_task
+from predimem.runtime.registry import names, suite_of
 
 
 def name_of(result: EpisodeResult) -> str:
@@ -51,8 +51,8 @@ class Run:
         if task in self.report.task_info:
             return self.report.task_info[task].category
         with contextlib.suppress(InputError):
-            if task.startswith("arena/"):  # results used to name no category
-                return get_task(task).category
+            if task.partition("/")[0] in names("suites"):  # a result's own words are never taken for a path
+                return suite_of(task).describe(task).category
         return ""
 
     def journal(self, result: EpisodeResult) -> Path | None:

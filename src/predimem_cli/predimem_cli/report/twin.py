@@ -1,22 +1,17 @@
-"""The arena at a report's service: it plays an episode again, and draws its states."""
+"""Plays an episode again in its suite's world, and draws its states."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from predimem.core.errors import InputError
 from predimem.core.messages import Frame
+from predimem.core.profile import Profile
 from predimem.evaluation.diagnosis.replay import Understudy, same_course
 from predimem.evaluation.diagnosis.tracing import run_traced
 from predimem.monitor.result import EpisodeResult
+from predimem.runtime.registry import find_policy, suite_of
+from predimem.runtime.suite import Suite
 from predimem.runtime.trace import States, Trace
-from predimem_arena import models
-from predimem_arena.experts.shadow_oracle import OracleWitness
-from predimem_arena.scoring.referee import ArenaReferee
-from predimem_arena.workers import ArenaSuite
-from predimem_arena.world import ArenaWorld
 from predimem_cli.report.run import Run
-
-_worlds = cache(ArenaWorld)
 
 
 class OtherCourseError(InputError):
@@ -25,18 +20,18 @@ class OtherCourseError(InputError):
 
 def play_again(run: Run, result: EpisodeResult, *, bank: bool) -> Trace:
     """From its seed and its answers, with no model and no picture. With `bank`, the keyframes must come out alike."""
-    method, planner, world = run.report.method, Understudy(result), _world(run, result)
-    assert run.profile  # noqa: S101 - `_world` has checked it
+    method, planner, (suite, profile) = run.report.method, Understudy(result), _setting(run, result)
     again, trace = run_traced(
-        world,
+        suite.simulator(profile, method.settings, planned=True),
         planner,
-        models.load_policy(method.policy.name, run.profile),
-        ArenaReferee(),
-        witness=OracleWitness(),
-        profile=run.profile,
+        find_policy(method.policy.name, profile, suite).load(),
+        suite.referee(),
+        witness=suite.shadow_oracle(),
+        profile=profile,
         task=result.task,
         seed=result.seed,
         settings=method.settings,
+        actions=suite.actions,
         planner_cameras=(),
         policy_cameras=(),
         time_limit=result.seconds + (result.outcome != "timeout"),
@@ -48,21 +43,19 @@ def play_again(run: Run, result: EpisodeResult, *, bank: bool) -> Trace:
 
 
 def draw(run: Run, result: EpisodeResult, states: States, cameras: tuple[str, ...]) -> Iterator[Frame]:
-    world = _world(run, result)
-    world.reset(result.task, result.seed)  # a perturbed look comes from the seed
-    for number, values in states.unpack().items():
-        world.restore(result.task, values)
-        yield Frame(result.episode, 0, number, {camera: world.render(camera) for camera in cameras})
+    suite, profile = _setting(run, result)
+    for number, images in suite.redraw((result.task, result.seed), states.unpack(), cameras, profile):
+        yield Frame(result.episode, 0, number, images)
 
 
-def _world(run: Run, result: EpisodeResult) -> ArenaWorld:
+def _setting(run: Run, result: EpisodeResult) -> tuple[Suite, Profile]:
     if run.profile is None:
         raise InputError(f"the run does not hold its profile, {run.report.method.profile}")
     try:
-        now = ArenaSuite().describe(result.task)
+        suite = suite_of(result.task).with_options(perturb=run.report.method.perturb)
+        now = suite.describe(result.task)
     except InputError:
         raise InputError(f"the task {result.task} is not known here; name its file in PREDIMEM_TASKS") from None
     if run.report.task_info.get(result.task, now).sha256 != now.sha256:
         raise InputError(f"the file of the task {result.task} has changed")
-    size = run.profile.image.width, run.profile.image.height
-    return _worlds(*size, perturb=True) if run.report.method.perturb else _worlds(*size)
+    return suite, run.profile

@@ -25,6 +25,7 @@ from predimem.data.recording.job import REQUESTS, STATUS_TOPIC, Job, service
 from predimem.data.recording.pedal import Pedal
 from predimem.data.recording.recorder import BuiltinWriter, Recorder, Writer
 from predimem.data.recording.status_text import describe_status, describe_summary
+from predimem.runtime.registry import suite_of
 from predimem_interfaces.msg import Heartbeat
 from predimem_robot.recorder.subscriptions import EPISODE, TYPES, Ears
 from predimem_ros import convert, graph, names
@@ -177,11 +178,7 @@ def _subtasks(job: Job, leader: str, seed: int) -> Sequence[str]:
         return job.task.subtasks_of(seed)
     if job.rollout or leader == "scripted":
         return ()
-    from predimem_arena.sim.placement import draw_fact
-    from predimem_arena.tasks.catalogue import get_task
-
-    task = get_task(job.name)
-    return task.subtasks(draw_fact(task, seed))
+    return next((solution.subtasks for solution in suite_of(job.name).solutions(job.name, seed)), ())
 
 
 def build(member: Member) -> Callable[[], Status]:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 import can
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from aloha_bringup.doctor.pace import Pace
 from aloha_bringup.doctor.pose import judge_pose
 from aloha_bringup.doctor.tap import Tap
 from piper_driver.arm import PiperArm
 from piper_driver.buses import open_bus
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
 from predimem.core.hardware import PER_ARM, DriverSpec
 from predimem.core.units import to_ns, to_seconds
 

@@ -8,8 +8,9 @@ import subprocess
 from collections.abc import Iterator
 from typing import Any
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from piper_driver.buses import BITRATE
+from predimem.core.findings import About, Finding
 
 _WIRING = "check the arm's power, the cable and the termination"
 _BY_PORT = "name each arm's adapter by its USB port, as docs/robot.md shows"

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
+from predimem.core.findings import About, Finding
 from predimem_ros import graph, names
 
 STARTUP = 90.0  # seconds

@@ -1,41 +1,30 @@
 """Whether the planner at its fullest bank, and a policy server on this machine, fit on the GPU together."""
 
 import ipaddress
-import os
-import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
 from predimem.core.urls import is_address
+from predimem.evaluation.worker_count import GIB, MARGIN, VALUE_BYTES, WORKING, Card, find_card
 from predimem.planner.budget import SMALL_MODEL
-from predimem.planner.checkpoint import Checkpoint, open_checkpoint
-from predimem.planner.loading import find_planner
+from predimem.planner.checkpoint import Checkpoint
 from predimem.policy.address import parse_address
+from predimem.runtime.registry import find_planner
 
-GIB = 1 << 30
-VALUE_BYTES = 2  # bfloat16
-WORKING = 1.5 * GIB  # CUDA's context, the recorded graphs, and one pass's activations
 POLICY = 8 * GIB  # the least that openpi asks for to serve pi0.5
-MARGIN = 0.05  # of the card
 _REMEDY = (
     "use a 4B planner (--recipe 24gb), lower --memory-capacity, "
     "or cap the policy server with XLA_PYTHON_CLIENT_MEM_FRACTION (docs/models.md)"
 )
 
 
-@dataclass(frozen=True)
-class Card:
-    name: str
-    total: float  # bytes
-    used: float
-
-
 def _run(rig: Rig) -> Iterator[Finding]:
     about = About("gpu")
     try:
-        checkpoint = open_checkpoint(find_planner(str(rig.planner))[0])
+        if not (checkpoint := find_planner(rig.planner).checkpoint):
+            return
         keyframes = checkpoint.shape.capacity(checkpoint.manifest)
         shared = rig.policy is not None and is_address(rig.policy) and _is_local(parse_address(rig.policy).host)
     except PrediMemError:  # if that is a fault, the model's own check says so
@@ -61,25 +50,6 @@ def add_up(about: About, checkpoint: Checkpoint, keyframes: int, card: Card | No
     if needed > card.total:
         return about.failed(detail, _REMEDY)
     return about.warning(detail, _REMEDY) if needed > (1 - MARGIN) * card.total else about.ok(detail)
-
-
-def find_card() -> Card | None:
-    """The first that CUDA would use. Asking torch would take memory on it."""
-    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].strip()
-    if not first or first.startswith("-"):
-        return None
-    query = [
-        "nvidia-smi",
-        f"--id={first}",
-        "--query-gpu=name,memory.total,memory.used",
-        "--format=csv,noheader,nounits",
-    ]
-    try:
-        line = subprocess.run(query, capture_output=True, encoding="utf-8", timeout=20, check=True).stdout  # noqa: S603
-        name, total, used = line.strip().rsplit(",", 2)
-        return Card(name, float(total) * (1 << 20), float(used) * (1 << 20))
-    except (OSError, subprocess.SubprocessError, ValueError):
-        return None
 
 
 def _is_local(host: str) -> bool:

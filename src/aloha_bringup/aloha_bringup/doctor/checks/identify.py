@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from piper_driver import codec
 from piper_driver.buses import open_bus
+from predimem.core.findings import About, Finding
 from predimem.core.hardware import ARM_JOINTS, DriverSpec
 from predimem.core.profile import Profile
 

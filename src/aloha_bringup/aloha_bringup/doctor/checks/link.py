@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from predimem.core import credentials
+from predimem.core.findings import About, Finding
 
 
 def _run(rig: Rig) -> Iterator[Finding]:

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
 from predimem.core.hardware import DriverSpec
 from predimem.core.profile import Profile
-from predimem.planner.checkpoint import open_checkpoint
-from predimem.planner.loading import find_planner
 from predimem.planner.manifest import Manifest
+from predimem.runtime.registry import find_planner
 
 
 def _run(rig: Rig) -> Iterator[Finding]:
     try:
-        manifest = open_checkpoint(find_planner(str(rig.planner))[0]).manifest
+        checkpoint = find_planner(rig.planner).checkpoint
     except PrediMemError:  # if that is a fault, the planner's own check says so
+        checkpoint = None
+    if checkpoint is None:
         yield About("match").skipped("there is no planner checkpoint to compare with the profile")
         return
+    manifest = checkpoint.manifest
     yield _cameras(manifest, rig.profile)
     yield _image(manifest, rig.profile)
     yield _period(manifest, rig.profile)
@@ -65,4 +68,4 @@ def _follow(recorded: tuple[str, ...], driver: DriverSpec) -> Finding:
     return about.warning(f"{detail}, so the arms will lag differently", remedy)
 
 
-CHECK = Check("match", 90, _run, lambda rig: rig.has_models and rig.planner is not None and not rig.panda)
+CHECK = Check("match", 90, _run, lambda rig: rig.has_models and rig.planner is not None and rig.suite is None)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from aloha_bringup.doctor.models import refuse_as_a_run_would, time_second_call
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
+from predimem.runtime.registry import find_planner
 from predimem.runtime.warm_up import warm_up_planner
-from predimem_arena import models
-from predimem_official.models import cameras_for, fit_planner
 
 
 def _run(rig: Rig) -> Iterator[Finding]:
@@ -16,13 +16,15 @@ def _run(rig: Rig) -> Iterator[Finding]:
         yield about.skipped("name it with --planner to have it checked")
         return
     try:
-        info = models.describe_planner(rig.planner)
-        if not set(cameras_for(info) if rig.panda else info.cameras) <= set(rig.profile.camera_names):
+        source = find_planner(rig.planner, rig.suite)
+        info = source.info
+        if rig.suite:
+            rig.suite.planner_cameras(info, rig.profile)
+        elif not set(info.cameras) <= set(rig.profile.camera_names):
             yield about.skipped(f"{info} is not called, since the profile lacks a camera that it reads")
             return
         refuse_as_a_run_would(rig, planner=rig.planner)
-        planner = models.load_planner(rig.planner)
-        planner = fit_planner(planner, info) if rig.panda else planner
+        planner = rig.suite.fit_planner(source.load(), info) if rig.suite else source.load()
         seconds = time_second_call(lambda: warm_up_planner(planner, rig.profile, info.spec))
     except PrediMemError as error:
         yield about.error(error, "correct --planner")

@@ -4,17 +4,16 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from aloha_bringup.doctor.check import About, Check, Finding, Official, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from aloha_bringup.doctor.models import refuse_as_a_run_would, time_second_call
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
 from predimem.core.identity import ModelInfo
 from predimem.core.urls import is_address
 from predimem.policy.address import parse_address
 from predimem.policy.openpi_client import Link
-from predimem.runtime.warm_up import warm_up_policy
-from predimem_arena import models
-from predimem_official import models as official
-from predimem_official.checkout import Checkout
+from predimem.runtime.action_space import ActionSpace
+from predimem.runtime.registry import find_policy
 
 REACH = 3.0  # seconds; a run waits minutes for a server that is starting
 
@@ -25,7 +24,7 @@ def _run(rig: Rig) -> Iterator[Finding]:
         yield about.skipped("name it with --policy to have it checked")
         return
     try:
-        info, seconds = (_try_official if rig.panda else _try)(rig, rig.policy)
+        info, seconds = _try(rig, rig.policy)
     except PrediMemError as error:
         yield about.error(error, "correct --policy")
         return
@@ -41,20 +40,12 @@ def _run(rig: Rig) -> Iterator[Finding]:
 
 
 def _try(rig: Rig, spec: str) -> tuple[ModelInfo, float]:
-    info = models.describe_policy(spec, rig.profile)
+    source, actions = find_policy(spec, rig.profile, rig.suite), rig.suite.actions if rig.suite else ActionSpace()
     refuse_as_a_run_would(rig, policy=spec)
     if is_address(spec):
         _reach(spec)
-    policy = models.load_policy(spec, rig.profile)
-    return info, time_second_call(lambda: warm_up_policy(policy, rig.profile, info.cameras))
-
-
-def _try_official(rig: Rig, spec: str) -> tuple[ModelInfo, float]:
-    if is_address(spec):
-        _reach(spec)
-    info, asked = official.describe_policy(spec), rig.official or Official()
-    policy = official.load_policy(spec, Checkout.find(asked.root).protocol(asked.protocol).chunk)
-    return info, time_second_call(lambda: official.warm_up(policy))
+    info, policy = source.info, source.load()
+    return info, time_second_call(lambda: actions.warm_up(policy, rig.profile, info.cameras))
 
 
 def _reach(spec: str) -> None:

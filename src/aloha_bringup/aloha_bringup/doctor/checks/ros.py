@@ -4,8 +4,9 @@ import importlib
 import os
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from predimem.core.errors import InputError
+from predimem.core.findings import About, Finding
 from predimem_ros import network
 
 _PACKAGES = ("sensor_msgs", "std_msgs", "geometry_msgs", "nav_msgs", "diagnostic_msgs", "rosgraph_msgs")

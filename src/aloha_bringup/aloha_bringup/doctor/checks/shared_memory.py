@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
+from predimem.core.findings import About, Finding
 from predimem_ros import shared_memory
 from predimem_ros.network import PROFILE_VARIABLE, own_profile
 from predimem_ros.shared_memory import ROOM_NEEDED

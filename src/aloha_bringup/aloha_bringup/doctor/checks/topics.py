@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import About, Check, Finding, Rig
+from aloha_bringup.doctor.check import Check, Rig
 from aloha_bringup.tracer import base_bus
+from predimem.core.findings import About, Finding
 from predimem.core.hardware import PER_ARM
 from predimem_ros import shared_memory
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import math
 import os
 import socket
 import tempfile
@@ -13,10 +14,11 @@ from urllib.parse import urlsplit
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.identity import versions
-from predimem.core.jobs.runner import Worker
+from predimem.core.jobs.runner import Worker, short_of_memory
 from predimem.core.jobs.worker import GRACE, CrashError, LocalWorker, failure, thread_settings
 
 CONNECT_TIMEOUT = 10.0  # seconds
+SURVEY_TIMEOUT = 120.0  # seconds for every node to tell its memory
 
 
 def check_address(address: str) -> None:
@@ -86,7 +88,7 @@ class _Relay:
             self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="predimem-")
             paths.append(Path(self._scratch.name, f"{number}-{name}"))
             paths[-1].write_bytes(content)
-        return LocalWorker(kit.environment | {kit.variable: os.pathsep.join(map(str, paths))})
+        return LocalWorker(kit.environment | ({kit.variable: os.pathsep.join(map(str, paths))} if kit.variable else {}))
 
 
 class _RemoteWorker:
@@ -120,10 +122,16 @@ class _RemoteWorker:
 
 
 class Cluster:
-    """A `Site`. The files that the environment's `variable` lists are copied to the nodes, and listed there."""
+    """A `Site`. The files that the environment's `variable` lists are copied to the nodes, and listed there.
 
-    def __init__(self, address: str, variable: str, say: Callable[[str], None]) -> None:
-        self._address, self._say = address.strip(), say
+    Args:
+        room: Is called on each node, and gives the most workers that its memory holds.
+    """
+
+    def __init__(
+        self, address: str, variable: str, say: Callable[[str], None], room: Callable[[], int] | None = None
+    ) -> None:
+        self._address, self._say, self._room = address.strip(), say, room
         paths = [Path(path) for path in os.environ.get(variable, "").split(os.pathsep) if path]
         self._kit = _Kit(versions(), thread_settings(), variable, [(path.name, path.read_bytes()) for path in paths])
 
@@ -139,10 +147,31 @@ class Cluster:
                 f"cannot join the Ray cluster at {self._address} ({_gist(error)}); "
                 "run this command on one of its nodes, with the same Ray, Python and token"
             ) from None
-        self._relay = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Relay)
-        cores, nodes = int(ray.cluster_resources().get("CPU", 0)), sum(node["Alive"] for node in ray.nodes())
-        self._say(f"the cluster has {cores} cores on {nodes} nodes")
-        return max(cores, 1)  # one that scales itself may have none until asked
+        cores = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
+        total, share = sum(cores.values()), self._cores_a_worker(cores)
+        workers = sum(count // share for count in cores.values())
+        self._relay = ray.remote(num_cpus=share, scheduling_strategy="SPREAD")(_Relay)
+        self._say(f"the cluster has {total} cores on {len(cores)} nodes")
+        if workers < total:
+            self._say(short_of_memory(workers, total))
+        return max(workers, 1)  # one that scales itself may have none until asked
+
+    def _cores_a_worker(self, cores: dict[str, int]) -> int:
+        """Ray places workers by their cores, so each takes enough to keep any node from getting too many."""
+        if self._room is None:
+            return 1
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy as OnNode
+
+        room, nodes = self._room, [node for node, count in cores.items() if count]
+        survey = ray.remote(num_cpus=0)(lambda: room())  # noqa: PLW0108 - Ray takes only a plain function
+        try:
+            asked = [survey.options(scheduling_strategy=OnNode(node, soft=False)).remote() for node in nodes]
+            rooms = ray.get(asked, timeout=SURVEY_TIMEOUT)
+        except ray.exceptions.RayError as error:
+            ray.shutdown()
+            raise PrediMemError(f"a node did not tell its memory ({_gist(error)}); give --workers") from None
+        return max((math.ceil(cores[node] / fit) for node, fit in zip(nodes, rooms, strict=True)), default=1)
 
     def start(self) -> Worker:
         return _RemoteWorker(self._relay.remote(self._kit))

@@ -96,6 +96,13 @@ def usable_memory() -> int:
     return int(min(amounts))
 
 
+def short_of_memory(workers: int, cores: int) -> str:
+    return (
+        f"using {workers} of {cores} cores, since each worker loads the planner and memory is short; "
+        "to use them all, serve it once and give its URL"
+    )
+
+
 @dataclass
 class _Turn(Generic[Job]):
     job: Job

@@ -1,5 +1,6 @@
 """Subtasks as a vision-language model proposes them."""
 
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from predimem.core.messages import DONE, WATCH, clean_subtask
 from predimem.core.protocols import Planner
 from predimem.core.settings import Settings
 from predimem.data.episode import Span, StoredEpisode
-from predimem.data.labels.planners import Reader
 from predimem.data.labels.replay import Replay, UnfitEpisodeError, replay
+from predimem.planner.loading import PlannerSource
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
 MAX_SUBTASKS = 500
@@ -34,7 +35,7 @@ def read_subtasks(path: Path) -> tuple[str, ...]:
 class Proposer:
     """The model is loaded when the first episode needs it."""
 
-    def __init__(self, reader: Reader, allowed: tuple[str, ...], every: float) -> None:
+    def __init__(self, reader: PlannerSource, allowed: tuple[str, ...], every: float) -> None:
         own = reader.manifest.subtasks
         spelt = {text.casefold(): text for text in own}
         self._allowed = tuple(spelt.get(text.casefold(), text) for text in allowed)
@@ -47,7 +48,7 @@ class Proposer:
         self.author = f"model-labelled by {reader.info}"
 
     def propose(self, episode: StoredEpisode) -> tuple[Span, ...]:
-        self._planner = self._planner or self._reader.load(self._allowed)
+        self._planner = self._planner or replace(self._reader, subtasks=self._allowed).load()
         hinted = episode.info.instruction + self._hint
         instruction = hinted if len(hinted) <= MAX_INSTRUCTION_LENGTH else ""
         run = replay(episode, self._planner, self._reader.info.cameras, self._settings, instruction)

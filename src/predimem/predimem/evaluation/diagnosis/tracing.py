@@ -1,6 +1,5 @@
 """A lockstep episode that leaves a trace."""
 
-from collections.abc import Callable
 from typing import Any
 
 from predimem.core.messages import Frame, Message, SimState
@@ -8,19 +7,18 @@ from predimem.core.protocols import Planner, Policy, Referee, World
 from predimem.core.units import Array, to_seconds
 from predimem.monitor.result import EpisodeResult
 from predimem.runtime.lockstep import run_episode
-from predimem.runtime.trace import Record, States, Trace
-
-# Takes each state of an episode and its time, and gives what the oracle has to add.
-Witness = Callable[[SimState, float], list[Record]]
+from predimem.runtime.simulator import Simulator
+from predimem.runtime.suite import ShadowOracle
+from predimem.runtime.trace import States, Trace
 
 
 def run_traced(  # noqa: PLR0913
-    world: World,
+    world: World | Simulator,
     planner: Planner,
     policy: Policy,
     referee: Referee,
     *,
-    witness: Witness | None = None,
+    witness: ShadowOracle | None = None,
     replayable: bool = False,
     **options: Any,
 ) -> tuple[EpisodeResult, Trace]:

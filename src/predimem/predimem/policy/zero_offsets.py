@@ -1,4 +1,4 @@
-"""Lets a policy that knows the arena's joint angles drive emulated arms whose firmware counts from other zeros."""
+"""Lets a policy that knows the simulator's joint angles drive arms whose firmware counts from other zeros."""
 
 from dataclasses import replace
 

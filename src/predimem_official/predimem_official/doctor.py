@@ -1,14 +1,14 @@
-"""The official suite: the checkout, its assets, its Python, and one scene built and drawn."""
+"""What `predimem doctor` examines: the checkout, its assets, its Python, and one scene built and drawn."""
 
 import contextlib
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import About, Check, Finding, Official, Rig
 from predimem.core.errors import PrediMemError
+from predimem.core.findings import About, Finding
 from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import ASSETS, UNKNOWN, Checkout
 from predimem_official.environment import CAMERAS, SIDE
-from predimem_official.motion import still
+from predimem_official.models import still
 from predimem_official.protocols import Protocol
 from predimem_official.tasks import NAMES, read_tasks
 
@@ -16,15 +16,15 @@ _REMEDY = "see docs/official.md"
 _TESTED = {"robosuite": "1.4.1", "mujoco": "2.3.7"}
 
 
-def _run(rig: Rig) -> Iterator[Finding]:
-    about, asked = About("official", "checkout"), rig.official or Official()
+def examine(root: str, python: str, protocol_name: str) -> Iterator[Finding]:
+    about = About("official", "checkout")
     try:
-        checkout = Checkout.find(asked.root)
-        protocol = checkout.protocol(asked.protocol)
+        checkout = Checkout.find(root)
+        protocol = checkout.protocol(protocol_name)
         read_tasks(checkout.root)
         yield from _files(checkout, protocol)
         about = About("official", "python")
-        benchmark = Benchmark.find(checkout.root, asked.python, protocol.name)
+        benchmark = Benchmark.find(checkout.root, python, protocol.name)
         with contextlib.closing(benchmark.start()) as environment:
             found = ", ".join(map(" ".join, environment.versions.items()))
             if _TESTED.items() <= environment.versions.items():
@@ -64,6 +64,3 @@ def _files(checkout: Checkout, protocol: Protocol) -> Iterator[Finding]:
         )
     else:
         yield about.ok("every file of the commit is there")
-
-
-CHECK = Check("official", 25, _run, lambda rig: rig.official is not None, deadline=600)
