@@ -2,7 +2,7 @@
 <package format="3">
   <name>piper_driver</name>
   <version>0.1.0</version>
-  <description>AgileX Piper arms over CAN: codec, driver and emulator, with no ROS.</description>
+  <description>AgileX Piper arms: geometry, and the CAN codec, driver and emulator, with no ROS.</description>
   <maintainer email="maintainers@predimem.invalid">The PrediMem authors</maintainer>
   <license>Apache-2.0</license>
 

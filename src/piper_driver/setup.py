@@ -8,4 +8,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/piper_driver"]),
         ("share/piper_driver", ["package.xml"]),
     ],
+    entry_points={"predimem.robot_models": ["piper = piper_driver.model:PiperModel"]},
 )

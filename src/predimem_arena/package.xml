@@ -6,6 +6,7 @@
   <maintainer email="maintainers@predimem.invalid">The PrediMem authors</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>piper_driver</exec_depend>
   <exec_depend>predimem</exec_depend>
 
   <export>

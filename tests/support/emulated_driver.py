@@ -12,6 +12,7 @@ from aloha_bringup import profiles
 from piper_driver import codec
 from piper_driver.arm import PiperArm
 from piper_driver.emulator import EmulatedArm
+from piper_driver.model import PiperModel
 from predimem.core.messages import Command, DriverState, DriverStatus, Lease
 from predimem.core.units import to_ns
 from predimem_robot.gate import Gate
@@ -47,7 +48,7 @@ class Bench(contextlib.ExitStack):
             PiperArm("left", self.buses[0], driver, leader_bus=self.plug(2)),
             PiperArm("right", self.buses[1], driver),
         ]
-        self.gate = Gate(self.links, PROFILE)
+        self.gate = Gate(self.links, PROFILE, PiperModel())
         self.now, self.path, self.sent = 0, [self.pose], []
         self.token, self.start, self.room = "", self.pose, 10
 

@@ -17,6 +17,7 @@ from predimem.core.errors import InputError, RefusedError
 from predimem.core.hardware import PER_ARM, ArmSpec, DriverSpec
 from predimem.core.messages import Command, DriverStatus, JointReading
 from predimem.core.units import Array, to_ns
+from predimem.runtime.registry import find_robot_model
 from predimem_robot.gate import ArmLink, Gate
 from predimem_ros import convert, graph, names
 from predimem_ros.channels import SENSOR, Channel, all_channels
@@ -30,9 +31,10 @@ def build(member: Member) -> Callable[[], Status]:
     profile, emulated = member.profile, member.options.world == "emulated"
     if profile.driver is None or not member.options.hardware:
         raise InputError("the driver needs a profile with a driver, and the parameter world:=robot or emulated")
+    model = find_robot_model(profile.robot_model)
     link = _can_arm if profile.driver.kind == "piper" else _topic_arm
     arms = [link(member, arm, profile.driver) for arm in profile.arms]
-    gate = Gate(arms, profile, emulated=emulated)
+    gate = Gate(arms, profile, model, emulated=emulated)
     ports = Ports(member, gate.inputs, [JointReading, DriverStatus], channels=_channels(member))
     hosted = RealtimeHost(member, gate, ports, profile.command_period)
     if member.options.leader == "arms" or not emulated:

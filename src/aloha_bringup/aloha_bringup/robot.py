@@ -119,6 +119,7 @@ def check_profile(robot: Profile, given_as: str, *, emulate: bool) -> None:
         raise InputError(f"the profile {robot.name} has no driver; start from the shipped {DEFAULT_PROFILE}")
     if given_as == EMULATED_PROFILE and not emulate:
         raise InputError(f"{EMULATED_PROFILE} has the speeds of a simulation; a real robot needs {DEFAULT_PROFILE}")
+    registry.find_robot_model(robot.robot_model)
 
 
 class _AnyTask(Config):

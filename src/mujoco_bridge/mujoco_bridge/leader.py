@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from predimem.core.errors import InputError
 from predimem.core.messages import LeaderReading, Subtask
-from predimem_arena.experts.leaders.scripted import ScriptedLeader
+from predimem_arena.experts.scripted_leader import ScriptedLeader
 from predimem_ros import graph
 from predimem_ros.heartbeat import Status
 from predimem_ros.host import host

@@ -8,10 +8,11 @@ import numpy as np
 
 from piper_driver import codec
 from piper_driver.firmware import FirmwareProbe
+from piper_driver.geometry import FLANGE
 from piper_driver.leader import MAX_FRAMES, LeaderArm
+from piper_driver.model import hand_point
 from predimem.core.hardware import ArmSpec, DriverSpec
 from predimem.core.units import NEVER, Array, to_ns
-from predimem.motion import body
 
 FEEDBACK_AGE = to_ns(0.1)  # joints, gripper, flange and status come at 200 Hz
 SLOW_FRAMES = to_ns(0.4)  # the motors' come at 20 Hz, and may be this much older
@@ -153,7 +154,7 @@ class PiperArm:
         if self._stroke == 0:
             return "its gripper has no stroke set, and so reads 0 and ignores commands; set it with AgileX's SDK"
         alone = ArmSpec(name="arm", mount=(0, 0, 0), firmware=self.firmware)
-        gap = float(np.linalg.norm(body.hand_point(alone, self.positions, body.FLANGE) - self._flange[:3]))
+        gap = float(np.linalg.norm(hand_point(alone, self.positions, FLANGE) - self._flange[:3]))
         if gap > SAME_FLANGE:
             return (
                 f"it reports its flange {1000 * gap:.0f} mm from where a Piper with {self.firmware} has it; "

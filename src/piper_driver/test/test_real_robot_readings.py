@@ -12,13 +12,14 @@ import pytest
 
 from piper_driver import buses, codec, socket_bus
 from piper_driver.emulator import PIPER, EmulatedArm
+from piper_driver.geometry import FLANGE
+from piper_driver.model import PiperModel, hand_point
 from piper_driver.socket_bus import SocketBus, SocketHub
 from predimem.core.errors import RefusedError
 from predimem.core.hardware import ArmSpec, DriverSpec
 from predimem.core.messages import Command, DriverState
 from predimem.core.units import to_ns
-from predimem.motion import body
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import WorkspaceGuard
 from support.emulated_driver import DT, PROFILE, RAISED, Bench, heard, leader_frames, swing
 
 LEFT = np.append(np.radians([-46.378, -0.217, 0.295, -33.383, 24.0, 66.834]), 0.0063)
@@ -39,7 +40,7 @@ def bench():
 
 
 def flange(positions, firmware):
-    return body.hand_point(ArmSpec(name="a", mount=(0, 0, 0), firmware=firmware), positions, body.FLANGE)
+    return hand_point(ArmSpec(name="a", mount=(0, 0, 0), firmware=firmware), positions, FLANGE)
 
 
 def test_our_kinematics_put_the_flange_where_the_real_arm_reported_it():
@@ -100,7 +101,9 @@ def test_the_guard_has_the_geometry_of_the_firmware_that_the_arm_tells(firmware)
             bench.run(DT, lambda pose: pose + 0.004 * np.eye(14)[1])
         assert "would hit the table" in bench.gate.fault
         told = PROFILE.with_firmware([firmware] * 2)
-        assert 0 <= Guard(told.arms, told.workspace).margins(bench.pose[None]).min() + 1e-4 < 0.003
+        assert (
+            0 <= WorkspaceGuard(told.arms, told.workspace, PiperModel()).margins(bench.pose[None]).min() + 1e-4 < 0.003
+        )
 
 
 @pytest.mark.parametrize("model", OTHER_MODELS)

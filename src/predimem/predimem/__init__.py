@@ -8,6 +8,7 @@ from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Answer, Briefing, Nomination, Planner, Policy, Progress, Query
 
 if TYPE_CHECKING:
+    from predimem.core.robot_model import RobotModel
     from predimem.data.episode import open_dataset
     from predimem.evaluation.results import load_report
     from predimem.memory.journal import read_journal
@@ -30,6 +31,7 @@ __all__ = [
     "PrediMemError",
     "Progress",
     "Query",
+    "RobotModel",
     "Suite",
     "load_report",
     "open_dataset",
@@ -42,6 +44,7 @@ _ON_DEMAND = {
     "PlannerSource": "planner.loading",
     "PolicySource": "policy.loading",
     "Suite": "runtime.suite",
+    "RobotModel": "core.robot_model",
     "load_report": "evaluation.results",
     "open_dataset": "data.episode",
     "read_journal": "memory.journal",

@@ -6,9 +6,10 @@ from predimem.core.errors import ModelError
 from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Planner, Policy
 from predimem.monitor.vocabulary import Vocabulary
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import guard_for
 from predimem.planner.loading import PlannerSource
 from predimem.policy.loading import PolicySource
+from predimem.runtime.registry import workspace_model
 from predimem_arena.experts.skills.parsing import parse
 from predimem_arena.sim.scene import Scene
 from predimem_arena.tasks.catalogue import get_task
@@ -36,8 +37,7 @@ class SkillsSource(PolicySource):
     def load(self) -> Policy:
         from predimem_arena.experts.skills.policy import SkillsPolicy
 
-        workspace = self.profile.workspace
-        return SkillsPolicy(Guard(self.profile.simulated().arms, workspace) if workspace else None)
+        return SkillsPolicy(guard_for(self.profile.simulated(), workspace_model(self.profile)))
 
     def vocabulary(self, task: str) -> Vocabulary:
         return Vocabulary(readable=partial(_is_skill, get_task(task).scene))

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from piper_driver.kinematics import turn_z
 from predimem.core.errors import InputError
 from predimem.core.units import Array
 from predimem_arena.sim import kinematics
@@ -109,7 +110,7 @@ class Snapshot:
     def frame(self, name: str) -> tuple[Array, Array]:
         """The origin and rotation of a fixture, or of the fixture behind a place. A drawer's moves with it."""
         x, y, yaw = self._spot(name)
-        return np.array([x, y, 0.0]), kinematics.turn_z(yaw)
+        return np.array([x, y, 0.0]), turn_z(yaw)
 
     def _spot(self, name: str) -> tuple[float, float, float]:
         start = self._at.fixtures[self.scene.owners[name].name]

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from piper_driver.geometry import zero_offsets
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.hardware import ArmSpec
 from predimem.core.protocols import Briefing
 from predimem.core.units import Array, Image, to_ns, to_seconds
-from predimem.motion.body import zero_offsets
 from predimem_arena.sim.mujoco_model import TIMESTEP
 from predimem_arena.sim.person.performance import Performance
 from predimem_arena.sim.physics import Physics

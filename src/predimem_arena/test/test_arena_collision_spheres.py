@@ -6,18 +6,20 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles
+from piper_driver import geometry
+from piper_driver.model import PiperModel
 from predimem.core.hardware import ArmSpec
 from predimem.core.messages import Command
-from predimem.motion.body import LEVERS, RADII, sphere_centres
-from predimem.motion.workspace_guard import Guard
-from predimem.policy.zero_offsets import for_arms
+from predimem.motion.workspace_guard import WorkspaceGuard
+from predimem.policy.zero_offsets import with_offsets
 from predimem.runtime import registry
 from predimem.runtime.lockstep import run_episode
 from predimem_arena.scoring.referee import ArenaReferee
-from predimem_arena.sim import kinematics, robot_mjcf
+from predimem_arena.sim import robot_mjcf
 from predimem_arena.sim.engine import mujoco
 from predimem_arena.world import ArenaWorld
 
+MODEL = PiperModel()
 ARMS = profiles.find_profile("cobot_magic").simulated().arms
 
 
@@ -37,26 +39,26 @@ def test_the_spheres_cover_every_part_of_the_twins_arms():
     )
     data, random = mujoco.MjData(model), np.random.default_rng(0)
     for _ in range(30):
-        joints = random.uniform(*np.array([*kinematics.JOINT_RANGES, (0, kinematics.OPEN)]).T)
+        joints = random.uniform(*np.array([*geometry.JOINT_RANGES, (0, geometry.OPEN)]).T)
         data.qpos[:] = [*joints[:6], joints[6] / 2, joints[6] / 2]
         mujoco.mj_kinematics(model, data)
-        centres = sphere_centres(ARMS[:1], joints[None])[0, 0]
+        centres = MODEL.sphere_centres(ARMS[:1], joints[None])[0, 0]
         for geom in range(model.ngeom):
             local = surface(model.geom_type[geom], model.geom_size[geom])
             points = local @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
-            outside = (np.linalg.norm(points[:, None] - centres, axis=-1) - RADII).min(axis=1)
+            outside = (np.linalg.norm(points[:, None] - centres, axis=-1) - MODEL.radii).min(axis=1)
             assert outside.max() < 0.001, (geom, local[outside.argmax()], outside.max())
 
 
 def test_a_turned_mount_turns_the_arm():
     joints = np.array([[0.2, 1, -1, 0.3, 0.4, 0.5, 0]])
-    turned = sphere_centres([ArmSpec(name="a", mount=(0, 0, 0), yaw=0.7)], joints)
-    assert np.allclose(turned, sphere_centres([ArmSpec(name="a", mount=(0, 0, 0))], joints + 0.7 * np.eye(7)[0]))
+    turned = MODEL.sphere_centres([ArmSpec(name="a", mount=(0, 0, 0), yaw=0.7)], joints)
+    assert np.allclose(turned, MODEL.sphere_centres([ArmSpec(name="a", mount=(0, 0, 0))], joints + 0.7 * np.eye(7)[0]))
 
 
 def test_under_a_workspace_the_resting_arm_makes_way():
     simulated, guarded = map(profiles.find_profile, ("cobot_magic_sim", "cobot_magic_emulated"))
-    guard, nearest = Guard(ARMS, guarded.workspace), {}
+    guard, nearest = WorkspaceGuard(ARMS, guarded.workspace, MODEL), {}
     for profile in (simulated, guarded):
         sent = []
         result = run_episode(
@@ -88,7 +90,7 @@ def test_the_arenas_policies_do_their_task_on_arms_with_the_current_zeros(name):
     result = run_episode(
         ArenaWorld(256, 192, arms=arms),
         registry.find_planner("oracle").load(),
-        for_arms(registry.find_policy(name, profile).load(), profile.model_copy(update={"arms": arms})),
+        with_offsets(registry.find_policy(name, profile).load(), MODEL.zero_offsets(arms)),
         ArenaReferee(),
         profile=profile,
         task="arena/25",
@@ -102,12 +104,16 @@ def test_the_arenas_policies_do_their_task_on_arms_with_the_current_zeros(name):
 
 def test_the_guards_shortcut_never_changes_its_answer():
     profile, random = profiles.find_profile("cobot_magic"), np.random.default_rng(0)
-    guard, pose, answers = Guard(profile.arms, profile.workspace), np.array([0, 1, -1, 0, 0, 0, 0.0] * 2), set()
+    guard, pose, answers = (
+        WorkspaceGuard(profile.arms, profile.workspace, MODEL),
+        np.array([0, 1, -1, 0, 0, 0, 0.0] * 2),
+        set(),
+    )
     for _ in range(150):
         path = pose + np.linspace(0, 1, 5)[:, None] * random.normal(0, 0.4, 14) * (random.random(14) < 0.4)
         answers.add(answer := guard.obstacle(path))
-        assert answer == Guard(profile.arms, profile.workspace).obstacle(path)
-        moved = np.linalg.norm(np.diff(sphere_centres(profile.arms, path[[0, -1]]), axis=0), axis=-1).max(axis=-1)
-        assert (moved <= np.abs(path[-1] - pose).reshape(2, 7) @ LEVERS + 1e-12).all()
+        assert answer == WorkspaceGuard(profile.arms, profile.workspace, MODEL).obstacle(path)
+        moved = np.linalg.norm(np.diff(MODEL.sphere_centres(profile.arms, path[[0, -1]]), axis=0), axis=-1).max(axis=-1)
+        assert (moved <= np.abs(path[-1] - pose).reshape(2, 7) @ MODEL.levers + 1e-12).all()
         pose = pose if answer else path[-1]
     assert len(answers) > 2

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from piper_driver import geometry
 from predimem.core.errors import PrediMemError
 from predimem.core.messages import WATCH, Observation, SimState
 from predimem.core.protocols import PolicyRequest
@@ -24,7 +25,7 @@ class Butterfingers(SkillsPolicy):
     def act(self, request):
         actions = super().act(request)
         times = to_seconds(request.observation.stamp) + to_seconds(request.period) * np.arange(len(actions))
-        actions[(times > self._span[0]) & (times < self._span[1]), 6] = kinematics.OPEN
+        actions[(times > self._span[0]) & (times < self._span[1]), 6] = geometry.OPEN
         return actions
 
 

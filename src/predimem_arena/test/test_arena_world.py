@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from piper_driver import geometry
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.messages import Command, SimState
 from predimem_arena.experts.skills import trajectory
@@ -17,7 +18,7 @@ from predimem_arena.world import ArenaWorld
 from support.arena_rollouts import PROFILE, WORLD, play
 
 MODEL = mujoco_model.build(get_task("arena/25").scene)
-ANGLES = st.tuples(*(st.floats(low, high) for low, high in kinematics.JOINT_RANGES))
+ANGLES = st.tuples(*(st.floats(low, high) for low, high in geometry.JOINT_RANGES))
 
 
 def run_python(code, **environment):
@@ -27,7 +28,7 @@ def run_python(code, **environment):
 
 def test_the_robot_matches_the_profile():
     assert PROFILE.camera_names == robot_mjcf.CAMERAS
-    ranges = np.array([*kinematics.JOINT_RANGES, (0, kinematics.OPEN)] * 2)
+    ranges = np.array([*geometry.JOINT_RANGES, (0, geometry.OPEN)] * 2)
     assert np.array_equal(ranges.T, [PROFILE.limit("min"), PROFILE.limit("max")])
     assert np.allclose(np.tile(trajectory.SPEED, 2), 0.8 * PROFILE.limit("speed"))
     assert np.allclose(np.tile(trajectory.ACCELERATION, 2), 0.8 * PROFILE.limit("acceleration"))
@@ -42,7 +43,7 @@ def test_forward_kinematics_agrees_with_mujoco(angles, arm):
     hand = data.body(f"{kinematics.ARMS[arm]}_hand")
     position, rotation = kinematics.forward(arm, np.array(angles))
     assert np.allclose(rotation, hand.xmat.reshape(3, 3))
-    assert np.allclose(position, hand.xpos + kinematics.HAND_LENGTH * rotation[:, 2])
+    assert np.allclose(position, hand.xpos + geometry.HAND_LENGTH * rotation[:, 2])
 
 
 @settings(deadline=None)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from aloha_bringup import profiles
+from piper_driver import geometry
 from predimem.core.errors import InputError
 from predimem.core.images import changed_share
 from predimem.core.profile import ImageSize
@@ -61,7 +62,7 @@ class Butterfingers:
     def choose(self, *arguments, **options):
         choice, moves = GraspChooser(antipodal.propose).choose(*arguments, **options)
         misses = len(options["failed"]) < self.misses
-        return choice, [replace(move, grip=kinematics.OPEN) for move in moves] if misses else moves
+        return choice, [replace(move, grip=geometry.OPEN) for move in moves] if misses else moves
 
 
 def test_drawn_pictures_are_those_that_would_have_been_stored(tmp_path):

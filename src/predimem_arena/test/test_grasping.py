@@ -4,9 +4,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from piper_driver.kinematics import full_inverse, turn_y, turn_z
 from predimem.core.errors import InputError
-from predimem_arena.experts.grasping import antipodal, reach
-from predimem_arena.experts.grasping.choice import GraspChooser, NoGraspError
+from predimem_arena.experts.grasping import antipodal
+from predimem_arena.experts.grasping.choice import GraspChooser, NoGraspError, reaches
 from predimem_arena.experts.grasping.probe import GraspProbe
 from predimem_arena.experts.grasping.proposals import BITE, ROTATION, SCORE, TRANSLATION, WIDTH, checked, load_sampler
 from predimem_arena.experts.skills import motions
@@ -52,9 +53,9 @@ def test_the_solver_finds_any_pose_of_an_arm_with_its_elbow_up():
     for joints in rng.uniform([-2, 1.2, -2.2, -1.7, -1.2, -2], [2, 2.2, -0.6, 1.7, 1.2, 2], (200, 6)):
         arm = int(rng.integers(2))
         pose = kinematics.forward(arm, joints)
-        np.testing.assert_allclose(reach.solve(arm, *pose, near=joints[3]), joints, atol=1e-6)
+        np.testing.assert_allclose(full_inverse(kinematics.BASES[arm], *pose, near=joints[3]), joints, atol=1e-6)
     far = np.array([0.9, 0.0, 0.1]), np.eye(3)
-    assert not reach.reaches(0, reach.solve(0, *far), *far)
+    assert not reaches(0, full_inverse(kinematics.BASES[0], *far), *far)
 
 
 @pytest.mark.parametrize("yaw", [-1.9, 0.07, 0.6, 2.83])
@@ -62,7 +63,7 @@ def test_the_best_proposal_closes_on_two_faces_of_a_box(yaw):
     values = with_butter(0.22, -0.1, yaw)
     cloud, origin, camera = scan(values)
     rows = checked(antipodal.propose(cloud))
-    best, box = rows[rows[:, SCORE].argmax()], kinematics.turn_z(yaw)
+    best, box = rows[rows[:, SCORE].argmax()], turn_z(yaw)
     along = np.abs(camera @ best[ROTATION].reshape(3, 3)[:, 1] @ box)
     assert along.max() > 0.999
     assert best[WIDTH] == pytest.approx(2 * SCENE.items["butter"].shapes[0].size[along.argmax()], abs=0.001)
@@ -79,7 +80,7 @@ def test_nothing_is_proposed_for_what_is_too_wide():
 def test_a_graspnet_row_is_where_the_arm_goes():
     values = with_butter(0.4, -0.15, 0.5)
     position = Snapshot(SCENE, values).position("butter") + np.array([0.002, -0.001, 0.008])
-    hand = kinematics.turn_z(0.5) @ kinematics.turn_y(math.radians(90 + 52)) @ kinematics.turn_z(0.05)
+    hand = turn_z(0.5) @ turn_y(math.radians(90 + 52)) @ turn_z(0.05)
     group = SimpleNamespace(grasp_group_array=graspnet_row(values, position, hand))
     _, moves = choose(lambda _: checked(group), values)
     path = trace(ARM, Snapshot(SCENE, values).joints(ARM), moves)
@@ -103,7 +104,7 @@ def test_a_graspnet_row_is_where_the_arm_goes():
 )
 def test_each_filter_refuses_and_says_so(shift, yaw, pitch, cause):
     values = with_butter(0.3, -0.29, yaw)
-    hand = kinematics.turn_z(yaw) @ kinematics.turn_y(math.radians(90 + pitch))
+    hand = turn_z(yaw) @ turn_y(math.radians(90 + pitch))
     row = graspnet_row(values, Snapshot(SCENE, values).position("butter") + shift, hand)
     with pytest.raises(NoGraspError, match=f"no grasp for the butter: 1 proposed, {cause}"):
         choose(lambda _: row, values)

@@ -16,6 +16,7 @@ from predimem.motion.chunks import BLEND
 from predimem.motion.controller import MotionController
 from predimem.runtime.callers import ChargedCaller
 from predimem.runtime.policy_loop import PolicyLoop
+from predimem.runtime.registry import workspace_model
 
 HORIZON = 1.0  # seconds in a chunk, as pi0.5's 50 rows at 50 Hz
 EXECUTED = 0.5  # seconds of each chunk that openpi's ALOHA client executes
@@ -74,7 +75,7 @@ class Ours:
 
     def __init__(self, policy: Circler, profile: Profile, delay: float) -> None:
         self._s1 = PolicyLoop(policy, profile, ChargedCaller(delay))
-        self._motion = MotionController(profile)
+        self._motion = MotionController(profile, workspace_model(profile))
         self._acting = False
 
     def tick(self, now: int, joints: Array, observation: Observation) -> Tick:

@@ -10,6 +10,7 @@ from predimem.core.component import Component, EpisodeTracker
 from predimem.core.messages import ActionChunk, Command, Episode, Message, MotionState, Phase, Subtask
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy
+from predimem.core.robot_model import RobotModel
 from predimem.core.settings import Settings
 from predimem.core.units import Array, to_ns
 from predimem.motion.command_source import NO_LEADER, Leading
@@ -58,7 +59,7 @@ class HandDeltas(ActionSpace):
     planner_loop = WaitedPlannerLoop
     policy_loop = WaitedPolicyLoop
 
-    def motion(self, profile: Profile, leading: Leading = NO_LEADER) -> Component:
+    def motion(self, profile: Profile, model: RobotModel | None, leading: Leading = NO_LEADER) -> Component:
         return DeltaMotion(self.chunk)
 
     def pace(self, settings: Settings) -> Settings:

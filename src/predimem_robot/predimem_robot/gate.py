@@ -12,8 +12,9 @@ from predimem.core.errors import RefusedError
 from predimem.core.hardware import ARM_JOINTS, PER_ARM
 from predimem.core.messages import Command, DriverState, DriverStatus, JointReading, Lease, Message
 from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import guard_for
 
 ENABLE_DEADLINE = to_ns(2.0)
 LOST = to_ns(1.0)  # an arm that has been silent this long may have been switched off
@@ -82,17 +83,18 @@ class Gate(Component):
 
     inputs = (Lease, Command)
 
-    def __init__(self, arms: Sequence[ArmLink], profile: Profile, *, emulated: bool = False) -> None:
+    def __init__(self, arms: Sequence[ArmLink], profile: Profile, model: RobotModel, *, emulated: bool = False) -> None:
         super().__init__()
         self.state, self.fault = DriverState.DISARMED, ""
         self._arms = arms
         self._profile = profile
+        self._model = model
         self._names = profile.joint_names
         self._is_gripper = profile.is_gripper
         self._period, self._timeout = profile.command_period, to_ns(profile.timeouts.driver)
         self._low, self._high, self._speed = profile.limit("min"), profile.limit("max"), profile.limit("speed")
         self._slack = np.array([OUTSIDE[joint.unit] for joint in profile.joints])
-        self._guard: Guard | None = None
+        self._guard = guard_for(profile, model)
         self.firmware = ("",) * len(arms)
         self._token = secrets.token_hex(8)
         self._lease: Lease | None = None
@@ -171,8 +173,7 @@ class Gate(Component):
         elif not self._refusal(now):
             self.state, self._since, self._lease = DriverState.ENABLING, now, lease
             self._target, self._released = self._measured(), set()
-            profile = self._profile.with_firmware(self.firmware)
-            self._guard = Guard(profile.arms, profile.workspace) if profile.workspace else None
+            self._guard = guard_for(self._profile.with_firmware(self.firmware), self._model)
             if not self._malformed(lease.targets):
                 self._target[self._is_gripper] = lease.targets[self._is_gripper]
             self._gripping[:] = False

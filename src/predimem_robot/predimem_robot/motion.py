@@ -17,6 +17,7 @@ from predimem.core.messages import (
 )
 from predimem.motion.controller import MotionController
 from predimem.motion.safety import SafetyMachine
+from predimem.runtime.registry import find_robot_model, workspace_model
 from predimem_robot.motion_services import Controls
 from predimem_robot.takeover import serve_takeover
 from predimem_ros.heartbeat import Status
@@ -27,17 +28,19 @@ from predimem_ros.process import Member, run_node
 
 
 def build(member: Member) -> Callable[[], Status]:
-    period, leaders = member.profile.command_period, leading(member.options, member.profile)
+    profile = member.profile
+    period, leaders = profile.command_period, leading(member.options, profile)
     # A node is ready only when each of its inputs has a publisher.
     unheard = [ActionChunk] * leaders.always + [LeaderReading] * bool(leaders.refusal)
     if not member.options.hardware:
-        controller = member.options.find_suite().actions.motion(member.profile, leaders)
+        controller = member.options.find_suite().actions.motion(profile, workspace_model(profile), leaders)
         inputs: list[type] = [kind for kind in controller.inputs if kind not in unheard]
         hosted = host(member, controller, Ports(member, inputs, [Command, MotionState]), period)
         if isinstance(controller, MotionController):
             serve_takeover(member.node, controller, hosted.now)
         return hosted.status
-    machine = SafetyMachine(member.profile, emulated=member.options.world == "emulated", leading=leaders)
+    model = find_robot_model(profile.robot_model)
+    machine = SafetyMachine(profile, model, emulated=member.options.world == "emulated", leading=leaders)
     inputs = [kind for kind in machine.inputs if kind not in unheard]
     ports = Ports(member, inputs, [Command, Lease, BaseCommand, MotionState, SafetyState])
     ports.defer(JointReading, LeaderReading, DriverStatus, BaseStatus, Episode)

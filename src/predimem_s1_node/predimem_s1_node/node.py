@@ -6,8 +6,8 @@ from functools import partial
 from predimem.core.messages import ActionChunk
 from predimem.core.protocols import Policy
 from predimem.core.urls import is_address
-from predimem.policy.zero_offsets import for_arms
-from predimem.runtime.registry import find_policy
+from predimem.policy.zero_offsets import with_offsets
+from predimem.runtime.registry import find_policy, find_robot_model
 from predimem.runtime.schedule import server_timeout
 from predimem_ros.heartbeat import Status
 from predimem_ros.host import host_model
@@ -21,7 +21,7 @@ def build(member: Member) -> Callable[[], Status]:
     source = find_policy(options.policy, profile, options.find_suite(), timeout)
     policy = source.load()
     if options.hardware and source.simulated_zeros:
-        policy = for_arms(policy, profile)
+        policy = with_offsets(policy, find_robot_model(profile.robot_model).zero_offsets(profile.arms))
     return host_policy(member, policy, light=is_address(options.policy))
 
 

@@ -9,8 +9,8 @@ from predimem.core.images import ImageError, resize
 from predimem.core.messages import CameraImage, JointReading, LeaderReading, Message
 from predimem.core.profile import load_profile
 from predimem.core.units import Image
-from predimem_arena.experts.leaders import jog
-from predimem_arena.sim import kinematics
+from predimem.motion import jog
+from predimem.runtime.registry import find_robot_model
 from predimem_ros.options import GraphOptions
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member
@@ -24,7 +24,7 @@ class KeyboardLeader:
 
     def __init__(self, node: Node, options: GraphOptions) -> None:
         profile = load_profile(options.profile)
-        self._leader = jog.JogLeader(always=options.teleoperate)
+        self._leader = jog.JogLeader(profile, find_robot_model(profile.robot_model), always=options.teleoperate)
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._cameras = profile.camera_names
         self._images: dict[str, CameraImage] = {}
@@ -35,7 +35,7 @@ class KeyboardLeader:
     @property
     def arm(self) -> str:
         """The one that the keys move."""
-        return kinematics.ARMS[self._leader.arm]
+        return jog.ARMS[self._leader.arm]
 
     @property
     def leading(self) -> bool:

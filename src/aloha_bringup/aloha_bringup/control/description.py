@@ -1,13 +1,13 @@
-"""The robot's URDF, from its profile. The chain is `predimem.motion.body`, which the workspace limits use too."""
+"""The robot's URDF, from its profile. The chain is `piper_driver.geometry`, which the workspace limits use too."""
 
 import math
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from piper_driver import geometry
 from predimem.core.errors import InputError
 from predimem.core.hardware import ARM_JOINTS, PER_ARM, ArmSpec
 from predimem.core.profile import Joint, Profile
-from predimem.motion import body
 from predimem_ros import names
 
 ROOT = "workspace"  # the frame of the profile's mounts and workspace
@@ -15,18 +15,17 @@ PLUGIN = "joint_state_topic_hardware_interface/JointStateTopicSystem"
 
 Triple = tuple[float, float, float]
 _ZERO, _Y, _Z = (0.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-_SHOULDER = (0.0, 0.0, body.SHOULDER_HEIGHT)
-_ELBOW = (body.UPPER_ARM[0], 0.0, body.UPPER_ARM[1])
-_WRIST = (body.FOREARM[0], 0.0, body.FOREARM[1])
-_TIP = (0.0, 0.0, body.HAND_LENGTH)
-_PALM = body.HAND_LENGTH - 0.094
+_SHOULDER = (0.0, 0.0, geometry.SHOULDER_HEIGHT)
+_ELBOW = (geometry.UPPER_ARM[0], 0.0, geometry.UPPER_ARM[1])
+_WRIST = (geometry.FOREARM[0], 0.0, geometry.FOREARM[1])
+_TIP = (0.0, 0.0, geometry.HAND_LENGTH)
 
 # Each hinge's place in the link before it, its pitch there, and its axis.
 _HINGES = (
     (_SHOULDER, 0.0, _Z),
     (_ZERO, 0.0, _Y),
     (_ELBOW, 0.0, _Y),
-    (_WRIST, math.pi / 2 - body.WRIST_RISE, _Z),
+    (_WRIST, math.pi / 2 - geometry.WRIST_RISE, _Z),
     (_ZERO, 0.0, _Y),
     (_ZERO, 0.0, _Z),
 )
@@ -52,11 +51,11 @@ def _arm(robot: Element, arm: ArmSpec, joints: Sequence[Joint]) -> None:
     _rod(links[0], _SHOULDER, 0.04)
     _rod(links[2], _ELBOW, 0.024)
     _rod(links[3], _WRIST, 0.02)
-    _rod(links[5], (0.0, 0.0, _PALM), 0.023)
-    _shape(links[6], "box", (0.0, 0.0, _PALM), size=_text(0.038, 0.094, 0.038))
+    _rod(links[5], (0.0, 0.0, geometry.PALM), 0.023)
+    _shape(links[6], "box", (0.0, 0.0, geometry.PALM), size=_text(0.038, 0.094, 0.038))
 
     _origin(_joint(robot, f"{arm.name}_mount", "fixed", ROOT, links[0]), arm.mount, yaw=arm.yaw)
-    offsets = body.zero_offsets([arm])
+    offsets = geometry.zero_offsets([arm])
     for number, (place, pitch, axis) in enumerate(_HINGES):
         hinge = _joint(robot, joints[number].name, "revolute", links[number].attrib["name"], links[number + 1])
         _origin(hinge, place, pitch=pitch + offsets[number])

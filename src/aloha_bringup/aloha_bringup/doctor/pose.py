@@ -6,7 +6,7 @@ from predimem.core.findings import About, Finding
 from predimem.core.hardware import PER_ARM
 from predimem.core.profile import Joint, Profile
 from predimem.core.units import Array
-from predimem.motion import body
+from predimem.runtime.registry import find_robot_model
 from predimem_robot.gate import OUTSIDE
 
 
@@ -22,8 +22,9 @@ def judge_pose(about: About, profile: Profile, joints: Sequence[Joint], position
         return
     yield about.ok("its pose is within the limits")
     if profile.workspace:
+        model = find_robot_model(profile.robot_model)
         for first in range(0, len(joints), PER_ARM):
             arm = profile.arms[profile.joints.index(joints[first]) // PER_ARM]
-            x, y, z = body.hand_point(arm, positions[first : first + PER_ARM], body.FINGERTIPS)
+            x, y, z = model.fingertips(arm, positions[first : first + PER_ARM])
             place, height = f"x {x:.3f}, y {y:.3f}, z {z:.3f} m", 1000 * (z - profile.workspace.min[2])
             yield about.ok(f"the {arm.name} fingertips are at {place}, {height:.0f} mm above the workspace's floor")

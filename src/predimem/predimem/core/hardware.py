@@ -9,9 +9,10 @@ from predimem.core.config import Config
 
 ARM_JOINTS = 6
 PER_ARM = ARM_JOINTS + 1  # with the gripper
-TOP_SPEED = 3.0  # rad/s: the most that a Piper's motors can be set to
+DEFAULT_MODEL = "piper"  # of a profile that names none, and of an episode, which cannot
+TOP_SPEED = 3.0  # rad/s: the most that either kind of driver can set a motor to
 CURRENT_FIRMWARE = "S-V1.9-1"
-ARENA_FIRMWARE = "S-V1.6-2"  # whose joint angles the arena's states, skills and shipped models have
+SIMULATED_FIRMWARE = "S-V1.6-2"  # whose joint angles the arena's states, skills and shipped models have
 
 Firmware = Annotated[str, Field(pattern=r"^S-V\d\.\d-\d$")]  # of one width, so versions compare as text
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]

@@ -11,8 +11,9 @@ from pydantic import Field, PositiveFloat, model_validator
 from predimem.core.config import Config, read_config
 from predimem.core.errors import InputError
 from predimem.core.hardware import (
-    ARENA_FIRMWARE,
     ARM_JOINTS,
+    DEFAULT_MODEL,
+    SIMULATED_FIRMWARE,
     TOP_SPEED,
     ArmSpec,
     BaseSpec,
@@ -101,6 +102,7 @@ class Profile(Config):
     joints: tuple[Joint, ...] = Field(min_length=1, max_length=64)
     rates: Rates
     timeouts: Timeouts = Timeouts()
+    robot_model: Name = DEFAULT_MODEL  # the arms' shape, for the workspace and the keyboard leader
     arms: tuple[ArmSpec, ...] = Field(default=(), max_length=4)
     driver: DriverSpec | None = None
     workspace: Workspace | None = None
@@ -134,8 +136,7 @@ class Profile(Config):
     def _hardware_is_whole(self) -> "Profile":
         if (self.driver or self.workspace) and not self.arms:
             raise ValueError("driver and workspace need arms, which say where each arm stands")
-        one_arm = [("rad", False)] * ARM_JOINTS + [("m", True)]
-        if self.arms and [(joint.unit, joint.gripper) for joint in self.joints] != one_arm * len(self.arms):
+        if self.arms and not self.has_arms(len(self.arms)):
             raise ValueError(f"joints must be six in rad and then a gripper in m, for each of {len(self.arms)} arms")
         if self.driver:
             self.driver.check(self.arms)
@@ -174,6 +175,11 @@ class Profile(Config):
     def is_gripper(self) -> NDArray[np.bool_]:
         return np.array([joint.gripper for joint in self.joints])
 
+    def has_arms(self, count: int) -> bool:
+        """Whether `joints` are six angles and a gripper's opening, that many times."""
+        one_arm = [("rad", False)] * ARM_JOINTS + [("m", True)]
+        return [(joint.unit, joint.gripper) for joint in self.joints] == one_arm * count
+
     def with_firmware(self, versions: Sequence[str]) -> "Profile":
         """One for each arm. An empty one leaves the profile's."""
         told = zip(self.arms, versions or [""] * len(self.arms), strict=True)
@@ -181,8 +187,8 @@ class Profile(Config):
         return self.model_copy(update={"arms": arms})
 
     def simulated(self) -> "Profile":
-        """The same robot with the arena's own arms."""
-        return self.with_firmware([ARENA_FIRMWARE] * len(self.arms))
+        """The same robot with a simulator's own arms."""
+        return self.with_firmware([SIMULATED_FIRMWARE] * len(self.arms))
 
     def emulated(self) -> "Profile":
         """The same robot on emulated CAN arms, with nothing left that leads to AgileX's drivers or to a real base."""

@@ -18,7 +18,7 @@ from predimem.evaluation.swap import SwapTrial, try_swap
 from predimem.evaluation.worker_count import Footprint
 from predimem.planner.loading import PlannerSource
 from predimem.policy.loading import PolicySource
-from predimem.runtime.registry import PATIENT, find_planner, find_policy
+from predimem.runtime.registry import PATIENT, find_planner, find_policy, workspace_model
 from predimem.runtime.suite import Suite
 
 _loaded: dict[str, tuple[object, Any]] = {}  # by role: what names the model, and the model
@@ -53,6 +53,7 @@ class Evaluate:
         """
         suite.refuse_unsupported(no_early_done=not early_done)
         suite.check_profile(profile)
+        workspace_model(profile)
         s2 = find_planner(planner, suite, PATIENT)
         suite.planner_cameras(s2.info, profile)
         s1 = find_policy(policy, profile, suite, PATIENT)

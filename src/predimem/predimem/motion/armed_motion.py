@@ -4,6 +4,7 @@ import numpy as np
 
 from predimem.core.messages import Command, Lease, Message
 from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
 from predimem.motion.limiter import Limiter
 
@@ -17,10 +18,10 @@ MAX_ERROR, MAX_DELAY = 0.15, 0.3
 class ArmedMotion:
     """`follow` or `brake` is called once in each command period."""
 
-    def __init__(self, profile: Profile, token: str, start: Array, now: int) -> None:
+    def __init__(self, profile: Profile, model: RobotModel, token: str, start: Array, now: int) -> None:
         self.token = token
         self.began = now
-        self.limiter = Limiter(profile, start)
+        self.limiter = Limiter(profile, start, model)
         self._profile = profile
         self._base = PARKED
         self._max_error = np.where(profile.is_gripper, np.inf, MAX_ERROR + MAX_DELAY * profile.limit("speed"))

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from predimem.core.errors import PrediMemError, RefusedError
 from predimem.core.messages import LeaderReading, Message
 from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.units import Array
 from predimem.motion.approach import Approach, arms_of
 from predimem.motion.chunk_follower import STALE_JOINTS, ChunkFollower, Hold
 from predimem.motion.leaders import LeaderTracker
 from predimem.motion.limiter import Limiter
+from predimem.motion.workspace_guard import guard_for
 
 STILL_LEADERS = "the leaders are still"
 
@@ -28,12 +30,14 @@ NO_LEADER = Leading()
 
 
 class CommandSource:
-    def __init__(self, profile: Profile, counters: Counter[str], leading: Leading) -> None:
+    def __init__(self, profile: Profile, model: RobotModel | None, counters: Counter[str], leading: Leading) -> None:
+        guard_for(profile, model)  # refuses now, and not at the first move
         self.follower = ChunkFollower(profile, counters)
         self.leaders = LeaderTracker(profile, counters)
         self.leading = leading
         self.taken = False  # the operator has taken over from the policy
         self._profile = profile
+        self._model = model
         self._returning = False  # the policy has yet to give a target since it got the arms back
         self._approaches: list[tuple[slice, Approach]] = []
 
@@ -114,4 +118,4 @@ class CommandSource:
     def _standing(self) -> Limiter:
         if self.follower.joints is None:
             raise PrediMemError(STALE_JOINTS)
-        return Limiter(self._profile, self.follower.joints.positions)
+        return Limiter(self._profile, self.follower.joints.positions, self._model)

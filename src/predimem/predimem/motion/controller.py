@@ -3,6 +3,7 @@
 from predimem.core.component import Component
 from predimem.core.messages import ActionChunk, Command, Episode, JointReading, LeaderReading, Message, MotionState
 from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.motion.chunk_follower import Hold
 from predimem.motion.command_source import NO_LEADER, CommandSource, Leading
 from predimem.motion.limiter import Limiter
@@ -13,10 +14,11 @@ class MotionController(Component):
 
     inputs = (Episode, JointReading, LeaderReading, ActionChunk)
 
-    def __init__(self, profile: Profile, leading: Leading = NO_LEADER) -> None:
+    def __init__(self, profile: Profile, model: RobotModel | None = None, leading: Leading = NO_LEADER) -> None:
         super().__init__()
         self._profile = profile
-        self._source = CommandSource(profile, self.counters, leading)
+        self._model = model
+        self._source = CommandSource(profile, model, self.counters, leading)
         self._follower = self._source.follower
         self._limiter: Limiter | None = None
         self._reported: tuple[str, str, bool] | None = None
@@ -52,7 +54,7 @@ class MotionController(Component):
             elif self._limiter:
                 self._limiter.brake()
         elif joints:
-            self._limiter = self._limiter or Limiter(self._profile.simulated(), joints.positions)
+            self._limiter = self._limiter or Limiter(self._profile.simulated(), joints.positions, self._model)
             sent.append(Command(self._limiter.follow(target[: len(joints.positions)])))
             self.warning = self._limiter.obstacle
         if self._reported != (state := (episode.episode, hold, self._source.taken)):

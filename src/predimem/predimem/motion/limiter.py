@@ -6,8 +6,9 @@ import numpy as np
 
 from predimem.core.hardware import PER_ARM
 from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.units import Array, to_seconds
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import guard_for
 
 MAX_CHECKED = 48  # poses of one braking path; a longer one is thinned out evenly
 
@@ -18,7 +19,7 @@ class Limiter:
     It takes a step only if braking from there runs into nothing, so braking is safe at any time.
     """
 
-    def __init__(self, profile: Profile, start: Array) -> None:
+    def __init__(self, profile: Profile, start: Array, model: RobotModel | None = None) -> None:
         self._dt = to_seconds(profile.command_period)
         # A joint that starts just outside its range may stay there or come in, and nothing else.
         self._low = np.minimum(profile.limit("min"), start)
@@ -26,7 +27,7 @@ class Limiter:
         self._speed = profile.limit("speed")
         self._change = profile.limit("acceleration") * self._dt
         self._is_arm = ~profile.is_gripper
-        self._guard = Guard(profile.arms, profile.workspace) if profile.workspace else None
+        self._guard = guard_for(profile, model)
         self._each_arm = [self._is_arm & (np.arange(len(start)) // PER_ARM == arm) for arm in range(len(profile.arms))]
         self._target: Array | None = None
         self.velocity = np.zeros_like(start)

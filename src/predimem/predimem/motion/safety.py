@@ -21,6 +21,7 @@ from predimem.core.messages import (
     SafetyState,
 )
 from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
 from predimem.motion.approach import Homing
 from predimem.motion.armed_motion import ArmedMotion
@@ -38,14 +39,17 @@ class SafetyMachine(Component):
 
     inputs = (Episode, JointReading, LeaderReading, ActionChunk, DriverStatus, BaseStatus)
 
-    def __init__(self, profile: Profile, *, emulated: bool = False, leading: Leading = NO_LEADER) -> None:
+    def __init__(
+        self, profile: Profile, model: RobotModel, *, emulated: bool = False, leading: Leading = NO_LEADER
+    ) -> None:
         super().__init__()
         self.state, self.reason = Safety.DISARMED, "it has not been armed yet"
         # The host keeps these two up to date.
         self.interference = ""  # a simulation, a bag or another commander in the graph
         self.unready = ""  # a node that is missing, or a model that has not warmed up
         self._profile = profile
-        self._source = CommandSource(profile, self.counters, leading)
+        self._model = model
+        self._source = CommandSource(profile, model, self.counters, leading)
         self._follower = self._source.follower
         self._leases = DriverLeases(profile, emulated=emulated)
         self._drive: ArmedMotion | None = None
@@ -127,7 +131,7 @@ class SafetyMachine(Component):
         if refusal or joints is None:
             raise RefusedError(refusal or STALE_JOINTS)
         start, driver = self._leases.starting_pose(joints.positions), self._leases.arms
-        self._drive = ArmedMotion(self._profile.with_firmware(driver.firmware), driver.token, start, now)
+        self._drive = ArmedMotion(self._profile.with_firmware(driver.firmware), self._model, driver.token, start, now)
         self._homing, self._episode = None, ""
         self._busy = now
         return self._drive

@@ -5,9 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
+from predimem.core.errors import InputError
 from predimem.core.hardware import ArmSpec, Workspace
+from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.units import Array
-from predimem.motion.body import LEVERS, MOVING, RADII, sphere_centres
 
 _FACES = (
     *(f"the workspace's {side} side" for side in ("back", "right")),
@@ -16,13 +18,14 @@ _FACES = (
 )
 
 
-class Guard:
-    def __init__(self, arms: Sequence[ArmSpec], workspace: Workspace) -> None:
+class WorkspaceGuard:
+    def __init__(self, arms: Sequence[ArmSpec], workspace: Workspace, model: RobotModel) -> None:
         self._arms = arms
-        self._low = np.array(workspace.min) + RADII[MOVING, None]
-        self._high = np.array(workspace.max) - RADII[MOVING, None]
-        self._apart = RADII[:, None] + RADII + workspace.clearance
-        self._levers = np.tile(LEVERS, len(arms))
+        self._model = model
+        self._low = np.array(workspace.min) + model.radii[model.moving, None]
+        self._high = np.array(workspace.max) - model.radii[model.moving, None]
+        self._apart = model.radii[:, None] + model.radii + workspace.clearance
+        self._levers = np.tile(model.levers, len(arms))
         self._known = np.zeros_like(self._levers), 0.0  # a pose, and the least of its margins
         self._pairs = list(combinations(range(len(arms)), 2))
         self._names = [f"the {arm.name} arm would hit {face}" for arm in arms for face in _FACES]
@@ -30,8 +33,8 @@ class Guard:
 
     def margins(self, poses: Array) -> Array:
         """Metres to spare (poses, obstacles), for joint vectors (poses, joints)."""
-        centres = sphere_centres(self._arms, poses)
-        moving = centres[:, :, MOVING]
+        centres = self._model.sphere_centres(self._arms, poses)
+        moving = centres[:, :, self._model.moving]
         box = np.concatenate([moving - self._low, self._high - moving], axis=-1).min(axis=2)
         squares = np.einsum("...i,...i", centres, centres)
         columns = [box.reshape(len(poses), -1)]
@@ -50,3 +53,15 @@ class Guard:
         self._known = path[middle].copy(), float(margins[middle].min())
         hit = (margins[1:] < np.minimum(margins[0], 0) - tolerance).any(axis=0)
         return self._names[int(hit.argmax())] if hit.any() else ""
+
+
+def guard_for(profile: Profile, model: RobotModel | None) -> WorkspaceGuard | None:
+    """None only for a profile with no workspace. One that has a workspace is refused without a model."""
+    if profile.workspace is None:
+        return None
+    if model is None:
+        raise InputError(
+            f"the profile {profile.name} has a workspace, which cannot be kept without the arms' shape; "
+            f"give the robot model {profile.robot_model}"
+        )
+    return WorkspaceGuard(profile.arms, profile.workspace, model)

@@ -5,20 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from predimem.core.messages import SimState
-from predimem.core.profile import Profile
 from predimem.core.protocols import Policy, PolicyRequest, StateReader
 from predimem.core.units import Array
-from predimem.motion.body import zero_offsets
 
 
-def for_arms(policy: Policy, profile: Profile) -> Policy:
-    return (_OffsetStateReader if isinstance(policy, StateReader) else _OffsetPolicy)(policy, profile)
+def with_offsets(policy: Policy, offsets: Array) -> Policy:
+    """`offsets` are `RobotModel.zero_offsets`."""
+    return (_OffsetStateReader if isinstance(policy, StateReader) else _OffsetPolicy)(policy, offsets)
 
 
 class _OffsetPolicy:
-    def __init__(self, policy: Policy, profile: Profile) -> None:
+    def __init__(self, policy: Policy, offsets: Array) -> None:
         self._policy = policy
-        self._offsets = zero_offsets(profile.arms)
+        self._offsets = offsets
 
     def __getattr__(self, name: str) -> object:
         return getattr(self._policy, name)

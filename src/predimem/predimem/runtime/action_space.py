@@ -6,6 +6,7 @@ from typing import ClassVar
 from predimem.core.component import Component
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy
+from predimem.core.robot_model import RobotModel
 from predimem.core.settings import Settings
 from predimem.core.source import JOINT_TARGETS
 from predimem.core.urls import is_address
@@ -27,9 +28,9 @@ class ActionSpace:
     planner_loop: ClassVar[type[PlannerLoop]] = PlannerLoop
     policy_loop: ClassVar[type[PolicyLoop]] = PolicyLoop
 
-    def motion(self, profile: Profile, leading: Leading = NO_LEADER) -> Component:
+    def motion(self, profile: Profile, model: RobotModel | None, leading: Leading = NO_LEADER) -> Component:
         """The `motion` node's component in a simulation."""
-        return MotionController(profile, leading)
+        return MotionController(profile, model, leading)
 
     def pace(self, settings: Settings) -> Settings:
         """With the latencies that it fixes."""

@@ -16,6 +16,7 @@ from predimem.runtime import schedule
 from predimem.runtime.action_space import ActionSpace
 from predimem.runtime.callers import ChargedCaller
 from predimem.runtime.message_bus import Circuit
+from predimem.runtime.registry import workspace_model
 from predimem.runtime.simulator import Simulator, WorldSimulator
 from predimem.runtime.trace import Call
 
@@ -60,7 +61,7 @@ def run_episode(  # noqa: PLR0913
         "memory_bank": memory,
         "predimem_s2": s2,
         "predimem_s1": s1,
-        "motion": actions.motion(profile),
+        "motion": actions.motion(profile, workspace_model(profile)),
     }
     circuit = Circuit(nodes, tap)
     episode = new_episode_id()

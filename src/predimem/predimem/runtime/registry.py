@@ -1,6 +1,6 @@
-"""Planners, policies, suites and renderers by name. Other packages add theirs by entry points (docs/extending.md).
+"""Planners, policies, suites, renderers and robot models by name.
 
-Only the entry point that is asked for is imported.
+Other packages add theirs by entry points (docs/extending.md). Only the entry point that is asked for is imported.
 """
 
 import re
@@ -12,6 +12,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import ImageSize, Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.source import ModelSource, name_in
 from predimem.core.units import Image
 from predimem.core.urls import is_address
@@ -20,7 +21,7 @@ from predimem.policy.loading import LearnedSource, PolicySource
 from predimem.runtime.action_space import ActionSpace
 from predimem.runtime.suite import Suite, set_options
 
-Group = Literal["planners", "policies", "suites", "renderers"]
+Group = Literal["planners", "policies", "suites", "renderers", "robot_models"]
 S = TypeVar("S", bound=ModelSource)
 
 DEFAULT = "default"  # the suite, and the renderer, of a task whose name begins with that of no other
@@ -125,6 +126,24 @@ def find_renderer(task: str) -> Renderer:
     if renderer is None:
         raise InputError(f"nothing that is installed draws the task {task!r:.80}; install the package of its suite")
     return renderer
+
+
+def find_robot_model(name: str) -> RobotModel:
+    kind = _load("robot_models", name.lower())
+    if kind is None:
+        installed = ", ".join(names("robot_models")) or "(none)"
+        raise InputError(
+            f"no robot model {name} is installed, so the arms' shape is unknown; "
+            f"install its package, or set the profile's robot_model to one of: {installed}"
+        )
+    if not (isinstance(kind, type) and isinstance(model := kind(), RobotModel)):
+        raise InputError(f"the robot model {name} must be a class with every member of predimem.RobotModel")
+    return model
+
+
+def workspace_model(profile: Profile) -> RobotModel | None:
+    """What `motion` needs in a simulation: a robot with no workspace can do without a model."""
+    return find_robot_model(profile.robot_model) if profile.workspace else None
 
 
 def _checked(role: str, source: S, suite: Suite | None) -> S:

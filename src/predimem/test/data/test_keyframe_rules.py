@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from piper_driver.geometry import SHOULDER_HEIGHT
+from piper_driver.model import PiperModel
 from predimem.core.hardware import ArmSpec
 from predimem.core.images import encode_jpeg
 from predimem.data.labels.hand_motion import POSE, STEP, motion_of
 from predimem.data.labels.keyframe_rules import KeyframeRules, reversals
 from predimem.data.labels.keyframes import label_keyframes
 from predimem.data.labels.scores import count_matches
-from predimem.motion.body import SHOULDER_HEIGHT, hand_poses, sphere_centres
 from predimem_bench.labels import Roughness, rough_joints, rough_picture
 from support.recorded_episodes import JOINTS, RATE, describe, ease, scripted, signals_of, table
 
@@ -163,9 +164,9 @@ def test_broken_signals_cost_only_their_own_samples():
 
 def test_the_hand_is_where_the_collision_model_has_it():
     angles = np.random.default_rng(0).uniform(-1.5, 1.5, (20, 7))
-    position, rotation = hand_poses(angles[:, :6])
+    position, rotation = PiperModel().hand_poses(angles[:, :6])
     arm = ArmSpec(name="a", mount=(0, 0, -SHOULDER_HEIGHT), firmware="S-V1.6-2")
-    middle_of_the_tips = sphere_centres([arm], angles)[:, 0, -3]
+    middle_of_the_tips = PiperModel().sphere_centres([arm], angles)[:, 0, -3]
     assert np.allclose(middle_of_the_tips, position + 0.002 * rotation[..., 2])
 
 

@@ -23,11 +23,11 @@ from predimem.core.messages import (
 from predimem.core.units import SECOND
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.monitor import Goal, Monitor
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import WorkspaceGuard
 from predimem_bench.robot import faults
 from predimem_bench.robot.policies import CRUISE, WANDER, BenchPolicy
 from predimem_bench.robot.rig import Rig
-from predimem_bench.robot.setting import RAISED, bench_profile
+from predimem_bench.robot.setting import RAISED, bench_profile, guard_of
 from predimem_robot import gate
 
 PROFILE = bench_profile()
@@ -261,7 +261,7 @@ def test_an_arm_stops_short_of_an_obstacle_and_a_policy_that_insists_is_a_fault(
     rig.run(3.2)
     assert_stays(rig, Safety.FAULT)
     assert rig.motion.reason == obstacle
-    assert 0 <= Guard(PROFILE.arms, PROFILE.workspace).margins(rig.arms.pose[None]).min() + 2e-5 < 0.002
+    assert 0 <= guard_of(PROFILE).margins(rig.arms.pose[None]).min() + 2e-5 < 0.002
 
 
 def test_motion_takes_the_arms_geometry_from_their_firmware_and_not_from_the_profile():
@@ -271,7 +271,7 @@ def test_motion_takes_the_arms_geometry_from_their_firmware_and_not_from_the_pro
     assert rig.operate()
     rig.run(2)
     assert rig.gate.state == DriverState.ARMED
-    assert 0 <= Guard(PROFILE.arms, PROFILE.workspace).margins(rig.arms.pose[None]).min() + 2e-5 < 0.002
+    assert 0 <= guard_of(PROFILE).margins(rig.arms.pose[None]).min() + 2e-5 < 0.002
 
 
 def test_an_arm_that_cannot_follow_is_a_fault():
@@ -322,7 +322,7 @@ def test_a_sample_of_the_benchmarks_faults_ends_well(seed):
 
 
 def test_the_benchmark_notices_a_stack_without_its_guard(monkeypatch):
-    monkeypatch.setattr(Guard, "obstacle", lambda *_: "")
+    monkeypatch.setattr(WorkspaceGuard, "obstacle", lambda *_: "")
     rig = moving(Towards([0, 2.6, -1.0, 0, 0.3, 0, 0.05, *RAISED[7:]]), WANDER)
     rig.run(1.5)
     assert rig.violations() == ["a target was outside the workspace, in the table or in the other arm"]

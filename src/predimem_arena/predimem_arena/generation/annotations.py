@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from piper_driver import geometry
 from predimem.core.units import Array
 from predimem_arena.sim import kinematics, mujoco_model
 from predimem_arena.sim.engine import mujoco
@@ -34,7 +35,7 @@ class Annotator:
         facts: dict[str, float] = {}
         for arm, side in enumerate(kinematics.ARMS):
             facts |= _position(f"{side} hand", now.hand(arm)[0])
-            facts[f"{side} hand grip"] = 1 - float(now.joints(arm)[6]) / kinematics.OPEN
+            facts[f"{side} hand grip"] = 1 - float(now.joints(arm)[6]) / geometry.OPEN
         facts |= {f"{name} open": now.opening(name) / drawer.travel for name, drawer in scene.drawers.items()}
         facts |= {f"{name} lamp": float(now.lit(name)) for name in scene.lamps}
         visible = self._visible(scene, values)

@@ -15,6 +15,7 @@ from predimem.core.protocols import PolicyRequest, Progress
 from predimem.core.settings import Settings
 from predimem.core.units import Array, to_ns, to_seconds
 from predimem.motion.limiter import Limiter
+from predimem.runtime.registry import workspace_model
 from predimem_arena.experts.noisy_oracle import NoisyOracle
 from predimem_arena.generation.execution import GivenUpError, SkillExecutor
 from predimem_arena.scoring.referee import ArenaReferee
@@ -44,7 +45,7 @@ class _Commander:
     """Turns targets into commands as `motion` does. Those that keep the limits skip the limiter, which is slow."""
 
     def __init__(self, profile: Profile, start: Array) -> None:
-        self._profile, self._limiter = profile, Limiter(profile, start)
+        self._profile, self._limiter = profile, Limiter(profile, start, workspace_model(profile))
         self._seconds = to_seconds(profile.command_period)
         self._low, self._high = profile.limit("min"), profile.limit("max")
         self._speed, self._acceleration = profile.limit("speed"), profile.limit("acceleration")

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from piper_driver import geometry
 from predimem.core.units import Array
 from predimem_arena.sim import kinematics, mujoco_model, robot_mjcf
 from predimem_arena.sim.engine import mujoco
@@ -13,7 +14,7 @@ from predimem_arena.snapshot import ARM_QPOS, GRIPS, layout_of
 # The profile has one gripper joint an arm, the model two fingers that each travel half of it.
 _SOURCE = np.array([0, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 10, 11, 12, 13, 13])
 _SHARE = np.tile([1, 1, 1, 1, 1, 1, 0.5, 0.5], 2)
-_LOW, _HIGH = np.array([*kinematics.JOINT_RANGES, (0.0, kinematics.OPEN)] * 2).T
+_LOW, _HIGH = np.array([*geometry.JOINT_RANGES, (0.0, geometry.OPEN)] * 2).T
 _ITEM_RADIUS = 0.03  # turns a spin into a speed
 _BATCH = round(0.02 / mujoco_model.TIMESTEP)  # steps between looks at what the fingers touch
 

@@ -6,6 +6,8 @@ import zlib
 
 import numpy as np
 
+from piper_driver import geometry
+from piper_driver.kinematics import turn_z
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.units import Array
 from predimem_arena.sim import kinematics
@@ -40,8 +42,8 @@ def first_state(task: Task, seed: int, fact: int | None = None) -> Array:
     for arm in (kinematics.LEFT, kinematics.RIGHT):
         start = QPOS + arm * ARM_QPOS
         values[start : start + 6] = kinematics.inverse(arm, kinematics.neutral(arm))
-        values[start + 6 : start + 8] = kinematics.OPEN / 2
-        values[GRIPS + arm] = kinematics.OPEN
+        values[start + 6 : start + 8] = geometry.OPEN / 2
+        values[GRIPS + arm] = geometry.OPEN
     for name, start in layout.fixtures.items():
         values[start : start + 3] = spots[name]
     furnished, story = Snapshot(scene, values), task.stories[fact]
@@ -90,7 +92,7 @@ def _draw_spot(area: Area, origin: _Spot, random: np.random.Generator) -> _Spot:
 
 def _swings_freely(scene: Scene, name: str, spots: dict[str, _Spot]) -> bool:
     door, owner = scene.doors[name], scene.owners[name]
-    hinge, rotation = _placed(spots[owner.name], door.hinge), kinematics.turn_z(spots[owner.name][2])[:2, :2]
+    hinge, rotation = _placed(spots[owner.name], door.hinge), turn_z(spots[owner.name][2])[:2, :2]
     obstacles = [(np.array(spots[item][:2]), _DOOR_MARGIN) for item in scene.items if item in spots]
     for other in scene.fixtures:
         if other is owner:
@@ -111,11 +113,11 @@ def _is_flat(fixture: Fixture) -> bool:
 
 
 def _placed(spot: _Spot, point: tuple[float, float]) -> Array:
-    return np.asarray(kinematics.turn_z(spot[2])[:2, :2] @ point + spot[:2])
+    return np.asarray(turn_z(spot[2])[:2, :2] @ point + spot[:2])
 
 
 def _bounds(spot: _Spot, footprint: tuple[float, float, float]) -> tuple[Array, Array]:
     near, far, width = footprint
     corners = np.array([(x, y) for x in (near, far) for y in (-width, width)])
-    placed = corners @ kinematics.turn_z(spot[2])[:2, :2].T + spot[:2]
+    placed = corners @ turn_z(spot[2])[:2, :2].T + spot[:2]
     return placed.min(axis=0), placed.max(axis=0)

@@ -2,6 +2,7 @@
 
 import math
 
+from piper_driver import geometry
 from predimem.core.units import Array
 from predimem_arena.sim import kinematics
 
@@ -20,10 +21,12 @@ HIGH_CAMERA = (
 )
 
 # The armature stands for the geared motors, and keeps stiff servos stable at a long timestep.
-DEFAULTS = """
+DEFAULTS = f"""
 <default class="arm"><joint axis="0 1 0" armature="0.6"/><position kp="1200" kv="45"/></default>
 <default class="wrist"><joint axis="0 0 1" armature="0.1"/><position kp="200" kv="6"/></default>
-<default class="finger"><joint type="slide" range="0 0.035" armature="0.5"/><position kp="1500" kv="45"/></default>
+<default class="finger">
+  <joint type="slide" range="0 {geometry.OPEN / 2}" armature="0.5"/><position kp="1500" kv="45"/>
+</default>
 <default class="hand"><geom contype="1" conaffinity="0" condim="4" friction="1.5 0.02"/></default>
 """
 
@@ -34,7 +37,7 @@ def below_top_edge(point: Array) -> bool:
 
 
 def _joint(side: str, number: int, axis: str) -> str:
-    low, high = kinematics.JOINT_RANGES[number - 1]
+    low, high = geometry.JOINT_RANGES[number - 1]
     return f'<joint name="{side}_joint{number}" class="{_servo(number)}" axis="{axis}" range="{low} {high}"/>'
 
 
@@ -52,13 +55,13 @@ def _finger(side: str, name: str, direction: int, tip: float) -> str:
 
 def arm_body(arm: int) -> str:
     side, (x, y) = kinematics.ARMS[arm], kinematics.BASES[arm]
-    upper = "{} 0 {}".format(*kinematics.UPPER_ARM)
-    fore = "{} 0 {}".format(*kinematics.FOREARM)
-    crook = f"0 0 {kinematics.FOREARM[1] - kinematics.FOREARM[0] * math.tan(kinematics.WRIST_RISE)}"
-    tip = kinematics.HAND_LENGTH
+    upper = "{} 0 {}".format(*geometry.UPPER_ARM)
+    fore = "{} 0 {}".format(*geometry.FOREARM)
+    crook = f"0 0 {geometry.FOREARM[1] - geometry.FOREARM[0] * math.tan(geometry.WRIST_RISE)}"
+    tip = geometry.HAND_LENGTH
     return f"""
     <geom type="cylinder" size="0.045 0.04" pos="{x} {y} 0.04" {_MOTOR}/>
-    <body pos="{x} {y} {kinematics.SHOULDER_HEIGHT}" gravcomp="1">
+    <body pos="{x} {y} {geometry.SHOULDER_HEIGHT}" gravcomp="1">
       {_joint(side, 1, "0 0 1")}
       <geom type="cylinder" size="0.036 0.025" pos="0 0 -0.025" mass="0.098" {_SHELL}/>
       <body gravcomp="1">
@@ -69,7 +72,7 @@ def arm_body(arm: int) -> str:
           {_joint(side, 3, "0 1 0")}
           <geom type="cylinder" size="0.034 0.034" {_ACROSS} {_MOTOR}/>
           <geom type="cylinder" size="0.02" fromto="{crook} {fore}" mass="0.291" {_SHELL}/>
-          <body pos="{fore}" euler="0 {math.pi / 2 - kinematics.WRIST_RISE} 0" gravcomp="1">
+          <body pos="{fore}" euler="0 {math.pi / 2 - geometry.WRIST_RISE} 0" gravcomp="1">
             {_joint(side, 4, "0 0 1")}
             <geom type="cylinder" size="0.028 0.028" {_ACROSS} mass="0.127" {_MOTOR}/>
             <body gravcomp="1">
@@ -77,8 +80,8 @@ def arm_body(arm: int) -> str:
               <geom type="cylinder" size="0.023" fromto="0 0 0 0 0 0.1" mass="0.145" {_SHELL}/>
               <body name="{side}_hand" gravcomp="1">
                 {_joint(side, 6, "0 0 1")}
-                <geom class="hand" type="box" size="0.019 0.047 0.019" pos="0 0 {tip - 0.094}" mass="1.2" {_SHELL}/>
-                <geom type="box" size="0.009 0.02 0.009" pos="-0.028 0 {tip - 0.105}" {_MOTOR}/>
+                <geom class="hand" type="box" size="0.019 0.047 0.019" pos="0 0 {geometry.PALM}" mass="1.2" {_SHELL}/>
+                <geom type="box" size="0.009 0.02 0.009" pos="-0.028 0 {geometry.CAMERA}" {_MOTOR}/>
                 <camera name="cam_{side}_wrist" pos="-0.05 0 {tip - 0.1}" xyaxes="0 -1 0 -1 0 0.25" fovy="58"/>
                 {_finger(side, FINGERS[0], 1, tip)}
                 {_finger(side, FINGERS[1], -1, tip)}

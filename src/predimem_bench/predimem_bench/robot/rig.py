@@ -27,6 +27,7 @@ from predimem.motion.safety import SafetyMachine
 from predimem.observation.observer import Observer
 from predimem.runtime.callers import ChargedCaller
 from predimem.runtime.policy_loop import PolicyLoop
+from predimem.runtime.registry import find_robot_model
 from predimem_bench.robot import violation_checker
 from predimem_bench.robot.arms import BenchArms
 from predimem_robot.base_watchdog import BaseWatchdog
@@ -92,14 +93,16 @@ class Rig:
             self._nodes[name] = self.monitor = Monitor()
             self._arming = ArmingWatch(profile.timeouts.recovery)
         elif name == "motion":
-            self._nodes[name] = self.motion = SafetyMachine(profile, leading=self._leading)
+            self._nodes[name] = self.motion = SafetyMachine(
+                profile, find_robot_model(profile.robot_model), leading=self._leading
+            )
         elif name == "driver":
             for wire in self.wires:
                 wire.inbox.clear()
             arms = [
                 PiperArm(arm.name, wire, profile.driver) for arm, wire in zip(profile.arms, self.wires, strict=True)
             ]
-            self._nodes[name] = self.gate = Gate(arms, profile)
+            self._nodes[name] = self.gate = Gate(arms, profile, find_robot_model(profile.robot_model))
         elif name == "observation":
             self._nodes[name] = Observer(profile, MemorySpec())
         elif name == "predimem_s1":

@@ -8,7 +8,8 @@ from aloha_bringup import profiles, robot
 from predimem.core.hardware import BaseSpec, DriverSpec
 from predimem.core.profile import Profile
 from predimem.core.units import Array
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import WorkspaceGuard
+from predimem.runtime.registry import find_robot_model
 
 RAISED: Array = np.array([0.0, 1.0, -1.0, 0.0, 0.3, 0.0, 0.05] * 2)
 _NEAR = (0.005, 0.05)  # metres
@@ -20,10 +21,10 @@ def bench_profile() -> Profile:
     return shipped.model_copy(update={"base": BaseSpec(can=None), "driver": DriverSpec(interface="emulated")})
 
 
-def guard_of(profile: Profile) -> Guard:
+def guard_of(profile: Profile) -> WorkspaceGuard:
     if profile.workspace is None:
         raise ValueError("a profile with a driver has a workspace")
-    return Guard(profile.arms, profile.workspace)
+    return WorkspaceGuard(profile.arms, profile.workspace, find_robot_model(profile.robot_model))
 
 
 def random_poses(profile: Profile, random: np.random.Generator, count: int) -> Array:

@@ -73,7 +73,7 @@ def record(  # noqa: PLR0913
     with importing_ros():
         from aloha_bringup import recording
         from predimem.data.recording.keys import with_pedal
-        from predimem_arena.experts.leaders import jog
+        from predimem.motion import jog
         from predimem_cli.graph_run.runs import record_demonstrations
         from task_monitor.keys import KEYS, Keyboard
     world = "simulation" if sim else "emulated" if emulate else "robot"

@@ -8,20 +8,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from predimem.core.hardware import ARM_JOINTS, PER_ARM
+from predimem.core.hardware import ARM_JOINTS, DEFAULT_MODEL, PER_ARM
 from predimem.core.units import Array
 from predimem.data.episode import EpisodeInfo, Signals
-from predimem.motion.body import hand_poses
+from predimem.runtime.registry import find_robot_model
 
 STEP = 0.02  # s between the samples of a `Hand`
 SMOOTHING = 0.07  # s: leaves 3 % of a tremor at 6 Hz, and 91 % of a movement at 1 Hz
-STROKE = 0.07  # m: a Piper gripper's, to which any other is scaled
+STROKE = 0.07  # m: what a gripper's range counts as, if its unit is not known
 LEVER = 0.3  # m that a hand moves for a radian of a joint, on an arm that we have no model of
 # Columns, among the joints or the facts, that give a hand's pose directly: metres, and a rotation vector.
 POSE = ("ee_x", "ee_y", "ee_z", "ee_rx", "ee_ry", "ee_rz")
-# What any Piper model can reach, with room for calibration. Other arms have the same count of joints.
-PIPER_LOW = np.array([-2.8, -0.15, -3.2, -2.1, -1.7, -3.2, -0.01])
-PIPER_HIGH = np.array([2.8, 3.55, 0.15, 2.1, 1.7, 3.2, 0.11])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +59,6 @@ def arms_of(names: Sequence[str]) -> list[tuple[list[int], list[int]]]:
     return arms
 
 
-def is_piper(values: Array) -> bool:
-    """Whether one arm's columns, its gripper last, can be a Piper's in SI units."""
-    if values.shape[1] != PER_ARM:
-        return False
-    return bool(((values >= PIPER_LOW) & (values <= PIPER_HIGH)).all(axis=1).mean() > 0.99)
-
-
 def motion_of(info: EpisodeInfo, signals: Signals) -> RobotMotion:
     """Nothing is smoothed yet but single wrong samples. An episode with too few samples has no hands."""
     start, end = float(signals.frame_times[0]), float(signals.frame_times[-1])
@@ -77,13 +67,14 @@ def motion_of(info: EpisodeInfo, signals: Signals) -> RobotMotion:
     if len(times) < 3 or len(clock) < 3:
         return RobotMotion(clock, [], np.zeros(len(clock)))
     pose = _given_pose(info, signals)
+    model = find_robot_model(DEFAULT_MODEL)
     hands: list[Hand] = []
     for moving, gripper in arms_of(info.joints) or [([], [])]:
         angles, when = despike(joints[:, moving]), times
         if pose is not None and not hands:
             when, position, turned = pose[0], despike(pose[1][:, :3]), _turned(_rotations(pose[1][:, 3:]))
-        elif len(gripper) == 1 and is_piper(joints[:, moving + gripper]):
-            position, rotations = hand_poses(angles)
+        elif (len(moving), len(gripper)) == (ARM_JOINTS, 1) and model.fits(joints[:, moving + gripper]):
+            position, rotations = model.hand_poses(angles)
             turned = _turned(rotations)
         else:
             position, turned = _joint_space(angles)

@@ -13,7 +13,6 @@ from predimem.core.units import Array
 from predimem.data.frame_grid import Grid
 from predimem.data.labels.hand_motion import SMOOTHING, RobotMotion, runs, smooth, speed
 from predimem.data.labels.keyframe_rules import KeyframeRules
-from predimem.motion.body import HAND_LENGTH
 
 Pictures = Callable[[str, Iterable[int]], Iterable[bytes]]  # a camera's JPEGs or PNGs of those frames, one at a time
 Thumbnail = NDArray[np.float32]
@@ -24,6 +23,7 @@ BLACK, WHITE = 16, 240  # beyond these a block says nothing of the exposure
 MAX_GAIN = 1.6  # a larger change of brightness is the lights, not the exposure
 MAX_BAND = 1.2  # mains flicker under a rolling shutter makes rows brighter by up to this
 CREEP = 0.002  # m
+TURN_LEVER = 0.211  # m that a radian of a hand's turn counts as, on any arm
 BASE_SPEED = 0.02  # m/s or rad/s
 
 
@@ -109,7 +109,7 @@ def _samples(motion: RobotMotion, grid: Grid) -> NDArray[np.int64]:
 
 def _poses(motion: RobotMotion, grid: Grid) -> Array:
     """At each place, all that can move a part of the robot, in metres."""
-    parts = [np.column_stack([hand.position, HAND_LENGTH * hand.turned, hand.opening]) for hand in motion.hands]
+    parts = [np.column_stack([hand.position, TURN_LEVER * hand.turned, hand.opening]) for hand in motion.hands]
     return smooth(np.column_stack([np.zeros(len(motion.times)), *parts]), SMOOTHING)[_samples(motion, grid)]
 
 

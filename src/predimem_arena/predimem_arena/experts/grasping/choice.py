@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
+from piper_driver.kinematics import full_inverse
 from predimem.core.units import Array
-from predimem_arena.experts.grasping import reach
 from predimem_arena.experts.grasping.probe import GraspProbe
 from predimem_arena.experts.grasping.proposals import BITE, DEPTH, ROTATION, SCORE, TRANSLATION, WIDTH, Sampler
 from predimem_arena.experts.skills.trajectory import Move
@@ -19,6 +19,7 @@ from predimem_arena.snapshot import Snapshot
 
 # The skills that follow carry, pour and set down an item as if they had gripped it themselves. A grasp may be this
 # far from their own, and may leave the item tilted this much.
+REACHED = (0.001, 0.01)  # metres, and about radians
 MAX_SHIFT = 0.025
 MAX_TILT = math.radians(15)
 MAX_CHECKED = 60  # proposals that are tried for reach and collision
@@ -89,8 +90,8 @@ class GraspChooser:
         refused = Counter({"unfit to carry": proposed - len(rows), "tried before": int((~fresh).sum())})
         for index in np.flatnonzero(fresh)[np.argsort(cost[fresh], kind="stable")[:MAX_CHECKED]]:
             position, rotation = positions[index], rotations[index]
-            joints = reach.solve(arm, position, rotation)
-            if not reach.reaches(arm, joints, position, rotation):
+            joints = full_inverse(kinematics.BASES[arm], position, rotation)
+            if not reaches(arm, joints, position, rotation):
                 refused["out of reach"] += 1
                 continue
             led = list(moves)
@@ -134,7 +135,7 @@ def _around(moves: Sequence[Move], grip: int) -> list[int]:
 
 def _shifted(arm: int, move: Move, shift: Array, turn: Array, near: float) -> Move:
     pose = np.array([*(move.pose[:3] + shift), *move.pose[3:]])
-    joints = reach.solve(arm, pose[:3], turn @ kinematics.orientation(arm, move.pose), near)
+    joints = full_inverse(kinematics.BASES[arm], pose[:3], turn @ kinematics.orientation(arm, move.pose), near)
     return replace(move, pose=pose, twist=np.append(joints - kinematics.inverse(arm, pose), 0.0))
 
 
@@ -144,3 +145,8 @@ def _way(arm: int, start: Move, end: Move) -> Array:
     angles = kinematics.inverse(arm, start.pose + _APPROACH * (end.pose - start.pose))
     joints = np.column_stack([angles, np.full(len(angles), end.grip)])
     return np.asarray(joints + twists[0] + _APPROACH * (twists[1] - twists[0]))
+
+
+def reaches(arm: int, joints: Array, position: Array, rotation: Array) -> bool:
+    at, turned = kinematics.forward(arm, joints)
+    return math.dist(at, position) < REACHED[0] and bool(np.abs(turned - rotation).max() < REACHED[1])

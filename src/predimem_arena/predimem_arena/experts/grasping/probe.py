@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from piper_driver.kinematics import turn_y, turn_z
 from predimem.core.units import Array
 from predimem_arena.experts.grasping.proposals import Cloud
 from predimem_arena.sim import kinematics, mujoco_model, robot_mjcf
@@ -97,7 +98,7 @@ class GraspProbe:
 
 
 def _camera(target: Array, heading: float) -> tuple[Array, Array]:
-    rotation = kinematics.turn_z(heading) @ kinematics.turn_y(_ELEVATION) @ [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
+    rotation = turn_z(heading) @ turn_y(_ELEVATION) @ [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
     return target - _DISTANCE * rotation[:, 2], rotation
 
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from piper_driver.geometry import OPEN
 from predimem.core.units import Array
 from predimem_arena.experts.skills.trajectory import Move
 from predimem_arena.sim import kinematics
-from predimem_arena.sim.kinematics import OPEN
 from predimem_arena.snapshot import Snapshot
 
 # No skill commits sooner than this, so that one wrong answer from the planner does no harm.

@@ -8,7 +8,7 @@ from predimem.core.errors import PrediMemError
 from predimem.core.messages import SimState
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import Array, to_seconds
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import WorkspaceGuard
 from predimem_arena.experts.skills import motions
 from predimem_arena.experts.skills.parsing import Skill, parse
 from predimem_arena.experts.skills.track import REST, ArmTrack
@@ -29,7 +29,7 @@ class SkillsPolicy:
         guard: What `motion` holds the arms to. With one, a resting arm makes way when the other comes too close.
     """
 
-    def __init__(self, guard: Guard | None = None) -> None:
+    def __init__(self, guard: WorkspaceGuard | None = None) -> None:
         self._guard = guard
         self.reset()
 
@@ -94,7 +94,7 @@ class SkillsPolicy:
         """Generation overrides this, to grip where its sampler says."""
         return skill.moves(now, arm)
 
-    def _make_way(self, now: Snapshot, guard: Guard, working: ArmTrack, takeover: float) -> None:
+    def _make_way(self, now: Snapshot, guard: WorkspaceGuard, working: ArmTrack, takeover: float) -> None:
         times = np.arange(takeover, working.end, _PROBE)
         poses = np.hstack([track.at(times) for track in self._tracks])
         close = times[guard.margins(poses)[:, -1] < _ROOM] if len(times) else times

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from piper_driver.kinematics import poses_of
 from predimem.core.units import Array
 from predimem_arena.experts.skills.trajectory import SAMPLE, Move, trace
 from predimem_arena.sim import kinematics
@@ -22,14 +23,8 @@ _WRIST = 0.08  # metres that a turn of the hand by one radian counts for
 
 def _places(arm: int, joints: Array) -> Array:
     """(samples, 6), in metres: the hand's position, its pitch and roll, and its opening."""
-    q1, q2, q3, _, q5, q6, grip = joints.T
-    (upper_x, upper_z), (fore_x, fore_z) = kinematics.UPPER_ARM, kinematics.FOREARM
-    pitch = q2 + q3 + q5 - kinematics.WRIST_RISE
-    # In the arm's plane, as a complex number whose imaginary part is the height.
-    hand = (upper_x + 1j * upper_z) * np.exp(-1j * q2) + (fore_x + 1j * fore_z) * np.exp(-1j * (q2 + q3))
-    hand += kinematics.HAND_LENGTH * np.exp(-1j * pitch)
-    x, y = kinematics.BASES[arm][0] + hand.real * np.cos(q1), kinematics.BASES[arm][1] + hand.real * np.sin(q1)
-    return np.column_stack([x, y, hand.imag + kinematics.SHOULDER_HEIGHT, _WRIST * pitch, _WRIST * q6, grip])
+    poses = poses_of(kinematics.BASES[arm], joints[:, :6])
+    return np.column_stack([poses[:, :3], _WRIST * poses[:, 3:], joints[:, 6]])
 
 
 class Route:

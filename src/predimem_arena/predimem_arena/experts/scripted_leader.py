@@ -5,13 +5,14 @@ import zlib
 
 import numpy as np
 
+from piper_driver.geometry import zero_offsets
 from predimem.core.component import Component, EpisodeTracker
 from predimem.core.messages import DONE, WATCH, Episode, LeaderReading, Message, Observation, Phase, SimState, Subtask
 from predimem.core.profile import Profile
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
-from predimem.motion.body import zero_offsets
-from predimem.motion.workspace_guard import Guard
+from predimem.motion.workspace_guard import guard_for
+from predimem.runtime.registry import workspace_model
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.snapshot import Snapshot
@@ -74,7 +75,7 @@ class _Operator:
         self._profile = profile
         self._episode = first.episode
         self._oracle = OraclePlanner()
-        self._skills = SkillsPolicy(Guard(profile.simulated().arms, profile.workspace) if profile.workspace else None)
+        self._skills = SkillsPolicy(guard_for(profile.simulated(), workspace_model(profile)))
         self._offsets = zero_offsets(profile.arms) if profile.arms else 0.0
         self._began = self._stepped = now
         self._clock, self._pace, self._usual_pace, self._halt_ends = 0, 1.0, 1.0, now

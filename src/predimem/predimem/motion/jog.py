@@ -5,11 +5,14 @@ import math
 import numpy as np
 
 from predimem.core.component import Component, EpisodeTracker
+from predimem.core.errors import InputError
 from predimem.core.hardware import ARM_JOINTS, PER_ARM
 from predimem.core.messages import Command, Episode, JointReading, LeaderReading, Message, MotionState
+from predimem.core.profile import Profile
+from predimem.core.robot_model import RobotModel
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
-from predimem_arena.sim import kinematics
 
+ARMS = ("left", "right")
 # A key: the part of a hand's pose that it changes, and which way.
 JOGS = {
     "i": (0, 1),
@@ -44,15 +47,18 @@ class JogLeader(Component):
 
     inputs = (Episode, MotionState, Command, JointReading)
 
-    def __init__(self, *, always: bool) -> None:
+    def __init__(self, profile: Profile, model: RobotModel, *, always: bool) -> None:
         super().__init__()
-        self.arm = kinematics.RIGHT
+        if not profile.has_arms(len(ARMS)):
+            raise InputError(f"the keyboard moves two arms of six joints and a gripper, and {profile.name} has others")
+        self.arm = ARMS.index("right")
+        self._model = model
         self._always = always
         self._led = False
         self._episode = EpisodeTracker()
         self._reading: JointReading | None = None
         self._command: Array | None = None
-        self._hands: list[_Hand] = []
+        self._hands: list[_JoggedHand] = []
         self._pressed = self._stepped = -NEVER
 
     @property
@@ -66,7 +72,9 @@ class JogLeader(Component):
         if key == SWITCH:
             self.arm = 1 - self.arm
         elif self._reading:
-            self._hands = self._hands or [_Hand(*arm) for arm in enumerate(self._followers().reshape(-1, PER_ARM))]
+            self._hands = self._hands or [
+                _JoggedHand(self._model, arm) for arm in self._followers().reshape(-1, PER_ARM)
+            ]
             self._hands[self.arm].press(key)
             self._pressed = self._reading.stamp
         return True
@@ -98,18 +106,18 @@ class JogLeader(Component):
         return self._command if self._command is not None and self._command.shape == measured.shape else measured
 
 
-class _Hand:
-    def __init__(self, arm: int, joints: Array) -> None:
-        self._arm = arm
-        self._pose = self._goal = kinematics.pose_of(arm, joints)
+class _JoggedHand:
+    def __init__(self, model: RobotModel, joints: Array) -> None:
+        self._model = model
+        self._pose = self._goal = model.jog_pose(joints[:ARM_JOINTS])
         # A policy may have turned joint 4, which a pose cannot say.
-        self._bias = joints[:ARM_JOINTS] - kinematics.inverse(arm, self._pose)
+        self._bias = joints[:ARM_JOINTS] - model.jog_angles(self._pose)
         self._grip = self._wanted_grip = float(joints[ARM_JOINTS])
         self._age = 0.0
 
     def press(self, key: str) -> None:
         if key == GRIP:
-            self._wanted_grip = 0.0 if self._wanted_grip > 0.9 * kinematics.OPEN else kinematics.OPEN
+            self._wanted_grip = 0.0 if self._wanted_grip > 0.9 * self._model.stroke else self._model.stroke
             return
         axis, direction = JOGS[key]
         goal = self._goal.copy()
@@ -123,8 +131,8 @@ class _Hand:
         seconds *= self._age > SHOWN
         self._pose = self._pose + (self._goal - self._pose).clip(-SPEED * seconds, SPEED * seconds)
         self._grip += float(np.clip(self._wanted_grip - self._grip, -GRIP_SPEED * seconds, GRIP_SPEED * seconds))
-        return np.append(kinematics.inverse(self._arm, self._pose) + self._bias, self._grip)
+        return np.append(self._model.jog_angles(self._pose) + self._bias, self._grip)
 
     def _miss(self, pose: Array) -> float:
-        reached = kinematics.pose_of(self._arm, kinematics.inverse(self._arm, pose))
+        reached = self._model.jog_pose(self._model.jog_angles(pose))
         return math.dist(reached, pose)

@@ -1,1 +1,0 @@
-"""Stand-ins for the leader arms and the person who holds them."""
