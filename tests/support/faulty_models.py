@@ -10,7 +10,7 @@ from predimem.evaluation.folder import JOB_FILE, Conditions, EvaluationFolder, E
 from predimem.evaluation.results import Method
 from predimem.planner.answer import parse_reply
 from predimem_arena.experts.oracle import OraclePlanner
-from predimem_arena.experts.shadow_oracle import OracleWitness
+from predimem_arena.experts.shadow_oracle import ArenaShadowOracle
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.snapshot import FACT
@@ -112,7 +112,7 @@ def play(task, seed, planner=None, policy=None, time_limit=None, *, replayable=T
         planner or OraclePlanner(),
         policy or SkillsPolicy(),
         ArenaReferee(),
-        witness=OracleWitness(),
+        witness=ArenaShadowOracle(),
         replayable=replayable,
         profile=PROFILE,
         task=task,

@@ -10,9 +10,8 @@ from std_srvs.srv import Trigger
 
 from aloha_bringup.agilex import TopicArm
 from aloha_bringup.control.live_description import LiveDescription
-from piper_driver.arm import PiperArm
+from piper_driver.arm import LeaderArm, PiperArm
 from piper_driver.buses import open_bus
-from piper_driver.leader import LeaderArm
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.hardware import PER_ARM, ArmSpec, DriverSpec
 from predimem.core.messages import Command, DriverStatus, JointReading

@@ -1,4 +1,4 @@
-"""One follower arm on its bus: what it last said, how long ago, and what is wrong with it."""
+"""The arms on their buses: what each last said, how long ago, and what is wrong with it."""
 
 import errno
 from collections.abc import Iterable
@@ -9,11 +9,11 @@ import numpy as np
 from piper_driver import codec
 from piper_driver.firmware import FirmwareProbe
 from piper_driver.geometry import FLANGE
-from piper_driver.leader import MAX_FRAMES, LeaderArm
 from piper_driver.model import hand_point
 from predimem.core.hardware import ArmSpec, DriverSpec
 from predimem.core.units import NEVER, Array, to_ns
 
+MAX_FRAMES = 4096  # read in one poll, so that a flooded bus cannot starve the watchdog
 FEEDBACK_AGE = to_ns(0.1)  # joints, gripper, flange and status come at 200 Hz
 SLOW_FRAMES = to_ns(0.4)  # the motors' come at 20 Hz, and may be this much older
 BUS_MEMORY = to_ns(0.5)  # a bus must be clean for this long
@@ -24,6 +24,39 @@ SWITCHES_FOLLOW_FROM = "S-V1.8-5"  # before it, only a reset leaves high-follow
 
 _POSITION_IDS = (*range(codec.JOINT_ID, codec.JOINT_ID + codec.PAIRS), codec.GRIPPER_ID)
 _FLANGE_IDS = (codec.FLANGE_ID, codec.FLANGE_ID + 1)
+
+
+class LeaderArm:
+    """A leader has no feedback of its own: it sends the commands that its follower would obey.
+
+    This only listens. With no bus of its own, it is told what is heard on its follower's.
+    """
+
+    def __init__(self, bus: can.BusABC | None = None) -> None:
+        self.positions: Array = np.full(codec.JOINTS + 1, np.nan)
+        self.heard = -NEVER  # it is silent while it is still, so this may be long ago
+        self._bus = bus
+
+    @property
+    def known(self) -> bool:
+        return bool(np.isfinite(self.positions).all())
+
+    def poll(self, now: int) -> None:
+        for _ in range(MAX_FRAMES):
+            try:
+                if self._bus is None or (message := self._bus.recv(0)) is None:
+                    return
+                self.take(codec.decode(message), now)
+            except (can.CanError, OSError, codec.FrameError):
+                self.positions[:] = np.nan
+                return
+
+    def take(self, frame: codec.Request | codec.Feedback | None, now: int) -> None:
+        match frame:
+            case codec.JointTargets(pair, angles):
+                self.positions[2 * pair : 2 * pair + 2], self.heard = angles, now
+            case codec.GripperTarget(opening):
+                self.positions[codec.JOINTS], self.heard = opening, now
 
 
 class PiperArm:

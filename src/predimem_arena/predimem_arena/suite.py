@@ -109,9 +109,9 @@ class ArenaSuite(Suite):
         return [Solution(found.instruction(fact), found.subtasks(fact)) for fact in facts]
 
     def shadow_oracle(self) -> ShadowOracle:
-        from predimem_arena.experts.shadow_oracle import OracleWitness
+        from predimem_arena.experts.shadow_oracle import ArenaShadowOracle
 
-        return OracleWitness()
+        return ArenaShadowOracle()
 
     def redraw(
         self, trial: tuple[str, int], states: Mapping[int, Array], cameras: Sequence[str], profile: Profile

@@ -18,8 +18,7 @@ from predimem.core.messages import (
 from predimem.motion.controller import MotionController
 from predimem.motion.safety import SafetyMachine
 from predimem.runtime.registry import find_robot_model, workspace_model
-from predimem_robot.motion_services import Controls
-from predimem_robot.takeover import serve_takeover
+from predimem_robot.motion_services import SafetyServices, serve_takeover
 from predimem_ros.heartbeat import Status
 from predimem_ros.host import RealtimeHost, host
 from predimem_ros.leading import leading
@@ -44,7 +43,7 @@ def build(member: Member) -> Callable[[], Status]:
     inputs = [kind for kind in machine.inputs if kind not in unheard]
     ports = Ports(member, inputs, [Command, Lease, BaseCommand, MotionState, SafetyState])
     ports.defer(JointReading, LeaderReading, DriverStatus, BaseStatus, Episode)
-    Controls(member, machine)
+    SafetyServices(member, machine)
     serve_takeover(member.node, machine, member.now)
     member.farewell.begin = lambda: machine.stop("motion is shutting down")
     member.farewell.done = lambda: not machine.driving

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
+from rclpy.node import Node
 from std_msgs.msg import Empty
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from predimem.core.errors import RefusedError
 from predimem.core.messages import DriverStatus, Lease
 from predimem.core.units import to_ns
 from predimem.monitor.liveness import Readiness
+from predimem.motion.controller import MotionController
 from predimem.motion.safety import SafetyMachine
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import graph, names
@@ -20,7 +22,7 @@ SURVEY_PERIOD = 0.1  # seconds
 EARLIER = 0.8  # `motion` misses a node before the monitor does, and so can name the cause of its pause
 
 
-class Controls:
+class SafetyServices:
     def __init__(self, member: Member, machine: SafetyMachine) -> None:
         self._member = member
         self._machine = machine
@@ -75,3 +77,18 @@ class Controls:
             if self._node.count_publishers(topic) > 1:
                 return f"{topic} has a second publisher; end it, or give it another ROS domain"
         return ""
+
+
+def serve_takeover(node: Node, motion: MotionController | SafetyMachine, now: Callable[[], int]) -> None:
+    """The service by which the operator takes the arms from the policy, and hands them back."""
+
+    def serve(request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
+        try:
+            motion.take_over() if request.data else motion.hand_back(now())
+        except RefusedError as error:
+            return SetBool.Response(success=False, message=str(error))
+        return SetBool.Response(
+            success=True, message=f"the {'leaders have' if request.data else 'policy has'} the arms"
+        )
+
+    node.create_service(SetBool, names.TAKE_OVER, serve)

@@ -89,7 +89,7 @@ class Preparer(Protocol):
 
 
 @runtime_checkable
-class Unhurried(Protocol):
+class HasLeastLatency(Protocol):
     """A planner that has never seen a robot be given a subtask sooner than this many seconds after its frame."""
 
     least_latency: float

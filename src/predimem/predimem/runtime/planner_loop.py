@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from predimem.core.messages import Episode, Message, PlannerProblem, SimState, Subtask
-from predimem.core.protocols import Planner, Preparer, Query, Unhurried
+from predimem.core.protocols import HasLeastLatency, Planner, Preparer, Query
 from predimem.core.settings import MemorySpec
 from predimem.core.units import NEVER, to_ns
 from predimem.memory.service import Memory
@@ -89,7 +89,7 @@ class PlannerLoop(ModelLoop[Subtask]):
         self._ahead: Lookahead | None = None
         self._pace = caller.period
         self._began = 0  # the last call or look
-        self._least = to_ns(planner.least_latency) if live and isinstance(planner, Unhurried) else 0
+        self._least = to_ns(planner.least_latency) if live and isinstance(planner, HasLeastLatency) else 0
         self._early: list[Subtask] = []  # answers that wait for `_least` to pass
 
     @property

@@ -8,7 +8,7 @@ from predimem_arena.snapshot import FACT
 from predimem_arena.tasks.catalogue import get_task
 
 
-class OracleWitness:
+class ArenaShadowOracle:
     """A `predimem.runtime.suite.ShadowOracle`. It starts again with each episode."""
 
     def __init__(self) -> None:

@@ -17,7 +17,7 @@ from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser
 from predimem_arena.experts.noisy_oracle import NoisyOracle
 from predimem_arena.generation.annotations import Annotator
 from predimem_arena.generation.execution import SkillExecutor
-from predimem_arena.generation.policy_executor import Pupil, PupilExecutor
+from predimem_arena.generation.policy_executor import DrivingPolicy, PolicyExecutor
 from predimem_arena.generation.renderer import scene_digest, world_of
 from predimem_arena.generation.rollout import DemoRollout, roll_out
 from predimem_arena.sim import kinematics, robot_mjcf
@@ -41,7 +41,7 @@ class Demonstrator:
     spec: MemorySpec
     chooser: GraspChooser | None  # without one, the skills grip in their own way
     images: bool = False  # store them
-    pupil: Pupil | None = None  # drives in place of the skills
+    policy: DrivingPolicy | None = None  # drives in place of the skills
 
     def make(self, task: str, seeds: Sequence[int]) -> tuple[bytes | None, list[Loss]]:
         """The file of the first rollout that succeeds, if any does, and the rollouts before it."""
@@ -61,8 +61,8 @@ class Demonstrator:
         rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
         oracle = NoisyOracle(get_task(task), SLIPS[attempt], rng)
         executor = SkillExecutor(self.chooser, failed, grasp_rng)
-        if self.pupil:
-            executor = PupilExecutor(self.pupil, self.profile, grasp_rng)
+        if self.policy:
+            executor = PolicyExecutor(self.policy, self.profile, grasp_rng)
         settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES))
         return roll_out(self._world, oracle, executor, profile=self.profile, settings=settings, task=task, seed=seed)
 

@@ -12,7 +12,7 @@ from predimem_arena.experts.grasping import antipodal
 from predimem_arena.experts.grasping.choice import GraspChooser
 from predimem_arena.experts.grasping.proposals import load_sampler
 from predimem_arena.generation.demonstrations import Demonstrator
-from predimem_arena.generation.policy_executor import Pupil
+from predimem_arena.generation.policy_executor import DrivingPolicy
 
 # A seed that fails is replaced by the one this much higher. That depends on no other job and not on their number, so
 # shards, clusters and a dataset that is extended later all agree.
@@ -34,22 +34,22 @@ def chooser_of(grasps: str) -> GraspChooser | None:
     return GraspChooser(load_sampler(Path(grasps)), field=0.3, pixels=200)
 
 
-class Made(NamedTuple):
+class GeneratedEpisode(NamedTuple):
     file: bytes | None
     lost: list[Loss]
 
 
 @dataclass(frozen=True)
-class Generate:
+class GenerateJob:
     profile: Profile
     cameras: tuple[str, ...]
     spec: MemorySpec
     grasps: str
     images: bool
-    pupil: Pupil | None = None
+    policy: DrivingPolicy | None = None
 
     def demonstrator(self) -> Demonstrator:
-        return Demonstrator(self.profile, self.cameras, self.spec, chooser_of(self.grasps), self.images, self.pupil)
+        return Demonstrator(self.profile, self.cameras, self.spec, chooser_of(self.grasps), self.images, self.policy)
 
-    def __call__(self, trial: tuple[str, int]) -> Made:
-        return Made(*self.demonstrator().make(trial[0], seeds_from(trial[1])))
+    def __call__(self, trial: tuple[str, int]) -> GeneratedEpisode:
+        return GeneratedEpisode(*self.demonstrator().make(trial[0], seeds_from(trial[1])))

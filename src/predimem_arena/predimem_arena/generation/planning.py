@@ -23,7 +23,7 @@ from predimem.planner.chat.address import Address
 from predimem.planner.chat.completions import Completions, Json
 from predimem_arena.generation import task_copies
 from predimem_arena.generation.demonstrations import SLIPS
-from predimem_arena.generation.job import Generate, seeds_from
+from predimem_arena.generation.job import GenerateJob, seeds_from
 from predimem_arena.generation.renderer import world_of
 from predimem_arena.sim import robot_mjcf
 from predimem_arena.sim.placement import draw_fact
@@ -44,7 +44,7 @@ _HEADER = "# A model wrote these steps. Edit them at will, and run them with `pr
 
 
 @dataclass(frozen=True)
-class Request:
+class PlanRequest:
     task: str  # whose scene it is
     seed: int  # whose layout the model sees, and whose hidden fact the plan keeps
     instruction: str
@@ -64,7 +64,7 @@ class _Chat:
         return self._server.complete({"messages": messages} | ({"response_format": wanted} if wanted else {})).text
 
 
-def plan(request: Request, dataset: Path, work: Generate, say: Callable[[str], None]) -> Path:
+def plan(request: PlanRequest, dataset: Path, work: GenerateJob, say: Callable[[str], None]) -> Path:
     """The task file. If an earlier run has left one it stands, with any edits, and the model is not asked."""
     base = get_task(request.task)
     story = base.stories[draw_fact(base, request.seed)]
@@ -114,7 +114,7 @@ def vocabulary(scene: Scene, story: Story) -> list[str]:
     ]
 
 
-def _opening(request: Request, scene: Scene, story: Story, subtasks: list[str]) -> list[Json]:
+def _opening(request: PlanRequest, scene: Scene, story: Story, subtasks: list[str]) -> list[Json]:
     world = world_of(*_PICTURE)
     world.reset(request.task, request.seed)
     picture = base64.b64encode(encode_png(world.render(robot_mjcf.CAMERAS[0]))).decode()
@@ -151,7 +151,7 @@ def _steps(answer: str) -> list[str]:
     return steps
 
 
-def _task_file(request: Request, base: Task, story: Story) -> dict[str, Any]:
+def _task_file(request: PlanRequest, base: Task, story: Story) -> dict[str, Any]:
     """All but the steps."""
     digest = hashlib.sha256(repr((base.name, story.fact, request.instruction)).encode()).hexdigest()[:6]
     words = "-".join(re.findall("[a-z0-9]+", request.instruction.lower()))[:40].rstrip("-")
@@ -185,8 +185,8 @@ def _yaml(content: dict[str, Any]) -> str:
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120)
 
 
-def _fault(blank: dict[str, Any], steps: list[str], seed: int, work: Generate) -> str:
-    """Why the plan is none: first by its words, and then by carrying it out under a teacher that does not slip."""
+def _fault(blank: dict[str, Any], steps: list[str], seed: int, work: GenerateJob) -> str:
+    """Why the plan is none: first by its words, and then by carrying it out under an oracle that does not slip."""
     if fault := _misreading(blank, steps):
         number = next(count for count in range(1, len(steps) + 1) if _misreading(blank, steps[:count]) == fault)
         return f"at subtask {number}, {fault}"

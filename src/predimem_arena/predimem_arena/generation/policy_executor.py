@@ -15,7 +15,7 @@ from predimem_arena.world import ArenaWorld
 
 PATIENCE = to_ns(20)  # for one subtask
 
-_easel = cache(ArenaWorld)  # apart from the world that a rollout runs in
+_drawing_world = cache(ArenaWorld)  # apart from the world that a rollout runs in
 
 
 @cache
@@ -24,17 +24,17 @@ def _policy(spec: str, profile: Profile) -> Policy:
 
 
 @dataclass(frozen=True)
-class Pupil:
+class DrivingPolicy:
     spec: str  # as `--policy`
     cameras: tuple[str, ...]
 
 
-class PupilExecutor(SkillExecutor):
+class PolicyExecutor(SkillExecutor):
     """The policy is given pictures and joints. The state only tells which subtask is due."""
 
-    def __init__(self, pupil: Pupil, profile: Profile, rng: np.random.Generator) -> None:
-        self._policy, self._cameras = _policy(pupil.spec, profile), pupil.cameras
-        self._easel = _easel(profile.image.width, profile.image.height)
+    def __init__(self, policy: DrivingPolicy, profile: Profile, rng: np.random.Generator) -> None:
+        self._policy, self._cameras = _policy(policy.spec, profile), policy.cameras
+        self._drawing_world = _drawing_world(profile.image.width, profile.image.height)
         super().__init__(None, [], rng)
 
     def reset(self) -> None:
@@ -52,9 +52,9 @@ class PupilExecutor(SkillExecutor):
 
     def act(self, request: PolicyRequest) -> Array:
         assert self._state  # noqa: S101 - a rollout observes before it acts
-        self._easel.restore(self._state.task, self._state.values)
-        images = {camera: self._easel.render(camera) for camera in self._cameras}
-        seen = replace(request.observation, joints=self._easel.joints(), images=images)
+        self._drawing_world.restore(self._state.task, self._state.values)
+        images = {camera: self._drawing_world.render(camera) for camera in self._cameras}
+        seen = replace(request.observation, joints=self._drawing_world.joints(), images=images)
         rows = np.asarray(self._policy.act(replace(request, observation=seen)), np.float64)
         # A short chunk holds its last row until the next one comes.
         return np.pad(rows, ((0, 2 * request.delay // request.period), (0, 0)), "edge")

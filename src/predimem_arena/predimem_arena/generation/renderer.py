@@ -72,6 +72,6 @@ def scene_digest(scene: Scene) -> str:
         *(getattr(built, f"jnt_{key}")[joints] for key in ("type", "qposadr", "pos", "axis")),
         built.body_pos[bodies],
     ]
-    # In whole numbers, so that no processor's rounding shows. The offset keeps round sizes away from the ties.
+    # In whole numbers, so that no CPU's rounding shows. The offset keeps round sizes away from the ties.
     numbers = [np.floor(np.ravel(part).astype(np.float64) * 1e4 + 0.37).astype(int).tolist() for part in parts]
     return hashlib.sha256(repr((names, numbers)).encode()).hexdigest()[:16]

@@ -26,8 +26,8 @@ from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
 
 if TYPE_CHECKING:
-    from predimem_arena.generation.job import Made
-    from predimem_arena.generation.policy_executor import Pupil
+    from predimem_arena.generation.job import GeneratedEpisode
+    from predimem_arena.generation.policy_executor import DrivingPolicy
 
 SAMPLERS = ("antipodal", "skills")
 _COLUMNS = ("episodes", "rollouts", "yield", "failed", "retries", "clips", "keyframes")
@@ -86,23 +86,23 @@ def generate(  # noqa: PLR0913
     robot.require_cameras(camera or (), "--camera")
     cameras = tuple(name for name in robot.camera_names if not camera or name in camera)
     sampler, identity = _sampler(grasps)
-    pupil, driver = _pupil(policy, robot)
+    driving_policy, driver = _driving_policy(policy, robot)
     job = GenerationJob(
         cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images, policy=driver
     )
 
     from predimem_arena.generation import planning, summary, task_copies
-    from predimem_arena.generation.job import Generate
+    from predimem_arena.generation.job import GenerateJob
     from predimem_arena.sim import rendering
 
-    work = Generate(robot, cameras, job.spec, sampler, images, pupil)
+    work = GenerateJob(robot, cameras, job.spec, sampler, images, driving_policy)
     if ray is None or planner or videos:
         rendering.check_opengl()
     folder, notes = out or options.new_run_folder("data"), {}
     with resumable(folder, "dataset.json", job):
         if instruction and planner:
             say = console(stderr=True).print
-            asked = planning.Request(names[0], seed, instruction, parse_address(planner))
+            asked = planning.PlanRequest(names[0], seed, instruction, parse_address(planner))
             path = planning.plan(asked, folder, work, lambda line: say(line, soft_wrap=True))
             names, notes = options.chosen_tasks([str(path)], None), {"plan": str(path)}
             if plan_only:
@@ -153,20 +153,22 @@ def _sampler(grasps: str) -> tuple[str, str]:
     return str(path), hashlib.sha256(read_text(path, "the grasp sampler").encode()).hexdigest()[:16]
 
 
-def _pupil(policy: str, robot: Profile) -> tuple["Pupil | None", str]:
+def _driving_policy(policy: str, robot: Profile) -> tuple["DrivingPolicy | None", str]:
     """And its identity, for `dataset.json`."""
     if policy.strip().lower() == "skills":
         return None, "skills"
-    from predimem_arena.generation.policy_executor import Pupil
+    from predimem_arena.generation.policy_executor import DrivingPolicy
 
     source = registry.find_policy(policy, robot)
     if not source.info.sha256:
         raise unknown("--policy", policy.partition("?")[0], ("skills", "builtin", "a learned policy's folder"))
     info = source.info
-    return Pupil(source.portable().spec, info.cameras), f"{info.name} {info.sha256[:16]}"
+    return DrivingPolicy(source.portable().spec, info.cameras), f"{info.name} {info.sha256[:16]}"
 
 
-def _fill(paths: Mapping[Trial, Path], runner: "Runner[Trial, Made]", meter: Meter) -> dict[str, list[Loss]]:
+def _fill(
+    paths: Mapping[Trial, Path], runner: "Runner[Trial, GeneratedEpisode]", meter: Meter
+) -> dict[str, list[Loss]]:
     """Makes the episodes that are missing. Returns, by task, the rollouts of the jobs that gave none."""
     left = [trial for trial, path in paths.items() if not path.exists()]
     done, proven = len(paths) - len(left), {task for (task, _), path in paths.items() if path.exists()}
