@@ -1,5 +1,7 @@
 """Kills and stops under the console: the real graph, and a real browser."""
 
+import os
+import pty
 import re
 
 import psutil
@@ -7,8 +9,11 @@ import pytest
 
 from predimem import load_report
 from predimem.core import marks
+from predimem.core.hardware import BaseSpec
 from predimem.data.recording.mcap_reader import read_mcap
 from predimem.monitor.result_log import RESTARTED
+from predimem_console.access import Access, choose_port
+from predimem_ros.domain import private_domain
 from support.browser import until
 from support.console_process import PATIENCE, console, patient, press, running
 
@@ -74,6 +79,37 @@ def test_each_node_that_is_killed_is_named_and_clear_and_arm_go_on(page, tmp_pat
     stored = " ".join(event.text for event in episode.events)
     assert [name for name in RESUMING if name not in stored] == []
     assert "fault: the episode is paused" not in stored
+
+
+def test_the_links_two_ends_and_the_bases_watchdog_are_named_too(page, tmp_path):
+    profile, port = patient(tmp_path, EMULATED, BaseSpec(can=None), camera=5), choose_port(Access(), 0)
+    both = ("robot", "--emulate", "--planner", "oracle", "--policy", "idle", "--profile", profile, "--no-video")
+    both += ("--peer", "127.0.0.1", "--link-port", port, "--time-limit", 3600)
+    keys, terminal = (os.fdopen(end, "wb", 0) for end in pty.openpty())  # with nobody there, a fault ends the run
+    with (
+        keys,
+        terminal,
+        private_domain() as near,
+        private_domain() as far,
+        console(tmp_path, page, "--attach", "--domain", near),
+        running(tmp_path, *both, "--role", "gpu", "--domain", far, "--out", "gpu") as gpu,
+        running(tmp_path, *both, "--role", "robot", "--domain", near, "--out", "run", keys=terminal) as robot,
+    ):
+        expect(page.locator("#standing")).to_contain_text("arena/04")
+        expect(page.locator("#limit")).to_have_value("3600")
+        launchers = {"base_watchdog": robot, "robot_link": robot, "gpu_link": gpu}
+        for name, launcher in launchers.items():
+            follow(page)
+            kill(launcher, name)
+            expect(page.locator("#headline")).to_contain_text(re.compile(name, re.IGNORECASE))
+        follow(page)
+        page.click("#cancel")
+        said = robot.communicate(timeout=PATIENCE)[0]
+    print(said)
+    assert "the time limit" not in said  # which is an hour away
+    (episode,) = load_report(tmp_path / "run").episodes
+    stored = " ".join(event.text for event in episode.events)
+    assert (episode.outcome, [name for name in launchers if name not in stored]) == ("cancelled", [])
 
 
 def test_no_episode_is_lost_or_unrecorded_when_the_monitor_the_console_or_the_recorder_dies(page, tmp_path):
@@ -150,3 +186,7 @@ def test_a_stop_while_a_rehearsal_loads_keeps_the_arms_from_arming_themselves(pa
         assert not list((tmp_path / "run").glob("rollouts/*/journal/*.journal"))
         arm(page)
         expect(page.locator("#limits")).to_contain_text("The time limit runs out in")
+        kill(process, "console")
+        expect(page.locator("#lost")).to_be_visible()
+        expect(page.locator("#lost")).to_be_hidden()
+        press(page, "#stages button", "#stages-note", "1 of")

@@ -218,7 +218,10 @@ def test_in_simulation_the_keys_correct_take_over_and_jog_under_a_picture(tmp_pa
         try:
             press(b"", lambda: probe.heard[ActionChunk] and probe.heard[Command] and "▀".encode() in shown)
             press(b"S", lambda: probe.prompted("watch"))
-            press("gieße die Tassz\x7fe\r".encode(), lambda: probe.prompted("gieße die Tasse"))
+            press("gieße die Tassz\x7fe\r".encode(), lambda: b"is not a known subtask" in shown)
+            assert not probe.prompted("gieße die Tasse")
+            press(b"S", lambda: b"Esc stops" in shown.rpartition(b"send it anyway")[2])
+            press("gieße die Tasse\r".encode(), lambda: probe.prompted("gieße die Tasse"))
             start = hand()
             press(b"T", lambda: b"move the right arm" in shown)
             press(b"u", lambda: hand()[2] > start[2] + 0.03, held=True)

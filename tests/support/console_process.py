@@ -13,9 +13,9 @@ PATIENCE = 180.0  # seconds; only a failing test waits this long
 
 
 @contextlib.contextmanager
-def running(folder, *arguments):
+def running(folder, *arguments, keys=subprocess.DEVNULL):
     command = [sys.executable, "-m", "predimem_cli", *map(str, arguments)]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    pipes = {"stdin": keys, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:
         try:
             yield process
@@ -42,11 +42,11 @@ def console(folder, page, *arguments):
     assert process.returncode == 0
 
 
-def patient(folder, name, **rates):
+def patient(folder, name, base=None, **rates):
     """A loaded machine must not end the episode."""
     profile, path = profiles.find_profile(name), folder / "profile.json"
     timeouts = profile.timeouts.model_copy(update={"recovery": PATIENCE})
-    changes = {"timeouts": timeouts, "rates": profile.rates.model_copy(update=rates)}
+    changes = {"timeouts": timeouts, "base": base, "rates": profile.rates.model_copy(update=rates)}
     path.write_text(profile.model_copy(update=changes).model_dump_json())
     return path
 

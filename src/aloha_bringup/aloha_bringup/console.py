@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
 
 import pydantic
@@ -38,8 +39,19 @@ def console_alone(page: ConsoleSpec, logs: Path, domain: int) -> Iterator[GraphS
 @contextlib.contextmanager
 def serving_trials(
     session: GraphSession, status: Callable[[], trial.TrialStatus], answer: Callable[[trial.Answer], None]
-) -> Iterator[None]:
-    """Joins the trials' dialogue to a console, from another thread. `answer` may raise `RefusedError`."""
+) -> Iterator[Callable[[], None]]:
+    """Joins the trials' dialogue to a console, and restarts that, from another thread: this one runs the rollouts.
+
+    `answer` may raise `RefusedError`. Gives a function that raises once the console cannot be restarted.
+    """
+    failure: Future[None] = Future()
+
+    def tend() -> None:
+        try:
+            session.tend()
+        except PrediMemError as error:
+            timer.cancel()
+            failure.set_exception(error)
 
     def serve(request: AnswerTrial.Request, _: AnswerTrial.Response) -> AnswerTrial.Response:
         try:
@@ -53,10 +65,11 @@ def serving_trials(
     node, over = session.join("trials", controls=True), threading.Event()
     node.create_service(AnswerTrial, trial.SERVICE, serve)
     tell(node, trial.TOPIC, status)
+    timer = node.create_timer(POLL, tend)
     spinning = threading.Thread(target=Spinner(node).spin, args=(over.is_set,), daemon=True)
     spinning.start()
     try:
-        yield
+        yield lambda: failure.result() if failure.done() else None
     finally:
         over.set()
         spinning.join()

@@ -131,7 +131,7 @@ class Board:
             "offer": {"tasks": self.tasks(), "seed": 0 if self.hides_seed(now) else FIRST_EVALUATION_SEED},
             "controls": self.controls(now),
             "waiting": heard.waiting if heard else "",
-            "limits": list(heard.limits) if heard else [],
+            "limits": list(map(str, heard.limits)) if heard else [],
             "notice": "" if _running(heard) or (heard and heard.waiting) else self.notice,
             "silent": {"episode": bool(graph and not heard), "memory": bool(memory and not self.memory.fresh(now))},
             "episode": episode,

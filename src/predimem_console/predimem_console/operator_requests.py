@@ -36,6 +36,7 @@ class Request(Config):
     episode: str = Field(default="", max_length=64, pattern=r"^[A-Za-z0-9]*$")
     frame: int = Field(default=0, ge=0, lt=2**32)
     answer: Answer | None = None
+    anyway: bool = False  # the operator has been asked about this correction
 
 
 class Graph(Protocol):
@@ -84,6 +85,9 @@ class Desk:
     def serve(self, body: object) -> dict[str, str]:
         request, now = validate(Request, body, "the request"), self._clock()
         self._admit(request, now)
+        graph = self._board.graph.last
+        if request.do == "correct" and not request.anyway and graph and (doubt := graph.doubt(request.text)):
+            return {"doubt": doubt}
         moves = request.do in _MOVING
         try:
             return {"message": _wait(self._graph.ask(request), DEADLINE)}

@@ -69,7 +69,10 @@ def test_a_double_click_acts_once(page, tmp_path):
 
 
 def test_a_reloaded_page_tells_of_the_episode_that_runs_and_helps_to_correct_it(page):
-    running, pinned = {"task": "arena/10", "seed": 7, "assisted": True}, Event(seconds=4, kind="pin", frame=3)
+    running, pinned = (
+        {"task": "arena/10", "seed": 7, "assisted": True, "time_limit": 45},
+        Event(seconds=4, kind="pin", frame=3),
+    )
     graph = graph_status("simulation", running=running, history=(pinned,))
     graph = graph.model_copy(update={"subtasks": ("open the drawer", "close the drawer", "done")})
     with Stage().served("0123456789abcdef") as stage:
@@ -80,6 +83,7 @@ def test_a_reloaded_page_tells_of_the_episode_that_runs_and_helps_to_correct_it(
         page.press("#token", "Enter")
         expect(page.locator("#task")).to_have_value("arena/10")
         expect(page.locator("#seed")).to_have_value("7")
+        expect(page.locator("#limit")).to_have_value("45")
         expect(page.locator("#history")).to_contain_text("you pinned the frame at 0.6 s")
 
         stage.answers["correct"] = RefusedError("the policy cannot read it")
@@ -90,6 +94,19 @@ def test_a_reloaded_page_tells_of_the_episode_that_runs_and_helps_to_correct_it(
         page.click("#known button")
         expect(page.locator("#correction")).to_have_value("open the drawer")
         expect(page.locator("#refusal")).to_be_hidden()
+
+        stage.say(graph=graph.model_copy(update={"checks_subtasks": False}))  # as with a policy server
+        stage.asked.clear()
+        stage.answers["correct"] = ""
+        page.fill("#correction", "opn the drawr")
+        until(
+            page, lambda: "mean “open the" in page.text_content("#refusal"), lambda: page.press("#correction", "Enter")
+        )
+        assert not stage.asked
+        until(page, lambda: stage.asked, lambda: page.press("#anyway", "Enter"))
+        assert stage.asked[0].text == "opn the drawr"
+        expect(page.locator("#correction")).to_have_value("")
+        expect(page.locator("#anyway")).to_be_hidden()
 
         stage.say(graph=graph_status("simulation", running=running | {"phase": "ended", "outcome": "success"}))
         expect(page.locator("#subtask")).to_have_text("Done with help")

@@ -5,7 +5,7 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.clock import Clock, ClockType
 
-from predimem.core.messages import Message, SafetyState
+from predimem.core.messages import DISARMS_IN, Message, SafetyState
 from predimem.core.units import NEVER, to_ns
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.liveness import Liveness
@@ -28,13 +28,12 @@ class Health:
         self._timeout = to_ns(timeouts.heartbeat)
         self._checked = self._began = time.monotonic_ns()
         self._recorded = -NEVER if member.options.recorded else NEVER  # when the recorder was last ready
-        self._teleoperated = member.options.teleoperate
         self._robot = member.profile.name
         self._node = node = member.node
         self._diagnostics = node.create_publisher(DiagnosticArray, names.DIAGNOSTICS, 1)
         node.create_subscription(Heartbeat, names.HEARTBEAT, self._hear, BEST_EFFORT)
         armed = member.options.hardware and not leads_directly(member.options, member.profile)
-        self._arming = ArmingWatch(timeouts.recovery) if armed else None
+        self._arming = ArmingWatch(timeouts.recovery, teleoperated=member.options.teleoperate) if armed else None
         if self._arming:
             Ports(member, [SafetyState], []).deliver = self._hear_safety
         node.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -54,7 +53,9 @@ class Health:
 
     def limits(self, *, busy: bool) -> list[Limit]:
         wall = time.monotonic_ns()
-        arming = self._arming.limits(wall, busy=busy) if self._arming and (busy or not self._teleoperated) else []
+        told = {} if "motion" in self.missing() else {pair.key: pair.value for pair in self._beats["motion"].counters}
+        disarms_in = int(text) / 1000 if (text := told.get(DISARMS_IN, "")).isdecimal() else 0
+        arming = self._arming.limits(wall, busy=busy, disarms_in=disarms_in) if self._arming else []
         return arming + (self._liveness.limits(wall) if busy else [])
 
     def missing(self) -> list[str]:

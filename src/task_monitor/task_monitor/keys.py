@@ -73,7 +73,7 @@ class Keyboard(contextlib.ExitStack):
                 case "type", _:
                     self._hold_still()
                 case "subtask", text:
-                    self._operator.set_subtask(text)
+                    self._operator.send_typed(text)
                 case "take", _:
                     self._operator.take_over(True)
                 case "return", _:

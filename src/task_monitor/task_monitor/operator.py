@@ -4,18 +4,21 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import pydantic
 from rclpy.client import Client
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
-from std_msgs.msg import Empty
+from std_msgs.msg import Empty, String
 from std_srvs.srv import SetBool, Trigger
 
 from predimem.core.messages import Safety, SafetyState
+from predimem.monitor import status
 from predimem_interfaces import msg as ros
 from predimem_interfaces.srv import SetSubtask
 from predimem_ros import graph, names
 from predimem_ros.convert_hardware import safety_from_ros
+from predimem_ros.status_publisher import NEWEST
 
 REQUESTS = {"arm": names.ARM, "home": names.HOME, "clear": names.CLEAR, "power off": names.POWER_OFF}
 SILENCE = 2.0  # seconds
@@ -26,13 +29,16 @@ class Operator:
     """Nothing here blocks, and whoever owns `node` spins it.
 
     Args:
-        tell: Is given a line for each change of state and each refusal.
+        tell: Is given a line for each change of state, each refusal, and each deadline that draws near.
     """
 
-    def __init__(self, node: Node, tell: Callable[[str], None] = lambda line: None) -> None:
+    def __init__(self, node: Node, tell: Callable[[str], None] | None = None) -> None:
         self.refusal = ""  # of the last request
         self.call: Future | None = None  # of the last `ask`
-        self._tell = tell
+        self._tell = tell or (lambda line: None)
+        self._graph: status.GraphStatus | None = None
+        self._warnings = status.LimitWarnings()
+        self._doubted = ""
         self._word: SafetyState | None = None
         self._blocker: str | None = None  # the last one told
         self._heard = self._asked = 0.0
@@ -42,6 +48,8 @@ class Operator:
         self._takeover = node.create_client(SetBool, names.TAKE_OVER)
         latest = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(ros.SafetyState, names.SAFETY_STATE, self._hear, latest)
+        if tell:
+            node.create_subscription(String, status.TOPIC, self._hear_graph, NEWEST)
 
     @property
     def word(self) -> SafetyState | None:
@@ -72,6 +80,15 @@ class Operator:
         request = "set the subtask" if text else "release the subtask"
         return self._call(request, self._subtask, SetSubtask.Request(text=text), graph.MONITOR)
 
+    def send_typed(self, text: str) -> None:
+        """A subtask that may be a slip is sent only when it is typed a second time."""
+        doubt = self._graph.doubt(text) if self._graph and text != self._doubted else ""
+        self._doubted = text if doubt else ""
+        if doubt:
+            self._tell(f"not sent: {doubt} Press S and type it again to send it anyway.")
+        else:
+            self.set_subtask(text)
+
     def take_over(self, active: bool) -> Future | None:
         """False hands the arms back to the policy."""
         return self._call(
@@ -99,6 +116,15 @@ class Operator:
     def _refused(self, request: str, reason: str) -> None:
         self.refusal = reason
         self._tell(f"cannot {request}: {reason}")
+
+    def _hear_graph(self, message: String) -> None:
+        try:
+            self._graph = heard = status.GraphStatus.model_validate_json(message.data)
+        except pydantic.ValidationError:
+            return
+        if heard.setup.clock != "lockstep":  # where the world waits for the operator
+            for limit in self._warnings.due(heard.limits):
+                self._tell(str(limit))
 
     def _hear(self, message: ros.SafetyState) -> None:
         last, word = self._word, safety_from_ros(message)

@@ -81,10 +81,10 @@ class TaskServer:
 
     def _limits(self) -> list[status.Limit]:
         job, health = self._job, self._health
-        if job and not job.started:
-            left = job.deadline - time.monotonic()
-            return [] if self._waits_for_operator else [status.Limit("the start is given up", left)]
-        return self._monitor.limits() + health.limits(busy=self._monitor.busy)
+        limits = self._monitor.limits() + health.limits(busy=self._monitor.busy)
+        if job and not job.started and not self._waits_for_operator:
+            limits.append(status.Limit("the start is given up", job.deadline - time.monotonic()))
+        return limits
 
     @property
     def _waits_for_operator(self) -> bool:
@@ -181,7 +181,8 @@ class TaskServer:
         usual = world.time_limit
         if self._options.teleoperate:
             usual = SCRIPTED_TIME * usual if self._options.leader == "scripted" else TELEOPERATION_TIME_LIMIT
-        goal = Goal(job.episode, request.task, request.seed, world.instruction, request.time_limit or usual)
+        limit = request.time_limit or usual
+        goal = Goal(job.episode, request.task, request.seed, world.instruction, limit, bool(request.time_limit))
         self._monitor.start(
             goal, self._new_referee() if self._new_referee else None, convert.time_from_ros(world.started)
         )

@@ -1,7 +1,9 @@
 """Tells whoever listens how the episode stands. Unlike the action's feedback, each message is whole."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from predimem.core.messages import Phase
@@ -33,7 +35,7 @@ class Chronicle:
 
     def status(self, now: int, waiting: str, limits: Iterable[Limit]) -> GraphStatus:
         soonest = {limit.what: limit for limit in sorted(limits, key=lambda limit: -limit.seconds)}
-        told = tuple(map(str, reversed(soonest.values())))
+        told = tuple(replace(limit, seconds=max(0, math.ceil(limit.seconds))) for limit in reversed(soonest.values()))
         run, result = self._monitor.run, self._monitor.result
         if run is None:
             return GraphStatus(setup=self._setup, waiting=waiting, limits=told)
@@ -44,6 +46,7 @@ class Chronicle:
             task=run.goal.task,
             seed=run.goal.seed,
             instruction=run.goal.instruction,
+            time_limit=run.goal.time_limit if run.goal.limit_given else None,
             phase="ended" if result else "paused" if run.phase == Phase.PAUSED else "running",
             seconds=round(result.seconds if result else to_seconds(now - run.started), 1),
             planned=run.planned,
@@ -58,9 +61,14 @@ class Chronicle:
             keyframes=result.keyframes if result else (),
             edits=dict(run.edits) if result else {},
         )
-        history, subtasks = tuple(self._history), run.vocabulary.subtasks[:MAX_SUBTASKS]
         return GraphStatus(
-            setup=self._setup, waiting=waiting, limits=told, episode=episode, history=history, subtasks=subtasks
+            setup=self._setup,
+            waiting=waiting,
+            limits=told,
+            episode=episode,
+            history=tuple(self._history),
+            subtasks=run.vocabulary.subtasks[:MAX_SUBTASKS],
+            checks_subtasks=run.vocabulary.checks,
         )
 
     def _begin(self, run: EpisodeRun | None) -> None:

@@ -13,6 +13,7 @@ from predimem.core.units import Array, Image
 WATCH = "watch"  # the subtask that keeps the arms still
 DONE = "done"  # the subtask that ends the episode
 MAX_SUBTASK_LENGTH = 200
+DISARMS_IN = "disarms_in_ms"  # among the counters of `motion`: 0 unless the robot is armed and idle
 
 
 def clean_subtask(text: object) -> str:

@@ -9,11 +9,11 @@ from predimem.monitor.status import Limit
 class ArmingWatch:
     """An episode is paused while the robot is not armed. It ends if that lasts, unless the operator wants it so."""
 
-    def __init__(self, patience: float) -> None:
+    def __init__(self, patience: float, *, teleoperated: bool = False) -> None:
         self._patience = patience
+        self._teleoperated = teleoperated
         self._state = SafetyState(-NEVER, Safety.DISARMED, "motion has not spoken yet", "")
         self._attended = -NEVER  # when it was last armed, or as the operator wanted it
-        self._armed = -NEVER  # when it became so
 
     @property
     def obstacle(self) -> str:
@@ -32,23 +32,23 @@ class ArmingWatch:
     def hear(self, state: SafetyState, wall: int) -> None:
         if self.wanted:
             self._attended = wall
-        if self.obstacle:
-            self._armed = wall
         self._state = state
 
     def enforce(self, monitor: Monitor, wall: int, now: int) -> None:
         if monitor.run:
             monitor.run.stopped = self.stopped
-        if not self.wanted and self._left(self._attended, wall) < 0:
+        if not self.wanted and self._left(wall) < 0:
             monitor.end("fault", f"the robot was not armed again within {self._patience:g} s ({self.obstacle})", now)
 
-    def limits(self, wall: int, *, busy: bool) -> list[Limit]:
+    def limits(self, wall: int, *, busy: bool, disarms_in: float = 0) -> list[Limit]:
+        """`disarms_in` is in seconds, and only `motion` knows it."""
         if busy and not self.wanted:
             remedy = "the fault is cleared" if self._state.state == Safety.FAULT else "the robot is armed"
-            return [Limit("the episode fails", self._left(self._attended, wall), remedy)]
-        if not (busy or self.obstacle):
-            return [Limit("the robot disarms", self._left(self._armed, wall), "an episode begins")]
+            return [Limit("the episode fails", self._left(wall), remedy)]
+        if disarms_in and not self.obstacle:
+            remedy = "a leader moves" if self._teleoperated else "the policy acts" if busy else "an episode begins"
+            return [Limit("the robot disarms", disarms_in, remedy)]
         return []
 
-    def _left(self, since: int, wall: int) -> float:
-        return to_seconds(since + to_ns(self._patience) - wall)
+    def _left(self, wall: int) -> float:
+        return to_seconds(self._attended + to_ns(self._patience) - wall)

@@ -44,6 +44,7 @@ class Goal:
     seed: int
     instruction: str
     time_limit: float  # seconds, pauses and outages aside
+    limit_given: bool = False  # and not the task's usual one
 
 
 @dataclass

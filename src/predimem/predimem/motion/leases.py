@@ -49,7 +49,7 @@ class DriverLeases:
         if self.fault or (self.arms.state == DriverState.DISARMED and self.arms.problem):
             return self.arms.problem
         if self._profile.base:
-            return "the base's watchdog is silent" if now - self._base.stamp > self._timeout else self._base.problem
+            return "base_watchdog is silent" if now - self._base.stamp > self._timeout else self._base.problem
         return ""
 
     def starting_pose(self, measured: Array) -> Array:

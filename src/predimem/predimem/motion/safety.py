@@ -6,6 +6,7 @@ from predimem.core.messages import (
     ASKED_TO_ARM,
     ASKED_TO_HOME,
     CLEARED,
+    DISARMS_IN,
     HOME,
     STOPPED,
     ActionChunk,
@@ -56,6 +57,7 @@ class SafetyMachine(Component):
         self._homing: Homing | None = None
         self._episode = ""  # the one that it was armed for
         self._busy = 0  # when it was armed, or last led
+        self._disarms = NEVER  # when it will, if it stays idle
         self._followed = -NEVER  # when it was last armed
         self._said = SafetyState(-NEVER, self.state, "", "")
         self._reported = ("", "", False)
@@ -111,11 +113,12 @@ class SafetyMachine(Component):
 
     def step(self, now: int) -> list[Message]:
         self._latch(self._leases.fault)
-        hold = ""
+        hold, self._disarms = "", NEVER
         if drive := self._drive:
             self._latch(self._hazard(now) or self._drive_fault(drive, now))
             hold = self._steer(drive, now)
         self._name_cause(now)
+        self.counters[DISARMS_IN] = 0 if self._disarms == NEVER else max(1, (self._disarms - now) // 1_000_000)
         sent = drive.messages(now) if drive else []
         if drive and self.state in (Safety.STOPPING, Safety.FAULT) and drive.settled(now):
             self._end(drive)
@@ -165,11 +168,16 @@ class SafetyMachine(Component):
 
     def _teleoperate(self, drive: ArmedMotion, now: int) -> Array | Hold:
         target = self._source.target(now, drive.limiter)
-        if not isinstance(target, Hold):
+        if isinstance(target, Hold):
+            self._idle(UNATTENDED, f"no leader has moved for {UNATTENDED:g} s", now)
+        else:
             self._busy = now
-        elif now - self._busy > to_ns(UNATTENDED):
-            self.stop(f"no leader has moved for {UNATTENDED:g} s")
         return target
+
+    def _idle(self, patience: float, reason: str, now: int) -> None:
+        self._disarms = self._busy + to_ns(patience)
+        if now > self._disarms:
+            self.stop(reason)
 
     def _target(self, drive: ArmedMotion, now: int) -> Array | Hold:
         if self._source.leading.always:
@@ -184,8 +192,8 @@ class SafetyMachine(Component):
         self._busy = now if self._source.taken else self._busy
         if isinstance(target, Hold) and follower.served and not target.routine:
             self._latch(target.reason)
-        elif isinstance(target, Hold) and not follower.served and now - self._busy > to_ns(patience):
-            self.stop(f"it had nothing to do for {patience:g} s ({target.reason})")
+        elif isinstance(target, Hold) and not follower.served:
+            self._idle(patience, f"it had nothing to do for {patience:g} s ({target.reason})", now)
         return target
 
     def _hazard(self, now: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from predimem.core.errors import AnswerError, PrediMemError
-from predimem.core.messages import WATCH, Episode, Frame, Phase, Subtask, clean_subtask
+from predimem.core.messages import DONE, WATCH, Episode, Frame, Phase, Subtask, clean_subtask, same_words
 from predimem.core.profile import Timeouts
 from predimem.core.protocols import Nomination, Planner, Query
 from predimem.core.settings import Settings
@@ -58,7 +58,10 @@ def ask(planner: Planner, query: Query) -> PlannerCall:
     answer = None
     try:
         answer = planner.plan(query)
-        return PlannerCall(query, clean_subtask(answer.subtask), answer.nominations)
+        text = clean_subtask(answer.subtask)
+        # These two are ours and not the policy's, however a model spells them.
+        subtask = next((word for word in (WATCH, DONE) if same_words(text, word)), text)
+        return PlannerCall(query, subtask, answer.nominations)
     except AnswerError as error:
         return PlannerCall(query, error=error, output=str(answer.subtask) if answer else error.output)
 

@@ -8,6 +8,7 @@ import pytest
 from predimem.core.errors import RefusedError
 from predimem.core.messages import (
     CLEARED,
+    DISARMS_IN,
     STOPPED,
     ActionChunk,
     BaseCommand,
@@ -23,6 +24,7 @@ from predimem.core.messages import (
 from predimem.core.units import SECOND
 from predimem.monitor.arming import ArmingWatch
 from predimem.monitor.monitor import Goal, Monitor
+from predimem.monitor.status import Limit, LimitWarnings
 from predimem.motion.workspace_guard import WorkspaceGuard
 from predimem_bench.robot import faults
 from predimem_bench.robot.policies import CRUISE, WANDER, BenchPolicy
@@ -232,8 +234,22 @@ def test_an_armed_robot_with_nothing_to_do_disarms():
     rig = Rig(profile, BenchPolicy(profile, 0), CRUISE, RAISED)
     rig.run(0.7)
     rig.motion.arm(rig.now)
+    rig.run(0.3)
+    assert rig.motion.counters[DISARMS_IN] == pytest.approx(200, abs=25)
     assert_stays(rig, Safety.DISARMED)
     assert "nothing to do for 0.5 s" in rig.motion.reason
+    assert (rig.motion.counters[DISARMS_IN], moving().motion.counters[DISARMS_IN]) == (0, 0)
+
+
+def test_a_terminal_is_warned_of_a_limit_when_it_has_settled_and_as_it_draws_near():
+    warnings = LimitWarnings()
+
+    def told(*left):
+        return [limit.seconds for seconds in left for limit in warnings.due([Limit("it ends", seconds)])]
+
+    assert told(*range(300, 0, -1)) == [120, 30, 10]
+    assert told(30, 29, 30, 29) == []
+    assert told(*(seconds for seconds in range(30, 0, -1) for _ in range(4))) == [28, 10]
 
 
 def test_homing_is_slow_needs_no_models_leaves_the_grippers_and_disarms():

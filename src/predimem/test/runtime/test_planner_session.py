@@ -34,6 +34,13 @@ def test_a_malformed_answer_keeps_nothing_and_its_window_is_not_read_again():
     assert (record.malformed, record.output, record.recent) == (True, "\0", (0,))
 
 
+@pytest.mark.parametrize(("said", "sent"), [("Done", "done"), (" WATCH. ", "watch"), ("Watch it", "Watch it")])
+def test_done_and_watch_are_known_however_the_planner_spells_them(said, sent):
+    session = LocalSession(Script(lambda query: Answer(said)), Settings(), "Move.")
+    session.observe(arm_at(0), 0.0)
+    assert session.step().message().text == sent
+
+
 def test_a_window_is_read_again_after_a_call_that_failed():
     def answer(query):
         if len(planner.queries) == 1:

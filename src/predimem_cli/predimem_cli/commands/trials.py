@@ -158,8 +158,7 @@ def _run(  # noqa: PLR0913
             domain = stack.enter_context(choose_domain(domain, private=emulate))
             served = stack.enter_context(console_alone(page, folder / LOGS, domain))
             dialogue = on_page = PageDialogue(screen, rehearsal=emulate)
-            on_page.waiting = served.tend
-            stack.enter_context(serving_trials(served, lambda: on_page.status, on_page.answer))
+            on_page.waiting = stack.enter_context(serving_trials(served, lambda: on_page.status, on_page.answer))
             announce(page.access.url(page.port), browser=not page.access.token, stderr=as_json)
         try:
             ended_by = Session(log, GraphRobot(study, plans, domain, screen), dialogue).run()

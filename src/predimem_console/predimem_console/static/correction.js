@@ -4,7 +4,8 @@ import { $, make, sentence, write } from "./dom.js";
 
 let known = [];
 
-function showRefusal(text) {
+function showRefusal(text, doubted = false) {
+  $("anyway").hidden = !doubted;
   write($("refusal"), sentence(text));
   $("correction").ariaInvalid = String(Boolean(text));
 }
@@ -28,15 +29,21 @@ export function setKnown({ subtasks }) {
 }
 
 export function wireCorrection(request) {
-  const correct = async (text) => {
+  const correct = (text, anyway = false) => {
     showRefusal("");
-    return request("correct", { text }, showRefusal);
+    return request("correct", { text, anyway }, showRefusal);
   };
-  $("correct-form").onsubmit = async (event) => {
-    event.preventDefault();
+  const send = async (anyway) => {
     document.activeElement.blur(); // out of a text field, space stops
-    if (await correct($("correction").value)) fillIn("");
+    const reply = await correct($("correction").value, anyway);
+    if (reply.doubt) showRefusal(reply.doubt, true);
+    else if (reply) fillIn("");
   };
+  $("correct-form").onsubmit = (event) => {
+    event.preventDefault();
+    send(false);
+  };
+  $("anyway").onclick = () => send(true);
   $("correction").oninput = () => {
     showRefusal("");
     showKnown();

@@ -18,6 +18,7 @@ let delay = null;
 let connected = false;
 let pending = 0;
 
+// Gives the console's reply, or false.
 async function request(what, fields = {}, refuse = (why) => toast(`cannot ${what.replace("record_", "")}: ${why}`, true)) {
   if (!connected || pending >= MAX_PENDING) {
     refuse(connected ? "the last request has not been answered yet" : "there is no connection");
@@ -25,9 +26,9 @@ async function request(what, fields = {}, refuse = (why) => toast(`cannot ${what
   }
   pending += 1;
   try {
-    await post("request", { do: what, ticket, ...fields }, 5000);
+    const reply = await post("request", { do: what, ticket, ...fields }, 5000);
     $("toast").hidden = true;
-    return true;
+    return reply;
   } catch (error) {
     refuse(error.message);
     return false;
@@ -60,7 +61,7 @@ const VIEWS = [
   [["episode", "controls", "trial"], panels.showEpisode],
   [["subtasks"], setKnown],
   [["episode", "trial"], () => panels.showStages(state, answer)],
-  [["history", "memory"], panels.showHistory],
+  [["history", "memory", "trial"], panels.showHistory],
   [["memory"], () => setMemory(state.memory)],
   [["nodes"], panels.showNodes],
   [["nodes"], () => showDelay(delay)], // once a second is enough

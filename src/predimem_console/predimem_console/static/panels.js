@@ -55,6 +55,7 @@ let filledFor = "";
 export function showGoal({ episode, offer }) {
   if (!episode || episode.episode === filledFor) return;
   filledFor = episode.episode;
+  $("limit").value = episode.time_limit ?? "";
   if (Object.hasOwn(offer.tasks, episode.task)) [$("task").value, $("seed").value] = [episode.task, episode.seed];
   else $("goal-text").value = episode.instruction;
 }
@@ -106,8 +107,9 @@ export function showStages({ episode, trial }, answer) {
 
 let drawnHistory = "";
 
-export function showHistory({ history, memory }) {
-  const rows = history.map((event) => [seconds(event.seconds), event.kind, EVENTS[event.kind]?.(event, memory) ?? event.kind]);
+export function showHistory({ history, memory, trial }) {
+  const events = history.filter((event) => !(trial && event.kind === "stage")); // there the operator is the referee
+  const rows = events.map((event) => [seconds(event.seconds), event.kind, EVENTS[event.kind]?.(event, memory) ?? event.kind]);
   const content = JSON.stringify(rows);
   if (content === drawnHistory) return;
   drawnHistory = content;
