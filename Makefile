@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PIP := $(BIN)/pip install --quiet --constraint requirements.lock
+PYTEST := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
 # The Python packages are installed in editable mode. Only what is compiled or copied calls for a new build.
 LOCK_INPUTS := pyproject.toml requirements.lock requirements-peers.txt
@@ -11,22 +12,27 @@ BUILD_INPUTS := pyproject.toml $(wildcard launch/*.py src/*/package.xml src/*/se
 # pip is told not to compile every module of torch and transformers, so Python must keep those that it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest lint format setup clean
+.PHONY: demo check test pytest lint format setup clean
 
 demo: $(READY)
 	$(BIN)/predimem sim --task arena/04 --clock lockstep --planner builtin --policy builtin $(ARGS)
 
+# For every day: the linters, and each test of a package that stays in one process.
+check: lint
+	$(PYTEST) --numprocesses 2 --quick -rfE $(wildcard src/*/test) $(ARGS)
+
 test: $(READY)
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going lint pytest
 
+# One worker for the graphs in real time, which mostly wait, and two to fill the cores.
 pytest: $(READY)
-	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(PYTEST) --numprocesses 3 $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only .

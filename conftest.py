@@ -1,4 +1,7 @@
+import gc
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,13 +10,67 @@ from hypothesis import settings
 from predimem.core import credentials, keygen
 from predimem_ros import network
 
+pytest_plugins = ["support.browser", "support.in_process"]
+
 GRAPH_TESTS = Path(__file__).parent / "tests"
+ONE_PROCESS = "--quick leaves out what starts a process"
 
 # Fast DDS reads its profile once in a process, so whichever test makes the first node decides for all.
 os.environ.update(network.environment())
+# Tests share the cores, and torch's idle threads spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="skip each test that starts another Python or a browser")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting imports torch and transformers, whose million objects the garbage collector need never walk."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def needs_real_time(item):
+    return GRAPH_TESTS in item.path.parents and not item.get_closest_marker("lockstep")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        # Graphs in real time take turns in one worker. Every other file goes to whichever worker is free.
+        item.add_marker(pytest.mark.xdist_group("realtime" if needs_real_time(item) else item.path.stem))
+        if item.get_closest_marker("slow") and not os.environ.get("PREDIMEM_TEST_SLOW"):
+            item.add_marker(pytest.mark.skip(reason="too slow for every run; set PREDIMEM_TEST_SLOW=1"))
+        if config.option.quick and "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.skip(reason=ONE_PROCESS))
+
+
+def pytest_runtest_setup(item):
+    if "PYTEST_XDIST_WORKER" in os.environ and not needs_real_time(item):
+        os.nice(19)  # this worker now takes only what the real-time graphs leave of the cores
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _quick(pytestconfig):
+    def start(process, args, *more, **options):
+        if sys.executable in str(args):
+            pytest.skip(ONE_PROCESS)
+        original(process, args, *more, **options)
+
+    original = subprocess.Popen.__init__
+    with pytest.MonkeyPatch.context() as patch:
+        if pytestconfig.option.quick:
+            patch.setattr(subprocess.Popen, "__init__", start)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -23,12 +80,3 @@ def keys_folder(tmp_path_factory):
         patch.setenv(credentials.FOLDER_VARIABLE, str(tmp_path_factory.mktemp("keys")))
         keygen.make_missing()
         yield credentials.folder()
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Whole graphs share /dev/shm and need both cores at times, so they take turns in one worker."""
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group("graph" if GRAPH_TESTS in item.path.parents else "packages"))
-        if item.get_closest_marker("slow") and not os.environ.get("PREDIMEM_TEST_SLOW"):
-            item.add_marker(pytest.mark.skip(reason="too slow for every run; set PREDIMEM_TEST_SLOW=1"))

@@ -1,47 +1,74 @@
-"""The graph with models that may not read the simulator."""
+"""The graph with models that may not read the simulator, as in `make demo`."""
 
+import re
+import subprocess
+import sys
+import time
+
+import av
 import pytest
 from rcl_interfaces.srv import ListParameters
 
+from predimem import load_report
+from predimem.core.children import ChildProcess
 from predimem.core.messages import Command, JointReading, SimState, Subtask
 from predimem_ros.channels import all_channels
-from support.live_graph import PROFILE, live_graph, story
+from predimem_ros.domain import join_graph
+from support import REPOSITORY
+from support.live_graph import PATIENCE, PROFILE, live_graph, story
 
 STATE_TOPIC = next(channel.topic for channel in all_channels(PROFILE) if channel.kind is SimState)
 
 
-def state_readers(live):
-    return {info.node_name for info in live.node.get_subscriptions_info_by_topic(STATE_TOPIC)}
+def readers(node, topic):
+    return {info.node_name for info in node.get_subscriptions_info_by_topic(topic)}
 
 
 def topics_read_by(live, name):
     return {topic for topic, _ in live.node.get_subscriber_names_and_types_by_node(name, "/")}
 
 
-class TestBuiltinModels:
-    @pytest.fixture(scope="class")
-    def live(self, tmp_path_factory):
-        folder = tmp_path_factory.mktemp("builtin")
-        with live_graph(folder, clock="lockstep", planner="builtin", policy="builtin") as graph:
-            yield graph
+@pytest.mark.lockstep
+def test_the_demo_succeeds_from_pixels_and_decides_as_eval_does(tmp_path, cli, inline_workers):
+    (arguments,) = re.findall(r"\ndemo:.*\n\t\S+/predimem (.+) \$\(ARGS\)", (REPOSITORY / "Makefile").read_text())
+    command = [sys.executable, "-m", "predimem_cli", *arguments.split()]
+    with ChildProcess(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as demo:
+        said = ""
+        while " subtask " not in said:
+            said += (line := demo.stdout.readline())
+            assert line, said
+        with join_graph(int(re.search(r"ROS domain (\d+)", said)[1]), "probe") as node:
+            models = {"predimem_s1", "predimem_s2"}
+            while not (models <= readers(node, "/predimem/episode") and readers(node, STATE_TOPIC)):
+                assert demo.poll() is None
+                time.sleep(0.1)
+            time.sleep(1)  # for the rest of their subscriptions to be discovered
+            assert readers(node, STATE_TOPIC) == {"task_monitor"}
+        evaluated = cli("eval --task arena/04 --planner builtin --policy builtin --trials 1 --out eval")
+        said += demo.communicate(timeout=3 * PATIENCE)[0]
+    assert (demo.returncode, evaluated.returncode) == (0, 0), said + evaluated.stderr
 
-    def test_the_graph_decides_as_eval_does(self, live):
-        result = live.run(time_limit=12)
-        assert len(result.keyframes) >= 2
-        assert story(result) == story(live.without_ros(time_limit=12))
-        assert result.finished >= 1
-        assert state_readers(live) == {"task_monitor"}
+    (folder,) = tmp_path.glob("runs/*")
+    report = load_report(folder)
+    assert (list(report.tasks), report.tsr, report.csr) == (["arena/04"], 100, 100), said
+    assert not any(model.reads_state for model in (report.method.planner, report.method.policy))
+    assert story(report.episodes[0]) == story(load_report(tmp_path / "eval").episodes[0])
+    with av.open(folder / "video.mp4") as video:
+        assert video.streams.video[0].frames > 100
 
-    @pytest.mark.slow
-    def test_a_killed_planner_resumes_from_the_bank(self, live):
-        def steps(script):
-            yield lambda: script.count("keyframe") >= 2
-            live.kill("predimem_s2")
-            yield live.quiet(JointReading, Command)
-            live.restarts = True
-            yield lambda: script.count("stage") >= 2
-            script.cancel = True
 
+@pytest.mark.slow
+@pytest.mark.lockstep
+def test_a_killed_builtin_planner_resumes_from_the_bank(tmp_path):
+    def steps(script):
+        yield lambda: script.count("keyframe") >= 2
+        live.kill("predimem_s2")
+        yield live.quiet(JointReading, Command)
+        live.restarts = True
+        yield lambda: script.count("stage") >= 2
+        script.cancel = True
+
+    with live_graph(tmp_path, clock="lockstep", planner="builtin", policy="builtin") as live:
         assert live.run(steps).outcome == "cancelled"
 
 
@@ -68,7 +95,7 @@ class TestBlindModelsInRealTime:
 
         live.run(steps)
         assert topics_read_by(live, name) == {"/clock", "/predimem/episode", *inputs}
-        assert state_readers(live) == {"task_monitor"}
+        assert readers(live.node, STATE_TOPIC) == {"task_monitor"}
 
     def test_a_killed_planner_pauses_the_episode_and_resumes_it(self, live):
         def steps(script):

@@ -16,6 +16,8 @@ from predimem_ros import names
 from predimem_ros.memory_client import MemoryClient
 from support.live_graph import TASK, live_graph, story
 
+pytestmark = pytest.mark.lockstep
+
 SECONDS = 7.0  # past the first stage, the second keyframe and the second subtask
 
 

@@ -1,11 +1,11 @@
 """The graph in real time. Here the world does not wait, so the hold shows on the robot's own topics."""
 
-import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
 
 from predimem.core.messages import ActionChunk, Bank, Command, Frame, JointReading, MotionState, Subtask
 from predimem.memory.journal import journal_path, read_journal
+from predimem.memory.service import FRAME_HISTORY
 from predimem_interfaces import msg as ros
 from predimem_ros.channels import all_channels
 from support.live_graph import PROFILE, live_graph, spread
@@ -54,24 +54,27 @@ def test_the_robot_holds_while_a_node_is_away_and_then_goes_on(live, name):
 
 
 def test_memory_bank_resumes_with_its_bank(live, folder):
-    before = []
+    before, missed = [], []
 
     def steps(script):
         yield lambda: live.heard[Bank] and len(live.heard[Bank][-1].keyframes) >= 2
         before.extend(live.heard[Bank][-1].keyframes)
         yield from kill_and_see_the_hold(live, "memory_bank")
+        live.restarts = False
         live.heard[Bank].clear()
-        yield lambda: live.heard[Bank] and len(live.heard[Bank][-1].keyframes) > len(before)
+        listener = live.node.create_subscription(ros.Frame, CHANNELS[Frame].topic, lambda f: missed.append(f.number), 9)
+        yield lambda: len(missed) >= 3
+        live.restarts = True
+        yield lambda: live.heard[Bank]
+        live.node.destroy_subscription(listener)
+        yield lambda: len(live.heard[Bank][-1].keyframes) > len(before)
         script.cancel = True
 
     result = live.run(steps)
     assert list(result.keyframes[: len(before)]) == before
-    # The frames of the pause, when nothing was there to take them, are in the journal.
+    # The frames that were sent while it was dead are in the journal, as far back as their publisher keeps them.
     records = read_journal(journal_path(folder / "journal", result.episode))
-    seconds = np.array([record.number for record in records if isinstance(record, Frame)]) * 0.2
-    resumed = max(event.seconds for event in result.events if event.kind == "resume")
-    paused = max(e.seconds for e in result.events if e.kind == "pause" and e.seconds < resumed)
-    assert ((seconds > paused) & (seconds < resumed)).any() or resumed - paused < 1
+    assert set(missed[-FRAME_HISTORY:]) <= {record.number for record in records if isinstance(record, Frame)}
 
 
 @pytest.mark.parametrize(

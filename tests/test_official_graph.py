@@ -2,6 +2,8 @@
 
 import contextlib
 
+import pytest
+
 from aloha_bringup import simulation
 from support.fake_checkout import StandIn, wander
 from support.live_graph import running, story
@@ -10,6 +12,7 @@ from support.openpi_server import Peer
 TASK = "official/03"
 
 
+@pytest.mark.lockstep
 def test_the_graph_gives_the_evaluations_actions_and_survives_a_crash(tmp_path):
     stand_in, folder = StandIn(tmp_path), tmp_path / "run"
     stand_in.break_at({8: "die"})

@@ -115,14 +115,10 @@ def test_a_played_episode_is_refused_with_models_that_cannot_use_it(tmp_path):
         (["--role", "gpu"], "the other machine's address"),
     ],
 )
-def test_bad_input_starts_nothing(tmp_path, monkeypatch, capsys, arguments, cause):
-    from predimem_cli.main import main
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["predimem", "robot", *arguments])
-    with pytest.raises(SystemExit, match="2"):
-        main()
-    assert cause in capsys.readouterr().err
+def test_bad_input_starts_nothing(tmp_path, cli, arguments, cause):
+    done = cli("robot", *arguments)
+    assert done.returncode == 2
+    assert cause in done.stderr
     assert not list(tmp_path.iterdir())
 
 

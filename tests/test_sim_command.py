@@ -20,6 +20,8 @@ from predimem_ros import shared_memory
 from support.live_graph import PATIENCE
 from support.short_task import write_short_task
 
+pytestmark = pytest.mark.lockstep
+
 COMMAND = [sys.executable, "-m", "predimem_cli", "sim", "--planner", "oracle"]
 
 
@@ -147,11 +149,14 @@ def test_a_broken_policy_server_is_an_error_with_its_cause_stored(tmp_path, warm
         ([], {"MUJOCO_GL": "egl", "__EGL_VENDOR_LIBRARY_FILENAMES": "/nowhere.json"}, "OpenGL"),
     ],
 )
-def test_bad_input_is_one_line_and_status_2_and_starts_nothing(tmp_path, arguments, environment, words):
+def test_bad_input_is_one_line_and_status_2_and_starts_nothing(tmp_path, cli, arguments, environment, words):
     profile = profiles.profile_path(profiles.DEFAULT).read_text()
     (tmp_path / "misspelt.yaml").write_text(profile.replace("timeouts:", "timeout:"))
-    command, environment = [*COMMAND, *arguments], os.environ | environment
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+    if environment:  # OpenGL starts once in a process
+        options = {"cwd": tmp_path, "env": os.environ | environment, "capture_output": True, "text": True}
+        done = subprocess.run(COMMAND, check=False, **options)
+    else:
+        done = cli("sim --planner oracle", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert re.fullmatch(rf"error: .*{re.escape(words)}.*\n", done.stderr)
     assert [path.name for path in tmp_path.iterdir()] == ["misspelt.yaml"]

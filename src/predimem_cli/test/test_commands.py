@@ -36,8 +36,7 @@ def run(arguments, folder, **environment):
     )
 
 
-def run_json(arguments, folder):
-    done = run(f"{arguments} --json", folder)
+def parsed(done):
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
@@ -46,24 +45,24 @@ def without_ids(report):
     return [episode | {"episode": ""} for episode in report["episodes"]]
 
 
-def test_tasks_lists_the_core_suite(tmp_path):
-    assert list(run_json("tasks --suite core", tmp_path)["tasks"]) == ["arena/01", "arena/04", "arena/10", "arena/25"]
+def test_tasks_lists_the_core_suite(cli):
+    assert list(parsed(cli("tasks --suite core --json"))["tasks"]) == ["arena/01", "arena/04", "arena/10", "arena/25"]
 
 
 def test_builtin_solves_the_core_suite_from_pixels(tmp_path):
-    report = run_json("eval --suite core --seed 900000 --trials 1 --out out", tmp_path)
+    report = parsed(run("eval --suite core --seed 900000 --trials 1 --workers 1 --out out --json", tmp_path))
     assert (report["tsr"], report["csr"], report["trials"]) == (100, 100, 4)
     assert not report["method"]["planner"]["reads_state"]
     assert all(episode["keyframes"] and episode["subtasks"][-1] == "done" for episode in report["episodes"])
     assert predimem.load_report(tmp_path / "out").seeds == (900000,)
 
 
-def test_swapping_banks_swaps_builtins_answers(tmp_path):
-    report = run_json("swap --task arena/01 --seed 900000 --trials 1", tmp_path)
+def test_swapping_banks_swaps_builtins_answers(cli, inline_workers):
+    report = parsed(cli("swap --task arena/01 --seed 900000 --trials 1 --json"))
     assert (report["swapped"], report["pairs"]) == (100, 2)
 
 
-def test_a_killed_evaluation_resumes_to_the_same_episodes(tmp_path):
+def test_a_killed_evaluation_resumes_to_the_same_episodes(tmp_path, cli):
     options = f"eval {' '.join(write_short_task(tmp_path, 20))} --planner oracle --seed 5 --trials 6"
     cut = subprocess.Popen(
         [*COMMAND, *f"{options} --workers 2 --out cut".split()], cwd=tmp_path, stderr=subprocess.DEVNULL
@@ -75,7 +74,7 @@ def test_a_killed_evaluation_resumes_to_the_same_episodes(tmp_path):
     cut.wait()
     kept = {path: path.read_bytes() for path in tmp_path.glob("cut/episodes/*.json")}
 
-    resumed, whole = (run_json(f"{options} --workers 1 --out {out}", tmp_path) for out in ("cut", "whole"))
+    resumed, whole = (parsed(cli(f"{options} --workers 1 --out {out} --json")) for out in ("cut", "whole"))
     assert 0 < len(kept) < 6
     assert all(path.read_bytes() == content for path, content in kept.items())
     assert without_ids(resumed) == without_ids(whole)
@@ -85,8 +84,8 @@ def test_a_killed_evaluation_resumes_to_the_same_episodes(tmp_path):
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in workers if worker.is_running())
 
 
-def test_generate_then_train_then_eval(tmp_path):
-    made = run_json("generate --task arena/10 --trials 2 --camera cam_high --workers 1 --out data", tmp_path)
+def test_generate_then_train_then_eval(tmp_path, cli, inline_workers):
+    made = parsed(cli("generate --task arena/10 --trials 2 --camera cam_high --workers 1 --out data --json"))
     assert made["tasks"]["arena/10"]["episodes"] == 2
     for episode in open_dataset(tmp_path / "data"):
         info = episode.info
@@ -96,11 +95,11 @@ def test_generate_then_train_then_eval(tmp_path):
         assert (info.subtasks[0].subtask, info.subtasks[-1].subtask) == ("pick up the bottle", "done")
 
     (tmp_path / "tiny.yaml").write_text(TINY_RECIPE)
-    trained = run("train planner data --recipe tiny.yaml --memory recent --threads 1 --out tiny", tmp_path)
+    trained = cli("train planner data --recipe tiny.yaml --memory recent --threads 1 --out tiny")
     assert "language model 5/5" in trained.stderr
     assert "held-out" in trained.stdout
     short = " ".join(write_short_task(tmp_path, 4))
-    report = run_json(f"eval {short} --planner tiny --memory recent --no-early-done --seed 7 --trials 1", tmp_path)
+    report = parsed(cli(f"eval {short} --planner tiny --memory recent --no-early-done --seed 7 --trials 1 --json"))
     assert (report["tsr"], report["episodes"][0]["keyframes"]) == (0, [])
     assert "done" not in report["episodes"][0]["subtasks"]
 
@@ -126,12 +125,12 @@ def test_generate_then_train_then_eval(tmp_path):
         ("train planner absent --recipe misspelt.yaml", {}, "unknown key"),
     ],
 )
-def test_bad_input_is_one_line_and_status_2(tmp_path, arguments, environment, words):
+def test_bad_input_is_one_line_and_status_2(tmp_path, cli, arguments, environment, words):
     profile = profiles.profile_path(profiles.DEFAULT).read_text()
     (tmp_path / "misspelt.yaml").write_text(profile.replace("speed:", "sped:", 1))
     (tmp_path / "blind.yaml").write_text(profile.replace("cam_high", "cam_low"))
     os.truncate(shutil.copytree(BUILTIN, tmp_path / "cut") / "model.safetensors", 100_000)
-    done = run(arguments, tmp_path, **environment)
+    done = run(arguments, tmp_path, **environment) if environment else cli(arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert words in done.stderr
     assert not (tmp_path / "runs").exists()

@@ -25,7 +25,7 @@ from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.experiment import agenda, jobs, methods
 from predimem_cli.main import app
 from support import SAMPLES
-from support.inline_worker import InlineWorker
+from support.in_process import InlineWorker
 from support.short_task import write_short_task
 
 SAMPLE = SAMPLES / "study-v1"

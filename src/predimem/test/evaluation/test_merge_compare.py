@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 
 from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError, PrediMemError
-from predimem.core.jobs import runner
 from predimem.core.jobs.shards import WHOLE, Plan, Shard
 from predimem.core.jobs.worker import CrashError
 from predimem.evaluation import run
@@ -27,7 +26,6 @@ from predimem_cli.commands.evaluate import announce
 from predimem_cli.main import app
 from predimem_cli.tables import Meter, print_report
 from support import SAMPLES
-from support.inline_worker import InlineWorker
 from support.short_task import write_short_task
 
 SAMPLE = SAMPLES / "shard-v1"
@@ -70,10 +68,8 @@ class EvaluateToy(Evaluate):
 
 
 @pytest.fixture(autouse=True)
-def _inline(tmp_path, monkeypatch):
+def _inline(tmp_path, monkeypatch, inline_workers):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(runner.ThisMachine, "start", lambda _: InlineWorker())
-    monkeypatch.setattr(runner.ThisMachine, "wait", lambda _, workers, __: workers)
 
 
 def evaluate(out, shard=WHOLE, plan=PLAN, planner="none", **suite):
