@@ -13,6 +13,7 @@ from predimem_ros import network
 pytest_plugins = ["support.browser", "support.in_process"]
 
 GRAPH_TESTS = Path(__file__).parent / "tests"
+REAL_TIME = "realtime"
 ONE_PROCESS = "--quick leaves out what starts a process"
 
 # Fast DDS reads its profile once in a process, so whichever test makes the first node decides for all.
@@ -39,15 +40,17 @@ def pytest_collection():
         gc.enable()
 
 
-def needs_real_time(item):
-    return GRAPH_TESTS in item.path.parents and not item.get_closest_marker("lockstep")
+def group_of(item):
+    """A group goes whole to the next free worker. So the graphs in real time take turns, and a folder shares caches."""
+    if item.path.parent == GRAPH_TESTS:
+        return item.path.stem if item.get_closest_marker("lockstep") else REAL_TIME
+    return item.path.parent.relative_to(item.config.rootpath).as_posix()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        # Graphs in real time take turns in one worker. Every other file goes to whichever worker is free.
-        item.add_marker(pytest.mark.xdist_group("realtime" if needs_real_time(item) else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
         if item.get_closest_marker("slow") and not os.environ.get("PREDIMEM_TEST_SLOW"):
             item.add_marker(pytest.mark.skip(reason="too slow for every run; set PREDIMEM_TEST_SLOW=1"))
         if config.option.quick and "browser" in item.fixturenames:
@@ -55,7 +58,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
-    if "PYTEST_XDIST_WORKER" in os.environ and not needs_real_time(item):
+    if "PYTEST_XDIST_WORKER" in os.environ and group_of(item) != REAL_TIME:
         os.nice(19)  # this worker now takes only what the real-time graphs leave of the cores
 
 
