@@ -1,4 +1,4 @@
-"""A tiny fine-tuning job; and, run as a script, a team of processes that does several such jobs."""
+"""A tiny fine-tuning job; and, run as a script, several processes that do such jobs together."""
 
 import contextlib
 import datetime as dt
@@ -18,9 +18,9 @@ import torch
 from predimem.core.errors import InputError
 from predimem.data.episode import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
 from predimem.training import state
-from predimem.training.devices import Setup
+from predimem.training.devices import DeviceSetup
 from predimem.training.planner import train_planner
-from predimem.training.recipe_layers import choose_recipe
+from predimem.training.recipe import choose_recipe
 from support.small_models import CAMERAS, IMAGES, SUBTASKS, small_qwen, small_smol
 from support.toy_robot import INSTRUCTION
 
@@ -88,7 +88,7 @@ def train(folder, out, chosen, stop_after=None, device="cpu", **setup):
 
     episodes = open_dataset(folder / "data")
     with mock.patch("predimem.training.fit.save_state", save_then_stop), contextlib.suppress(KeyboardInterrupt):
-        return losses, train_planner(episodes, out, chosen, meter, device=device, setup=Setup(**setup))
+        return losses, train_planner(episodes, out, chosen, meter, device=device, setup=DeviceSetup(**setup))
     return losses, None
 
 

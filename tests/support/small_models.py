@@ -12,7 +12,7 @@ from predimem.planner.manifest import Manifest
 from predimem.planner.qwen import QwenNetwork
 from predimem.planner.smol import SmolNetwork
 from predimem.training.recipe import Recipe
-from predimem.training.scratch_model import fit_tokenizer, fresh_network
+from predimem.training.scratch_model import fit_tokenizer, scratch_network
 from support.toy_robot import INSTRUCTION
 
 SUBTASKS = ("done", "say blue", "say red", "watch")
@@ -39,7 +39,7 @@ def small_qwen(device="cpu", dtype=torch.float32):
         language={"width": 64, "depth": 2, "heads": 4},
     )
     manifest = Manifest(cameras=CAMERAS, image=recipe.image, subtasks=SUBTASKS)
-    small = fresh_network(recipe, manifest, [INSTRUCTION])
+    small = scratch_network(recipe, manifest, [INSTRUCTION])
     config = small.model.config
     config.text_config.num_key_value_heads = 2
     config.vision_config.deepstack_visual_indexes = [0]

@@ -10,7 +10,7 @@ from aloha_bringup.doctor.checks import gpu_memory
 from aloha_bringup.profiles import find_profile, profile_path
 from predimem.evaluation import worker_count
 from predimem.runtime.registry import find_planner
-from predimem.training.recipe_layers import choose_recipe
+from predimem.training.recipe import choose_recipe
 
 SIZES = {"4b": (4_437_815_808, 2560), "8b": (8_767_123_696, 4096)}
 LOCAL = "ws://127.0.0.1:8000"

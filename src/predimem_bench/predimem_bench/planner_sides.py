@@ -55,11 +55,11 @@ class Streaming(VlmPlanner):
     @torch.inference_mode()
     def take_bank(self, query: Query) -> None:
         """Really reading it would be half of the benchmark's work, and no time depends on the cache's values."""
-        self._sight.look(query.recent)
-        features = self._sight.features
+        self._vision.add(query.recent)
+        features = self._vision.features
         like = next(iter(features.values()))
-        features |= {key: like.clone() for key in self._sight.keys(query.keyframes)}
-        self._session.pretend(self._prompt(replace(query, recent=[]), whole=False))
+        features |= {key: like.clone() for key in self._vision.keys(query.keyframes)}
+        self._cache.pretend(self._prompt(replace(query, recent=[]), whole=False))
 
     def time(self, query: Query, said: Said) -> Timing:
         self._wanted = self._network.layout.answer_ids(*said)

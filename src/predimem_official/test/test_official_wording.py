@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from predimem.core.errors import InputError
 from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
 from predimem.planner.prompt import QWEN
-from predimem.planner.tokens import Layout
-from predimem.training.recipe_layers import choose_recipe
+from predimem.planner.tokens import PromptLayout
+from predimem.training.recipe import choose_recipe
 from predimem_cli.commands.official import app
 from support import SAMPLES
 from support.small_checkout import BUILDER, write_checkout
@@ -61,7 +61,7 @@ def test_a_builder_that_cannot_be_followed_is_refused(tmp_path, old, new):
 
 def test_a_planner_on_the_file_reads_the_brief_and_can_name_its_seeds(tmp_path):
     out = wording(write_checkout(tmp_path), tmp_path / "w.yaml", "--model", SAMPLE)
-    layout = Layout(lambda text, _: list(text.encode()), open_checkpoint(out).manifest, QWEN, (1, 1))
+    layout = PromptLayout(lambda text, _: list(text.encode()), open_checkpoint(out).manifest, QWEN, (1, 1))
     # With one token to a byte an image has no single placeholder, so the window is left empty.
     text = bytes(token.id for token in layout.prompt("Do job 7.", [], [])).decode()
     assert "user\nAim: Job 7, at length.\nPlace: Table 7.\nFront, then hand.New 0:Reply." in text

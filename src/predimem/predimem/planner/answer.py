@@ -20,7 +20,7 @@ CLOSE = "]}"
 
 
 @dataclass(frozen=True)
-class Reply:
+class ParsedAnswer:
     subtask: str
     positions: tuple[int, ...]  # in the recent window, from 1
 
@@ -43,7 +43,7 @@ def read_object(text: str) -> dict[str, object] | None:
     return fields if isinstance(fields, dict) else None
 
 
-def parse_reply(text: str, window: int) -> Reply:
+def parse_reply(text: str, window: int) -> ParsedAnswer:
     """Reads a model's output. Positions outside the window are ignored."""
     if len(text.rpartition("</think>")[2]) > MAX_ANSWER_LENGTH:
         raise AnswerError(f"the planner's output is longer than the limit of {MAX_ANSWER_LENGTH:,} characters", text)
@@ -53,7 +53,7 @@ def parse_reply(text: str, window: int) -> Reply:
     positions = fields.get("keyframe_positions", [])
     if not isinstance(positions, list) or any(type(position) is not int for position in positions):
         raise AnswerError(f"keyframe_positions must be a list of integers, and is {positions!r:.80}", text)
-    return Reply(subtask, tuple(sorted({position for position in positions if 1 <= position <= window})))
+    return ParsedAnswer(subtask, tuple(sorted({position for position in positions if 1 <= position <= window})))
 
 
 def allowed_subtasks(known: Sequence[str], query: Query) -> list[str]:

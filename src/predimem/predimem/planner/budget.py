@@ -44,7 +44,7 @@ def family_of(config: dict[str, Any], model: object, *, native: bool = False) ->
 
 
 @dataclass(frozen=True)
-class Shape:
+class ModelSizes:
     context: int  # tokens
     side: int  # pixels along each side of an image token
     cached: int  # values that the language model keeps for each token
@@ -52,7 +52,7 @@ class Shape:
     image_tokens: int = 0  # with the markers around them, where the model's processor decides and not `side`
 
     @classmethod
-    def of(cls, config: dict[str, Any], image_tokens: int = 0) -> "Shape":
+    def of(cls, config: dict[str, Any], image_tokens: int = 0) -> "ModelSizes":
         """transformers may leave out a key that has its default value, so the fallbacks are those."""
         try:
             text, vision = config["text_config"], {} if image_tokens else config["vision_config"]

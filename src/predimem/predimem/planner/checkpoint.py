@@ -12,9 +12,9 @@ import safetensors
 from predimem.core.config import read_bytes, read_config
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
-from predimem.planner.budget import NATIVE, Shape, family_of
+from predimem.planner.budget import NATIVE, ModelSizes, family_of
 from predimem.planner.hub import IMAGE_PROCESSORS, RELEASED_PLANNERS, TOKENIZER, fetch, is_hub_name, planner_in
-from predimem.planner.manifest import Manifest, Pointer
+from predimem.planner.manifest import Manifest, PlannerFile
 
 BUILTIN = Path(__file__).parent / "builtin"
 MANIFEST = "predimem.json"
@@ -28,7 +28,7 @@ class Checkpoint:
     model: Path
     adapter: Path | None
     companions: Path  # the folder of its tokenizer and image processor
-    shape: Shape
+    shape: ModelSizes
     family: str
     manifest: Manifest
     weights: tuple[Path, ...]
@@ -42,7 +42,7 @@ def open_checkpoint(path: Path, *, native: bool = False) -> Checkpoint:
     """
     pointer = None
     if path.is_file() and path.suffix.lower() in (".yaml", ".yml", ".json") and path.name != MANIFEST:
-        pointer = read_config(Pointer, path, "the planner's file")
+        pointer = read_config(PlannerFile, path, "the planner's file")
     folder = _named(pointer.model, path, "model") if pointer else path
     if not folder.is_dir():
         raise InputError(
@@ -61,7 +61,7 @@ def open_checkpoint(path: Path, *, native: bool = False) -> Checkpoint:
     weights = _weight_files(model, "model") + (_weight_files(adapter, "adapter_model") if adapter else [])
     manifest = pointer.manifest() if pointer else _read_manifest(folder, model)
     parameters = sum(map(_count_parameters, weights))
-    shape = Shape.of(config) if family in NATIVE else _measure(model, companions, manifest)
+    shape = ModelSizes.of(config) if family in NATIVE else _measure(model, companions, manifest)
     return Checkpoint(model, adapter, companions, shape, family, manifest, tuple(weights), parameters)
 
 
@@ -79,11 +79,11 @@ def describe_checkpoint(folder: Path, name: str) -> ModelInfo:
     return ModelInfo(name=name, sha256=digest.hexdigest(), cameras=manifest.cameras, spec=spec, seeds=manifest.seeds)
 
 
-def _measure(model: Path, companions: Path, manifest: Manifest) -> Shape:
+def _measure(model: Path, companions: Path, manifest: Manifest) -> ModelSizes:
     """Each family has its own defaults and its own way of cutting up an image, so transformers is asked."""
     from predimem.planner.processor import ChatProcessor, text_sizes
 
-    return Shape.of({"text_config": text_sizes(model)}, ChatProcessor(companions, manifest).image_tokens)
+    return ModelSizes.of({"text_config": text_sizes(model)}, ChatProcessor(companions, manifest).image_tokens)
 
 
 def _read_manifest(*folders: Path) -> Manifest:

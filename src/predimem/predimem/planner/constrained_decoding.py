@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from predimem.core.errors import AnswerError, PrediMemError
-from predimem.planner.tokens import Layout
+from predimem.planner.tokens import PromptLayout
 
 MAX_SUBTASK_TOKENS = 64
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 Logits = Callable[[list[int]], Tensor]  # for the token after these tokens of the answer
 
 
-def choose_subtask(logits: Logits, layout: Layout, subtasks: Sequence[str]) -> list[int]:
+def choose_subtask(logits: Logits, layout: PromptLayout, subtasks: Sequence[str]) -> list[int]:
     """The answer's tokens up to the end of its subtask."""
     if not subtasks:
         raise AnswerError("every subtask that the planner knows is excluded")
@@ -24,10 +24,10 @@ def choose_subtask(logits: Logits, layout: Layout, subtasks: Sequence[str]) -> l
     return layout.subtask_ids(_choose(logits, [], {text: layout.subtask_ids(text) + quote for text in subtasks}))
 
 
-class Writer:
+class SubtaskWriter:
     """Spells a subtask in the model's own words, from the tokens that a JSON string can hold as they are."""
 
-    def __init__(self, tokenizer: Any, layout: Layout, size: int, device: torch.device) -> None:
+    def __init__(self, tokenizer: Any, layout: PromptLayout, size: int, device: torch.device) -> None:
         self._layout = layout
         self._spell = partial(tokenizer.decode, clean_up_tokenization_spaces=False)
         texts = tokenizer.backend_tokenizer.decode_batch([[token] for token in range(min(size, len(tokenizer)))])
@@ -62,7 +62,7 @@ class Writer:
 
 
 def list_positions(
-    logits: Logits, layout: Layout, before: list[int], window: int, *, greedy: bool = False
+    logits: Logits, layout: PromptLayout, before: list[int], window: int, *, greedy: bool = False
 ) -> dict[int, float]:
     """The positions that follow the subtask `before`, each with the confidence in it."""
     listed: dict[int, float] = {}

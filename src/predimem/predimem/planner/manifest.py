@@ -53,7 +53,7 @@ class Manifest(Config):
         return self.model_copy(update=both | {"seeds": merge_seeds(self.seeds, base.seeds)})
 
 
-class Pointer(Manifest):
+class PlannerFile(Manifest):
     """A manifest that stands alone and names its model, for one whose folder is not the user's to write in."""
 
     model: str = Field(min_length=1)  # a folder, from this file's, or a hub name

@@ -16,7 +16,7 @@ from predimem.planner.hub import IMAGE_PROCESSORS
 from predimem.planner.manifest import Manifest
 from predimem.planner.processor import quiet
 from predimem.planner.prompt import Dialect
-from predimem.planner.tokens import Layout
+from predimem.planner.tokens import PromptLayout
 
 
 class Network(abc.ABC):
@@ -38,7 +38,7 @@ class Network(abc.ABC):
         if size.width % side or size.height % side:
             raise InputError(f"the planner's image size, {size.width}x{size.height}, must be a multiple of {side}")
         self.grid = (size.height // side, size.width // side)
-        self.layout = Layout(self._tokenize, manifest, self.dialect, self.grid)
+        self.layout = PromptLayout(self._tokenize, manifest, self.dialect, self.grid)
         self._scales: dict[torch.device, tuple[Tensor, Tensor]] = {}
 
     @property

@@ -17,7 +17,7 @@ _BLOCK = 256
 Features = Mapping[Hashable, Tensor]
 
 
-class Session:
+class PrefixCache:
     """Gives the logits after any sequence, and computes only where it departs from the last one."""
 
     def __init__(self, network: Network) -> None:

@@ -21,7 +21,7 @@ class Token(NamedTuple):
 Encode = Callable[[str, bool], list[int]]  # (text, whether control tokens in it are plain text)
 
 
-class Layout:
+class PromptLayout:
     """Builds prompts and answers. The trainer and the planner share it, so they cannot differ.
 
     Args:

@@ -15,7 +15,7 @@ from predimem.planner.network import Network
 MAX_BATCH = 16  # images
 
 
-class Sight:
+class VisionCache:
     @torch.inference_mode()
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -33,7 +33,7 @@ class Sight:
     def keep_only(self, frames: Sequence[Frame]) -> None:
         self.features = {key: self.features[key] for key in self.keys(frames) if key in self.features}
 
-    def look(self, frames: Sequence[Frame]) -> None:
+    def add(self, frames: Sequence[Frame]) -> None:
         """Encodes those that are new."""
         manifest = self._network.manifest
         try:

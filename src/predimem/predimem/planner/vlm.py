@@ -18,13 +18,13 @@ from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import ANSWER_TOKENS, CLOSE, MIDDLE, allowed_subtasks, parse_reply, read_answer
 from predimem.planner.budget import NATIVE
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
-from predimem.planner.constrained_decoding import Writer, choose_subtask, list_positions
+from predimem.planner.constrained_decoding import SubtaskWriter, choose_subtask, list_positions
 from predimem.planner.network import Network
 from predimem.planner.onednn_linear import short_products
-from predimem.planner.prefix_cache import Session
+from predimem.planner.prefix_cache import PrefixCache
 from predimem.planner.processor import ChatProcessor, quiet
 from predimem.planner.tokens import Token
-from predimem.planner.vision_cache import Sight
+from predimem.planner.vision_cache import VisionCache
 from predimem.planner.weights import (
     OutOfMemoryError,
     explain_misfit,
@@ -47,16 +47,18 @@ class VlmPlanner:
         self._device = network.model.device
         self._products = short_products(network.model)
         with explain_out_of_memory(self._device, "setting up"):
-            self._sight = Sight(network)
-            self._session = Session(network)
+            self._vision = VisionCache(network)
+            self._cache = PrefixCache(network)
         self._writer = None
         if not network.manifest.subtasks:
-            self._writer = Writer(network.tokenizer, network.layout, network.model.lm_head.out_features, self._device)
+            self._writer = SubtaskWriter(
+                network.tokenizer, network.layout, network.model.lm_head.out_features, self._device
+            )
         self.reset()
 
     def reset(self) -> None:
-        self._session.clear()
-        self._sight.keep_only([])
+        self._cache.clear()
+        self._vision.keep_only([])
         # Under vote clustering a nominated frame is out of view for a while before it enters the bank.
         self._nominated: deque[Frame] = deque(maxlen=KEPT_NOMINATIONS)
         self._draft = self._network.layout.open_ids()
@@ -64,17 +66,17 @@ class VlmPlanner:
     @torch.inference_mode()
     def prepare(self, query: Query) -> None:
         with self._memory_guard(query), self._products():
-            self._session.read(self._prompt(query, whole=False), self._sight.features)
+            self._cache.read(self._prompt(query, whole=False), self._vision.features)
 
     @torch.inference_mode()
     def plan(self, query: Query) -> Answer:
         layout, subtasks = self._network.layout, self._network.manifest.subtasks
-        self._sight.keep_only([*query.keyframes, *query.recent, *self._nominated])
+        self._vision.keep_only([*query.keyframes, *query.recent, *self._nominated])
         with self._memory_guard(query), self._products():
             prompt = self._prompt(query, whole=True)
             # One pass yields the logits after every token of the draft.
             asked = max(len(self._draft) - len(layout.open_ids()), 0) + 1
-            self._session.read(self._followed(prompt, self._draft), self._sight.features, asked)
+            self._cache.read(self._followed(prompt, self._draft), self._vision.features, asked)
             logits = partial(self._logits, prompt)
             if self._writer:
                 ids = self._writer.write_subtask(logits, query.excluded)
@@ -82,7 +84,7 @@ class VlmPlanner:
                 ids = choose_subtask(logits, layout, [text for text in subtasks if text not in query.excluded])
             # After a new subtask, one more pass yields those along the text that always follows it.
             self._draft = ids + (middle := layout.list_ids((), closed=False))
-            self._session.read(self._followed(prompt, self._draft), self._sight.features, min(len(middle), 2))
+            self._cache.read(self._followed(prompt, self._draft), self._vision.features, min(len(middle), 2))
             # A model that was trained elsewhere is decoded as it is there.
             confidence = list_positions(logits, layout, ids, len(query.recent), greedy=not self._network.manifest.tasks)
         self._nominated.extend(query.recent[position - 1] for position in confidence)
@@ -91,8 +93,8 @@ class VlmPlanner:
         return Answer(subtask, tuple(Nomination(query.recent[p - 1].number, sure) for p, sure in confidence.items()))
 
     def _prompt(self, query: Query, *, whole: bool) -> list[Token]:
-        self._sight.look([*query.keyframes, *query.recent])
-        images = self._sight.keys(query.keyframes), self._sight.keys(query.recent)
+        self._vision.add([*query.keyframes, *query.recent])
+        images = self._vision.keys(query.keyframes), self._vision.keys(query.recent)
         return self._network.layout.prompt(query.instruction, *images, whole=whole)
 
     def _followed(self, prompt: list[Token], answer: list[int]) -> list[Token]:
@@ -101,7 +103,7 @@ class VlmPlanner:
         return tokens
 
     def _logits(self, prompt: list[Token], answer: list[int]) -> Tensor:
-        return self._session.logits(self._followed(prompt, answer), self._sight.features)
+        return self._cache.logits(self._followed(prompt, answer), self._vision.features)
 
     @contextlib.contextmanager
     def _memory_guard(self, query: Query) -> Iterator[None]:
@@ -110,7 +112,7 @@ class VlmPlanner:
                 yield
         except OutOfMemoryError:
             # The policy may share the device, and the next call may find room.
-            self._session.release()
+            self._cache.release()
             self.reset()
             torch.cuda.empty_cache()
             raise

@@ -17,7 +17,7 @@ from predimem.core.units import Array, to_ns, to_seconds
 from predimem.policy import flow, history_baselines
 from predimem.policy.checkpoint import Chunking
 from predimem.policy.handover import Handover
-from predimem.policy.network import PolicyNetwork, Seen
+from predimem.policy.network import ObservationBatch, PolicyNetwork
 
 BLOCKING_RUN = 0.5  # seconds of a chunk that are executed before a blocking loop looks again, as in openpi's client
 
@@ -114,7 +114,7 @@ class LearnedPolicy:
             ]
             _, views, poses = zip(*moments, strict=True)
             motion = history_baselines.motion_of(torch.stack(views)[None], torch.stack(poses)[None])
-        token = network.perceive(Seen(pixels, joints, network.count_terms(text)[None], motion))
+        token = network.perceive(ObservationBatch(pixels, joints, network.count_terms(text)[None], motion))
         if not network.memory:
             return token
         now = torch.tensor([seconds], dtype=torch.float64)

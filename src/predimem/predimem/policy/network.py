@@ -18,7 +18,7 @@ _JOINT_WAVES = (1.5, 4.0)  # for each standard deviation: a plain angle hides th
 _TIME_WAVES = (1.5, 3.0, 6.0, 12.0)
 
 
-class Seen(NamedTuple):
+class ObservationBatch(NamedTuple):
     """A batch of observations."""
 
     pixels: Tensor  # (batch, cameras, height, width, 3), uint8
@@ -139,7 +139,7 @@ class PolicyNetwork(nn.Module):
     def targets(self, chunk: Tensor, joints: Tensor) -> Tensor:
         return chunk * self.reach + torch.where(self.relative, joints, self.centre)[:, None]
 
-    def perceive(self, seen: Seen) -> Tensor:
+    def perceive(self, seen: ObservationBatch) -> Tensor:
         """(batch, width): one token for each observation."""
         text, state = seen.terms @ self.words, (seen.joints - self.centre) / self.spread
         token: Tensor = self.body(torch.cat([state, waves(state, _JOINT_WAVES), text], -1)).float()

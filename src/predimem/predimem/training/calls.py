@@ -10,7 +10,7 @@ from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.even import evenly_spaced
 from predimem.memory.events import is_new_event, most_crowded
 from predimem.memory.votes import cluster
-from predimem.training.corpus import UNTAUGHT, Clip
+from predimem.training.corpus import UNTAUGHT, CorpusEpisode
 from predimem.training.recipe import BankNoise, Recipe
 
 # A keyframe's moment is often uncertain by a frame. Were only the window that holds it to list it, two windows
@@ -22,7 +22,7 @@ SECOND_VOTE = 0.25  # the share of nominations that an overlapping window repeat
 
 
 @dataclass(frozen=True)
-class Call:
+class TrainingCall:
     known: int  # how many of the bank's keyframes it sees
     recent: range
     subtask: int
@@ -30,7 +30,9 @@ class Call:
     others: tuple[int, ...] = ()  # the keyframes that it sees after those, where the bank has since changed
 
 
-def draw_episode(clip: Clip, recipe: Recipe, rng: np.random.Generator) -> tuple[list[int], Iterator[Call]]:
+def draw_episode(
+    clip: CorpusEpisode, recipe: Recipe, rng: np.random.Generator
+) -> tuple[list[int], Iterator[TrainingCall]]:
     """A bank as it might be at the episode's end, and calls without end."""
     kept: list[int] = []
     if recipe.memory in ("keyframes", "fifo"):
@@ -41,15 +43,15 @@ def draw_episode(clip: Clip, recipe: Recipe, rng: np.random.Generator) -> tuple[
     return _calls(clip, kept, recipe, _draw_moments(clip, recipe.spec, rng))
 
 
-def replay_episode(clip: Clip, recipe: Recipe) -> tuple[list[int], Iterator[Call]]:
+def replay_episode(clip: CorpusEpisode, recipe: Recipe) -> tuple[list[int], Iterator[TrainingCall]]:
     """The labelled bank, and back-to-back calls."""
     window, kept = recipe.spec.window, [] if recipe.memory == "recent" else list(clip.keyframes)
     return _calls(clip, kept, recipe, ((end, end - window) for end in clip.taught[::window].tolist()))
 
 
 def _calls(
-    clip: Clip, kept: list[int], recipe: Recipe, moments: Iterable[tuple[int, int]]
-) -> tuple[list[int], Iterator[Call]]:
+    clip: CorpusEpisode, kept: list[int], recipe: Recipe, moments: Iterable[tuple[int, int]]
+) -> tuple[list[int], Iterator[TrainingCall]]:
     bank = recall(kept, recipe, len(clip) + (-1 if recipe.memory == "even" else recipe.spec.window))
     return bank, (call_at(clip, bank, recipe.spec, end, seen, recall(kept, recipe, seen)) for end, seen in moments)
 
@@ -71,7 +73,7 @@ def recall(kept: Sequence[int], recipe: Recipe, seen: int) -> list[int]:
     return bank
 
 
-def draw_bank(clip: Clip, spec: MemorySpec, noise: BankNoise, rng: np.random.Generator) -> list[int]:
+def draw_bank(clip: CorpusEpisode, spec: MemorySpec, noise: BankNoise, rng: np.random.Generator) -> list[int]:
     """The labels as a running planner might nominate them, through the merge rule that the memory applies."""
     bank: list[int] = []
     for frame in sorted(_nominate(clip, noise, rng)):
@@ -80,7 +82,7 @@ def draw_bank(clip: Clip, spec: MemorySpec, noise: BankNoise, rng: np.random.Gen
     return bank
 
 
-def _nominate(clip: Clip, noise: BankNoise, rng: np.random.Generator) -> list[int]:
+def _nominate(clip: CorpusEpisode, noise: BankNoise, rng: np.random.Generator) -> list[int]:
     nominated = [int(frame) for frame in np.flatnonzero(rng.random(len(clip)) < noise.add)]
     for frame in clip.keyframes:
         if frame == 0:
@@ -92,8 +94,8 @@ def _nominate(clip: Clip, noise: BankNoise, rng: np.random.Generator) -> list[in
 
 
 def call_at(  # noqa: PLR0913, PLR0917
-    clip: Clip, bank: list[int], spec: MemorySpec, end: int, seen: int, held: list[int] | None = None
-) -> Call:
+    clip: CorpusEpisode, bank: list[int], spec: MemorySpec, end: int, seen: int, held: list[int] | None = None
+) -> TrainingCall:
     """The call whose newest frame is `end`, after one whose newest frame was `seen`.
 
     Args:
@@ -104,10 +106,10 @@ def call_at(  # noqa: PLR0913, PLR0917
     recent = range(max(0, end - spec.window + 1), end + 1)
     earliest = recent.start - min(GRACE, spec.merge_frames)
     listed = {max(frame - recent.start, 0) + 1 for frame in clip.keyframes if earliest <= frame <= end}
-    return Call(known, recent, int(clip.subtasks[end]), tuple(sorted(listed)), tuple(held[known:]))
+    return TrainingCall(known, recent, int(clip.subtasks[end]), tuple(sorted(listed)), tuple(held[known:]))
 
 
-def _draw_moments(clip: Clip, spec: MemorySpec, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
+def _draw_moments(clip: CorpusEpisode, spec: MemorySpec, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
     """The newest frames of a call and of the one before it."""
     taught = clip.taught
     switches = np.intersect1d([0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1)], taught)

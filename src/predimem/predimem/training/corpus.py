@@ -25,7 +25,7 @@ UNTAUGHT = -100  # for a subtask that nobody vouches for; torch's losses ignore 
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class CorpusEpisode:
     """One episode's place in the corpus. Its frames are those on the memory grid, numbered from 0."""
 
     first: int
@@ -83,12 +83,12 @@ class Corpus:
         ]
         self.subtasks = tuple(sorted({text for texts in due for text in texts} - {""}))
         indices = {text: index for index, text in enumerate(self.subtasks)} | {"": UNTAUGHT}
-        self.clips: list[Clip] = []
+        self.clips: list[CorpusEpisode] = []
         self.frames = 0
         for episode, grid, texts in zip(episodes, grids, due, strict=True):
             info, labels = episode.info, np.array([indices[text] for text in texts])
             emphasis = recipe.emphasis.get(info.task, 1.0)
-            self.clips.append(Clip(self.frames, info.instruction, labels, grid.keyframes(info), emphasis))
+            self.clips.append(CorpusEpisode(self.frames, info.instruction, labels, grid.keyframes(info), emphasis))
             self.frames += len(grid)
         if version == 1:
             whole = [len(clip.taught) == len(clip) for clip in self.clips]

@@ -12,14 +12,14 @@ from torch import Tensor, nn
 
 from predimem.core.errors import InputError
 from predimem.planner.weights import OutOfMemoryError, free_memory
-from predimem.training.distributed import Team
+from predimem.training.distributed import Ranks
 from predimem.training.recipe import Recipe
 
 REMEDY = "use --lora 16, more GPUs with --parallel fsdp, --recompute, or a smaller --micro-batch or language.tokens"
 
 
 @dataclass(frozen=True)
-class Setup:
+class DeviceSetup:
     """What is None is chosen by `settled`."""
 
     parallel: Literal["ddp", "fsdp"] | None = None
@@ -28,11 +28,12 @@ class Setup:
     recompute: bool | None = None  # gradient checkpointing
     compiled: bool = False  # the language model's layers
 
-    def settled(self, recipe: Recipe, team: Team) -> "Setup":
-        batch, pretrained, cuda = recipe.language.batch, recipe.model is not None, team.device.type == "cuda"
-        if batch % team.size:
+    def settled(self, recipe: Recipe, ranks: Ranks) -> "DeviceSetup":
+        batch, pretrained, cuda = recipe.language.batch, recipe.model is not None, ranks.device.type == "cuda"
+        if batch % ranks.size:
             raise InputError(
-                f"{team.size} processes cannot share a batch of {batch}; make language.batch a multiple of {team.size}"
+                f"{ranks.size} processes cannot share a batch of {batch}; "
+                f"make language.batch a multiple of {ranks.size}"
             )
         native = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
         if self.precision == "bf16" and cuda and not native:
@@ -53,37 +54,39 @@ class Setup:
         return torch.bfloat16 if self.precision == "bf16" else torch.float32
 
 
-class Placed:
+class DistributedModule:
     """A module on its devices: copied to each (DDP), or cut up among them (FSDP).
 
     Accelerate's own wrappers ignore FSDP on processors. With torch's, what is tested there is what runs on GPUs.
     """
 
-    def __init__(self, module: nn.Module, team: Team, setup: Setup, blocks: nn.ModuleList | None = None) -> None:
+    def __init__(
+        self, module: nn.Module, ranks: Ranks, setup: DeviceSetup, blocks: nn.ModuleList | None = None
+    ) -> None:
         self.module = self.call = module
-        self.team, self._dtype = team, setup.dtype
-        self.sharded = setup.parallel == "fsdp" and team.joined
-        _check_room(module, team, setup.dtype, team.size if self.sharded else 1)
+        self.ranks, self._dtype = ranks, setup.dtype
+        self.sharded = setup.parallel == "fsdp" and ranks.joined
+        _check_room(module, ranks, setup.dtype, ranks.size if self.sharded else 1)
         if self.sharded:
             self._shard([*(blocks or ()), module])
         else:
-            move(module, team.device, setup.dtype)
-            if team.joined:
+            move(module, ranks.device, setup.dtype)
+            if ranks.joined:
                 self.call = nn.parallel.DistributedDataParallel(module, gradient_as_bucket_view=True)
         self.trained = {name: value for name, value in module.named_parameters() if value.requires_grad}
 
     def _shard(self, parts: list[nn.Module]) -> None:
         from torch.distributed import device_mesh, fsdp
 
-        mesh = device_mesh.init_device_mesh(self.team.device.type, (self.team.size,))
+        mesh = device_mesh.init_device_mesh(self.ranks.device.type, (self.ranks.size,))
         policy = fsdp.MixedPrecisionPolicy(self._dtype, reduce_dtype=torch.float32, cast_forward_inputs=False)
         # One block at a time, so that neither a device nor the host ever holds all of it in float32.
         for part in parts:
-            move(part, self.team.device, self._dtype)
+            move(part, self.ranks.device, self._dtype)
             fsdp.fully_shard(part, mesh=mesh, mp_policy=policy, reshard_after_forward=True)
 
     def precision(self) -> contextlib.AbstractContextManager[Any]:
-        return torch.autocast(self.team.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16)
+        return torch.autocast(self.ranks.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16)
 
     @contextlib.contextmanager
     def accumulating(self, *, last: bool) -> Iterator[None]:
@@ -124,16 +127,16 @@ def _is_shard(tensor: Tensor) -> bool:
     return hasattr(tensor, "full_tensor")
 
 
-def _check_room(module: nn.Module, team: Team, frozen: torch.dtype, shares: int) -> None:
+def _check_room(module: nn.Module, ranks: Ranks, frozen: torch.dtype, shares: int) -> None:
     """Linux would grant the memory, and kill the process when it was used; a GPU would fail only after a step."""
     # A weight that learns has a gradient and two moments.
     needed = sum(p.numel() * (16 if p.requires_grad else frozen.itemsize) for p in module.parameters()) / shares
-    if team.device.type == "cuda":
-        free = float(torch.cuda.mem_get_info(team.device)[0])
+    if ranks.device.type == "cuda":
+        free = float(torch.cuda.mem_get_info(ranks.device)[0])
     else:
-        free = free_memory() / team.neighbours
+        free = free_memory() / ranks.neighbours
     if needed > free:
         raise OutOfMemoryError(
-            f"training needs {needed / 1e9:.1f} GB on {team.device} for weights and optimiser alone, and "
+            f"training needs {needed / 1e9:.1f} GB on {ranks.device} for weights and optimiser alone, and "
             f"{free / 1e9:.1f} GB are free; use --lora 16, a smaller model, or more GPUs with --parallel fsdp"
         )

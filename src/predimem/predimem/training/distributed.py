@@ -17,7 +17,7 @@ _PATIENCE = dt.timedelta(days=7)
 _MESSAGE_BYTES = 2048
 
 
-class Team:
+class Ranks:
     def __init__(self, device: torch.device, group: distributed.ProcessGroup | None = None) -> None:
         self.device = device
         self._group = group
@@ -26,7 +26,7 @@ class Team:
         self.neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", "1")) if group else 1  # on this machine
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
@@ -38,10 +38,10 @@ class Team:
             distributed.all_reduce(table, group=self._group)
         return table.tolist()
 
-    def lead(self, work: Callable[[], object]) -> None:
+    def on_main(self, work: Callable[[], object]) -> None:
         """The first process does the work while the others wait. If it fails, all raise its error."""
         try:
-            if self.leads:
+            if self.is_main:
                 work()
         except (PrediMemError, OSError) as error:
             explained = explain(error)
@@ -50,11 +50,11 @@ class Team:
         if outcome := self._announce(""):
             raise (InputError if outcome[0] == "2" else PrediMemError)(outcome[1:])
 
-    def lead_then_follow(self, work: Callable[[], T]) -> T:
+    def main_first(self, work: Callable[[], T]) -> T:
         """For work that fills a cache: the others do it second, and find it done."""
         results: list[T] = []
-        self.lead(lambda: results.append(work()))
-        return results[0] if self.leads else work()
+        self.on_main(lambda: results.append(work()))
+        return results[0] if self.is_main else work()
 
     def _announce(self, text: str) -> str:
         # As bytes, since torch would pickle an object.
@@ -65,11 +65,11 @@ class Team:
 
 
 @contextlib.contextmanager
-def join_team(device: str) -> Iterator[Team]:
+def join_ranks(device: str) -> Iterator[Ranks]:
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device; use --device cpu")
     if "LOCAL_RANK" not in os.environ:
-        yield Team(torch.device(device))
+        yield Ranks(torch.device(device))
         return
     if device == "cuda" and int(os.environ["LOCAL_RANK"]) >= torch.cuda.device_count():
         raise InputError(f"this machine has {torch.cuda.device_count()} GPUs; start one process for each")
@@ -79,7 +79,7 @@ def join_team(device: str) -> Iterator[Team]:
     state = accelerate.PartialState(cpu=device == "cpu")
     where = torch.device("cpu") if device == "cpu" else state.device
     try:
-        yield Team(where, distributed.new_group(backend="gloo", timeout=_PATIENCE))
+        yield Ranks(where, distributed.new_group(backend="gloo", timeout=_PATIENCE))
     except RuntimeError as error:
         if not isinstance(error, distributed.DistError) and "gloo" not in str(error):
             raise

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 
 from predimem.core.errors import PrediMemError
 from predimem.training.corpus import Meter
-from predimem.training.devices import Placed, whole
+from predimem.training.devices import DistributedModule, whole
 from predimem.training.muon import Muon
-from predimem.training.recipe import Stage
+from predimem.training.recipe import StageRecipe
 from predimem.training.state import Optimizers, restore_state, save_state
 
 SAVE_SECONDS = 30
@@ -24,7 +24,7 @@ Scores = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Objective:
     """What a stage teaches."""
 
     name: str
@@ -37,56 +37,58 @@ class Lesson:
     validations: int = 5
 
 
-def fit(lesson: Lesson, placed: Placed, stage: Stage, *, seed: int, state: Path, meter: Meter) -> Scores:  # noqa: PLR0913
+def fit(  # noqa: PLR0913
+    objective: Objective, placed: DistributedModule, stage: StageRecipe, *, seed: int, state: Path, meter: Meter
+) -> Scores:
     """Returns the last validation. Each step's randomness follows from the seed and its number."""
-    team, optimizers = placed.team, _optimizers(placed.trained, stage, lesson.optimizer)
+    ranks, optimizers = placed.ranks, _optimizers(placed.trained, stage, objective.optimizer)
     done = restore_state(state, placed, optimizers)
     due, average, validated, scores = time.monotonic() + SAVE_SECONDS, None, "", None
     for step in range(done, stage.steps):
-        own = _gradients(lesson, placed, np.random.default_rng([seed, step]))
+        own = _gradients(objective, placed, np.random.default_rng([seed, step]))
         norm = whole(nn.utils.clip_grad_norm_(placed.trained.values(), 1.0))
-        value, late = team.sum([own, team.leads and time.monotonic() > due])
+        value, late = ranks.sum([own, ranks.is_main and time.monotonic() > due])
         if not math.isfinite(value + float(norm)):
-            raise PrediMemError(f"the {lesson.name} loss is not finite at step {step}; lower its learning_rate")
+            raise PrediMemError(f"the {objective.name} loss is not finite at step {step}; lower its learning_rate")
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = stage.learning_rate * _pace(step, stage, lesson.schedule)
+                group["lr"] = stage.learning_rate * _pace(step, stage, objective.schedule)
             with placed.precision():  # for Muon's products
                 optimizer.step()
             optimizer.zero_grad()
         done = step + 1
         average = value if average is None else 0.98 * average + 0.02 * value
-        milestone = done * lesson.validations // stage.steps > step * lesson.validations // stage.steps
+        milestone = done * objective.validations // stage.steps > step * objective.validations // stage.steps
         if milestone or late:
             start = time.monotonic()
             save_state(state, placed, optimizers, done)
             due = time.monotonic() + max(SAVE_SECONDS, (time.monotonic() - start) / SAVE_SHARE)
-        if milestone and (scores := score(lesson, placed)):
+        if milestone and (scores := score(objective, placed)):
             validated = "; held out: " + ", ".join(f"{key} {number:.3f}" for key, number in scores.items())
-        meter(lesson.name, done, stage.steps, f"loss {average:.3f}{validated}")
-    return scores or score(lesson, placed)
+        meter(objective.name, done, stage.steps, f"loss {average:.3f}{validated}")
+    return scores or score(objective, placed)
 
 
-def score(lesson: Lesson, placed: Placed) -> Scores:
+def score(objective: Objective, placed: DistributedModule) -> Scores:
     placed.module.eval()
     # Compiled layers would be compiled again for each length.
     with torch.no_grad(), placed.precision(), torch.compiler.set_stance("force_eager"):
-        return lesson.validate()
+        return objective.validate()
 
 
-def _gradients(lesson: Lesson, placed: Placed, rng: np.random.Generator) -> float:
+def _gradients(objective: Objective, placed: DistributedModule, rng: np.random.Generator) -> float:
     placed.module.train()
     total = 0.0
-    for arguments, last in lesson.passes(rng):
+    for arguments, last in objective.passes(rng):
         with placed.accumulating(last=last):
             with placed.precision():
                 loss = placed.call(*arguments)["loss"]
-            (loss * placed.team.size).backward()  # the processes' gradients are averaged
+            (loss * placed.ranks.size).backward()  # the processes' gradients are averaged
         total += loss.item()
     return total
 
 
-def _pace(step: int, stage: Stage, schedule: str) -> float:
+def _pace(step: int, stage: StageRecipe, schedule: str) -> float:
     """A short warm-up; then half a cosine, or a plateau and a straight fall over the last 60 %."""
     if schedule == "cosine":
         gone = max(0, step - stage.warmup) / max(1, stage.steps - stage.warmup)
@@ -96,7 +98,7 @@ def _pace(step: int, stage: Stage, schedule: str) -> float:
     return min((step + 1) / stage.warmup, 1.0, fall)
 
 
-def _optimizers(parameters: Mapping[str, Tensor], stage: Stage, kind: str) -> Optimizers:
+def _optimizers(parameters: Mapping[str, Tensor], stage: StageRecipe, kind: str) -> Optimizers:
     """AdamW alone, or Muon for the matrices of transformer blocks and patches, and AdamW for the rest."""
     inner: list[Tensor] = []
     matrices: list[Tensor] = []

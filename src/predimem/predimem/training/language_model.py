@@ -14,12 +14,11 @@ from torch.nn import functional
 from predimem.planner.constrained_decoding import choose_subtask
 from predimem.planner.network import Network
 from predimem.training.calls import draw_episode, replay_episode
-from predimem.training.corpus import UNTAUGHT, Clip, Corpus
-from predimem.training.distributed import Team
+from predimem.training.corpus import UNTAUGHT, Corpus, CorpusEpisode
+from predimem.training.distributed import Ranks
 from predimem.training.features import Features
-from predimem.training.fit import Lesson, Scores
+from predimem.training.fit import Objective, Scores
 from predimem.training.packing import IGNORE, Batch, Packed, Packer, collate
-from predimem.training.predictive import PredictiveHead
 from predimem.training.recipe import Language, Recipe
 
 MAX_VALIDATION_EPISODES = 48
@@ -29,7 +28,24 @@ NOISES = 4099  # vectors to choose from; a prime
 SCORES = ("text_loss", "predictive_loss", "subtask_right", "subtask_chosen", "positions_right")
 
 
-class LanguageTrainee(nn.Module):
+class PredictiveHead(nn.Sequential):
+    """The predictive-coding head: from a frame's hidden states, the frozen tower's output for the next frames.
+
+    For training only; no checkpoint holds it.
+    """
+
+    def __init__(self, width: int, frames: int = 1) -> None:
+        super().__init__(nn.Linear(width, width), nn.GELU(), nn.Linear(width, frames * width))
+
+    def loss(self, states: Tensor, next_features: Tensor) -> Tensor:
+        """`MSE + 1 - cos` from (tokens, width) to (tokens, frames, width), with no gradient into the target."""
+        if not len(states):
+            return self(states).sum()  # type: ignore[no-any-return]  # zero; but DDP wants a gradient for the head
+        predicted, target = self(states).float().view_as(next_features), next_features.detach().float()
+        return functional.mse_loss(predicted, target) + 1 - functional.cosine_similarity(predicted, target, -1).mean()
+
+
+class LanguageWithHeads(nn.Module):
     """The language model, and the heads that are dropped afterwards."""
 
     def __init__(self, network: Network, recipe: Recipe, subtasks: int) -> None:
@@ -71,11 +87,11 @@ class LanguageTrainee(nn.Module):
         }
 
 
-class Course:
+class CallSampler:
     """The calls that the language model is trained and scored on."""
 
-    def __init__(self, network: Network, corpus: Corpus, features: Features, recipe: Recipe, team: Team) -> None:
-        self._network, self._features, self._recipe, self._team = network, features, recipe, team
+    def __init__(self, network: Network, corpus: Corpus, features: Features, recipe: Recipe, ranks: Ranks) -> None:
+        self._network, self._features, self._recipe, self._ranks = network, features, recipe, ranks
         self._subtasks = corpus.subtasks
         self._packer = Packer(network.layout, corpus.subtasks, len(recipe.cameras), recipe.prompt.steady)
         self._clips = [_ahead(clip, recipe.lead) for clip in corpus.training]
@@ -83,7 +99,7 @@ class Course:
         self._weights = np.array([len(clip.taught) * clip.emphasis for clip in self._clips], np.float64)
         self._weights /= self._weights.sum()
         self._frames = sum(len(clip.taught) for clip in self._clips)
-        self._noise = torch.randn(NOISES, network.width, generator=torch.Generator().manual_seed(0)).to(team.device)
+        self._noise = torch.randn(NOISES, network.width, generator=torch.Generator().manual_seed(0)).to(ranks.device)
         held_out = corpus.held_out[:MAX_VALIDATION_EPISODES]
         self._exam = [packed for clip in held_out for packed in self._replay(_ahead(clip, recipe.lead))]
         self.calls = sum(len(packed.branches) for packed in self._exam)
@@ -109,25 +125,25 @@ class Course:
             right += sum(call.subtask == commonest for call, _, _ in packed.branches)
         return right / max(self.calls, 1)
 
-    def lesson(self, trainee: nn.Module, micro_batch: int, *, padded: bool = False) -> Lesson:
+    def objective(self, module: nn.Module, micro_batch: int, *, padded: bool = False) -> Objective:
         """`padded` gives passes one length, as compiled layers need."""
         stage = self._recipe.language
 
         def passes(rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
             # Every process draws the whole batch, so that it does not depend on their number.
-            own = self._team.share(self._draw(rng, stage.batch))
+            own = self._ranks.share(self._draw(rng, stage.batch))
             groups = [own[start : start + micro_batch] for start in range(0, len(own), micro_batch)]
             rows = np.array([np.sum([packed.rows() for packed in group], axis=0) for group in groups])
-            shares = rows / np.maximum(self._team.sum(rows.sum(axis=0).tolist()), 1)
+            shares = rows / np.maximum(self._ranks.sum(rows.sum(axis=0).tolist()), 1)
             salt = int(rng.integers(1, NOISES))
             for group, share in zip(groups, shares, strict=True):
                 batch, now, then = self._inputs(group, stage.tokens if padded else 1)
                 yield (batch, self._blurred(batch, now, salt), then, share.tolist()), group is groups[-1]
 
-        return Lesson(
+        return Objective(
             "language model",
             passes,
-            lambda: self._validate(trainee),
+            lambda: self._validate(module),
             stage.optimizer,
             stage.schedule,
             stage.validations,
@@ -138,7 +154,7 @@ class Course:
         tokens = self._recipe.language.tokens
         return [self._packer.pack(clip, *draw_episode(clip, self._recipe, rng), tokens) for clip in clips]
 
-    def _replay(self, clip: Clip) -> Iterator[Packed]:
+    def _replay(self, clip: CorpusEpisode) -> Iterator[Packed]:
         bank, replayed = replay_episode(clip, self._recipe)
         calls = list(replayed)
         while calls:
@@ -148,11 +164,11 @@ class Course:
 
     def _inputs(self, sequences: Sequence[Packed], multiple: int = 1) -> tuple[Batch, Tensor, Tensor]:
         """The batch, its image tokens' features, and those of the same camera's next frames in time."""
-        batch = collate(sequences, self._network.tokenizer.pad_token_id or 0, self._team.device, multiple)
+        batch = collate(sequences, self._network.tokenizer.pad_token_id or 0, self._ranks.device, multiple)
         steps = np.arange(self._recipe.language.predict_frames + 1)
         where = np.repeat(batch.where.cpu().numpy()[..., None], len(steps), 2)
         where[0] += np.minimum(steps, batch.left.cpu().numpy()[:, None])
-        features = torch.unflatten(self._features(where.reshape(3, -1)).to(self._team.device), 0, where.shape[1:])
+        features = torch.unflatten(self._features(where.reshape(3, -1)).to(self._ranks.device), 0, where.shape[1:])
         return batch, features[:, 0], features[:, 1:, 0]
 
     def _blurred(self, batch: Batch, features: Tensor, salt: int) -> Tensor:
@@ -163,21 +179,21 @@ class Course:
         noise = self._noise[((frames * 67 + cameras) * 1031 + patches + 1) * salt % NOISES]
         return features + share * features.square().mean(-1, keepdim=True).sqrt() * noise[:, None]
 
-    def _validate(self, trainee: nn.Module) -> Scores:
+    def _validate(self, module: nn.Module) -> Scores:
         """Back-to-back calls over held-out episodes, given the labelled bank and the right answer so far."""
         if not self._exam:
             return {}
-        own, totals = self._team.share(self._exam), np.zeros(len(SCORES))
+        own, totals = self._ranks.share(self._exam), np.zeros(len(SCORES))
         for packed in own:
-            totals += np.sum(list(self._mark(trainee, packed)), axis=0)
+            totals += np.sum(list(self._mark(module, packed)), axis=0)
         # A sharded model runs only when all processes run it.
-        if len(own) * self._team.size < len(self._exam):
-            trainee(*self._inputs(self._exam[:1]))
-        return {name: total / self.calls for name, total in zip(SCORES, self._team.sum(totals.tolist()), strict=True)}
+        if len(own) * self._ranks.size < len(self._exam):
+            module(*self._inputs(self._exam[:1]))
+        return {name: total / self.calls for name, total in zip(SCORES, self._ranks.sum(totals.tolist()), strict=True)}
 
-    def _mark(self, trainee: nn.Module, packed: Packed) -> Iterator[list[float]]:
+    def _mark(self, module: nn.Module, packed: Packed) -> Iterator[list[float]]:
         batch, now, then = self._inputs([packed])
-        out, asked = trainee(batch, now, then), batch.targets != IGNORE
+        out, asked = module(batch, now, then), batch.targets != IGNORE
         for index, (call, _, _) in enumerate(packed.branches):
             rows = batch.branch[asked] == index
             logits, targets = out["logits"][rows], batch.targets[asked][rows]
@@ -195,6 +211,6 @@ class Course:
         return chosen == layout.subtask_ids(self._subtasks[subtask])
 
 
-def _ahead(clip: Clip, frames: int) -> Clip:
+def _ahead(clip: CorpusEpisode, frames: int) -> CorpusEpisode:
     now, later = clip.subtasks, clip.subtasks[np.minimum(np.arange(len(clip)) + frames, len(clip) - 1)]
     return replace(clip, subtasks=np.where((now == UNTAUGHT) | (later == UNTAUGHT), now, later))

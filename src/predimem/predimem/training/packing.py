@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from predimem.planner.tokens import Layout, Token
-from predimem.training.calls import Call
-from predimem.training.corpus import UNTAUGHT, Clip
+from predimem.planner.tokens import PromptLayout, Token
+from predimem.training.calls import TrainingCall
+from predimem.training.corpus import UNTAUGHT, CorpusEpisode
 
 IGNORE = -100
 
@@ -22,10 +22,12 @@ IGNORE = -100
 class Packed:
     """An image's key is (the frame in its clip, the camera's index)."""
 
-    clip: Clip
+    clip: CorpusEpisode
     tokens: list[Token]
     shared: int  # the length of the common part
-    branches: list[tuple[Call, int, int]] = field(default_factory=list)  # call, common tokens that it sees, start
+    branches: list[tuple[TrainingCall, int, int]] = field(
+        default_factory=list
+    )  # call, common tokens that it sees, start
     targets: list[int] = field(default_factory=list)  # the next token, within answers
 
     def rows(self) -> tuple[int, int, int, int]:
@@ -45,19 +47,19 @@ class Packed:
 
 @dataclass(frozen=True)
 class Packer:
-    layout: Layout
+    layout: PromptLayout
     subtasks: Sequence[str]
     cameras: int
     steady: bool = True  # if not, the text before the bank depends on the bank, and calls share nothing
 
-    def pack(self, clip: Clip, bank: Sequence[int], calls: Iterable[Call], budget: int) -> Packed:
+    def pack(self, clip: CorpusEpisode, bank: Sequence[int], calls: Iterable[TrainingCall], budget: int) -> Packed:
         """Takes calls until the next would pass `budget` tokens, and at least one."""
         common = self.layout.head(clip.instruction) if self.steady else []
         cuts = [len(common)]
         for frame in bank if self.steady else ():
             self.layout.add_images(common, self._images([frame]))
             cuts.append(len(common))
-        chosen: list[tuple[Call, list[Token], list[int]]] = []
+        chosen: list[tuple[TrainingCall, list[Token], list[int]]] = []
         shared = own = 0
         for drawn in calls:
             call = drawn if self.steady else replace(drawn, known=0, others=(*bank[: drawn.known], *drawn.others))
@@ -75,7 +77,7 @@ class Packer:
             packed.targets += [IGNORE] * (len(branch) - len(answer)) + answer
         return packed
 
-    def _branch(self, clip: Clip, call: Call, last: list[Token], answer: list[int]) -> list[Token]:
+    def _branch(self, clip: CorpusEpisode, call: TrainingCall, last: list[Token], answer: list[int]) -> list[Token]:
         """A call's own tokens, whose positions go on from the `last` that it shares."""
         others, recent = self._images(call.others), self._images(call.recent)
         if last:
@@ -115,7 +117,7 @@ def collate(sequences: Sequence[Packed], pad: int, device: torch.device, multipl
     positions = np.zeros((*shape, 3), np.int64)
     mask = np.repeat(np.triu(np.full((1, 1, shape[1], shape[1]), -np.inf, np.float32), 1), shape[0], 0)
     images = []
-    calls: list[Call] = []
+    calls: list[TrainingCall] = []
     for row, packed in enumerate(sequences):
         clip, length = packed.clip, len(packed.tokens)
         ids[row, :length] = [token.id for token in packed.tokens]

@@ -19,14 +19,14 @@ from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.weights import avoid_cudnn_attention, explain_out_of_memory
 from predimem.training.corpus import Corpus, Meter
-from predimem.training.devices import REMEDY, Placed, Setup, move
-from predimem.training.distributed import Team, join_team
+from predimem.training.devices import REMEDY, DeviceSetup, DistributedModule, move
+from predimem.training.distributed import Ranks, join_ranks
 from predimem.training.features import frozen_features, stored
-from predimem.training.fit import Lesson, Scores, fit, score
-from predimem.training.language_model import Course, LanguageTrainee
+from predimem.training.fit import Objective, Scores, fit, score
+from predimem.training.language_model import CallSampler, LanguageWithHeads
 from predimem.training.pretrained import Pretrained, find_model, gather
 from predimem.training.recipe import Recipe
-from predimem.training.scratch_model import fresh_network
+from predimem.training.scratch_model import scratch_network
 from predimem.training.split import JOB, JobVersion, job_version
 from predimem.training.vision_tower import train_tower
 
@@ -70,7 +70,7 @@ def train_planner(  # noqa: PLR0913
     *,
     cache: Path | None = None,
     device: str | None = None,
-    setup: Setup | None = None,
+    setup: DeviceSetup | None = None,
 ) -> Validation:
     """Run again after a kill, it resumes. Under a launcher every process calls it, and only the first writes.
 
@@ -81,13 +81,13 @@ def train_planner(  # noqa: PLR0913
     corpus = Corpus(episodes, recipe, job_version(out))
     avoid_cudnn_attention()
     device = device or ("cuda" if recipe.model and torch.cuda.is_available() else "cpu")
-    with join_team(device) as team, explain_out_of_memory(team.device, "training", REMEDY):
-        settled = (setup or Setup()).settled(recipe, team)
-        return _train(corpus, out, recipe, meter if team.leads else lambda *_: None, cache, team, settled)
+    with join_ranks(device) as ranks, explain_out_of_memory(ranks.device, "training", REMEDY):
+        settled = (setup or DeviceSetup()).settled(recipe, ranks)
+        return _train(corpus, out, recipe, meter if ranks.is_main else lambda *_: None, cache, ranks, settled)
 
 
 def _train(  # noqa: PLR0913, PLR0917
-    corpus: Corpus, out: Path, recipe: Recipe, meter: Meter, cache: Path | None, team: Team, setup: Setup
+    corpus: Corpus, out: Path, recipe: Recipe, meter: Meter, cache: Path | None, ranks: Ranks, setup: DeviceSetup
 ) -> Validation:
     manifest = Manifest(
         spec=recipe.spec,
@@ -104,29 +104,29 @@ def _train(  # noqa: PLR0913, PLR0917
     torch.manual_seed(recipe.seed)
     base = None
     if recipe.model:
-        checkpoint, base_name = team.lead_then_follow(partial(find_model, recipe.model))
+        checkpoint, base_name = ranks.main_first(partial(find_model, recipe.model))
         manifest = manifest.trained_on_from(checkpoint.manifest)
         base = Pretrained(checkpoint, base_name, manifest, recipe.lora)
         network = base.network
     else:
-        network = fresh = fresh_network(recipe, manifest, (clip.instruction for clip in corpus.training))
+        network = fresh = scratch_network(recipe, manifest, (clip.instruction for clip in corpus.training))
     job = TrainingJob(
         version=corpus.version, recipe=recipe, dataset=corpus.fingerprint, base=base.fingerprint if base else ""
     )
     work = out / "work"
     cache = cache or work
     with contextlib.ExitStack() as holding:
-        team.lead(lambda: holding.enter_context(resumable(out, JOB, job)))
-        _share_folders(team, work, cache)
+        ranks.on_main(lambda: holding.enter_context(resumable(out, JOB, job)))
+        _share_folders(ranks, work, cache)
         vision: Scores = {}
         if base:
             for part in network.tower:
-                move(part, team.device, setup.dtype)
+                move(part, ranks.device, setup.dtype)
             name = f"{base.fingerprint} {setup.precision}"
-            features = team.lead_then_follow(partial(frozen_features, network, corpus, name, cache, meter))
+            features = ranks.main_first(partial(frozen_features, network, corpus, name, cache, meter))
         else:
-            network.model.to(team.device)
-            array, vision = team.lead_then_follow(partial(train_tower, fresh, corpus, recipe, setup, cache, meter))
+            network.model.to(ranks.device)
+            array, vision = ranks.main_first(partial(train_tower, fresh, corpus, recipe, setup, cache, meter))
             features = stored(array)
             network.language.config._attn_implementation = eager_attention.NAME
         if setup.recompute:
@@ -134,13 +134,13 @@ def _train(  # noqa: PLR0913, PLR0917
         for layer in network.language.layers if setup.compiled else ():
             layer.compile(dynamic=False)
         spec = recipe.spec.capped(base.capacity if base else None)
-        course = Course(network, corpus, features, recipe.model_copy(update={"spec": spec}), team)
-        trainee = LanguageTrainee(network, recipe, len(corpus.subtasks))
-        placed = Placed(trainee, team, setup, network.language.layers)
-        lesson = course.lesson(trainee, setup.micro_batch or 1, padded=setup.compiled)
-        before = _score_once(lesson, placed, work / "before.json") if base else {}
+        sampler = CallSampler(network, corpus, features, recipe.model_copy(update={"spec": spec}), ranks)
+        module = LanguageWithHeads(network, recipe, len(corpus.subtasks))
+        placed = DistributedModule(module, ranks, setup, network.language.layers)
+        objective = sampler.objective(module, setup.micro_batch or 1, padded=setup.compiled)
+        before = _score_once(objective, placed, work / "before.json") if base else {}
         language = fit(
-            lesson, placed, course.stage(), seed=recipe.seed, state=work / "language.safetensors", meter=meter
+            objective, placed, sampler.stage(), seed=recipe.seed, state=work / "language.safetensors", meter=meter
         )
         validation = Validation(
             training_episodes=len(corpus.training),
@@ -150,39 +150,39 @@ def _train(  # noqa: PLR0913, PLR0917
             vision=vision,
             language=language,
             before=before,
-            calls=course.calls,
-            baseline=course.baseline(),
+            calls=sampler.calls,
+            baseline=sampler.baseline(),
             held_out=corpus.held_out_names,
             unused=corpus.unused_names,
             kept_subtasks=tuple(text for text in manifest.subtasks if text not in corpus.subtasks),
         )
-        team.lead(lambda: (out / MANIFEST).unlink(missing_ok=True))
-        team.lead(lambda: write_atomically(out / "validation.json", validation.model_dump_json(indent=2).encode()))
+        ranks.on_main(lambda: (out / MANIFEST).unlink(missing_ok=True))
+        ranks.on_main(lambda: write_atomically(out / "validation.json", validation.model_dump_json(indent=2).encode()))
         if base:
-            base.save(out, team)
+            base.save(out, ranks)
         else:
-            gather(network.model, team, setup.dtype)
-            team.lead(lambda: network.save(out))
+            gather(network.model, ranks, setup.dtype)
+            ranks.on_main(lambda: network.save(out))
     return validation
 
 
-def _share_folders(team: Team, *folders: Path) -> None:
+def _share_folders(ranks: Ranks, *folders: Path) -> None:
     """The first process makes them. One that sees only a folder of the same name would train apart from the rest."""
     for folder in folders:
-        team.lead(partial(folder.mkdir, parents=True, exist_ok=True))
-        if team.size > 1:
-            (mark,) = team.sum([secrets.randbits(48) if team.leads else 0])
+        ranks.on_main(partial(folder.mkdir, parents=True, exist_ok=True))
+        if ranks.size > 1:
+            (mark,) = ranks.sum([secrets.randbits(48) if ranks.is_main else 0])
             probe = folder / f"probe-{mark:.0f}"
-            team.lead(probe.touch)
-            (blind,) = team.sum([not probe.exists()])
-            team.lead(probe.unlink)
+            ranks.on_main(probe.touch)
+            (blind,) = ranks.sum([not probe.exists()])
+            ranks.on_main(probe.unlink)
             if blind:
                 raise InputError(f"not every machine sees {folder}; put --out and --cache on a shared file system")
 
 
-def _score_once(lesson: Lesson, placed: Placed, path: Path) -> Scores:
-    if placed.team.sum([placed.team.leads and path.exists()])[0]:
+def _score_once(objective: Objective, placed: DistributedModule, path: Path) -> Scores:
+    if placed.ranks.sum([placed.ranks.is_main and path.exists()])[0]:
         return read_config(_Before, path, "the file").scores
-    before = _Before(scores=score(lesson, placed))
-    placed.team.lead(lambda: write_atomically(path, before.model_dump_json().encode()))
+    before = _Before(scores=score(objective, placed))
+    placed.ranks.on_main(lambda: write_atomically(path, before.model_dump_json().encode()))
     return before.scores

@@ -19,7 +19,7 @@ from predimem.planner.processor import quiet
 from predimem.planner.weights import read_network
 from predimem.training.corpus import digest
 from predimem.training.devices import whole
-from predimem.training.distributed import Team
+from predimem.training.distributed import Ranks
 from predimem.training.recipe import Lora
 
 _COMPANION = re.compile(r"(.*token.*|.*processor.*|chat_template|vocab|merges)\.(json|jinja|txt)")
@@ -72,9 +72,9 @@ class Pretrained:
         model.name_or_path = base  # peft records it
         return peft.get_peft_model(model, config)
 
-    def save(self, folder: Path, team: Team) -> None:
-        gather(self.network.model, team, self._dtype, frozen=not self._adapted)
-        team.lead(lambda: self._write(folder))
+    def save(self, folder: Path, ranks: Ranks) -> None:
+        gather(self.network.model, ranks, self._dtype, frozen=not self._adapted)
+        ranks.on_main(lambda: self._write(folder))
 
     def _write(self, folder: Path) -> None:
         with quiet(), writing(folder):
@@ -90,12 +90,12 @@ class Pretrained:
         self.network.seal(folder)
 
 
-def gather(model: nn.Module, team: Team, dtype: torch.dtype, *, frozen: bool = True) -> None:
+def gather(model: nn.Module, ranks: Ranks, dtype: torch.dtype, *, frozen: bool = True) -> None:
     """Makes the first process's model a plain one, on the processor. It cannot be trained further."""
     gathered: dict[nn.Parameter, nn.Parameter] = {}  # so that tied weights stay tied
     for part in model.modules():
         for name, parameter in list(part.named_parameters(recurse=False)):
             if (frozen or parameter.requires_grad) and parameter not in gathered:
                 full = whole(parameter)
-                gathered[parameter] = nn.Parameter(full.to("cpu", dtype)) if team.leads else parameter
+                gathered[parameter] = nn.Parameter(full.to("cpu", dtype)) if ranks.is_main else parameter
             setattr(part, name, gathered.get(parameter, parameter))

@@ -27,7 +27,7 @@ from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 from predimem.training.calls import draw_episode
-from predimem.training.corpus import UNTAUGHT, Clip
+from predimem.training.corpus import UNTAUGHT, CorpusEpisode
 from predimem.training.recipe import Recipe
 
 SAMPLES, PICTURES = "samples.jsonl", "images"
@@ -58,7 +58,7 @@ def manifest_for(recipe: Recipe, episodes: Mapping[str, StoredEpisode], cameras:
 
 
 @dataclass(frozen=True)
-class Picturing:
+class FrameExporter:
     """Stores an episode's memory frames as the planner sees them. It runs in a worker."""
 
     manifest: Manifest
@@ -101,7 +101,7 @@ def export_qwen(  # noqa: PLR0913
     progress: Progress,
 ) -> dict[str, Any]:
     manifest = manifest_for(recipe, episodes, cameras)
-    picturing, period = Picturing(manifest, out), manifest.spec.period
+    picturing, period = FrameExporter(manifest, out), manifest.spec.period
     for name, episode in episodes.items():
         try:
             _check(episode.info, grid_of(episode, period), manifest)
@@ -169,7 +169,7 @@ def _calls(
     """Each call's bank and window, and its answer. An empty text marks a frame that nobody vouches for."""
     known = sorted(set(texts) - {""})
     texts = [text and (texts[min(place + recipe.lead, len(texts) - 1)] or text) for place, text in enumerate(texts)]
-    clip = Clip(0, "", np.array([known.index(text) if text else UNTAUGHT for text in texts]), keyframes)
+    clip = CorpusEpisode(0, "", np.array([known.index(text) if text else UNTAUGHT for text in texts]), keyframes)
     for _ in range(0, len(clip.taught), FRAMES_PER_SAMPLE * CALLS_PER_BANK):
         bank, calls = draw_episode(clip, recipe, rng)
         for call in islice(calls, CALLS_PER_BANK):

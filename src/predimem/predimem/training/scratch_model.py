@@ -50,7 +50,7 @@ def fit_tokenizer(texts: Iterable[str], whole: Iterable[str] = ()) -> Any:
     )
 
 
-def fresh_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[str]) -> QwenNetwork:
+def scratch_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[str]) -> QwenNetwork:
     wording = manifest.prompt
     fixed = [prompt.QWEN.opening(wording), wording.keyframes, wording.recent, prompt.QWEN.closing]
     tokenizer = fit_tokenizer(

@@ -16,26 +16,26 @@ from torch import Tensor
 
 from predimem.core.errors import InputError
 from predimem.core.files import replacing
-from predimem.training.devices import Placed, cut_like, whole
+from predimem.training.devices import DistributedModule, cut_like, whole
 
 PART_BYTES = 2 << 30
 Optimizers = list[torch.optim.Optimizer]
 
 
-def save_state(path: Path, placed: Placed, optimizers: Optimizers, done: int) -> None:
+def save_state(path: Path, placed: DistributedModule, optimizers: Optimizers, done: int) -> None:
     tensors: dict[str, Tensor] = {f"module/{name}": value for name, value in placed.trained.items()}
     for number, optimizer in enumerate(optimizers):
         for index, slots in optimizer.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{key}": value for key, value in slots.items()}
-    team, parts, size = placed.team, 0, 0
+    ranks, parts, size = placed.ranks, 0, 0
     held: dict[str, Tensor] = {}
     for key, value in sorted(tensors.items()):
         if size >= PART_BYTES:
-            team.lead(partial(_write, _part(path, done, parts), held))
+            ranks.on_main(partial(_write, _part(path, done, parts), held))
             held, parts, size = {}, parts + 1, 0
         full = whole(value)
         size += full.nbytes
-        if team.leads:
+        if ranks.is_main:
             held[key] = full.cpu().contiguous()
 
     def finish() -> None:
@@ -43,10 +43,10 @@ def save_state(path: Path, placed: Placed, optimizers: Optimizers, done: int) ->
         for old in set(path.parent.glob(f"{path.stem}.*.*")) - {_part(path, done, n) for n in range(parts)}:
             old.unlink()
 
-    team.lead(finish)
+    ranks.on_main(finish)
 
 
-def restore_state(path: Path, placed: Placed, optimizers: Optimizers) -> int:
+def restore_state(path: Path, placed: DistributedModule, optimizers: Optimizers) -> int:
     """Returns the number of steps that were done."""
     if not path.exists():
         return 0

@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from predimem.core.files import in_turn
 from predimem.planner.qwen import QwenNetwork
-from predimem.training.corpus import Clip, Corpus, Meter, cached_array, digest
-from predimem.training.devices import Placed, Setup
-from predimem.training.distributed import Team
-from predimem.training.fit import Lesson, Scores, fit
+from predimem.training.corpus import Corpus, CorpusEpisode, Meter, cached_array, digest
+from predimem.training.devices import DeviceSetup, DistributedModule
+from predimem.training.distributed import Ranks
+from predimem.training.fit import Objective, Scores, fit
 from predimem.training.recipe import Recipe
 
 FEATURE_RMS = 0.1  # near that of the token embeddings
@@ -48,7 +48,7 @@ class FrameLabels:
         self.sizes = [self.flags.shape[1], self.values.shape[1], len(corpus.subtasks)]
 
 
-class TowerTrainee(nn.Module):
+class TowerWithHead(nn.Module):
     """The tower, and a linear head that is dropped afterwards."""
 
     def __init__(
@@ -81,14 +81,16 @@ class TowerTrainee(nn.Module):
 
 
 def train_tower(  # noqa: PLR0913, PLR0917
-    network: QwenNetwork, corpus: Corpus, recipe: Recipe, setup: Setup, cache: Path, meter: Meter
+    network: QwenNetwork, corpus: Corpus, recipe: Recipe, setup: DeviceSetup, cache: Path, meter: Meter
 ) -> tuple[NDArray[np.float32], Scores]:
     """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
     pixels, stage = corpus.pixels(cache, meter), recipe.vision
     name = digest(corpus.pictures, recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width, *corpus.split)
     training = _frames(corpus.training)
-    trainee = TowerTrainee(network, pixels, FrameLabels(corpus), stage.subtask_weight)
-    placed = Placed(trainee, Team(network.model.device), Setup(precision=setup.precision))  # one process will do
+    module = TowerWithHead(network, pixels, FrameLabels(corpus), stage.subtask_weight)
+    placed = DistributedModule(
+        module, Ranks(network.model.device), DeviceSetup(precision=setup.precision)
+    )  # one process will do
     chances = _chances(corpus.training, stage.keyframe_share)
 
     def passes(rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
@@ -100,14 +102,14 @@ def train_tower(  # noqa: PLR0913, PLR0917
             return {}
         held_out = _spread(_frames(corpus.held_out))
         parts = [held_out[start : start + BATCH] for start in range(0, len(held_out), BATCH)]
-        means, sizes = [trainee(part) for part in parts], [len(part) for part in parts]
+        means, sizes = [module(part) for part in parts], [len(part) for part in parts]
         return {key: float(np.average([float(mean[key]) for mean in means], weights=sizes)) for key in means[0]}
 
     state = cache / f"tower-{name}.safetensors"
     with in_turn(state):  # of the runs that share a cache, one trains it
-        lesson = Lesson("vision tower", passes, validate)
-        scores = fit(lesson, placed, stage, seed=recipe.seed, state=state, meter=meter)
-    trainee.requires_grad_(False)
+        objective = Objective("vision tower", passes, validate)
+        scores = fit(objective, placed, stage, seed=recipe.seed, state=state, meter=meter)
+    module.requires_grad_(False)
     sample = _spread(training)
     _standardise(
         network, torch.cat([_features(network, pixels[sample[i : i + BATCH]]) for i in range(0, len(sample), BATCH)])
@@ -149,7 +151,7 @@ def _shift(images: NDArray[np.uint8], down: int, right: int) -> None:
     images[:, after(down), after(right)] = images[:, after(-down), after(-right)]
 
 
-def _chances(clips: list[Clip], keyframe_share: float) -> NDArray[np.float64]:
+def _chances(clips: list[CorpusEpisode], keyframe_share: float) -> NDArray[np.float64]:
     """Added up over `_frames(clips)`."""
     weights = np.concatenate([np.full(len(clip.taught), clip.emphasis) for clip in clips])
     keys = weights * np.concatenate([np.isin(clip.taught, clip.keyframes) for clip in clips])
@@ -157,7 +159,7 @@ def _chances(clips: list[Clip], keyframe_share: float) -> NDArray[np.float64]:
     return np.asarray(chances / chances[-1])
 
 
-def _frames(clips: list[Clip]) -> NDArray[np.int64]:
+def _frames(clips: list[CorpusEpisode]) -> NDArray[np.int64]:
     return np.concatenate([clip.first + clip.taught for clip in clips])
 
 

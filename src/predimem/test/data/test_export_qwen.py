@@ -14,7 +14,7 @@ from predimem.planner import prompt
 from predimem.planner.answer import parse_reply
 from predimem.planner.checkpoint import BUILTIN
 from predimem.planner.manifest import Manifest
-from predimem.planner.tokens import Layout
+from predimem.planner.tokens import PromptLayout
 from support.export_episodes import FIRST, INSTRUCTION, ROBOT, SECOND, contents, export, frame_shown, write
 
 LONG = {"frames": range(29), "rate": 10}  # every second frame is on the memory grid
@@ -57,7 +57,9 @@ def test_a_trainer_reads_what_the_planner_will_be_asked(tmp_path, wording):
     write(tmp_path / "data/a.episode", cameras=ROBOT.camera_names, **LONG)
     _, samples, manifest = samples_of(tmp_path, f"{EXACT}cameras: [cam_left_wrist, cam_high]\n{wording}")
     assert manifest.prompt.task.startswith(prompt.PromptText().system)
-    layout = Layout(lambda text, _: [*map(ord, text.replace(prompt.IMAGE_PAD, "#"))], manifest, prompt.QWEN, (1, 1))
+    layout = PromptLayout(
+        lambda text, _: [*map(ord, text.replace(prompt.IMAGE_PAD, "#"))], manifest, prompt.QWEN, (1, 1)
+    )
     for sample in samples:
         question, answer = (turn["value"] for turn in sample["conversations"])
         parts = [part.strip() for part in re.split("(<image>)", question)]

@@ -10,7 +10,7 @@ from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.bank import MemoryBank
 from predimem.memory.even import evenly_spaced
 from predimem.training.calls import call_at, draw_episode, recall
-from predimem.training.corpus import Clip
+from predimem.training.corpus import CorpusEpisode
 from predimem.training.recipe import BankNoise, Recipe
 from support.toy_robot import frame
 
@@ -63,7 +63,7 @@ def test_the_next_frame_stands_in_for_one_that_never_came():
 @pytest.mark.parametrize(("window", "period"), [(1, 1.0), (3, 0.4), (5, 0.2), (8, 0.2)])
 def test_calls_in_training_mostly_bring_as_many_frames_as_at_run_time(window, period):
     spec = MemorySpec(window=window, period=period, merge=0)
-    clip = Clip(0, "", np.zeros(200, np.int64), tuple(range(200)))
+    clip = CorpusEpisode(0, "", np.zeros(200, np.int64), tuple(range(200)))
     _, calls = draw_episode(clip, Recipe(spec=spec, noise=BankNoise(jitter=0, drop=0)), np.random.default_rng(0))
     new = np.array([call.recent[-1] + 1 - call.known for call in islice(calls, 300) if call.recent[0]])
     assert np.mean(abs(new - Settings().planner_latency / period) < 1) > 0.8
@@ -71,6 +71,6 @@ def test_calls_in_training_mostly_bring_as_many_frames_as_at_run_time(window, pe
 
 
 def test_a_keyframe_is_listed_late_only_where_the_two_would_merge():
-    clip = Clip(0, "", np.zeros(9, np.int64), (3,))
+    clip = CorpusEpisode(0, "", np.zeros(9, np.int64), (3,))
     assert call_at(clip, [], MemorySpec(window=1), 4, 3).positions == (1,)
     assert call_at(clip, [], MemorySpec(window=1, period=1), 4, 3).positions == ()

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from predimem.core.errors import AnswerError, PrediMemError
-from predimem.planner.constrained_decoding import Writer, choose_subtask, list_positions
+from predimem.planner.constrained_decoding import SubtaskWriter, choose_subtask, list_positions
 from support.small_models import SUBTASKS, small_qwen, small_smol
 
 QWEN, SMOL = small_qwen(), small_smol()
 SIZE = SMOL.model.lm_head.out_features
-WRITER = Writer(SMOL.tokenizer, SMOL.layout, SIZE, torch.device("cpu"))
+WRITER = SubtaskWriter(SMOL.tokenizer, SMOL.layout, SIZE, torch.device("cpu"))
 
 
 def wanting(*answers):

@@ -15,9 +15,9 @@ from predimem.planner.decoder import Decoder
 from predimem.planner.eager_attention import attend
 from predimem.planner.vlm import VlmPlanner
 from predimem.training.calls import call_at
-from predimem.training.corpus import Clip
+from predimem.training.corpus import CorpusEpisode
+from predimem.training.language_model import PredictiveHead
 from predimem.training.packing import IGNORE, Packer, collate
-from predimem.training.predictive import PredictiveHead
 from support.small_models import CAMERAS, FRAMES, IMAGES, SUBTASKS, plain_logits, small_moe, small_qwen, small_smol
 from support.toy_robot import INSTRUCTION
 
@@ -169,7 +169,7 @@ def test_attention_in_bfloat16_equals_the_fused_kernel():
 
 def test_packed_calls_equal_the_same_calls_made_one_by_one(network):
     features = network.encode(torch.from_numpy(IMAGES).flatten(0, 1)).unflatten(0, (20, 2))
-    clip, bank, spec = Clip(0, INSTRUCTION, np.arange(20) // 5, (0, 6, 12)), [0, 6, 12], network.manifest.spec
+    clip, bank, spec = CorpusEpisode(0, INSTRUCTION, np.arange(20) // 5, (0, 6, 12)), [0, 6, 12], network.manifest.spec
     calls = [[call_at(clip, bank, spec, end, end - 4) for end in ends] for ends in ((18, 0, 9, 13), (7,))]
     packer = Packer(network.layout, SUBTASKS, 2)
     batch = collate([packer.pack(clip, bank, row, 9999) for row in calls], 0, torch.device("cpu"))

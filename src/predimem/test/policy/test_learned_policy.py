@@ -17,7 +17,7 @@ from predimem.data.episode import EpisodeInfo, Signals, open_dataset, spans_of, 
 from predimem.runtime.lockstep import run_episode
 from predimem.runtime.registry import find_policy
 from predimem.training.policy.recipe import SHIPPED, choose_recipe
-from predimem.training.policy.run import Means, PolicyJob, PolicyValidation, Sources, train_policy
+from predimem.training.policy.run import PolicyJob, PolicyValidation, Resources, TrainingSources, train_policy
 from support import SAMPLES
 from support.toy_robot import BLUE, GREY, PROFILE, RED, Referee, Script, World, picture, write_lamp_episode
 
@@ -64,7 +64,7 @@ def train(episodes, out, *recipes, steps=(3,), meter=lambda *_: None):
     options = SMALL | {"rounds": [{"steps": count, "learning_rate": 0.01} for count in steps]}
     if "blind" in recipes:
         del options["senses"]
-    return train_policy(Sources(episodes), out, choose_recipe(recipes, options), meter, Means())
+    return train_policy(TrainingSources(episodes), out, choose_recipe(recipes, options), meter, Resources())
 
 
 def request(seconds=0.0, text="follow the lamp", images=None):

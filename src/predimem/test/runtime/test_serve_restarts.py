@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from aloha_bringup.profiles import find_profile
 from predimem.core.protocols import Answer, Nomination
-from predimem.runtime.serve.requests import Request
+from predimem.runtime.serve.requests import ClientRequest
 from predimem.runtime.serve.restarts import RestartDetector
 from support.openpi_server import Peer
 
@@ -101,7 +101,7 @@ def test_an_episode_that_keeps_returning_to_its_start_is_one_however_seldom_the_
         """Each 30 ticks the arm goes out and back, and rests. In turn it takes the item away and puts it back."""
         out = np.sin(np.pi * min(tick % 30, 20) / 20) ** 2
         images = {"cam_high": picture(out, (tick + 20) // 30 % 2)}
-        return Request("move it", None, 0.2 * tick if timed else None, POSE + out * REACH, images, libero=False)
+        return ClientRequest("move it", None, 0.2 * tick if timed else None, POSE + out * REACH, images, libero=False)
 
     first = offset % stride
     detector = RestartDetector(request(first), PROFILE)

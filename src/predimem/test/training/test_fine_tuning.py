@@ -18,16 +18,15 @@ from predimem.core.errors import InputError
 from predimem.core.protocols import Nomination, Query
 from predimem.memory.bank import MemoryBank
 from predimem.planner.checkpoint import BUILTIN
-from predimem.planner.prefix_cache import Session
+from predimem.planner.prefix_cache import PrefixCache
 from predimem.planner.weights import OutOfMemoryError, load_network
 from predimem.runtime.registry import find_planner
 from predimem.training import devices, features, state
 from predimem.training.calls import recall
-from predimem.training.language_model import LanguageTrainee
+from predimem.training.language_model import LanguageWithHeads
 from predimem.training.packing import IGNORE
 from predimem.training.planner import TrainingJob, Validation
-from predimem.training.recipe import Recipe
-from predimem.training.recipe_layers import choose_recipe
+from predimem.training.recipe import Recipe, choose_recipe
 from support import SAMPLES, SUPPORT, fine_tuning_job
 from support.fine_tuning_job import KEYFRAMES, LABELS, lay_out, recipe, train
 from support.small_models import FRAMES, IMAGES, plain_logits, small_moe
@@ -75,9 +74,9 @@ def assert_alike(out, other):
 
 
 def spy_on_passes(monkeypatch):
-    passes, forward = [], LanguageTrainee.forward
+    passes, forward = [], LanguageWithHeads.forward
     monkeypatch.setattr(
-        LanguageTrainee, "forward", lambda self, *inputs: passes.append(inputs) or forward(self, *inputs)
+        LanguageWithHeads, "forward", lambda self, *inputs: passes.append(inputs) or forward(self, *inputs)
     )
     return passes
 
@@ -123,8 +122,8 @@ def test_the_planner_reads_the_tokens_that_it_was_trained_on(folder, tmp_path, m
     _, validation = train(folder, tmp_path, chosen)
     batch = passes[-1][0]
     planner, bank = find_planner(str(tmp_path)).load(), MemoryBank(chosen.spec, memory)
-    reads, read = [], Session.read
-    monkeypatch.setattr(Session, "read", lambda *given, **more: reads.append(given[1]) or read(*given, **more))
+    reads, read = [], PrefixCache.read
+    monkeypatch.setattr(PrefixCache, "read", lambda *given, **more: reads.append(given[1]) or read(*given, **more))
     right, banks = 0, []
     for index, end in enumerate(range(0, 20, 3)):
         for frame in FRAMES[: end + 1]:
@@ -279,7 +278,7 @@ def test_running_out_of_memory_names_a_remedy(folder, tmp_path, monkeypatch):
         patch.setattr(devices, "free_memory", lambda: 1000)
         with pytest.raises(OutOfMemoryError, match=r"training needs .* use --lora"):
             train(folder, tmp_path, recipe(folder, "qwen"))
-    monkeypatch.setattr(LanguageTrainee, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
+    monkeypatch.setattr(LanguageWithHeads, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
     with pytest.raises(OutOfMemoryError, match=r"while training; .* --micro-batch"):
         train(folder, tmp_path, recipe(folder, "qwen"))
 

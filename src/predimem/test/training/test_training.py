@@ -16,12 +16,11 @@ from predimem.evaluation.swap import try_swap
 from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
 from predimem.planner.vlm import load_vlm_planner
 from predimem.training.calls import call_at, draw_bank
-from predimem.training.corpus import UNTAUGHT, Clip, Corpus
-from predimem.training.devices import Setup
+from predimem.training.corpus import UNTAUGHT, Corpus, CorpusEpisode
+from predimem.training.devices import DeviceSetup
 from predimem.training.muon import Muon
 from predimem.training.planner import TrainingJob, train_planner
-from predimem.training.recipe import BankNoise, Recipe
-from predimem.training.recipe_layers import choose_recipe
+from predimem.training.recipe import BankNoise, Recipe, choose_recipe
 from predimem.training.vision_tower import FrameLabels
 from support import SAMPLES
 from support.toy_robot import INSTRUCTION, frame, lamp_story, write_lamp_episode
@@ -150,7 +149,8 @@ def test_training_on_keeps_what_the_checkpoint_knew_and_how_it_read(checkpoint, 
 @pytest.mark.slow
 def test_compiled_layers_train_as_plain_ones_do(episodes, tmp_path):
     plain, compiled = (
-        train_planner(episodes, tmp_path / str(on), recipe(10), quiet, setup=Setup(compiled=on)) for on in (False, True)
+        train_planner(episodes, tmp_path / str(on), recipe(10), quiet, setup=DeviceSetup(compiled=on))
+        for on in (False, True)
     )
     assert compiled.language["text_loss"] == pytest.approx(plain.language["text_loss"], rel=0.01)
 
@@ -250,7 +250,7 @@ def test_a_checkpoint_of_a_later_release_asks_for_an_upgrade(checkpoint):
 
 @given(st.sets(st.integers(1, 39)), st.integers(0, 99), st.integers(1, 39))
 def test_a_training_call_sees_only_a_bank_that_the_memory_could_hold(labels, seed, end):
-    clip = Clip(0, "", np.zeros(40, int), (0, *sorted(labels)))
+    clip = CorpusEpisode(0, "", np.zeros(40, int), (0, *sorted(labels)))
     bank = draw_bank(clip, SPEC, BankNoise(add=0.2), np.random.default_rng(seed))
     call = call_at(clip, bank, SPEC, end, end - 1)
     assert (np.diff(bank) > SPEC.merge_frames).all()
@@ -273,7 +273,7 @@ def test_training_on_a_gpu_resumes_and_makes_a_planner_that_runs_on_either(episo
 
 @given(st.lists(st.sampled_from([0, 1, 2, UNTAUGHT]), min_size=1, max_size=12))
 def test_the_following_subtask_is_the_next_other_one_that_is_known(labels):
-    following = Clip(0, "", np.array(labels), (0,)).following
+    following = CorpusEpisode(0, "", np.array(labels), (0,)).following
     for at, own in enumerate(labels):
         later = next((label for label in labels[at:] if label != own), own)
         assert following[at] == (own if UNTAUGHT in (own, later) else later)

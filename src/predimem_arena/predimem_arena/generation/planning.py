@@ -19,7 +19,7 @@ from predimem.core.errors import AnswerError, InputError, PrediMemError
 from predimem.core.files import write_atomically
 from predimem.core.images import encode_png
 from predimem.core.messages import DONE, WATCH
-from predimem.planner.chat.address import Address
+from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.completions import Completions, Json
 from predimem_arena.generation import task_copies
 from predimem_arena.generation.demonstrations import SLIPS
@@ -48,11 +48,11 @@ class PlanRequest:
     task: str  # whose scene it is
     seed: int  # whose layout the model sees, and whose hidden fact the plan keeps
     instruction: str
-    server: Address
+    server: ChatAddress
 
 
 class _Chat:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: ChatAddress) -> None:
         self._format, self._server = address.options.format, Completions(address, TIMEOUT, TOKENS)
 
     def ask(self, messages: list[Json], subtasks: list[str]) -> str:

@@ -11,7 +11,7 @@ import typer
 from predimem.core.errors import InputError
 from predimem.data.episode import open_dataset
 from predimem.training import split
-from predimem.training.recipe_layers import choose_recipe
+from predimem.training.recipe import choose_recipe
 from predimem_cli import options
 from predimem_cli.commands import train_policy
 from predimem_cli.tables import Meter
@@ -82,13 +82,13 @@ def planner(  # noqa: PLR0913
 
     import torch
 
-    from predimem.training.devices import Setup
+    from predimem.training.devices import DeviceSetup
     from predimem.training.language_model import MAX_VALIDATION_EPISODES
     from predimem.training.planner import train_planner
 
     if threads:
         torch.set_num_threads(threads)
-    setup = Setup(
+    setup = DeviceSetup(
         parallel.value if parallel else None, precision.value if precision else None, micro_batch, recompute, compiled
     )
     folder = out or options.new_run_folder("planner")

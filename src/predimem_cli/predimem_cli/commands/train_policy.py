@@ -50,22 +50,22 @@ def policy(  # noqa: PLR0913
 
     import torch
 
-    from predimem.training.policy.run import Means, Sources, train_policy
+    from predimem.training.policy.run import Resources, TrainingSources, train_policy
 
-    coach = None
+    simulator = None
     if tasks:
-        from predimem_arena.generation.dagger.rollouts import ArenaCoach
+        from predimem_arena.generation.dagger.rollouts import ArenaDagger
         from predimem_arena.sim import rendering
 
-        coach = ArenaCoach(profiles.find_profile(profiles.DEFAULT))
+        simulator = ArenaDagger(profiles.find_profile(profiles.DEFAULT))
         if chosen.senses.cameras:
             rendering.check_opengl()
     if threads:
         torch.set_num_threads(threads)
     folder = out or options.new_run_folder("policy")
     with Meter() as meter:
-        means = Means(cache, device, precision, workers)
-        validation = train_policy(Sources(episodes, tasks, coach), folder, chosen, meter.update, means)
+        resources = Resources(cache, device, precision, workers)
+        validation = train_policy(TrainingSources(episodes, tasks, simulator), folder, chosen, meter.update, resources)
     if "LOCAL_RANK" in os.environ and os.environ.get("RANK") != "0":
         return
     if as_json:

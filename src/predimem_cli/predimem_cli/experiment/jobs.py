@@ -31,11 +31,11 @@ class Train:
 
     def __call__(self) -> Lost | None:
         from predimem.planner.weights import has_bfloat16
-        from predimem.training.devices import Setup
+        from predimem.training.devices import DeviceSetup
         from predimem.training.planner import train_planner
 
         half = self.bfloat16 if self.bfloat16 is not None or self.recipe.model else has_bfloat16()
-        setup = Setup(precision=None if half is None else "bf16" if half else "fp32")
+        setup = DeviceSetup(precision=None if half is None else "bf16" if half else "fp32")
         episodes = [StoredEpisode(path) for path in self.episodes]
         try:
             train_planner(episodes, self.planner, self.recipe, self._log, cache=self.cache, setup=setup)

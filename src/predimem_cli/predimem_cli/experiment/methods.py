@@ -9,7 +9,7 @@ from predimem.core.messages import DONE, WATCH
 from predimem.core.profile import Profile
 from predimem.evaluation.experiments.definition import Definition
 from predimem.evaluation.jobs import Evaluate
-from predimem.planner.manifest import Pointer
+from predimem.planner.manifest import PlannerFile
 from predimem.runtime.suite import Suite
 
 
@@ -25,7 +25,7 @@ def work_of(definition: Definition, planner: str, suite: Suite, robot: Profile) 
     )
 
 
-def write_untuned(pointer: Pointer, suite: Suite, tasks: Sequence[str], path: Path) -> None:
+def write_untuned(pointer: PlannerFile, suite: Suite, tasks: Sequence[str], path: Path) -> None:
     """A planner's file. Left to its own words, a model would lose merely because `skills` cannot read them."""
     stories = [solution.subtasks for task in tasks for solution in suite.solutions(task)]
     if not (stories or pointer.subtasks):

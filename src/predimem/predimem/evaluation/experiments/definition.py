@@ -12,9 +12,8 @@ from predimem.core.errors import InputError, unknown
 from predimem.core.jobs.shards import Plan
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES, Settings
-from predimem.planner.manifest import Pointer
-from predimem.training.recipe import Recipe
-from predimem.training.recipe_layers import choose_recipe, overlay
+from predimem.planner.manifest import PlannerFile
+from predimem.training.recipe import Recipe, choose_recipe, overlay
 
 SHIPPED = Path(__file__).parent / "studies"
 MAX_RUNS = 10
@@ -37,7 +36,7 @@ class Arm(Config):
     recipe: dict[str, Any] | None = None  # changes to the study's
     reuse: Name | None = None  # another arm's
     planner: str | None = None  # as `--planner`
-    untuned: Pointer | None = None  # a pretrained model, which is told the tasks' subtasks and held to them
+    untuned: PlannerFile | None = None  # a pretrained model, which is told the tasks' subtasks and held to them
     runs: int = Field(default=1, ge=1, le=MAX_RUNS)  # training seeds
     policy: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)  # of `Settings`
@@ -83,7 +82,7 @@ class Definition(Config):
     source: str  # the arm that its planner belongs to
     recipe: Recipe | None  # of the first run
     planner: str | None
-    untuned: Pointer | None
+    untuned: PlannerFile | None
     policy: str
     settings: Settings  # but for `spec`, which the planner brings
     capacity: int

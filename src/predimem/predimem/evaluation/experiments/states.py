@@ -10,7 +10,7 @@ from predimem.evaluation.experiments.embedding import cosine_distances, neighbou
 from predimem.evaluation.experiments.folder import States
 from predimem.planner.network import Network
 from predimem.planner.weights import load_network
-from predimem.training.corpus import UNTAUGHT, Clip, Corpus
+from predimem.training.corpus import UNTAUGHT, Corpus, CorpusEpisode
 
 MAX_POINTS = 800  # t-SNE's time grows with their square
 
@@ -33,7 +33,7 @@ def keyframe_states(planner: Path, corpus: Corpus, pixels: NDArray[np.uint8]) ->
 
 
 @torch.inference_mode()
-def bank_states(network: Network, clip: Clip, pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
+def bank_states(network: Network, clip: CorpusEpisode, pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
     """(keyframes, width): what the predictive head reads, averaged over a frame's tokens, with the labelled bank."""
     device, frames = network.model.device, np.array(clip.keyframes)
     images = torch.tensor(pixels[clip.first + frames], device=device).flatten(0, 1)

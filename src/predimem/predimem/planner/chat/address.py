@@ -15,7 +15,7 @@ KEY_VARIABLE = "PREDIMEM_PLANNER_KEY"
 MAX_IMAGES = 999  # in a request: what vLLM takes by default
 
 
-class Options(Config):
+class ChatOptions(Config):
     model: str = Field(default="", max_length=300)  # may be left out where the server has only one
     manifest: str = ""  # a predimem.json, or the folder that has it
     cameras: tuple[str, ...] = Field(default=(), max_length=8)
@@ -33,13 +33,13 @@ class Options(Config):
 
 
 @dataclass(frozen=True)
-class Address:
+class ChatAddress:
     url: str  # without the query
     secure: bool
     host: str
     port: int | None
     path: str
-    options: Options
+    options: ChatOptions
 
     def manifest(self) -> Manifest:
         manifest = Manifest()
@@ -51,9 +51,9 @@ class Address:
         return manifest.model_copy(update={"cameras": cameras, "spec": spec})
 
 
-def parse_address(spec: str) -> Address:
+def parse_address(spec: str) -> ChatAddress:
     examples = "http://host:8000/v1 or https://host/v1"
     parts, host, port, query = split_url(spec, "the planner's URL", ("http", "https"), examples, KEY_VARIABLE)
     path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-    options = validate(Options, query, "the planner's URL")
-    return Address(f"{parts.scheme}://{parts.netloc}{path}", parts.scheme == "https", host, port, path, options)
+    options = validate(ChatOptions, query, "the planner's URL")
+    return ChatAddress(f"{parts.scheme}://{parts.netloc}{path}", parts.scheme == "https", host, port, path, options)

@@ -12,7 +12,7 @@ from typing import Any
 
 from predimem.core.errors import PrediMemError
 from predimem.core.urls import read_key
-from predimem.planner.chat.address import KEY_VARIABLE, Address
+from predimem.planner.chat.address import KEY_VARIABLE, ChatAddress
 
 MAX_REPLY_BYTES = 1 << 20
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds between tries
@@ -33,8 +33,8 @@ class _PassingError(ChatServerError):
     pause = 0.0  # that the server asks for
 
 
-class Client:
-    def __init__(self, address: Address) -> None:
+class ChatClient:
+    def __init__(self, address: ChatAddress) -> None:
         self._address = address
         self._key = read_key(KEY_VARIABLE)
         self._connection: http.client.HTTPConnection | None = None

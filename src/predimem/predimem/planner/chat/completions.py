@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from predimem.core.errors import AnswerError, InputError
 from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.planner.answer import ANSWER_TOKENS, read_object
-from predimem.planner.chat.address import Address
-from predimem.planner.chat.client import ChatServerError, Client
+from predimem.planner.chat.address import ChatAddress
+from predimem.planner.chat.client import ChatClient, ChatServerError
 
 EMPTY_TRIES = 3  # hosted models send an empty reply now and then
 RAMBLING = 3 * MAX_SUBTASK_LENGTH  # characters; no answer is so long
@@ -35,8 +35,8 @@ class Completion(NamedTuple):
 class Completions:
     """`timeout` and `tokens` stand unless the URL has its own."""
 
-    def __init__(self, address: Address, timeout: float, tokens: int = ANSWER_TOKENS) -> None:
-        self.client = Client(address)
+    def __init__(self, address: ChatAddress, timeout: float, tokens: int = ANSWER_TOKENS) -> None:
+        self.client = ChatClient(address)
         self._options = options = address.options
         self._name = f"the planner's server at {address.url}"
         self._timeout = options.timeout or timeout

@@ -10,7 +10,7 @@ from predimem.core.images import encode_png
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Query
 from predimem.planner.answer import allowed_subtasks, read_answer
-from predimem.planner.chat.address import Address
+from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
 from predimem.planner.prompt import user_content
 
@@ -18,7 +18,7 @@ TIMEOUT = 10.0  # seconds
 SLACK = 2  # tokens by which a count may be off, for a separator
 
 
-def describe_chat(address: Address) -> ModelInfo:
+def describe_chat(address: ChatAddress) -> ModelInfo:
     manifest, model = address.manifest(), address.options.model
     name = f"{model} at {address.url}" if model else address.url
     if reasoning := address.options.reasoning:  # it is another method then, and no run of the first may be resumed
@@ -29,7 +29,7 @@ def describe_chat(address: Address) -> ModelInfo:
 class ChatPlanner:
     """Each request begins as the last one did, byte for byte, up to the newest keyframe, so a server's cache holds."""
 
-    def __init__(self, address: Address, timeout: float = TIMEOUT, subtasks: tuple[str, ...] = ()) -> None:
+    def __init__(self, address: ChatAddress, timeout: float = TIMEOUT, subtasks: tuple[str, ...] = ()) -> None:
         self._options = address.options
         self._manifest = address.manifest().limited_to(subtasks)
         self.least_latency = self._manifest.least_latency

@@ -6,7 +6,7 @@ from predimem.core.errors import InputError
 from predimem.core.protocols import Planner, Query
 from predimem.core.settings import Settings
 from predimem.runtime.planner_session import LocalSession, PlannerCall, ask
-from predimem.runtime.serve.requests import Request
+from predimem.runtime.serve.requests import ClientRequest
 
 
 class SharedPlanner:
@@ -38,14 +38,16 @@ class ServedEpisode:
         lifetime: As for `LocalSession`.
     """
 
-    def __init__(self, shared: SharedPlanner, settings: Settings, first: Request, lag: int, lifetime: float) -> None:
+    def __init__(
+        self, shared: SharedPlanner, settings: Settings, first: ClientRequest, lag: int, lifetime: float
+    ) -> None:
         self._shared, self._first, self._lag = shared, first, lag
         # Its id is never the client's, which another client may use too.
         self.session = LocalSession(shared.planner, settings, first.prompt, lifetime=lifetime)
         self._call: Future[PlannerCall] | None = None
         self._time = first.time
 
-    def disowns(self, request: Request) -> str:
+    def disowns(self, request: ClientRequest) -> str:
         """What the request says that makes it another episode's, or nothing."""
         first = self._first
         signs = {
@@ -57,7 +59,7 @@ class ServedEpisode:
         }
         return next((sign for sign, shown in signs.items() if shown), "")
 
-    def advance(self, request: Request) -> None:
+    def advance(self, request: ClientRequest) -> None:
         if (self._first.time is None) != (request.time is None):
             raise InputError("send `time` with every request of an episode, or with none")
         session, self._time = self.session, request.time

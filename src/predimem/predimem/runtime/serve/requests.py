@@ -18,7 +18,7 @@ MAX_ID_LENGTH = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class ClientRequest:
     prompt: str
     episode_id: str | None
     time: float | None  # seconds, on any clock of the client's
@@ -28,7 +28,7 @@ class Request:
     stopped: bool = False  # the client holds the robot
 
 
-def read_request(fields: Fields, cameras: Sequence[str], size: ImageSize, default_prompt: str) -> Request:
+def read_request(fields: Fields, cameras: Sequence[str], size: ImageSize, default_prompt: str) -> ClientRequest:
     """`size` is the shape of the robot's pictures, by which a client's padding is known."""
     libero = LIBERO_CAMERAS[0] in fields
     if libero:
@@ -44,7 +44,7 @@ def read_request(fields: Fields, cameras: Sequence[str], size: ImageSize, defaul
     if state is None or state.ndim != 1 or not 0 < len(state) <= MAX_STATE or not np.isfinite(state).all():
         raise InputError(f"`{key}` must be 1 to {MAX_STATE} finite numbers, and is {summary(fields.get(key))}")
     images = {name: _without_padding(read_picture(given[name], name), size) for name in cameras}
-    return Request(
+    return ClientRequest(
         read_prompt(fields.get("prompt"), default_prompt),
         _episode_id(scalar(fields.get("episode_id"))),
         read_time(fields.get("time")),

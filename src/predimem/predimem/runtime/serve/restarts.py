@@ -10,7 +10,7 @@ from predimem.core.images import changed_share
 from predimem.core.messages import DONE
 from predimem.core.profile import Profile
 from predimem.core.units import Array
-from predimem.runtime.serve.requests import Request
+from predimem.runtime.serve.requests import ClientRequest
 
 # Distances are the largest difference in any value of the state, mostly in radians.
 RESTING = 0.02  # a held arm sags and settles by less
@@ -24,7 +24,7 @@ SPECK = 0.002  # a share of the picture that is smaller than any item
 class RestartDetector:
     """Follows the requests of one episode."""
 
-    def __init__(self, first: Request, profile: Profile) -> None:
+    def __init__(self, first: ClientRequest, profile: Profile) -> None:
         self._first = self._last = first
         self._rest = first  # the last request before `done`, or the last after it at which the arms moved
         self._rested, self._was_done = True, False
@@ -38,7 +38,7 @@ class RestartDetector:
         self._obeys: bool | None = None  # whether its arms have always gone where the replies sent them
         self._disturbed = False  # the scene has been unlike the first ever since the arms last moved
 
-    def check(self, request: Request, subtask: str, chunk: Array | None) -> str:
+    def check(self, request: ClientRequest, subtask: str, chunk: Array | None) -> str:
         """Why `request` begins a new episode, or nothing. `subtask` and `chunk` are from the reply before it."""
         if request.state.shape != self._first.state.shape:
             return "the state has another size"
@@ -50,7 +50,7 @@ class RestartDetector:
         self._was_done = subtask == DONE
         return reason
 
-    def _after_done(self, request: Request, step: float) -> str:
+    def _after_done(self, request: ClientRequest, step: float) -> str:
         """The arms may still be braking, or on their way home, and that changes the picture too."""
         drift = _distance(request.state, self._rest.state)
         if drift <= RESTING:
@@ -59,7 +59,7 @@ class RestartDetector:
         put_back = self._landed(request, step, EXACTLY) and (step > MOVED or not self._was_done)
         return "the arms moved after `done`" if sudden or put_back else ""
 
-    def _jump(self, request: Request, step: float, chunk: Array | None) -> str:
+    def _jump(self, request: ClientRequest, step: float, chunk: Array | None) -> str:
         seconds = None if request.time is None or self._last.time is None else request.time - self._last.time
         often = self._smoothest >= SMOOTH_STEPS and (seconds or 0) <= MARGIN * self._seconds
         if step <= RESTING:
@@ -75,10 +75,10 @@ class RestartDetector:
             jumped = jumped or turned > MARGIN * self._speed * max(seconds, 0.1)
         return "the arms jumped back to their first pose" if jumped else ""
 
-    def _landed(self, request: Request, step: float, share: float) -> bool:
+    def _landed(self, request: ClientRequest, step: float, share: float) -> bool:
         return _distance(request.state, self._first.state) <= share * step
 
-    def _followed(self, request: Request, step: float, chunk: Array | None) -> bool:
+    def _followed(self, request: ClientRequest, step: float, chunk: Array | None) -> bool:
         """Whether the arms are on the way from their last pose to some row of the chunk, which they may lag."""
         if chunk is None or self._arms is None or chunk.shape[1] < len(request.state):
             return False
@@ -88,7 +88,7 @@ class RestartDetector:
         along = np.clip(((pose - starts) * spans).sum(axis=1) / np.maximum((spans**2).sum(axis=1), 1e-12), 0, 1)
         return bool(np.abs(starts + along[:, None] * spans - pose).max(axis=1).min() <= max(MOVED, step / 4))
 
-    def _note(self, request: Request, step: float, chunk: Array | None) -> None:
+    def _note(self, request: ClientRequest, step: float, chunk: Array | None) -> None:
         heading = request.state - self._last.state
         if self._arms is not None and _distance(heading[self._arms], 0) > 2 * MOVED:
             self._obeys = self._obeys is not False and self._followed(request, step, chunk)
@@ -107,7 +107,7 @@ def _distance(first: Array, second: Array | float) -> float:
     return float(np.abs(first - second).max())
 
 
-def _change(before: Request, after: Request) -> float:
+def _change(before: ClientRequest, after: ClientRequest) -> float:
     """The share of the planner's first camera that differs. Later cameras are often on a wrist."""
     first, second = (next(iter(request.images.values()), None) for request in (before, after))
     if first is None or second is None:

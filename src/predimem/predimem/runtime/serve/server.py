@@ -19,7 +19,7 @@ from predimem.core import credentials
 from predimem.core.errors import InputError, PrediMemError
 from predimem.policy.openpi_client import SILENT
 from predimem.policy.openpi_messages import Fields, WireError, pack, unpack
-from predimem.runtime.serve.session import Service, Session
+from predimem.runtime.serve.session import ServedClient, Service
 
 KEY_VARIABLE = "PREDIMEM_SERVE_KEY"
 MAX_REQUEST_BYTES = 16 << 20
@@ -111,7 +111,7 @@ class Server:
             connection.close(CloseCode.TRY_AGAIN_LATER, f"the limit of {MAX_CLIENTS} clients is reached")
             return
         try:
-            with contextlib.suppress(ConnectionClosed), contextlib.closing(Session(self._service)) as session:
+            with contextlib.suppress(ConnectionClosed), contextlib.closing(ServedClient(self._service)) as session:
                 connection.send(self._metadata)
                 problem = self._converse(connection, session)
                 connection.send(f"error: {problem}")
@@ -121,7 +121,7 @@ class Server:
                 self._clients.discard(connection)
 
     @staticmethod
-    def _converse(connection: ServerConnection, session: Session) -> str:
+    def _converse(connection: ServerConnection, session: ServedClient) -> str:
         """Answers until a request fails, and says why. As with openpi, that ends the connection."""
         while True:
             data = connection.recv()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from predimem.core.errors import InputError
 from predimem.core.messages import DONE, WATCH
 from predimem.core.profile import Profile
 from predimem.core.settings import Settings
@@ -12,12 +13,14 @@ from predimem.policy.address import Address
 from predimem.policy.openpi_client import Link, ServerError
 from predimem.policy.openpi_messages import Fields, numbers, summary
 from predimem.runtime.serve.episode import ServedEpisode, SharedPlanner
-from predimem.runtime.serve.holding import hold
-from predimem.runtime.serve.requests import OWN_KEYS, Request, read_request
+from predimem.runtime.serve.requests import OWN_KEYS, ClientRequest, read_request
 from predimem.runtime.serve.restarts import RestartDetector
 
 # openpi's clients stand still while they wait, and several may queue for one policy.
 POLICY_TIMEOUT = 30.0
+ALOHA_ROWS = 50
+LIBERO_SHAPE = (10, 7)
+LIBERO_OPEN = -1.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Service:
     lag: int = 0
 
 
-class Session:
+class ServedClient:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._link = Link(service.policy, POLICY_TIMEOUT) if service.policy else None
@@ -69,7 +72,7 @@ class Session:
             "warning": session.warning,
         }
 
-    def _beginning(self, request: Request) -> str:
+    def _beginning(self, request: ClientRequest) -> str:
         """Why the request begins an episode, or nothing."""
         if self._episode is None:
             return "a new connection"
@@ -79,7 +82,7 @@ class Session:
         chunk = (self._last if self._held is None else self._held) if self._link else None
         return self._restarts.check(request, self._episode.session.subtask, chunk)
 
-    def _act(self, fields: Fields, request: Request, subtask: str) -> Fields:
+    def _act(self, fields: Fields, request: ClientRequest, subtask: str) -> Fields:
         if self._stopped and not request.stopped:
             self._held = None  # someone may have moved the arms
         self._stopped = request.stopped
@@ -102,3 +105,33 @@ class Session:
         if rows is None or rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
             raise ServerError(f"the policy server sent {summary(reply.get('actions'))}; it must send finite `actions`")
         return reply, rows.astype(np.float64)
+
+
+def hold(request: ClientRequest, profile: Profile, shape: tuple[int, ...] | None, last: Array | None) -> Array:
+    """The actions that keep a robot still, since its program expects a chunk for `watch` and `done` too.
+
+    Grippers keep their command: their measured opening would let go of what they hold.
+
+    Args:
+        shape: Of the policy's chunks, if there is a policy.
+        last: The chunk that the client was given last.
+    """
+    state = request.state
+    if request.libero and (shape is None or shape[1] == LIBERO_SHAPE[1]):
+        # End-effector deltas. LIBERO's clients execute the first half of a chunk.
+        rows = np.zeros(shape or LIBERO_SHAPE)
+        rows[:, -1] = LIBERO_OPEN if last is None else last[(len(last) - 1) // 2, -1]
+        return rows
+    rows, joints = np.zeros(shape or (ALOHA_ROWS, len(state))), len(state)
+    if joints != len(profile.joints) or rows.shape[1] < joints:
+        raise InputError(
+            f"cannot hold a state of {joints} values with actions of shape {rows.shape}, since the profile "
+            f"{profile.name} has {len(profile.joints)} joints; start `predimem serve` with this robot's --profile"
+        )
+    rows[:, :joints] = state
+    if last is not None:
+        # The client does not say how many rows it executed. The arms do; of equal rows, the last is taken.
+        grippers = np.flatnonzero(profile.is_gripper)
+        distance = np.abs(last[:, :joints] - state)[:, ~profile.is_gripper].sum(axis=1)
+        rows[:, grippers] = last[len(last) - 1 - distance[::-1].argmin(), grippers]
+    return rows

@@ -10,22 +10,22 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from predimem.policy import flow, history_baselines
-from predimem.policy.network import PolicyNetwork, Seen
-from predimem.training.distributed import Team
-from predimem.training.fit import Lesson, Scores
-from predimem.training.policy.examples import Part
+from predimem.policy.network import ObservationBatch, PolicyNetwork
+from predimem.training.distributed import Ranks
+from predimem.training.fit import Objective, Scores
+from predimem.training.policy.examples import ExampleShard
 from predimem.training.policy.recipe import PolicyRecipe
 
 VALIDATION_BATCHES = 6
 _LEAST_SPREAD = 0.1  # of the widest, so that an idle joint's noise is not magnified
 
 
-class Trainee(nn.Module):
+class PolicyLoss(nn.Module):
     def __init__(self, network: PolicyNetwork, guess_weight: float) -> None:
         super().__init__()
         self.network, self._guess_weight = network, guess_weight
 
-    def think(self, seen: Seen, times: Tensor) -> tuple[Tensor, Tensor]:
+    def think(self, seen: ObservationBatch, times: Tensor) -> tuple[Tensor, Tensor]:
         token = self.network.perceive(seen)
         if memory := self.network.memory:
             # Each run of the batch is from one episode, and the earlier ones of it stand for the memory.
@@ -36,7 +36,9 @@ class Trainee(nn.Module):
             token = memory(token, bank, times[:, None] - then)
         return self.network.think(token)
 
-    def forward(self, seen: Seen, times: Tensor, chunk: Tensor, chance: tuple[Tensor, Tensor], share: float) -> Any:
+    def forward(
+        self, seen: ObservationBatch, times: Tensor, chunk: Tensor, chance: tuple[Tensor, Tensor], share: float
+    ) -> Any:
         thought, guess = self.think(seen, times)
         # The noisy chunk gives most of the answer away, so the flow's loss alone would teach the eyes slowly.
         guessing = (guess - chunk).abs().mean()
@@ -44,13 +46,18 @@ class Trainee(nn.Module):
         return {"loss": share * (flowing + self._guess_weight * guessing)}
 
 
-class Course:
+class ExampleSampler:
     """Numbers the moments of all parts in one row, and holds the named episodes out."""
 
     def __init__(
-        self, parts: Sequence[Part], held_out: Container[str], network: PolicyNetwork, recipe: PolicyRecipe, team: Team
+        self,
+        parts: Sequence[ExampleShard],
+        held_out: Container[str],
+        network: PolicyNetwork,
+        recipe: PolicyRecipe,
+        ranks: Ranks,
     ) -> None:
-        self._parts, self._network, self._recipe, self._team = parts, network, recipe, team
+        self._parts, self._network, self._recipe, self._ranks = parts, network, recipe, ranks
         tables = [part.examples for part in parts]
         self._firsts = np.cumsum([0, *map(len, tables)])
         self._joints, self._actions, self._times = (
@@ -90,27 +97,27 @@ class Course:
         network.spread.copy_(spread)
         network.reach.copy_(reach)
 
-    def lesson(self, name: str, trainee: Trainee) -> Lesson:
-        return Lesson(name, self._passes, partial(self._validate, trainee))
+    def objective(self, name: str, module: PolicyLoss) -> Objective:
+        return Objective(name, self._passes, partial(self._validate, module))
 
     def _passes(self, rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
-        team, drawn = self._team, self._draw(self._training, rng)
+        ranks, drawn = self._ranks, self._draw(self._training, rng)
         chance = (
             rng.standard_normal((len(drawn), *self._network.chunk_shape), np.float32),
             rng.random(len(drawn), np.float32),
         )
-        own = slice(len(drawn) * team.rank // team.size, len(drawn) * (team.rank + 1) // team.size)
-        placed = tuple(torch.from_numpy(values[own]).to(team.device) for values in chance)
-        yield (*self._batch(drawn[own]), placed, 1 / team.size), True
+        own = slice(len(drawn) * ranks.rank // ranks.size, len(drawn) * (ranks.rank + 1) // ranks.size)
+        placed = tuple(torch.from_numpy(values[own]).to(ranks.device) for values in chance)
+        yield (*self._batch(drawn[own]), placed, 1 / ranks.size), True
 
-    def _validate(self, trainee: Trainee) -> Scores:
+    def _validate(self, module: PolicyLoss) -> Scores:
         """The mean error of a sampled chunk, and that of staying still, in thousandths of a radian or metre."""
         if not self._held_out[-1]:
             return {}
         network, rng, errors = self._network, np.random.default_rng(0), []
         for _ in range(VALIDATION_BATCHES):
             seen, times, chunk = self._batch(self._draw(self._held_out, rng))
-            thought, guess = trainee.think(seen, times)
+            thought, guess = module.think(seen, times)
             noise = torch.from_numpy(rng.standard_normal(chunk.shape, np.float32)).to(chunk.device)
             sampled = flow.sample(partial(network.denoise, thought, guess), flow.TEMPERATURE * noise)
             still = network.normalised(seen.joints[:, None], seen.joints)
@@ -130,9 +137,9 @@ class Course:
             runs.append(moments[(spread * len(moments)).astype(int)])
         return np.concatenate(runs)
 
-    def _batch(self, moments: NDArray[np.int64]) -> tuple[Seen, Tensor, Tensor]:
+    def _batch(self, moments: NDArray[np.int64]) -> tuple[ObservationBatch, Tensor, Tensor]:
         def put(values: Any) -> Tensor:
-            return torch.as_tensor(values).to(self._team.device)
+            return torch.as_tensor(values).to(self._ranks.device)
 
         motion, joints = None, put(self._joints[moments])
         if self._network.history:
@@ -140,7 +147,9 @@ class Course:
             past = np.array([start + history_baselines.hindsight(self._times[start : end + 1]) for start, end in spans])
             pictures = torch.unflatten(put(self._pixels(past.ravel(), 0)), 0, past.shape)
             motion = history_baselines.motion_of(pictures, put(self._joints[past]))
-        seen = Seen(put(self._pixels(moments, slice(None))), joints, put(self._terms[self._said[moments]]), motion)
+        seen = ObservationBatch(
+            put(self._pixels(moments, slice(None))), joints, put(self._terms[self._said[moments]]), motion
+        )
         return seen, put(self._times[moments]).float(), self._network.normalised(put(self._actions[moments]), joints)
 
     def _pixels(self, moments: NDArray[np.int64], cameras: int | slice) -> NDArray[np.uint8]:

@@ -1,4 +1,4 @@
-"""Examples from a simulator that can label any state. They are made in parts, which a kill or another run keeps."""
+"""DAgger: an expert labels each state of a rollout. They are made in parts, which a kill or another run keeps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,42 +18,44 @@ from predimem.policy.learned import LearnedPolicy
 from predimem.policy.network import load_network
 from predimem.training.corpus import Meter, cached_array, digest
 from predimem.training.policy import examples
-from predimem.training.policy.examples import Examples, Part
+from predimem.training.policy.examples import Examples, ExampleShard
 from predimem.training.split import Candidate
 
 PART = 35  # episodes
 
 
-class Coach(Protocol):
+class DaggerSimulator(Protocol):
     """With `instructed`, the text is the task's instruction, and otherwise the subtask."""
 
     @property
     def profile(self) -> Profile: ...
 
     def identity(self, task: str) -> str:
-        """Changes when the task's drills would."""
+        """Changes when the task's rollouts would."""
 
     def texts(self, task: str, *, instructed: bool) -> list[str]:
-        """All that its examples may have. Raises `InputError` for a task that cannot be drilled."""
+        """All that its examples may have. Raises `InputError` for a task that the expert cannot do."""
 
-    def drill(self, task: str, seeds: range, senses: Senses, pupil: Policy | None, *, instructed: bool) -> Examples:
-        """An episode for each seed, with its states. The pupil drives, or without one the coach does, shakily."""
+    def roll_out(
+        self, task: str, seeds: range, senses: Senses, learner: Policy | None, *, instructed: bool
+    ) -> Examples:
+        """An episode for each seed, with its states. The learner drives, or without one the noisy expert."""
 
     def pictures(self, task: str, values: Array, senses: Senses) -> Iterator[Image]:
         """A state in each camera."""
 
 
 @lru_cache(1)
-def _pupil(folder: Path, profile: Profile) -> Policy:
+def _learner(folder: Path, profile: Profile) -> Policy:
     return LearnedPolicy(load_network(folder), profile)
 
 
 @dataclass(frozen=True)
-class Drills:
-    coach: Coach
+class DaggerRollouts:
+    simulator: DaggerSimulator
     senses: Senses
     instructed: bool
-    pupil: Path | None  # a checkpoint whose name stands for its weights
+    learner: Path | None  # a checkpoint whose name stands for its weights
     cache: Path
 
     def gather(self, tasks: Sequence[str], seeds: range, workers: int | None, meter: Meter, phase: str) -> None:
@@ -62,27 +64,27 @@ class Drills:
         for done, _ in enumerate(run_jobs(self, left, workers), len(jobs) - len(left) + 1):
             meter(phase, done, len(jobs), "")
 
-    def parts(self, tasks: Sequence[str], seeds: range, weight: float) -> list[Part]:
+    def parts(self, tasks: Sequence[str], seeds: range, weight: float) -> list[ExampleShard]:
         """Those that have been gathered."""
         parts = []
         for task, own in self._jobs(tasks, seeds):
             table, pixels = self._paths((task, own))
-            drilled = Examples.load(table)
-            taught = zip(own, drilled.words(len(own)), strict=True)
+            rolled_out = Examples.load(table)
+            taught = zip(own, rolled_out.words(len(own)), strict=True)
             episodes = [Candidate(f"{task} seed {seed}", task, words) for seed, words in taught]
-            parts.append(Part(drilled, np.load(pixels, mmap_mode="r"), episodes, weight))
+            parts.append(ExampleShard(rolled_out, np.load(pixels, mmap_mode="r"), episodes, weight))
         return parts
 
     def __call__(self, job: tuple[str, range]) -> None:
         (task, seeds), (table, pixels), senses = job, self._paths(job), self.senses
         if not table.exists():
-            pupil = _pupil(self.pupil, self.coach.profile) if self.pupil else None
-            self.coach.drill(task, seeds, senses, pupil, instructed=self.instructed).save(table)
+            learner = _learner(self.learner, self.simulator.profile) if self.learner else None
+            self.simulator.roll_out(task, seeds, senses, learner, instructed=self.instructed).save(table)
         states = Examples.load(table).states
 
         def draw(array: NDArray[np.uint8]) -> None:
             for row, values in enumerate(states):
-                for column, picture in enumerate(self.coach.pictures(task, values, senses)):
+                for column, picture in enumerate(self.simulator.pictures(task, values, senses)):
                     array[row, column] = picture
 
         shape = (len(states), len(senses.cameras), senses.image.height, senses.image.width, 3)
@@ -92,9 +94,9 @@ class Drills:
         return [(task, seeds[first : first + PART]) for first in range(0, len(seeds), PART) for task in tasks]
 
     def _paths(self, job: tuple[str, range]) -> tuple[Path, Path]:
-        senses, driver = self.senses, self.pupil and self.pupil.name
+        senses, driver = self.senses, self.learner and self.learner.name
         made = digest(
-            examples.VERSION, self.coach.identity(job[0]), job, senses.rows, senses.period, self.instructed, driver
+            examples.VERSION, self.simulator.identity(job[0]), job, senses.rows, senses.period, self.instructed, driver
         )
         drawn = digest(made, senses.cameras, senses.image)
         return self.cache / f"drills-{made}.safetensors", self.cache / f"pixels-{drawn}.npy"

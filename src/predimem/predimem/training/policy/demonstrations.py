@@ -17,7 +17,7 @@ from predimem.data.importers.source import BASE_JOINTS
 from predimem.policy.checkpoint import rows_at
 from predimem.training.corpus import Meter, digest
 from predimem.training.pixels import cached_pixels
-from predimem.training.policy.examples import Examples, Moment
+from predimem.training.policy.examples import Examples, Timestep
 from predimem.training.policy.recipe import PolicyRecipe
 from predimem.training.recipe import Recipe
 from predimem.training.split import candidates
@@ -72,7 +72,7 @@ class Demonstrations:
         if missing := [camera for camera in self._recipe.senses.cameras if camera not in info.cameras]:
             raise InputError(f"{path} lacks the camera {missing[0]}; choose --camera from {', '.join(info.cameras)}")
 
-    def _moments(self, episode: StoredEpisode, grid: Grid) -> list[Moment]:
+    def _moments(self, episode: StoredEpisode, grid: Grid) -> list[Timestep]:
         signals, columns = episode.signals(), len(self.joints)
         commands, joints = signals.commands[:, :columns], signals.joints[:, :columns]
         if commands.shape != joints.shape or not (np.isfinite(commands).all() and np.isfinite(joints).all()):
@@ -83,7 +83,7 @@ class Demonstrations:
         soon = rows_at(commands, signals.times, grid.times + _IDLE_SECONDS)
         idle = (np.abs(soon - chunks[:, 0]) <= _IDLE_SHARE * np.ptp(commands, axis=0) + 1e-4).all(axis=1)
         texts = self._texts(episode, grid, idle)
-        return list(map(Moment, grid.times, rows_at(joints, signals.times, grid.times), chunks, texts))
+        return list(map(Timestep, grid.times, rows_at(joints, signals.times, grid.times), chunks, texts))
 
     def _texts(self, episode: StoredEpisode, grid: Grid, idle: NDArray[np.bool_]) -> list[str]:
         """Waiting under a subtask that is due is left out: a policy that copied it would wait for ever."""

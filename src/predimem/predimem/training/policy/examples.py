@@ -21,7 +21,7 @@ VERSION = 1  # of a cached file. It is part of the file's name, so another relea
 _ARRAYS = ("episodes", "times", "joints", "actions", "said", "states")
 
 
-class Moment(NamedTuple):
+class Timestep(NamedTuple):
     seconds: float
     joints: Array
     actions: Array  # (rows, joints), absolute
@@ -45,7 +45,7 @@ class Examples:
         return len(self.times)
 
     @staticmethod
-    def of(episodes: Sequence[Sequence[Moment]]) -> "Examples":
+    def of(episodes: Sequence[Sequence[Timestep]]) -> "Examples":
         moments = [moment for episode in episodes for moment in episode]
         texts = {text: index for index, text in enumerate(sorted({moment.text for moment in moments}))}
         return Examples(
@@ -77,7 +77,7 @@ class Examples:
         return Examples(**arrays, texts=tuple(notes["texts"]), successes=notes["successes"])
 
 
-class Part(NamedTuple):
+class ExampleShard(NamedTuple):
     examples: Examples
     pixels: NDArray[np.uint8]  # (moments, cameras, height, width, 3)
     episodes: Sequence[Candidate]

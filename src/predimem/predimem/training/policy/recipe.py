@@ -9,18 +9,18 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from predimem.core.config import Config, read_config, validate
 from predimem.core.errors import unknown
 from predimem.policy.checkpoint import Senses, Shape
-from predimem.training.recipe_layers import overlay
+from predimem.training.recipe import overlay
 
-LAST_DRILL_SEED = 899_999  # those above, up to the evaluation's, are left for choosing models
+LAST_DAGGER_SEED = 899_999  # those above, up to the evaluation's, are left for choosing models
 _FOLDER = Path(__file__).parent / "recipes"
 SHIPPED = tuple(sorted(path.stem for path in _FOLDER.glob("*.yaml")))
 
 
 class Round(Config):
-    """Drills, and then training on all examples so far."""
+    """DAgger rollouts, and then training on all examples so far."""
 
-    episodes: int = Field(default=0, ge=0)  # drills of each task, if there are tasks to drill
-    driver: Literal["tutor", "policy"] = "tutor"
+    episodes: int = Field(default=0, ge=0)  # rollouts of each task, if there are tasks
+    driver: Literal["tutor", "policy"] = "tutor"  # the expert, or the learner
     weight: PositiveFloat = 1.0  # its examples are drawn this many times as often
     steps: PositiveInt = 3000
     learning_rate: PositiveFloat = 2e-3
@@ -43,8 +43,8 @@ class PolicyRecipe(Config):
     def _makes_sense(self) -> "PolicyRecipe":
         if self.rounds[0].driver == "policy":
             raise ValueError("the first round has no policy to drive yet; set its driver to tutor")
-        if sum(each.episodes for each in self.rounds) > LAST_DRILL_SEED:
-            raise ValueError(f"the rounds may have {LAST_DRILL_SEED:,} episodes in all")
+        if sum(each.episodes for each in self.rounds) > LAST_DAGGER_SEED:
+            raise ValueError(f"the rounds may have {LAST_DAGGER_SEED:,} episodes in all")
         if self.shape.recall == "motion" and not self.senses.cameras:
             raise ValueError("a motion history needs a camera")
         return self

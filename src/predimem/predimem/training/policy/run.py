@@ -1,4 +1,4 @@
-"""`predimem train policy`: from demonstrations and drills to a checkpoint."""
+"""`predimem train policy`: from demonstrations and DAgger to a checkpoint."""
 
 import contextlib
 from collections.abc import Sequence
@@ -19,15 +19,15 @@ from predimem.policy import history_baselines
 from predimem.policy.checkpoint import MANIFEST, PolicyManifest
 from predimem.policy.network import PolicyNetwork, load_network
 from predimem.training.corpus import Meter, digest
-from predimem.training.devices import Placed, Setup
-from predimem.training.distributed import Team, join_team
+from predimem.training.devices import DeviceSetup, DistributedModule
+from predimem.training.distributed import Ranks, join_ranks
 from predimem.training.fit import Scores, fit
-from predimem.training.policy.batches import Course, Trainee
-from predimem.training.policy.dagger import Coach, Drills
+from predimem.training.policy.batches import ExampleSampler, PolicyLoss
+from predimem.training.policy.dagger import DaggerRollouts, DaggerSimulator
 from predimem.training.policy.demonstrations import Demonstrations
-from predimem.training.policy.examples import Part
+from predimem.training.policy.examples import ExampleShard
 from predimem.training.policy.recipe import PolicyRecipe
-from predimem.training.recipe import Stage
+from predimem.training.recipe import StageRecipe
 from predimem.training.split import JOB, JobVersion, every_nth, hold_out, job_version
 
 VALIDATION = "validation.json"
@@ -40,13 +40,13 @@ class PolicyJob(Config):
     version: JobVersion = 2
     recipe: PolicyRecipe
     dataset: str  # a fingerprint of its episodes, if there is one
-    tasks: tuple[str, ...]  # that are drilled
+    tasks: tuple[str, ...]  # that DAgger rolls out
 
 
 class RoundReport(Config):
     examples: int  # that it trained on, with those of earlier rounds
-    drills: int
-    successes: int  # of those drills, whose subtasks are now and then wrong
+    drills: int  # DAgger's rollouts
+    successes: int  # of those, whose subtasks are now and then wrong
     scores: Scores
 
 
@@ -56,79 +56,79 @@ class PolicyValidation(Config):
     version: Literal[1] = 1
     parameters: int
     rounds: tuple[RoundReport, ...]
-    held_out: tuple[str, ...] = ()  # the names of those episodes and drills
+    held_out: tuple[str, ...] = ()  # the names of those episodes and rollouts
     unused: tuple[str, ...] = ()  # of those that teach nothing
 
 
 @dataclass(frozen=True)
-class Sources:
+class TrainingSources:
     episodes: Sequence[StoredEpisode] = ()
     tasks: tuple[str, ...] = ()
-    coach: Coach | None = None  # for the tasks
+    simulator: DaggerSimulator | None = None  # for the tasks
 
 
 @dataclass(frozen=True)
-class Means:
+class Resources:
     """None of these is part of the recipe, so a run may resume with others."""
 
-    cache: Path | None = (
-        None  # runs that share it share their drills, their pictures and the rounds they have in common
-    )
+    cache: Path | None = None  # runs that share it share their rollouts, pictures and common rounds
     device: str = "cpu"
     precision: Literal["fp32", "bf16"] = "fp32"
-    workers: int | None = None  # for drills
+    workers: int | None = None  # for DAgger
 
 
-def train_policy(sources: Sources, out: Path, recipe: PolicyRecipe, meter: Meter, means: Means) -> PolicyValidation:
+def train_policy(
+    sources: TrainingSources, out: Path, recipe: PolicyRecipe, meter: Meter, resources: Resources
+) -> PolicyValidation:
     """Run again after a kill, it resumes. Under a launcher every process calls it, and only the first writes."""
     shown = Demonstrations(sources.episodes, recipe) if sources.episodes else None
     manifest = _manifest(shown, sources, recipe)
     job = PolicyJob(
         version=job_version(out), recipe=recipe, dataset=shown.fingerprint if shown else "", tasks=sources.tasks
     )
-    cache = means.cache or out / "work"
+    cache = resources.cache or out / "work"
     with (
-        join_team(means.device) as team,
-        explain_out_of_memory(team.device, "training", "lower the recipe's batch"),
+        join_ranks(resources.device) as ranks,
+        explain_out_of_memory(ranks.device, "training", "lower the recipe's batch"),
         contextlib.ExitStack() as holding,
     ):
-        if recipe.batch % (team.size * history_baselines.TOKENS):
+        if recipe.batch % (ranks.size * history_baselines.TOKENS):
             raise InputError(
-                f"for {team.size} processes, make batch a multiple of {team.size * history_baselines.TOKENS}"
+                f"for {ranks.size} processes, make batch a multiple of {ranks.size * history_baselines.TOKENS}"
             )
-        team.lead(lambda: holding.enter_context(resumable(out, JOB, job)))
-        team.lead(partial(cache.mkdir, parents=True, exist_ok=True))
-        school = _School(job, sources, manifest, means, cache, team, meter if team.leads else lambda *_: None)
+        ranks.on_main(lambda: holding.enter_context(resumable(out, JOB, job)))
+        ranks.on_main(partial(cache.mkdir, parents=True, exist_ok=True))
+        trainer = _Trainer(job, sources, manifest, resources, cache, ranks, meter if ranks.is_main else lambda *_: None)
         if shown:
-            pixels = team.lead_then_follow(partial(shown.pixels, cache, school.meter))
-            school.add([Part(shown.examples, pixels, shown.candidates)])
-        reports = tuple(school.teach(number) for number in range(len(recipe.rounds)))
-        network = school.network()
+            pixels = ranks.main_first(partial(shown.pixels, cache, trainer.meter))
+            trainer.add([ExampleShard(shown.examples, pixels, shown.candidates)])
+        reports = tuple(trainer.train_round(number) for number in range(len(recipe.rounds)))
+        network = trainer.network()
         validation = PolicyValidation(
             parameters=sum(p.numel() for p in network.parameters()),
             rounds=reports,
-            held_out=tuple(school.held_out),
-            unused=tuple(e.name for part in school.parts for e in part.episodes if not e.teaches),
+            held_out=tuple(trainer.held_out),
+            unused=tuple(e.name for part in trainer.parts for e in part.episodes if not e.teaches),
         )
-        team.lead(lambda: write_atomically(out / VALIDATION, validation.model_dump_json(indent=2).encode()))
-        team.lead(partial(network.save, out))
+        ranks.on_main(lambda: write_atomically(out / VALIDATION, validation.model_dump_json(indent=2).encode()))
+        ranks.on_main(partial(network.save, out))
     return validation
 
 
-def _manifest(shown: Demonstrations | None, sources: Sources, recipe: PolicyRecipe) -> PolicyManifest:
+def _manifest(shown: Demonstrations | None, sources: TrainingSources, recipe: PolicyRecipe) -> PolicyManifest:
     texts, seeds = set(shown.examples.texts if shown else ()), dict(shown.seeds if shown else {})
     joints, grippers = (shown.joints, shown.grippers) if shown else ((), ())
-    if coach := sources.coach if sources.tasks else None:
-        profile = coach.profile
+    if simulator := sources.simulator if sources.tasks else None:
+        profile = simulator.profile
         profile.require_cameras(recipe.senses.cameras, "the recipe")
         if shown and joints != profile.joint_names:
             raise InputError(f"the dataset has other joints than the simulator's {profile.name}; leave the tasks out")
         joints, grippers = profile.joint_names, tuple(joint.name for joint in profile.joints if joint.gripper)
-        drilled = range(sum(each.episodes for each in recipe.rounds))
+        rolled_out = range(sum(each.episodes for each in recipe.rounds))
         for task in sources.tasks:
-            texts |= set(coach.texts(task, instructed=recipe.prompt == "instruction"))
-            seeds = merge_seeds(seeds, gather_seeds((task, seed) for seed in drilled))
-    if not (shown or (coach and recipe.rounds[0].episodes)):
+            texts |= set(simulator.texts(task, instructed=recipe.prompt == "instruction"))
+            seeds = merge_seeds(seeds, gather_seeds((task, seed) for seed in rolled_out))
+    if not (shown or (simulator and recipe.rounds[0].episodes)):
         raise InputError("there is nothing to learn from; give a dataset, or tasks and episodes for the first round")
     return PolicyManifest(
         senses=recipe.senses,
@@ -143,23 +143,23 @@ def _manifest(shown: Demonstrations | None, sources: Sources, recipe: PolicyReci
 
 
 @dataclass
-class _School:
+class _Trainer:
     """Takes a policy through the rounds. Each leaves a checkpoint in the cache, named after all that led to it."""
 
     job: PolicyJob
-    sources: Sources
+    sources: TrainingSources
     manifest: PolicyManifest
-    means: Means
+    resources: Resources
     cache: Path
-    team: Team
+    ranks: Ranks
     meter: Meter
 
     def __post_init__(self) -> None:
-        self.parts: list[Part] = []
+        self.parts: list[ExampleShard] = []
         self.held_out: list[str] = []
         self._last: Path | None = None
 
-    def add(self, parts: Sequence[Part]) -> None:
+    def add(self, parts: Sequence[ExampleShard]) -> None:
         """What is held out stays so in later rounds."""
         self.parts += parts
         share = self.job.recipe.held_out
@@ -178,29 +178,29 @@ class _School:
             network.load_state_dict(load_network(self._last).state_dict())
         return network
 
-    def teach(self, number: int) -> RoundReport:
-        recipe, coach, team = self.job.recipe, self.sources.coach, self.team
+    def train_round(self, number: int) -> RoundReport:
+        recipe, simulator, ranks = self.job.recipe, self.sources.simulator, self.ranks
         asked, name = recipe.rounds[number], f"round {number + 1}"
         first = sum(each.episodes for each in recipe.rounds[:number])
         seeds, tasks, new = range(first, first + asked.episodes), self.job.tasks, []
-        if coach:
-            pupil = self._last if asked.driver == "policy" else None
-            drills = Drills(coach, recipe.senses, recipe.prompt == "instruction", pupil, self.cache)
-            team.lead(partial(drills.gather, tasks, seeds, self.means.workers, self.meter, f"{name}: drills"))
-            new = drills.parts(tasks, seeds, asked.weight)
+        if simulator:
+            learner = self._last if asked.driver == "policy" else None
+            rollouts = DaggerRollouts(simulator, recipe.senses, recipe.prompt == "instruction", learner, self.cache)
+            ranks.on_main(partial(rollouts.gather, tasks, seeds, self.resources.workers, self.meter, f"{name}: DAgger"))
+            new = rollouts.parts(tasks, seeds, asked.weight)
         self.add(new)
         so_far = recipe.model_copy(update={"rounds": recipe.rounds[: number + 1]})
-        inputs = [so_far, self.job.dataset, coach and list(map(coach.identity, tasks))]
+        inputs = [so_far, self.job.dataset, simulator and list(map(simulator.identity, tasks))]
         folder = self.cache / f"policy-{digest(*inputs, *([] if self.job.version == 1 else [self.held_out]))}"
-        if not team.sum([team.leads and (folder / MANIFEST).exists()])[0]:
+        if not ranks.sum([ranks.is_main and (folder / MANIFEST).exists()])[0]:
             network = self.network()
-            course, trainee = (
-                Course(self.parts, set(self.held_out), network, recipe, team),
-                Trainee(network, recipe.guess_weight),
+            sampler, module = (
+                ExampleSampler(self.parts, set(self.held_out), network, recipe, ranks),
+                PolicyLoss(network, recipe.guess_weight),
             )
             if not number:
-                course.calibrate()
-            stage = Stage(
+                sampler.calibrate()
+            stage = StageRecipe(
                 width=recipe.shape.width,
                 depth=recipe.shape.depth,
                 heads=1,
@@ -210,16 +210,19 @@ class _School:
                 warmup=recipe.warmup,
                 weight_decay=recipe.weight_decay,
             )
-            placed, state = Placed(trainee, team, Setup("ddp", self.means.precision)), folder / "state.safetensors"
-            team.lead(partial(folder.mkdir, exist_ok=True))
+            placed, state = (
+                DistributedModule(module, ranks, DeviceSetup("ddp", self.resources.precision)),
+                folder / "state.safetensors",
+            )
+            ranks.on_main(partial(folder.mkdir, exist_ok=True))
             seed = 1000 * recipe.seed + number
-            scores = fit(course.lesson(name, trainee), placed, stage, seed=seed, state=state, meter=self.meter)
+            scores = fit(sampler.objective(name, module), placed, stage, seed=seed, state=state, meter=self.meter)
             successes = sum(part.examples.successes for part in new)
             report = RoundReport(
-                examples=course.examples, drills=len(seeds) * len(tasks), successes=successes, scores=scores
+                examples=sampler.examples, drills=len(seeds) * len(tasks), successes=successes, scores=scores
             )
-            team.lead(partial(write_atomically, folder / _ROUND, report.model_dump_json().encode()))
-            team.lead(partial(network.save, folder))
-            team.lead(state.unlink)
+            ranks.on_main(partial(write_atomically, folder / _ROUND, report.model_dump_json().encode()))
+            ranks.on_main(partial(network.save, folder))
+            ranks.on_main(state.unlink)
         self._last = folder
         return read_config(RoundReport, folder / _ROUND, "the round's file")

@@ -1,7 +1,7 @@
 """Says what the skills would do next from any state.
 
 `SkillsPolicy` plans once, from rest, and then follows the clock. Asked again in mid-motion it would brake and start
-over, so its answers for two neighbouring states would disagree. The tutor joins the same motion wherever the arm is.
+over, so its answers for two neighbouring states would disagree. This expert joins the same motion wherever the arm is.
 """
 
 import math

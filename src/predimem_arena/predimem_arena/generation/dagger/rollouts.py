@@ -1,4 +1,4 @@
-"""Rollouts in which the tutor labels every state that the driver comes to, under `eval`'s timing and referee."""
+"""Rollouts in which the expert labels every state that the driver comes to, under `eval`'s timing and referee."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from predimem.core.units import Array, Image, to_ns, to_seconds
 from predimem.policy.checkpoint import Senses
 from predimem.policy.handover import Handover
 from predimem.runtime.lockstep import run_episode
-from predimem.training.policy.examples import Examples, Moment
+from predimem.training.policy.examples import Examples, Timestep
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.generation.dagger.expert import DaggerExpert
 from predimem_arena.generation.renderer import scene_digest, world_of
@@ -67,21 +67,21 @@ class _SlippingOracle:
 
 
 class _LabellingPolicy:
-    """Notes the tutor's label at each call. It then drives as the pupil would, or without one as a shaky tutor."""
+    """Notes the expert's label at each call. It then drives as the learner would, or without one as a noisy expert."""
 
     def __init__(
-        self, profile: Profile, senses: Senses, pupil: Policy | None, rng: np.random.Generator, *, instructed: bool
+        self, profile: Profile, senses: Senses, learner: Policy | None, rng: np.random.Generator, *, instructed: bool
     ) -> None:
         self._handover = Handover(profile)
-        self._senses, self._pupil, self._rng, self._instructed = senses, pupil, rng, instructed
+        self._senses, self._learner, self._rng, self._instructed = senses, learner, rng, instructed
         self._shake = rng.uniform(0.3, 1.3)
-        self._tutor, self._oracle = DaggerExpert(), OraclePlanner()
-        self.moments: list[Moment] = []
+        self._expert, self._oracle = DaggerExpert(), OraclePlanner()
+        self.moments: list[Timestep] = []
         self.states: list[Array] = []
 
     def reset(self) -> None:
-        if self._pupil:
-            self._pupil.reset()
+        if self._learner:
+            self._learner.reset()
 
     def observe(self, state: SimState) -> None:
         self._oracle.observe(state)
@@ -92,21 +92,21 @@ class _LabellingPolicy:
         now, instruction = Snapshot(task.scene, state.values), task.instruction(int(state.values[FACT]))
         said = WATCH if request.subtask == _STILL else request.subtask
         subtask = due if self._instructed else said
-        label = self._tutor.label(now, subtask, self._senses.times)
+        label = self._expert.label(now, subtask, self._senses.times)
         joints, seconds = request.observation.joints, to_seconds(state.stamp)
-        self.moments.append(Moment(seconds, joints, label, instruction if self._instructed else subtask))
+        self.moments.append(Timestep(seconds, joints, label, instruction if self._instructed else subtask))
         self.states.append(state.values)
-        if self._pupil and (self._instructed or said != WATCH):
+        if self._learner and (self._instructed or said != WATCH):
             images = dict(zip(self._senses.cameras, pictures(state.task, state.values, self._senses), strict=True))
             seen = replace(request.observation, images=images)
-            return self._pupil.act(replace(request, observation=seen, subtask=self.moments[-1].text))
-        if not self._pupil:
+            return self._learner.act(replace(request, observation=seen, subtask=self.moments[-1].text))
+        if not self._learner:
             label = np.hstack([self._shaken(arm, rows, request) for arm, rows in enumerate(np.hsplit(label, 2))])
         return self._handover.enter(request, label, self._senses.times)
 
     def _shaken(self, arm: int, rows: Array, request: PolicyRequest) -> Array:
         """The chunk, shifted by less the nearer the hand comes to what it grips."""
-        rng, route = self._rng, self._tutor.routes[arm]
+        rng, route = self._rng, self._expert.routes[arm]
         room = route.to_gate(1.5 * to_seconds(request.delay))
         size = min(_STRAY[0] + 0.15 * room, _STRAY[1]) * self._shake * (3 if rng.random() < _FUMBLES else 1)
         size *= 1 if len(route.moves) > 1 else 0.4 * rng.random()  # a resting arm
@@ -131,8 +131,8 @@ _easel = cache(ArenaWorld)  # apart from the world that a rollout runs in
 
 
 @dataclass(frozen=True)
-class ArenaCoach:
-    """A `predimem.training.policy.dagger.Coach`."""
+class ArenaDagger:
+    """A `predimem.training.policy.dagger.DaggerSimulator`."""
 
     profile: Profile
 
@@ -143,17 +143,19 @@ class ArenaCoach:
     def texts(self, task: str, *, instructed: bool) -> list[str]:
         found = get_task(task)
         if found.scene.person:
-            raise InputError(f"the tutor cannot drill {task}, which has a person; train on its demonstrations")
+            raise InputError(f"DAgger's expert cannot do {task}, which has a person; train on its demonstrations")
         if instructed:
             return sorted({story.instruction for story in found.stories})
         return sorted({text for fact in range(len(found.facts)) for text in found.subtasks(fact)} - {WATCH, DONE})
 
-    def drill(self, task: str, seeds: range, senses: Senses, pupil: Policy | None, *, instructed: bool) -> Examples:
+    def roll_out(
+        self, task: str, seeds: range, senses: Senses, learner: Policy | None, *, instructed: bool
+    ) -> Examples:
         episodes, states, successes = [], [], 0
         for seed in seeds:
             rng = np.random.default_rng([zlib.crc32(task.encode()), seed])
             latency = rng.uniform(*PLANNER_LATENCIES)
-            driver = _LabellingPolicy(self.profile, senses, pupil, rng, instructed=instructed)
+            driver = _LabellingPolicy(self.profile, senses, learner, rng, instructed=instructed)
             result = run_episode(
                 world_of(self.profile.image.width, self.profile.image.height),
                 _SlippingOracle(self.texts(task, instructed=False), SLIPS * latency, rng),
