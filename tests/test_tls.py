@@ -18,8 +18,8 @@ from predimem.core.errors import InputError
 from predimem.core.settings import Settings
 from predimem.runtime import registry
 from predimem.runtime.serve import server as serving
+from predimem.runtime.serve.client import Service
 from predimem.runtime.serve.episode import SharedPlanner
-from predimem.runtime.serve.session import Service
 from predimem_cli.main import app
 from predimem_console import web
 from predimem_console.access import Access

@@ -1,4 +1,4 @@
-"""`predimem train policy` with drills in the simulator, and the commands that take its checkpoint."""
+"""`predimem train policy` with DAgger in the simulator, and the commands that take its checkpoint."""
 
 import json
 from pathlib import Path
@@ -34,7 +34,7 @@ def run(line):
     return json.loads(CliRunner().invoke(app, [*line.split(), "--json"], catch_exceptions=False).stdout)
 
 
-def test_the_tutor_labels_its_own_rollouts_and_then_the_policys():
+def test_the_expert_labels_its_own_rollouts_and_then_the_policys():
     short = " ".join(write_short_task(Path(), 20))
     Path("small.yaml").write_text(RECIPE)
     first, second = run("train policy --task short.yaml --recipe small.yaml --workers 1 --out policy")["rounds"]

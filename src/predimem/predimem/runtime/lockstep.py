@@ -15,7 +15,6 @@ from predimem.observation.observer import Observer
 from predimem.runtime import schedule
 from predimem.runtime.action_space import ActionSpace
 from predimem.runtime.callers import ChargedCaller
-from predimem.runtime.message_bus import Circuit
 from predimem.runtime.registry import workspace_model
 from predimem.runtime.simulator import Simulator, WorldSimulator
 from predimem.runtime.trace import Call
@@ -63,17 +62,17 @@ def run_episode(  # noqa: PLR0913
         "predimem_s1": s1,
         "motion": actions.motion(profile, workspace_model(profile)),
     }
-    circuit = Circuit(nodes, tap)
+    bus = schedule.MessageBus(nodes, tap)
     episode = new_episode_id()
     briefing = simulator.reset(episode, task, seed)
     monitor.start(Goal(episode, task, seed, briefing.instruction, time_limit or briefing.time_limit), referee, 0)
     ticks = count(0, profile.command_period)
     while monitor.result is None:
         now = next(ticks)
-        circuit.turn(schedule.SIMULATOR, now)
+        bus.turn(schedule.SIMULATOR, now)
         for name in schedule.ORDER:
             if schedule.is_due(nodes[name].wake, now, simulator.camera_tick):
-                circuit.turn(name, now)
+                bus.turn(name, now)
     s2.raise_bad_input()
     s1.raise_bad_input()
     return monitor.result

@@ -1,1 +1,1 @@
-"""Training the planner."""
+"""Training the planner, and in `policy/` the small policy."""

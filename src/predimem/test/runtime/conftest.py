@@ -8,8 +8,8 @@ from aloha_bringup.profiles import find_profile
 from predimem.core.settings import Settings
 from predimem.policy.address import parse_address
 from predimem.runtime.serve import server as serving
+from predimem.runtime.serve.client import Service
 from predimem.runtime.serve.episode import SharedPlanner
-from predimem.runtime.serve.session import Service
 
 PROFILE = find_profile("cobot_magic_sim")
 

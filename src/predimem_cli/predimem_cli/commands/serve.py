@@ -36,9 +36,9 @@ def serve(  # noqa: PLR0913
     """Put the planner, its memory and a policy behind openpi's protocol."""
     from predimem.policy.openpi_client import Link
     from predimem.runtime.inputs import read_prompt
+    from predimem.runtime.serve.client import Service
     from predimem.runtime.serve.episode import SharedPlanner
     from predimem.runtime.serve.server import KEY_VARIABLE, Server, bind
-    from predimem.runtime.serve.session import Service
 
     robot, info, key = profiles.find_profile(profile), registry.find_planner(planner).describe(), read_key(KEY_VARIABLE)
     for model in (info, registry.find_policy(policy, robot).describe()):

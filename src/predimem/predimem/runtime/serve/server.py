@@ -19,7 +19,7 @@ from predimem.core import credentials
 from predimem.core.errors import InputError, PrediMemError
 from predimem.policy.openpi_client import SILENT
 from predimem.policy.openpi_messages import Fields, WireError, pack, unpack
-from predimem.runtime.serve.session import ServedClient, Service
+from predimem.runtime.serve.client import ServedClient, Service
 
 KEY_VARIABLE = "PREDIMEM_SERVE_KEY"
 MAX_REQUEST_BYTES = 16 << 20
