@@ -1,11 +1,14 @@
 """The console's pictures from the graph, and those that it publishes in turn. Each flows only while it is wanted."""
 
+import io
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+import PIL.Image
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -15,7 +18,7 @@ from std_msgs.msg import String
 from predimem.core.units import to_seconds
 from predimem.memory.status import MemoryStatus, Still
 from predimem.monitor.status import GraphStatus
-from predimem_console import strips
+from predimem.viz.drawing import BACKGROUND, CAPTION, Tile, draw_strip
 from predimem_console.pictures import Album, Key, Shot
 from predimem_interfaces.srv import ShowMemory
 from predimem_ros import convert, names
@@ -23,6 +26,7 @@ from predimem_ros.status_publisher import NEWEST
 
 ASK_AGAIN = 2.0  # seconds
 RECENT_TOPIC, BANK_TOPIC, SUBTASK_TOPIC = (f"/predimem/console/{name}" for name in ("recent", "bank", "subtask"))
+COLUMNS, ROWS, TILE = 6, 2, (128, 96)  # so a strip has the newest 12
 
 
 class _Polled(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
@@ -94,6 +98,20 @@ class StillFeed:
         self._album.add(keys, [picture.data.tobytes() for picture in call.result().pictures])
 
 
+def draw_stills(stills: Sequence[Still], jpegs: Sequence[bytes]) -> np.ndarray:
+    """The page's strip as a plain picture, for RViz and whatever else shows a sensor_msgs/Image."""
+
+    def tile(still: Still, jpeg: bytes) -> Tile:
+        confidence = "" if still.confidence is None else f"{100 * still.confidence:.0f} %"
+        picture = PIL.Image.open(io.BytesIO(jpeg), formats=("JPEG",)) if jpeg else None
+        return Tile(picture, ", ".join(filter(None, (f"{still.seconds:.1f} s", still.edit or confidence))))
+
+    rows = max(1, -(-len(stills) // COLUMNS))
+    strip = PIL.Image.new("RGB", (COLUMNS * TILE[0], rows * (TILE[1] + CAPTION)), BACKGROUND)
+    draw_strip(strip, (0, 0, TILE[0] - 2, TILE[1]), map(tile, stills, jpegs), COLUMNS, (2, CAPTION))
+    return np.asarray(strip)
+
+
 class StandardTopics:
     def __init__(self, node: Node, album: Album) -> None:
         kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -111,7 +129,7 @@ class StandardTopics:
             self._subtask.publish(String(data=subtask))
         if memory and memory.cameras:
             for publisher, stills in zip(self._strips, (memory.recent, memory.bank), strict=True):
-                self._draw(publisher, memory, stills[-strips.COLUMNS * strips.ROWS :])
+                self._draw(publisher, memory, stills[-COLUMNS * ROWS :])
 
     def _draw(self, publisher: Any, memory: MemoryStatus, stills: tuple[Still, ...]) -> None:
         content = memory.episode, stills, publisher.get_subscription_count()
@@ -121,5 +139,5 @@ class StandardTopics:
             keys = [Key(memory.episode, memory.cameras[0], still.number) for still in stills]
             if len(found := self._album.find(keys)) == len(keys):
                 self._told[publisher] = content
-                pixels = strips.draw_strip(stills, [found[key] for key in keys])
+                pixels = draw_stills(stills, [found[key] for key in keys])
                 publisher.publish(convert.image_to_ros(memory.cameras[0], time.time_ns(), pixels))

@@ -12,8 +12,8 @@ from predimem.data.recording.job import Status
 from predimem.memory.status import MemoryStatus, Still
 from predimem_console import operator_requests
 from predimem_console.health import Health, NodeReport
+from predimem_console.image_feeds import draw_stills
 from predimem_console.pictures import Album, Key, Shot
-from predimem_console.strips import draw_strip
 from predimem_console.viewer import Viewer, Wish
 from support.scripted_console import Stage, graph_status, safety
 
@@ -251,7 +251,7 @@ def test_the_memory_is_asked_for_a_few_stills_at_a_time_and_for_each_once():
 
 def test_a_strip_has_each_picture_in_its_place(stage):
     stage.shoot((250, 0, 0))
-    strip = draw_strip(
+    strip = draw_stills(
         [Still(number, 0.2, 0.5) for number in range(7)], [b""] * 6 + [encode_preview(stage.shot.load())]
     )
     assert (strip[150, 50, 0] > 240, strip[50, 50, 0] > 240) == (True, False)

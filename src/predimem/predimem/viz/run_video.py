@@ -13,10 +13,11 @@ from PIL import Image
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.files import replacing
 from predimem.core.messages import Frame
+from predimem.data.video import writing_video
 from predimem.evaluation.results import Method
 from predimem.memory.journal import read_journal
 from predimem.monitor.result import EpisodeResult
-from predimem.viz.storyboard import HEIGHT, WIDTH, Storyboard
+from predimem.viz.storyboard import Storyboard
 
 SPEED = 2  # the memory grid has few frames a second, and looks smoother when it is played faster
 CLOSING_SECONDS = 2
@@ -33,8 +34,9 @@ def write_video(path: Path, journal: Path, result: EpisodeResult, method: Method
     if first is None:
         return False
     try:
-        with replacing(path) as scratch:
-            _encode(scratch, chain([first], pictures), rate)
+        with writing_video(path, rate, {"preset": "ultrafast", "crf": "22"}, faststart=True) as video:
+            for picture in chain([first], pictures):
+                video.add(np.asarray(picture))
     except av.FFmpegError as error:
         raise PrediMemError(f"cannot write {path}: {error.strerror}; --no-video skips it") from error
     return True
@@ -74,16 +76,3 @@ def _pictures(board: Storyboard, journal: Path, period: float, closing: int) -> 
             yield board.draw(frame, frame.number * period)
     if frame:
         yield from repeat(board.draw(frame, frame.number * period, last=True), closing)
-
-
-def _encode(path: Path, pictures: Iterator[Image.Image], rate: Fraction) -> None:
-    with av.open(f"file:{path}", "w", format="mp4", options={"movflags": "faststart"}) as file:
-        if "libx264" in av.codecs_available:
-            stream = file.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "22"})
-        else:
-            stream = file.add_stream("mpeg4", rate, {"b": "4M"})
-        assert isinstance(stream, av.VideoStream)  # noqa: S101 - for the type checker
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
-        for picture in pictures:
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")))
-        file.mux(stream.encode())

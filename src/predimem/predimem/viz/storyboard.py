@@ -2,12 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from predimem.core.messages import Frame
 from predimem.monitor.result import EpisodeResult, Event
+from predimem.viz.drawing import (
+    BACKGROUND,
+    CAPTION,
+    CYAN,
+    GREEN,
+    MUTED,
+    RED,
+    RULE,
+    TEXT,
+    Tile,
+    draw_strip,
+    draw_text,
+    fit,
+    font,
+)
 
 WIDTH, HEIGHT = 832, 768  # the twin's three cameras fit unscaled, which keeps them sharp and the encoding quick
 MARGIN, GAP = 20, 12
@@ -16,10 +30,8 @@ CAMERAS_TOP, CAMERAS_HEIGHT = 100, 192
 SUBTASK_TOP, BANK_TOP = 306, 402
 STRIP_TOP, STRIP_HEIGHT = BANK_TOP + 22, HEIGHT - BANK_TOP - 22 - MARGIN
 HOLES = 14  # the film's perforated edge
-
-BACKGROUND, FILM, RULE = "#14171c", "#050608", "#333a45"
-TEXT, MUTED = "#eef1f5", "#8d97a5"
-CYAN, YELLOW, GREEN, RED = "#5fd0f0", "#f5c84c", "#5bd68a", "#f2706b"
+MAX_CAPTIONED = 75  # keyframes; more are too small for a number each
+FILM = "#050608"
 
 
 class Storyboard:
@@ -41,24 +53,24 @@ class Storyboard:
         picture = self._panel[1].copy()
         for pixels, (left, top, width, height) in zip(frame.images.values(), _camera_boxes(frame), strict=True):
             picture.paste(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR), (left, top))
-        ImageDraw.Draw(picture).text((WIDTH - MARGIN, 12), f"{seconds:.1f} s", MUTED, _font(14), anchor="ra")
+        ImageDraw.Draw(picture).text((WIDTH - MARGIN, 12), f"{seconds:.1f} s", MUTED, font(14), anchor="ra")
         return picture
 
     def _draw_panel(self, frame: Frame, events: Sequence[Event], *, last: bool) -> Image.Image:
         panel = Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
         pen, result = ImageDraw.Draw(panel), self._result
-        _write(pen, (MARGIN, 12, INNER - 60, 18), self._caption, MUTED, 13)
-        _write(pen, (MARGIN, 33, INNER, 46), result.instruction, TEXT, 17)
+        draw_text(pen, (MARGIN, 12, INNER - 60, 18), self._caption, MUTED, 13)
+        draw_text(pen, (MARGIN, 33, INNER, 46), result.instruction, TEXT, 17)
         for name, (left, top, width, _) in zip(frame.images, _camera_boxes(frame), strict=True):
-            _write(pen, (left, top - 17, width, 16), name, MUTED, 12)
+            draw_text(pen, (left, top - 17, width, 16), name, MUTED, 12)
 
         box = (MARGIN, SUBTASK_TOP + 20, INNER // 2 - GAP, 64)
-        pen.text((MARGIN, SUBTASK_TOP), "OUTCOME" if last else "SUBTASK", MUTED, _font(12))
+        pen.text((MARGIN, SUBTASK_TOP), "OUTCOME" if last else "SUBTASK", MUTED, font(12))
         if last:
             verdict = f"{result.outcome}: {result.reason}" if result.reason else result.outcome
-            _write(pen, box, verdict, GREEN if result.success else RED, 24)
+            draw_text(pen, box, verdict, GREEN if result.success else RED, 24)
         else:
-            _write(pen, box, next((e.text for e in reversed(events) if e.kind == "subtask"), ""), CYAN, 24)
+            draw_text(pen, box, next((e.text for e in reversed(events) if e.kind == "subtask"), ""), CYAN, 24)
         _draw_stages(pen, result.stages, sum(event.kind == "stage" for event in events))
         kept = [event.frame for event in events if event.kind == "keyframe" and event.frame in self._keyframes]
         _draw_bank(panel, {number: self._keyframes[number] for number in kept}, len(result.keyframes))
@@ -69,74 +81,40 @@ def _camera_boxes(frame: Frame) -> list[tuple[int, int, int, int]]:
     cell = (INNER + GAP) // len(frame.images)
     boxes = []
     for index, pixels in enumerate(frame.images.values()):
-        width, height = _fit(pixels.shape[1], pixels.shape[0], cell - GAP, CAMERAS_HEIGHT)
+        width, height = fit((pixels.shape[1], pixels.shape[0]), (cell - GAP, CAMERAS_HEIGHT))
         boxes.append((MARGIN + index * cell, CAMERAS_TOP, width, height))
     return boxes
 
 
 def _draw_stages(pen: ImageDraw.ImageDraw, stages: Sequence[str], finished: int) -> None:
     left, width = WIDTH // 2 + GAP, INNER // 2 - GAP
-    pen.text((left, SUBTASK_TOP), f"STAGES  {finished} of {len(stages)}", MUTED, _font(12))
+    pen.text((left, SUBTASK_TOP), f"STAGES  {finished} of {len(stages)}", MUTED, font(12))
     for index in range(len(stages)):
         cell = (width + 4) / len(stages)
         box = (left + index * cell, SUBTASK_TOP + 24, left + index * cell + max(cell - 4, 1), SUBTASK_TOP + 34)
         pen.rounded_rectangle(box, 3, GREEN if index < finished else RULE)
     if 0 < finished <= len(stages):
-        _write(pen, (left, SUBTASK_TOP + 42, width, 20), f"done: {stages[finished - 1]}", GREEN, 15)
+        draw_text(pen, (left, SUBTASK_TOP + 42, width, 20), f"done: {stages[finished - 1]}", GREEN, 15)
     if finished < len(stages):
-        _write(pen, (left, SUBTASK_TOP + 64, width, 20), f"next: {stages[finished]}", MUTED, 15)
+        draw_text(pen, (left, SUBTASK_TOP + 64, width, 20), f"next: {stages[finished]}", MUTED, 15)
 
 
 def _draw_bank(panel: Image.Image, keyframes: Mapping[int, Image.Image], final: int) -> None:
     """The pictures are sized for the final count, so that none moves when another is added."""
     pen = ImageDraw.Draw(panel)
-    pen.text((MARGIN, BANK_TOP), f"KEYFRAME BANK  {len(keyframes)}", MUTED, _font(12))
+    pen.text((MARGIN, BANK_TOP), f"KEYFRAME BANK  {len(keyframes)}", MUTED, font(12))
     pen.rectangle((MARGIN, STRIP_TOP, WIDTH - MARGIN, STRIP_TOP + STRIP_HEIGHT), FILM)
     for x in range(MARGIN + 6, WIDTH - MARGIN - 8, 20):
         for y in (STRIP_TOP + 4, STRIP_TOP + STRIP_HEIGHT - 10):
             pen.rounded_rectangle((x, y, x + 9, y + 6), 1, RULE)
-    room = STRIP_HEIGHT - 2 * HOLES
-    for index, (number, picture) in enumerate(keyframes.items()):
-        (width, height), rows = max(
-            (_fit(*picture.size, (INNER - 4) // math.ceil(final / rows) - 4, room // rows - 4), rows)
-            for rows in range(1, 9)
-        )
-        row, column = divmod(index, math.ceil(final / rows))
-        x = MARGIN + 4 + column * (width + 4)
-        y = STRIP_TOP + HOLES + (room - rows * (height + 4)) // 2 + 2 + row * (height + 4)
-        panel.paste(picture.resize((width, height), Image.Resampling.BILINEAR), (x, y))
-        if index == len(keyframes) - 1:
-            pen.rectangle((x - 1, y - 1, x + width, y + height), outline=YELLOW, width=2)
-        if height >= 32:
-            label = pen.textbbox((x + 2, y + height - 1), str(number), _font(11), "ld")
-            pen.rectangle((x, label[1] - 2, label[2] + 2, y + height), FILM)
-            pen.text((x + 2, y + height - 1), str(number), YELLOW, _font(11), anchor="ld")
-
-
-def _fit(width: int, height: int, most_width: int, most_height: int) -> tuple[int, int]:
-    scale = min(most_width / width, most_height / height)
-    return max(1, round(width * scale)), max(1, round(height * scale))
-
-
-def _write(pen: ImageDraw.ImageDraw, box: tuple[int, int, int, int], text: str, colour: str, size: int) -> None:
-    """Wraps the text into the box, in smaller type if it must, and cuts what still does not fit."""
-    left, top, width, height = box
-    while len(lines := _wrap(text, _font(size), width)) > (room := max(1, height // (size + 3))) and size > 11:
-        size -= 1
-    for row, line in enumerate(lines[:room]):
-        pen.text((left, top + row * (size + 3)), line, colour, _font(size))
-
-
-def _wrap(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, width: int) -> list[str]:
-    lines: list[str] = []
-    for word in text.split():
-        if lines and font.getlength(f"{lines[-1]} {word}") <= width:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return lines
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+    if not keyframes:
+        return
+    room, shape = STRIP_HEIGHT - 2 * HOLES, next(iter(keyframes.values())).size
+    below = CAPTION + 2 if final <= MAX_CAPTIONED else 4
+    (width, height), rows = max(
+        (fit(shape, ((INNER - 4) // math.ceil(final / rows) - 4, room // rows - below)), rows) for rows in range(1, 9)
+    )
+    first = MARGIN + 4, STRIP_TOP + HOLES + (room - rows * (height + below)) // 2 + 2, width, height
+    newest = list(keyframes)[-1]
+    tiles = [Tile(picture, str(number), number == newest) for number, picture in keyframes.items()]
+    draw_strip(panel, first, tiles, math.ceil(final / rows), (4, below))

@@ -23,12 +23,12 @@ def check(
 ) -> None:
     """Report gaps, skew, frozen cameras, wrong units, commands and labels, and draw each episode's keyframes."""
     from predimem.data.checks.dataset import check_dataset
-    from predimem.viz.contact_sheet import write_sheet
+    from predimem.viz.contact_sheet import write_contact_sheet
 
     episode_paths(data)  # before a folder is made
     folder = _folder(out) if sheets else None
     with Meter() as meter:
-        report = check_dataset(data, partial(write_sheet, folder) if folder else None, meter.update)
+        report = check_dataset(data, partial(write_contact_sheet, folder) if folder else None, meter.update)
     if as_json:
         typer.echo(json.dumps(asdict(report)))
         return

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import chain
 
-import av
 import numpy as np
 from PIL import Image
 
 from predimem.core.errors import InputError
 from predimem.core.messages import Frame
+from predimem.data.video import VideoWriter, writing_video
 
 VIDEO_SHARE = 0.3  # of the budget
 TILE = 320  # pixels: the most width for a camera in the video. The first has twice that.
@@ -43,7 +43,6 @@ class Film:
     quality: Quality
     stills: dict[int, bytes] = field(default_factory=dict)
     video: bytes = b""
-    video_type: str = ""
     left_out: int = 0  # stills that did not fit
 
 
@@ -72,11 +71,15 @@ def shoot(  # noqa: PLR0913
     room, sample = budget * (1 - VIDEO_SHARE), _beside(first.images, cameras)
     # A table fills up as an episode goes on, so the first frame is among the smallest.
     quality = next((q for q in QUALITIES if 1.2 * count * len(q.encode(sample)) <= room), QUALITIES[-1])
-    film, video = Film(tuple(first.images), quality), _Video(first, period, int(budget * VIDEO_SHARE / count / period))
-    for frame in chain([first], frames):
-        film.stills[frame.number] = quality.encode(_beside(frame.images, cameras))
-        video.add(frame)
-    film.video, film.video_type = video.close(), video.media_type
+    film, file = Film(tuple(first.images), quality), io.BytesIO()
+    bits = str(max(8 * int(budget * VIDEO_SHARE / count / period), 8000))
+    options = {"preset": "veryfast", "crf": "24", "maxrate": bits, "bufsize": bits, "g": "20"}
+    with writing_video(file, Fraction(1 / period).limit_denominator(1000), options) as video:
+        mosaic = _Mosaic(first, video)
+        for frame in chain([first], frames):
+            film.stills[frame.number] = quality.encode(_beside(frame.images, cameras))
+            mosaic.add(frame)
+    film.video = file.getvalue()
     if len(film.video) > budget / 2:
         film.video = b""
     spare = budget - len(film.video)
@@ -97,10 +100,10 @@ def _beside(images: Mapping[str, np.ndarray], cameras: Sequence[str]) -> Image.I
     return row
 
 
-class _Video:
-    """Its time is the episode's. With several cameras the first is large, and the others stand beside it."""
+class _Mosaic:
+    """The cameras in one video, whose time is the episode's. Of several, the first is large."""
 
-    def __init__(self, first: Frame, period: float, bytes_a_second: int) -> None:
+    def __init__(self, first: Frame, video: VideoWriter) -> None:
         height, width = next(iter(first.images.values())).shape[:2]
         others = len(first.images) - 1
         scale = min(1.0, (TILE if others else 2 * TILE) / width)
@@ -109,23 +112,7 @@ class _Video:
         self._size = width * (large + math.ceil(others / 2)), height * large
         beside = [(width * (2 + index // 2), height * (index % 2), width, height) for index in range(others)]
         self._boxes = dict(zip(first.images, [(0, 0, width * large, height * large), *beside], strict=True))
-
-        rate, self._file = Fraction(1 / period).limit_denominator(1000), io.BytesIO()
-        bits = str(max(8 * bytes_a_second, 8000))
-        if "libx264" in av.codecs_available:
-            kind, codec, options = (
-                "mp4",
-                "libx264",
-                {"preset": "veryfast", "crf": "24", "maxrate": bits, "bufsize": bits},
-            )
-        else:
-            kind, codec, options = "webm", "libvpx", {"deadline": "realtime", "crf": "20", "b": bits}
-        self.media_type = f"video/{kind}"
-        self._container = av.open(self._file, "w", format=kind)
-        stream = self._container.add_stream(codec, rate, options | {"g": "20", "threads": "1"})
-        assert isinstance(stream, av.VideoStream)  # noqa: S101 - for the type checker
-        stream.width, stream.height, stream.pix_fmt = *self._size, "yuv420p"
-        self._stream, self._next = stream, 0
+        self._video = video
         self._last: Image.Image | None = None
 
     def add(self, frame: Frame) -> None:
@@ -134,14 +121,7 @@ class _Video:
             if name in frame.images:
                 tile = Image.fromarray(frame.images[name]).resize((width, height), Image.Resampling.BILINEAR)
                 picture.paste(tile, (left, top))
-        for number in range(max(self._next, frame.number - MAX_GAP), frame.number + 1):
-            shown = picture if number == frame.number else self._last or picture
-            still = av.VideoFrame.from_ndarray(np.asarray(shown), "rgb24")
-            still.pts = number
-            self._container.mux(self._stream.encode(still))
-        self._last, self._next = picture, max(self._next, frame.number + 1)
-
-    def close(self) -> bytes:
-        self._container.mux(self._stream.encode())
-        self._container.close()
-        return self._file.getvalue()
+        # Where frames are missing, the video stands still.
+        for number in range(max(self._video.next, frame.number - MAX_GAP), frame.number + 1):
+            self._video.add(np.asarray(picture if number == frame.number else self._last or picture), number)
+        self._last = picture

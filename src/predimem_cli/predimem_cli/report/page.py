@@ -103,7 +103,6 @@ def _film(film: Film) -> Json:
         "left_out": film.left_out,
         "still_type": "image/jpeg" if film.quality.jpeg else "image/webp",
         "stills": {number: base64.b64encode(still).decode() for number, still in film.stills.items()},
-        "video_type": film.video_type,
         "video": base64.b64encode(film.video).decode(),
     }
 

@@ -1,7 +1,7 @@
 """An export's videos. Each carries the key of what went into it, so a rerun knows finished work wherever it lies."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,8 +11,8 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from predimem.core.errors import PrediMemError
-from predimem.core.files import replacing
 from predimem.core.units import Image
+from predimem.data.video import writing_video
 
 # Full colour resolution, since what matters is often a few coloured pixels. A trainer reads frames at random, so every
 # second one is a keyframe, as in LeRobot's own videos.
@@ -23,31 +23,17 @@ SAMPLED = 12  # frames of a video that its statistics come from, at least
 
 def write_videos(files: Sequence[tuple[Path, str]], rows: Iterable[Sequence[Image]], fps: int) -> None:
     """Each row has a picture for each file, which is a path and a key."""
-    converter = VideoReformatter()  # making one costs more than using it
     try:
         with contextlib.ExitStack() as stack:
-            streams = [stack.enter_context(_writing(path, key, fps)) for path, key in files]
-            for number, images in enumerate(rows):
-                for (container, stream), image in zip(streams, images, strict=True):
-                    if not number:
-                        stream.height, stream.width = image.shape[:2]
-                    frame = converter.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), format=PIXELS, threads=1)
-                    frame.pts, frame.time_base = number, Fraction(1, fps)
-                    container.mux(stream.encode(frame))
+            opened = (writing_video(path, Fraction(fps), OPTIONS, pixels=PIXELS, comment=key) for path, key in files)
+            videos = list(map(stack.enter_context, opened))
+            for images in rows:
+                for video, image in zip(videos, images, strict=True):
+                    video.add(image)
     except av.FFmpegError as error:
         raise PrediMemError(
             f"cannot write a video in {files[0][0].parent}: {error.strerror}; make room, and run the same command again"
         ) from error
-
-
-@contextlib.contextmanager
-def _writing(path: Path, key: str, fps: int) -> Iterator[tuple[av.container.OutputContainer, av.VideoStream]]:
-    with replacing(path) as scratch, av.open(str(scratch.absolute()), "w", "mp4") as container:
-        container.metadata["comment"] = key
-        stream = container.add_stream("libx264", fps, OPTIONS)
-        stream.pix_fmt, stream.thread_count = PIXELS, 1
-        yield container, stream
-        container.mux(stream.encode())
 
 
 def read_key(path: Path) -> str:

@@ -27,7 +27,7 @@ function player(film, slider, clock) {
   const bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
   // A blob can be sought in, which not every browser allows of a data address.
-  const src = URL.createObjectURL(new Blob([bytes], { type: film.video_type }));
+  const src = URL.createObjectURL(new Blob([bytes], { type: "video/mp4" }));
   const video = el("video", { src, playsinline: "", preload: "auto", onclick: toggle });
   // The browser's own controls would cover the picture whenever it stands still.
   const play = el("button.play", { onclick: toggle }, "Play");
