@@ -16,8 +16,8 @@ import pytest
 from typer.testing import CliRunner
 from websockets.sync.server import serve
 
-from aloha_bringup.doctor.check import Rig
-from aloha_bringup.doctor.checks import arms, can_links, match, planner, policy, shared_memory
+from aloha_bringup.doctor.check import RunSetup
+from aloha_bringup.doctor.checks import can_buses, machine, match, models
 from aloha_bringup.doctor.pace import Pace
 from aloha_bringup.doctor.runner import all_checks
 from aloha_bringup.profiles import find_profile, profile_path
@@ -30,18 +30,19 @@ from predimem.core.profile import Profile
 from predimem.planner.checkpoint import BUILTIN
 from predimem.policy.openpi_messages import pack
 from predimem_cli.main import app
+from predimem_ros import shared_memory
 from predimem_ros.domain import private_domain
 
-REAL = Rig(find_profile("cobot_magic"), profile_path("cobot_magic"), seconds=0.5)
+REAL = RunSetup(find_profile("cobot_magic"), profile_path("cobot_magic"), seconds=0.5)
 RESTING = [0, 1, -1, 0, 0, 0, 0.03]
 
 
-def changed(rig, **keys):
-    return replace(rig, profile=Profile.model_validate(rig.profile.model_dump() | keys))
+def changed(setup, **keys):
+    return replace(setup, profile=Profile.model_validate(setup.profile.model_dump() | keys))
 
 
-def told(module, rig, status):
-    findings = list(module.CHECK.run(rig))
+def told(check, setup, status):
+    findings = list(check.run(setup))
     assert all(finding.remedy for finding in findings if finding.status in ("failed", "warning"))
     return [f"{f.subject}: {f.detail} > {f.remedy}" for f in findings if f.status == status]
 
@@ -59,7 +60,7 @@ class Overheard(SocketHub):
 
 @contextlib.contextmanager
 def bench(*faults):
-    """An emulated arm for each fault, and a rig that has them. A fault may return what to do in every round."""
+    """An emulated arm for each fault, and a setup that has them. A fault may return what to do in every round."""
     stop = threading.Event()
     with contextlib.ExitStack() as stack:
         domain = stack.enter_context(private_domain())
@@ -77,13 +78,13 @@ def bench(*faults):
         stack.callback(thread.join)
         stack.callback(stop.set)
         one_arm = [joint.model_dump() for joint in REAL.profile.joints[:7]]
-        rig = changed(
+        setup = changed(
             replace(REAL, emulated=True, domain=domain),
             arms=[{"name": f"arm{i}", "mount": (0, i, 0), "can": f"can{i}"} for i in range(len(faults))],
             joints=[joint | {"name": f"arm{i}_{joint['name']}"} for i in range(len(faults)) for joint in one_arm],
             timeouts={"feedback": 60},
         )
-        yield rig, hubs
+        yield setup, hubs
 
 
 def sick(hub):
@@ -100,10 +101,10 @@ class Led(EmulatedArm):
 
 def test_each_arms_trouble_is_named_and_nothing_but_queries_is_sent():
     with bench(lambda hub: EmulatedArm(hub, RESTING), sick, lambda hub: Led(hub, RESTING), lambda hub: None) as (
-        rig,
+        setup,
         hubs,
     ):
-        findings = list(arms.CHECK.run(rig))
+        findings = list(can_buses.ARMS.run(setup))
     failed = [f"{finding.subject}: {finding.detail}" for finding in findings if finding.status == "failed"]
     causes = [
         "arm1: it reports the unknown status 99",
@@ -126,7 +127,7 @@ def test_the_doctors_bus_cannot_carry_a_command():
         private_domain() as domain,
         SocketHub("can0", domain) as hub,
         SocketBus("can0", domain) as plug,
-        arms.Tap(plug) as tap,
+        can_buses.BusMonitor(plug) as tap,
     ):
         for frame in (codec.Enable(), codec.Mode(), codec.JointTargets(0, (1, 1)), codec.FirmwareQuery()):
             tap.send(codec.encode(frame))
@@ -176,7 +177,7 @@ def test_a_can_interface_is_judged_by_what_ip_says(tmp_path, monkeypatch, left, 
     (tmp_path / "ip").write_text(f"#!/bin/sh\necho '{json.dumps([left])}'\n")
     (tmp_path / "ip").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert words in told(can_links, REAL, status)[0]
+    assert words in told(can_buses.CAN_LINKS, REAL, status)[0]
 
 
 def test_arms_on_the_kernels_own_names_may_be_swapped(tmp_path, monkeypatch):
@@ -184,28 +185,31 @@ def test_arms_on_the_kernels_own_names_may_be_swapped(tmp_path, monkeypatch):
     (tmp_path / "ip").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     arms = [arm.model_dump() | {"can": f"can{n}"} for n, arm in enumerate(REAL.profile.arms, 1)]
-    assert ["USB port" in line for line in told(can_links, changed(REAL, arms=arms), "warning")] == [True, True]
+    assert ["USB port" in line for line in told(can_buses.CAN_LINKS, changed(REAL, arms=arms), "warning")] == [
+        True,
+        True,
+    ]
 
 
 def test_too_little_shared_memory_fails_a_robot_and_only_warns_a_simulation(monkeypatch):
     monkeypatch.setattr(shared_memory, "ROOM_NEEDED", 1 << 60)
-    assert "--shm-size" in told(shared_memory, REAL, "failed")[0]
-    assert not told(shared_memory, replace(REAL, profile=find_profile("cobot_magic_sim")), "failed")
+    assert "--shm-size" in told(machine.SHARED_MEMORY, REAL, "failed")[0]
+    assert not told(machine.SHARED_MEMORY, replace(REAL, profile=find_profile("cobot_magic_sim")), "failed")
 
 
 def test_a_checkpoint_is_matched_with_the_profile():
-    rig = replace(REAL, planner="builtin")
-    assert len(told(match, rig, "ok")) == 3
+    setup = replace(REAL, planner="builtin")
+    assert len(told(match.MATCH, setup, "ok")) == 3
     other = changed(
-        rig,
+        setup,
         cameras=[{"name": "front", "topic": "/front"}],
         image={"width": 64, "height": 48},
         rates={"command": 100, "camera": 2, "action": 30},
     )
-    cameras, period = told(match, other, "failed")
+    cameras, period = told(match.MATCH, other, "failed")
     assert "reads cam_high, and the profile has front" in cameras
     assert "5 Hz or more" in period
-    assert "frames are 64x48" in told(match, other, "warning")[0]
+    assert "frames are 64x48" in told(match.MATCH, other, "warning")[0]
 
 
 def test_a_follow_mode_other_than_that_of_the_training_episodes_warns(tmp_path):
@@ -214,17 +218,17 @@ def test_a_follow_mode_other_than_that_of_the_training_episodes_warns(tmp_path):
     manifest = json.loads((tmp_path / "predimem.json").read_text())
     (tmp_path / "predimem.json").unlink()
     (tmp_path / "predimem.json").write_text(json.dumps(manifest | {"follow": ["high"]}))
-    rig = replace(REAL, planner=str(tmp_path))
-    (warning,) = told(match, rig, "warning")
+    setup = replace(REAL, planner=str(tmp_path))
+    (warning,) = told(match.MATCH, setup, "warning")
     assert "follow mode high, and the profile smoothed" in warning
     assert "set driver.follow to high" in warning
-    assert len(told(match, changed(rig, driver={"follow": "high"}), "ok")) == 4
+    assert len(told(match.MATCH, changed(setup, driver={"follow": "high"}), "ok")) == 4
 
 
 def test_models_that_a_run_would_refuse_fail(tmp_path):
-    assert "train your own" in told(planner, replace(REAL, planner="builtin"), "failed")[0]
-    assert "simulator's state" in told(policy, replace(REAL, policy="skills"), "failed")[0]
-    assert "lacks" in told(planner, replace(REAL, planner=str(tmp_path)), "failed")[0]
+    assert "train your own" in told(models.PLANNER, replace(REAL, planner="builtin"), "failed")[0]
+    assert "simulator's state" in told(models.POLICY, replace(REAL, policy="skills"), "failed")[0]
+    assert "lacks" in told(models.PLANNER, replace(REAL, planner=str(tmp_path)), "failed")[0]
 
 
 @pytest.mark.parametrize(("columns", "status", "words"), [(14, "ok", "robot's shape"), (7, "failed", "(50, 7)")])
@@ -238,20 +242,20 @@ def test_a_policy_server_is_called(columns, status, words):
     with serve(answer, "127.0.0.1", 0, max_size=None) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}?layout=aloha&rate=30&gripper=metres&timeout=60"
-        assert words in told(policy, changed(replace(REAL, policy=url), timeouts={"chunk": 600}), status)[0]
+        assert words in told(models.POLICY, changed(replace(REAL, policy=url), timeouts={"chunk": 600}), status)[0]
 
 
 def test_a_policy_server_that_is_away_is_named():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         url = f"ws://127.0.0.1:{unheard.getsockname()[1]}"
-        assert url in told(policy, replace(REAL, policy=f"{url}?warmup=0.2"), "failed")[0]
+        assert url in told(models.POLICY, replace(REAL, policy=f"{url}?warmup=0.2"), "failed")[0]
 
 
 def test_each_machine_gets_the_checks_of_its_role():
     def names(**keys):
-        rig = replace(REAL, planner="none", **keys)
-        return " ".join(check.name for check in all_checks() if check.applies(rig))
+        setup = replace(REAL, planner="none", **keys)
+        return " ".join(check.name for check in all_checks() if check.applies(setup))
 
     assert names(role="robot") == "ros link shm priority can arm topics"
     assert names(role="gpu") == "ros link shm gpu planner policy match"
@@ -260,23 +264,23 @@ def test_each_machine_gets_the_checks_of_its_role():
 
 UNRULY = """
 import os, time
-from aloha_bringup.doctor.check import Check, Rig
+from aloha_bringup.doctor.check import Check, RunSetup
 from predimem.core.findings import About
 from aloha_bringup.doctor.runner import run_check
 
-def hangs(rig):
+def hangs(setup):
     time.sleep(600)
 
-def crashes(rig):
+def crashes(setup):
     yield About("crashes").ok("so far")
     print("last words", flush=True)
     os._exit(3)
 
-def raises(rig):
+def raises(setup):
     import absent_module
 
 for run, deadline in ((hangs, 0.2), (crashes, 60), (raises, 60)):
-    for finding in run_check(Check(run.__name__, 0, run, deadline=deadline), Rig(None, None, seconds=0)):
+    for finding in run_check(Check(run.__name__, run, deadline=deadline), RunSetup(None, None, seconds=0)):
         print(finding.model_dump_json(), flush=True)
 """
 

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from aloha_bringup.doctor.check import Rig
+from aloha_bringup.doctor.check import RunSetup
 from aloha_bringup.doctor.checks import gpu_memory
 from aloha_bringup.profiles import find_profile, profile_path
 from predimem.evaluation import worker_count
@@ -51,7 +51,9 @@ def test_the_preset_fits_a_24_gb_card_and_the_papers_pair_does_not(
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     planner = checkpoint(tmp_path, size, choose_recipe(["paper", "24gb"], {}).spec.capacity)
-    (finding,) = gpu_memory.CHECK.run(Rig(find_profile("cobot_magic"), profile_path("cobot_magic"), planner, policy))
+    (finding,) = gpu_memory.GPU_MEMORY.run(
+        RunSetup(find_profile("cobot_magic"), profile_path("cobot_magic"), planner, policy)
+    )
     assert (finding.status, words in finding.detail) == (status, True), finding.detail
 
 

@@ -12,7 +12,7 @@ import pytest
 from sensor_msgs.msg import JointState
 from typer.testing import CliRunner
 
-from aloha_bringup.doctor.check import Rig
+from aloha_bringup.doctor.check import RunSetup
 from aloha_bringup.doctor.checks import identify
 from aloha_bringup.profiles import find_profile
 from piper_driver import codec
@@ -71,7 +71,7 @@ def test_the_arm_that_moves_is_named_and_nothing_is_sent(monkeypatch, asked, mov
                 heard.append(hub.recv(0))
 
         with hand(report):
-            (finding,) = identify.CHECK.run(Rig(ROBOT, None, domain=domain, seconds=0.2, identify=asked))
+            (finding,) = identify.IDENTIFY.run(RunSetup(ROBOT, None, domain=domain, seconds=0.2, identify=asked))
     assert (finding.status, words in finding.detail) == (status, True)
     assert set(heard) == {None}
 

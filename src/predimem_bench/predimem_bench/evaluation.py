@@ -1,7 +1,7 @@
 """How much faster than real time an evaluation runs on each core."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,10 +13,9 @@ from predimem.core.jobs.runner import Lost, Runner, usable_cores
 from predimem.core.jobs.shards import Trial
 from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import Method
-from predimem_cli.tables import Meter
 
 
-class Timing(NamedTuple):
+class EpisodeTiming(NamedTuple):
     task: str
     success: bool
     simulated: float
@@ -33,7 +32,7 @@ class Speed(Config):
     tsr: float
 
     @staticmethod
-    def of(timings: Sequence[Timing]) -> "Speed":
+    def of(timings: Sequence[EpisodeTiming]) -> "Speed":
         simulated = sum(timing.simulated for timing in timings)
         return Speed(
             realtime_factor=round(simulated / sum(timing.wall for timing in timings), 2),
@@ -58,7 +57,7 @@ class EvaluationBench(Speed):
 class _Timed:
     work: Evaluate
 
-    def __call__(self, trial: Trial) -> Timing:
+    def __call__(self, trial: Trial) -> EpisodeTiming:
         before = time.perf_counter()
         self.work.load()
         began, used = time.perf_counter(), time.process_time()
@@ -66,18 +65,24 @@ class _Timed:
         if not result.scored:
             raise PrediMemError(f"{result.task} seed {result.seed} is an error: {result.reason}")
         wall, cpu = time.perf_counter() - began, time.process_time() - used
-        return Timing(result.task, result.success, result.seconds, wall, cpu, began - before)
+        return EpisodeTiming(result.task, result.success, result.seconds, wall, cpu, began - before)
 
 
-def measure(work: Evaluate, trials: Sequence[Trial], workers: int | None, meter: Meter) -> EvaluationBench:
+def measure(
+    work: Evaluate,
+    trials: Sequence[Trial],
+    workers: int | None,
+    progress: Callable[[str, int, int], None],
+    say: Callable[[str], None],
+) -> EvaluationBench:
     workers, timings, began = min(workers or usable_cores(), len(trials)), [], time.perf_counter()
-    meter.update("episodes", 0, len(trials))
-    with Runner(_Timed(work), workers, say=meter.say) as runner:
+    progress("episodes", 0, len(trials))
+    with Runner(_Timed(work), workers, say=say) as runner:
         for (task, seed), timing in runner.run(trials):
             if isinstance(timing, Lost):
                 raise PrediMemError(f"{task} seed {seed} {timing.reason}; mend that, or leave the task out")
             timings.append(timing)
-            meter.update("episodes", len(timings), len(trials))
+            progress("episodes", len(timings), len(trials))
     wall, whole = time.perf_counter() - began, Speed.of(timings)
     names = sorted({timing.task for timing in timings})
     return EvaluationBench(

@@ -11,7 +11,7 @@ from xml.etree import ElementTree as ET
 
 import pytest
 
-from aloha_bringup.doctor.checks import ros
+from aloha_bringup.doctor.checks import machine
 from predimem.core.errors import InputError
 from predimem_console import spec as console
 from predimem_ros import graph, network, shared_memory, spin
@@ -43,7 +43,7 @@ def test_what_cannot_be_confined_is_refused_unless_the_user_opts_in(name, value,
 
 def test_doctor_fails_on_it_and_warns_once_the_user_has_opted_in(monkeypatch):
     def judge():
-        finding = next(iter(ros.CHECK.run(None)))
+        finding = next(iter(machine.ROS.run(None)))
         return f"{finding.status}: {finding.detail}"
 
     assert judge() == "ok: the graph stays on loopback"

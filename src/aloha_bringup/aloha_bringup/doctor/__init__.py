@@ -1,1 +1,1 @@
-"""`predimem doctor`. Each module in `checks` is one check; see there for how to add another."""
+"""`predimem doctor`. `runner.all_checks` lists its checks."""

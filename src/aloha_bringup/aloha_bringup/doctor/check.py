@@ -14,7 +14,7 @@ Role = Literal["both", "robot", "gpu"]
 
 
 @dataclass(frozen=True)
-class Rig:
+class RunSetup:
     """The machine's part in a run, as the options describe it."""
 
     profile: Profile
@@ -55,7 +55,6 @@ class Rig:
 @dataclass(frozen=True)
 class Check:
     name: str
-    order: int  # lower runs first
-    run: Callable[[Rig], Iterable[Finding]]
-    applies: Callable[[Rig], bool] = lambda rig: True
-    deadline: float = 30.0  # seconds, besides `Rig.seconds`
+    run: Callable[[RunSetup], Iterable[Finding]]
+    applies: Callable[[RunSetup], bool] = lambda setup: True
+    deadline: float = 30.0  # seconds, besides `RunSetup.seconds`

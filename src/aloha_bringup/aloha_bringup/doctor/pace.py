@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from aloha_bringup.doctor.check import Rig
+from aloha_bringup.doctor.check import RunSetup
 from predimem.core.findings import About, Finding
 
 SLOW, TOO_SLOW = 0.85, 0.5  # shares of the rate that is wanted
@@ -21,7 +21,7 @@ class Pace:
         gap = max(later - earlier for earlier, later in pairwise([start, *inside, end]))
         return Pace(len(inside) / (end - start), gap)
 
-    def judge(self, about: About, rig: Rig, what: str, wanted: tuple[float, float], remedy: str) -> Finding:
+    def judge(self, about: About, setup: RunSetup, what: str, wanted: tuple[float, float], remedy: str) -> Finding:
         """`wanted` is the rate, and the silence after which the robot holds."""
         rate, timeout = wanted
         detail = f"{what} at {self.rate:.0f} Hz"
@@ -31,6 +31,6 @@ class Pace:
             detail += f", and {rate:g} Hz is expected"
         else:
             return about.ok(detail)
-        if rig.emulated:
-            return about.warning(detail, "the emulator is short of processor time; close other programs")
+        if setup.emulated:
+            return about.warning(detail, "the emulator is short of CPU time; close other programs")
         return (about.failed if self.gap > timeout or self.rate < TOO_SLOW * rate else about.warning)(detail, remedy)

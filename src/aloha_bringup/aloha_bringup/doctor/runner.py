@@ -1,19 +1,15 @@
 """Runs each check in a process of its own, so that one which hangs or crashes is a finding like any other."""
 
 import contextlib
-import importlib
 import multiprocessing
 import os
-import pkgutil
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator
 from multiprocessing.connection import Connection
 
-from aloha_bringup.doctor import checks
-from aloha_bringup.doctor.check import Check, Rig
-from aloha_bringup.doctor.checks import emulator, identify
-from aloha_bringup.doctor.emulation import emulators
+from aloha_bringup.doctor.check import Check, RunSetup
+from aloha_bringup.doctor.checks import can_buses, emulator, gpu_memory, identify, machine, match, models, topics
 from predimem.core.children import die_with
 from predimem.core.errors import PrediMemError
 from predimem.core.findings import About, Finding
@@ -23,29 +19,43 @@ _REMEDY = "mend any failure above, and run this again; if it stays, reinstall Pr
 
 
 def all_checks(*suites: Suite) -> list[Check]:
-    modules = (f"{checks.__name__}.{module.name}" for module in pkgutil.iter_modules(checks.__path__))
-    found = [importlib.import_module(name).CHECK for name in modules]
-    return sorted([*found, *map(_suite_check, suites)], key=lambda check: check.order)
+    """In the order in which they run."""
+    return [
+        machine.ROS,
+        machine.LINK,
+        machine.OPENGL,
+        *map(_suite_check, suites),
+        machine.SHARED_MEMORY,
+        machine.PRIORITY,
+        emulator.EMULATOR,
+        can_buses.CAN_LINKS,
+        can_buses.ARMS,
+        topics.TOPICS,
+        gpu_memory.GPU_MEMORY,
+        models.PLANNER,
+        models.POLICY,
+        match.MATCH,
+    ]
 
 
 def _suite_check(suite: Suite) -> Check:
-    return Check(suite.name, 25, lambda rig: suite.examine(rig.profile), deadline=600)
+    return Check(suite.name, lambda setup: suite.examine(setup.profile), deadline=600)
 
 
-def examine(rig: Rig) -> Generator[Finding, None, None]:
+def examine(setup: RunSetup) -> Generator[Finding, None, None]:
     """Gives findings as they come. The caller must not have started ROS or torch, whose threads a fork loses."""
-    with emulators(rig) as tend:
-        for check in [identify.CHECK] if rig.identify else all_checks(*filter(None, (rig.suite, *rig.others))):
-            if check.applies(rig):
-                yield from run_check(check, rig, tend if check is emulator.CHECK else str)
+    with emulator.emulators(setup) as tend:
+        for check in [identify.IDENTIFY] if setup.identify else all_checks(*filter(None, (setup.suite, *setup.others))):
+            if check.applies(setup):
+                yield from run_check(check, setup, tend if check is emulator.EMULATOR else str)
 
 
-def run_check(check: Check, rig: Rig, hopeless: Callable[[], str] = str) -> Iterator[Finding]:
+def run_check(check: Check, setup: RunSetup, hopeless: Callable[[], str] = str) -> Iterator[Finding]:
     """`hopeless` may say why there is no use in waiting for the check."""
-    about, limit = About(check.name), check.deadline + rig.seconds
+    about, limit = About(check.name), check.deadline + setup.seconds
     reader, writer = multiprocessing.Pipe(duplex=False)
     with reader, tempfile.TemporaryFile() as output:
-        given = (check, rig, writer, output.fileno(), os.getpid())
+        given = (check, setup, writer, output.fileno(), os.getpid())
         process = multiprocessing.get_context("fork").Process(target=_work, args=given)
         with writer:
             process.start()
@@ -74,19 +84,19 @@ def run_check(check: Check, rig: Rig, hopeless: Callable[[], str] = str) -> Iter
             yield about.failed(f"the check crashed with {how}: {words}".removesuffix(": "), _REMEDY)
 
 
-def _work(check: Check, rig: Rig, findings: Connection, output: int, parent: int) -> None:
+def _work(check: Check, setup: RunSetup, findings: Connection, output: int, parent: int) -> None:
     die_with(parent)
     # Libraries print, and standard output may be promised to JSON.
     os.dup2(output, 1)
     os.dup2(output, 2)
-    for finding in _guarded(check, rig):
+    for finding in _guarded(check, setup):
         findings.send_bytes(finding.model_dump_json().encode())
 
 
-def _guarded(check: Check, rig: Rig) -> Iterator[Finding]:
+def _guarded(check: Check, setup: RunSetup) -> Iterator[Finding]:
     about = About(check.name)
     try:
-        yield from check.run(rig)
+        yield from check.run(setup)
     except PrediMemError as error:
         yield about.error(error, _REMEDY)
     except Exception as error:  # noqa: BLE001 - a broken installation raises anything

@@ -38,7 +38,7 @@ def evaluation(  # noqa: PLR0913
 
     with Meter() as meter:
         workers = workers or default_workers([work.footprint], meter.say)
-        bench = measure(work, Plan(tasks=names, seed=seed, trials=trials).jobs(), workers, meter)
+        bench = measure(work, Plan(tasks=names, seed=seed, trials=trials).jobs(), workers, meter.update, meter.say)
     if as_json:
         typer.echo(bench.model_dump_json())
         return

@@ -3,18 +3,23 @@
 import contextlib
 import json
 import os
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from aloha_bringup import profiles, robot
-from aloha_bringup.doctor.check import Rig
+from aloha_bringup.doctor.check import RunSetup
 from aloha_bringup.doctor.checks.identify import PATIENCE, sources
 from aloha_bringup.doctor.runner import examine
-from aloha_bringup.doctor.view import print_finding, print_summary
 from predimem.core.errors import InputError, unknown
+from predimem.core.findings import Finding, Status
 from predimem.core.profile import load_profile
 from predimem.core.settings import MAX_KEYFRAMES
 from predimem.runtime import registry
@@ -37,6 +42,7 @@ Domain = Annotated[
         min=0, max=MAX_DOMAIN, help="The ROS domain. The default is ROS_DOMAIN_ID or 0; emulated, a free one."
     ),
 ]
+_STYLES: dict[Status, str] = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 
 
 def doctor(  # noqa: PLR0913
@@ -71,7 +77,7 @@ def doctor(  # noqa: PLR0913
     elif profile is None:
         profile = robot.EMULATED_PROFILE if emulate else robot.DEFAULT_PROFILE
     path = profiles.profile_path(profile)
-    rig = Rig(
+    setup = RunSetup(
         load_profile(path),
         path,
         planner,
@@ -83,32 +89,38 @@ def doctor(  # noqa: PLR0913
         suite=asked,
         others=tuple(each for each in registry.all_suites() if each.configured) if unasked else (),
     )
-    _refuse_bad_input(rig, profile)
-    rig = rig if identify is None else replace(rig, identify=_arm_to_identify(rig, identify))
-    if not (rig.real or asked):  # as `predimem sim` and `predimem robot --emulate` do
-        rig = replace(rig, planner=planner or "builtin", policy=policy or "skills")
+    _refuse_bad_input(setup, profile)
+    setup = setup if identify is None else replace(setup, identify=_arm_to_identify(setup, identify))
+    if not (setup.real or asked):  # as `predimem sim` and `predimem robot --emulate` do
+        setup = replace(setup, planner=planner or "builtin", policy=policy or "skills")
 
     screen, findings = console(stderr=as_json), []
     with contextlib.ExitStack() as stack:
         domain = stack.enter_context(choose_domain(domain, private=emulate))
-        rig = replace(rig, domain=domain)
-        where = f", role {rig.role}, ROS domain {domain}" * (not rig.simulated) + ", emulated" * emulate
-        screen.print(f"profile {rig.profile.name}{where}\n", style="dim", soft_wrap=True)
-        if rig.identify:
-            screen.print(f"Within {PATIENCE:g} s, turn a joint of the {rig.identify} arm by hand, and of no other.")
+        setup = replace(setup, domain=domain)
+        where = f", role {setup.role}, ROS domain {domain}" * (not setup.simulated) + ", emulated" * emulate
+        screen.print(f"profile {setup.profile.name}{where}\n", style="dim", soft_wrap=True)
+        if setup.identify:
+            screen.print(f"Within {PATIENCE:g} s, turn a joint of the {setup.identify} arm by hand, and of no other.")
             screen.print("Left and right are the robot's own, as it faces the table.\n")
-        for finding in stack.enter_context(contextlib.closing(examine(rig))):
+        for finding in stack.enter_context(contextlib.closing(examine(setup))):
             findings.append(finding)
-            print_finding(screen, finding)
-    print_summary(screen, findings)
+            _print_finding(screen, finding)
+    _print_summary(screen, findings)
     passed = all(finding.status != "failed" for finding in findings)
-    if passed and rig.real and rig.has_robot and len(rig.profile.arms) > 1 and not rig.identify:
-        hint = f"After any rewiring, see that the arms are not swapped: add --identify {rig.profile.arms[0].name}."
+    if passed and setup.real and setup.has_robot and len(setup.profile.arms) > 1 and not setup.identify:
+        hint = f"After any rewiring, see that the arms are not swapped: add --identify {setup.profile.arms[0].name}."
         screen.print(hint, style="dim", soft_wrap=True)
-    if not passed and profile == robot.DEFAULT_PROFILE and not rig.identify:
+    if not passed and profile == robot.DEFAULT_PROFILE and not setup.identify:
         screen.print(f"With no robot here, use --profile {profiles.DEFAULT} or --emulate.", style="dim", soft_wrap=True)
     if as_json:
-        summary = {"ok": passed, "profile": rig.profile.name, "role": rig.role, "domain": domain, "emulate": emulate}
+        summary = {
+            "ok": passed,
+            "profile": setup.profile.name,
+            "role": setup.role,
+            "domain": domain,
+            "emulate": emulate,
+        }
         typer.echo(json.dumps(summary | {"checks": [finding.model_dump() for finding in findings]}))
     raise typer.Exit(0 if passed else 1)
 
@@ -120,28 +132,52 @@ def _asked_suite(name: str | None, profile: str | None, **given: object) -> Suit
     return None if not name and suite.name == registry.find_suite().name else suite
 
 
-def _refuse_bad_input(rig: Rig, profile: str) -> None:
+def _refuse_bad_input(setup: RunSetup, profile: str) -> None:
     """A name that means nothing is bad input. A model that is broken or away is a finding."""
-    if rig.simulated and (rig.emulated or rig.role != "both"):
-        raise InputError(f"the profile {rig.profile.name} has no driver, which --emulate and --role need")
-    if rig.emulated and rig.has_robot and not rig.has_buses:
-        raise InputError(f"emulated arms speak CAN, and {rig.profile.name} does not; use {robot.EMULATED_PROFILE}")
-    if rig.suite:
-        rig.suite.check_profile(rig.profile)
-    if rig.real:
+    if setup.simulated and (setup.emulated or setup.role != "both"):
+        raise InputError(f"the profile {setup.profile.name} has no driver, which --emulate and --role need")
+    if setup.emulated and setup.has_robot and not setup.has_buses:
+        raise InputError(f"emulated arms speak CAN, and {setup.profile.name} does not; use {robot.EMULATED_PROFILE}")
+    if setup.suite:
+        setup.suite.check_profile(setup.profile)
+    if setup.real:
         robot.prepare(planner="none", policy="idle", memory="keyframes", profile=profile, emulate=False)
     for spec, find in (
-        (rig.planner, registry.find_planner),
-        (rig.policy, partial(registry.find_policy, profile=rig.profile)),
+        (setup.planner, registry.find_planner),
+        (setup.policy, partial(registry.find_policy, profile=setup.profile)),
     ):
         if spec is not None and spec != "builtin" and "/" not in spec and not os.path.exists(spec):  # noqa: PTH110
-            find(spec, suite=rig.suite)
+            find(spec, suite=setup.suite)
 
 
-def _arm_to_identify(rig: Rig, text: str) -> str:
-    if not (rig.real and rig.has_robot):
+def _arm_to_identify(setup: RunSetup, text: str) -> str:
+    if not (setup.real and setup.has_robot):
         raise InputError("--identify needs real arms on this machine")
-    known = {name.lower(): name for name in sources(rig.profile)}
+    known = {name.lower(): name for name in sources(setup.profile)}
     if (name := known.get(text.strip().lower())) is None:
         raise unknown("arm", text, list(known.values()))
     return name
+
+
+def _print_finding(screen: Console, finding: Finding) -> None:
+    subject = f"{finding.subject}: " if finding.subject else ""
+    if not screen.is_terminal:  # whole lines, for a log or a bug report
+        remedy = f"\n{'':18}> {finding.remedy}" if finding.remedy else ""
+        screen.print(f"{finding.status:<8}{finding.check:<9} {subject}{finding.detail}{remedy}", soft_wrap=True)
+        return
+    text = Text(subject, "bold")
+    text.append(finding.detail, "not bold")
+    if finding.remedy:
+        text.append(f"\n> {finding.remedy}", "not bold cyan")
+    row = Table.grid(padding=(0, 1))
+    row.add_column(width=7)
+    row.add_column(width=9)
+    row.add_column(overflow="fold")
+    row.add_row(Text(finding.status, _STYLES[finding.status]), finding.check, text)
+    screen.print(row)
+
+
+def _print_summary(screen: Console, findings: Sequence[Finding]) -> None:
+    counts = Counter(finding.status for finding in findings)
+    line = ", ".join(f"{counts[status]} {status}" for status in _STYLES if counts[status])
+    screen.print(f"\n{line}", style="bold red" if counts["failed"] else "bold green")

@@ -1,15 +1,24 @@
-"""Waits for the emulated arms and cameras, so that the checks after it do not find them missing."""
+"""`--emulate`: emulated arms and cameras, with nothing that could drive them."""
 
-from collections.abc import Iterator
+import contextlib
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from aloha_bringup.doctor.check import Check, Rig
+from aloha_bringup.doctor.check import Check, RunSetup
+from aloha_bringup.nodes import node_spec
+from predimem.core.errors import PrediMemError
 from predimem.core.findings import About, Finding
-from predimem_ros import graph, names
+from predimem_ros import graph, names, network
+from predimem_ros.options import GraphOptions
+from predimem_ros.session import GraphSession
 
 STARTUP = 90.0  # seconds
 
 
-def _run(rig: Rig) -> Iterator[Finding]:
+def _check_emulator(setup: RunSetup) -> Iterator[Finding]:
+    """Waits for them, so that the checks after this do not find them missing."""
     from predimem_interfaces.msg import Heartbeat
     from predimem_ros.channels import BEST_EFFORT
     from predimem_ros.domain import join_graph
@@ -21,7 +30,7 @@ def _run(rig: Rig) -> Iterator[Finding]:
         if beat.ready:
             awaited.discard(beat.node)
 
-    with join_graph(rig.domain, "predimem_doctor") as node:
+    with join_graph(setup.domain, "predimem_doctor") as node:
         node.create_subscription(Heartbeat, names.HEARTBEAT, hear, BEST_EFFORT)
         spin_until(node, lambda: not awaited, STARTUP)
     if awaited:
@@ -30,4 +39,25 @@ def _run(rig: Rig) -> Iterator[Finding]:
         yield About("emulator").ok("the emulated arms and cameras are running")
 
 
-CHECK = Check("emulator", 45, _run, lambda rig: rig.emulated and rig.has_robot, deadline=STARTUP + 30)
+EMULATOR = Check("emulator", _check_emulator, lambda setup: setup.emulated and setup.has_robot, deadline=STARTUP + 30)
+
+
+@contextlib.contextmanager
+def emulators(setup: RunSetup) -> Iterator[Callable[[], str]]:
+    """Runs them, if the setup has any. Gives a function that says why one has ended, or gives an empty string."""
+    refused = network.obstacle() and not network.opted_in()  # which the checks report
+    if refused or not (setup.emulated and setup.has_robot):
+        yield str
+        return
+    options = GraphOptions(profile=str(setup.path), world="emulated", epoch=time.time_ns() - time.monotonic_ns())
+    nodes = [node_spec(name, options) for name in (graph.EMULATOR, graph.EMULATED_CAMERAS)]
+    with tempfile.TemporaryDirectory() as logs, GraphSession(nodes, Path(logs), setup.domain) as session:
+
+        def ended() -> str:
+            try:
+                session.tend(restart=False)
+            except PrediMemError as error:
+                return str(error).partition(f"; see {logs}")[0]  # which will be gone
+            return ""
+
+        yield ended

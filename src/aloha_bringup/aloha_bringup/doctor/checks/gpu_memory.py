@@ -3,7 +3,7 @@
 import ipaddress
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import Check, Rig
+from aloha_bringup.doctor.check import Check, RunSetup
 from predimem.core.errors import PrediMemError
 from predimem.core.findings import About, Finding
 from predimem.core.urls import is_address
@@ -20,17 +20,17 @@ _REMEDY = (
 )
 
 
-def _run(rig: Rig) -> Iterator[Finding]:
+def _check_gpu_memory(setup: RunSetup) -> Iterator[Finding]:
     about = About("gpu")
     try:
-        if not (checkpoint := find_planner(rig.planner).checkpoint):
+        if not (checkpoint := find_planner(setup.planner).checkpoint):
             return
         keyframes = checkpoint.shape.capacity(checkpoint.manifest)
-        shared = rig.policy is not None and is_address(rig.policy) and _is_local(parse_address(rig.policy).host)
+        shared = setup.policy is not None and is_address(setup.policy) and _is_local(parse_address(setup.policy).host)
     except PrediMemError:  # if that is a fault, the model's own check says so
         return
     if checkpoint.parameters >= SMALL_MODEL:
-        yield add_up(about, checkpoint, min(keyframes, rig.capacity), find_card(), shared=shared)
+        yield add_up(about, checkpoint, min(keyframes, setup.capacity), find_card(), shared=shared)
 
 
 def add_up(about: About, checkpoint: Checkpoint, keyframes: int, card: Card | None, *, shared: bool) -> Finding:
@@ -59,4 +59,4 @@ def _is_local(host: str) -> bool:
         return host == "localhost"
 
 
-CHECK = Check("gpu", 79, _run, lambda rig: rig.has_models and rig.planner is not None, deadline=600)
+GPU_MEMORY = Check("gpu", _check_gpu_memory, lambda setup: setup.has_models and setup.planner is not None, deadline=600)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from aloha_bringup.doctor.check import Check, Rig
+from aloha_bringup.doctor.check import Check, RunSetup
 from piper_driver import codec
 from piper_driver.buses import open_bus
 from predimem.core.findings import About, Finding
@@ -27,17 +27,17 @@ def sources(profile: Profile) -> dict[str, str]:
     return {name: source for name, source in found.items() if source}
 
 
-def _run(rig: Rig) -> Iterator[Finding]:
-    about, wired = About("identify", rig.identify), sources(rig.profile)
+def _check_identify(setup: RunSetup) -> Iterator[Finding]:
+    about, wired = About("identify", setup.identify), sources(setup.profile)
     with contextlib.ExitStack() as stack:
-        moved = _watch((_buses if rig.has_buses else _topics)(rig, stack), rig.seconds)
-    others = " and ".join(f"{name} ({wired[name]})" for name in moved if name != rig.identify)
+        moved = _watch((_buses if setup.has_buses else _topics)(setup, stack), setup.seconds)
+    others = " and ".join(f"{name} ({wired[name]})" for name in moved if name != setup.identify)
     if not moved:
         remedy = "run this again, and turn a joint by 10 degrees; `predimem doctor` tells whether the arm is heard"
         yield about.failed(f"no arm moved in {PATIENCE:g} s", remedy)
     elif not others:
-        yield about.ok(f"the arm that moved is on {wired[rig.identify]}, as the profile has it")
-    elif rig.identify in moved:
+        yield about.ok(f"the arm that moved is on {wired[setup.identify]}, as the profile has it")
+    elif setup.identify in moved:
         yield about.failed(f"{others} moved as well", "run this again, and keep the other arms still")
     else:
         remedy = "do not arm: swap the adapters' USB ports or their names (docs/robot.md), and run this again"
@@ -58,10 +58,10 @@ def _watch(listen: Listen, linger: float) -> list[str]:
     return moved
 
 
-def _buses(rig: Rig, stack: contextlib.ExitStack) -> Listen:
-    plug = partial(open_bus, driver=rig.profile.driver or DriverSpec(), emulated=rig.emulated, domain=rig.domain)
-    buses = {name: stack.enter_context(plug(channel)) for name, channel in sources(rig.profile).items()}
-    followers = [arm.name for arm in rig.profile.arms]
+def _buses(setup: RunSetup, stack: contextlib.ExitStack) -> Listen:
+    plug = partial(open_bus, driver=setup.profile.driver or DriverSpec(), emulated=setup.emulated, domain=setup.domain)
+    buses = {name: stack.enter_context(plug(channel)) for name, channel in sources(setup.profile).items()}
+    followers = [arm.name for arm in setup.profile.arms]
 
     def listen() -> Iterator[tuple[str, int, float]]:
         for name, bus in buses.items():
@@ -74,14 +74,14 @@ def _buses(rig: Rig, stack: contextlib.ExitStack) -> Listen:
     return listen
 
 
-def _topics(rig: Rig, stack: contextlib.ExitStack) -> Listen:
+def _topics(setup: RunSetup, stack: contextlib.ExitStack) -> Listen:
     from sensor_msgs.msg import JointState
 
     from predimem_ros.channels import SENSOR
     from predimem_ros.domain import join_graph
     from predimem_ros.spin import take
 
-    node = stack.enter_context(join_graph(rig.domain, "predimem_doctor"))
+    node = stack.enter_context(join_graph(setup.domain, "predimem_doctor"))
     heard: list[tuple[str, int, float]] = []
 
     def hear(name: str, state: Any) -> None:
@@ -89,7 +89,7 @@ def _topics(rig: Rig, stack: contextlib.ExitStack) -> Listen:
 
     subscriptions = [
         node.create_subscription(JointState, topic, partial(hear, name), SENSOR)
-        for name, topic in sources(rig.profile).items()
+        for name, topic in sources(setup.profile).items()
     ]
 
     def listen() -> list[tuple[str, int, float]]:
@@ -101,4 +101,4 @@ def _topics(rig: Rig, stack: contextlib.ExitStack) -> Listen:
     return listen
 
 
-CHECK = Check("identify", 55, _run, lambda rig: bool(rig.identify), deadline=PATIENCE + 30)
+IDENTIFY = Check("identify", _check_identify, lambda setup: bool(setup.identify), deadline=PATIENCE + 30)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aloha_bringup.doctor.check import Check, Rig
+from aloha_bringup.doctor.check import Check, RunSetup
 from predimem.core.errors import PrediMemError
 from predimem.core.findings import About, Finding
 from predimem.core.hardware import DriverSpec
@@ -11,20 +11,20 @@ from predimem.planner.manifest import Manifest
 from predimem.runtime.registry import find_planner
 
 
-def _run(rig: Rig) -> Iterator[Finding]:
+def _check_match(setup: RunSetup) -> Iterator[Finding]:
     try:
-        checkpoint = find_planner(rig.planner).checkpoint
+        checkpoint = find_planner(setup.planner).checkpoint
     except PrediMemError:  # if that is a fault, the planner's own check says so
         checkpoint = None
     if checkpoint is None:
         yield About("match").skipped("there is no planner checkpoint to compare with the profile")
         return
     manifest = checkpoint.manifest
-    yield _cameras(manifest, rig.profile)
-    yield _image(manifest, rig.profile)
-    yield _period(manifest, rig.profile)
-    if manifest.follow and rig.profile.driver:
-        yield _follow(manifest.follow, rig.profile.driver)
+    yield _cameras(manifest, setup.profile)
+    yield _image(manifest, setup.profile)
+    yield _period(manifest, setup.profile)
+    if manifest.follow and setup.profile.driver:
+        yield _follow(manifest.follow, setup.profile.driver)
 
 
 def _cameras(manifest: Manifest, profile: Profile) -> Finding:
@@ -68,4 +68,6 @@ def _follow(recorded: tuple[str, ...], driver: DriverSpec) -> Finding:
     return about.warning(f"{detail}, so the arms will lag differently", remedy)
 
 
-CHECK = Check("match", 90, _run, lambda rig: rig.has_models and rig.planner is not None and rig.suite is None)
+MATCH = Check(
+    "match", _check_match, lambda setup: setup.has_models and setup.planner is not None and setup.suite is None
+)
