@@ -98,7 +98,7 @@ def test_a_model_with_no_plan_leaves_its_answers_and_no_task(model):
     assert [path.suffix for path in Path("data/plans").iterdir()] == [".log"]
 
 
-def test_a_task_that_never_succeeds_is_found_out_once():
+def test_a_task_that_never_succeeds_is_found_out_once(inline_workers):
     Path("none.py").write_text("def propose(cloud):\n    assert cloud.on_item.any()\n")
     result = generate("--task arena/25 --trials 50 --grasps none.py --out data")
     assert "50 of the 50 episodes could not be made" in str(result.exception)

@@ -47,7 +47,7 @@ def test_the_expert_labels_its_own_rollouts_and_then_the_policys():
         CliRunner().invoke(app, ["serve", "--policy", "./policy"], catch_exceptions=False)
 
 
-def test_the_builtin_policy_drives_a_planners_demonstration():
+def test_the_builtin_policy_drives_a_planners_demonstration(inline_workers):
     run("generate --task arena/10 --policy builtin --trials 1 --camera cam_high --workers 1 --out data")
     (episode,) = open_dataset("data")
     assert episode.info.subtasks[-1].subtask == "done"

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -30,17 +31,16 @@ def test_any_program_ends_when_its_parent_is_killed(number):
 
 
 def test_a_child_outlives_the_thread_that_started_it():
-    children = []
-
     def start():
-        children.append(ChildProcess(ECHO, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0))
-        children[0].stdout.readline()
+        child = ChildProcess(ECHO, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        child.stdout.readline()
+        return child, threading.get_native_id()
 
-    (thread := threading.Thread(target=start)).start()
-    thread.join()
-    while os.path.exists(f"/proc/self/task/{thread.native_id}"):  # noqa: PTH110
+    with ThreadPoolExecutor(1) as pool:
+        child, thread = pool.submit(start).result()
+    while os.path.exists(f"/proc/self/task/{thread}"):  # noqa: PTH110
         pass
-    with children[0] as child:
+    with child:
         assert child.communicate(b"alive", PATIENCE)[0] == b"alive"
     assert child.returncode == 0
 

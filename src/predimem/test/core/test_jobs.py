@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs import cluster
+from predimem.core.jobs.pool import run_jobs
 from predimem.core.jobs.runner import ATTEMPTS, HOPELESS, Lost, Runner
 from predimem.core.jobs.shards import Plan, Shard, missing_shards, parse_shard, sharded
 from predimem.core.jobs.worker import CrashError, failure, open_reply
@@ -160,3 +161,9 @@ def test_a_shard_is_finished_only_when_its_run_ends_well(tmp_path):
     assert missing_shards(folders, errors=False) == gaps[1:]
     with pytest.raises(InputError, match="holds shard 1/3"), sharded(folders[0], Shard(3, 3), plan):
         pass
+
+
+def test_workers_give_every_result_and_a_dead_one_is_reported():
+    assert sorted(run_jobs(abs, [-1, -2, -3], 2)) == [1, 2, 3]
+    with pytest.raises(PrediMemError, match="a worker process died"):
+        list(run_jobs(signal.raise_signal, [0, signal.SIGKILL, 0], 2))

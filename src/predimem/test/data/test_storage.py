@@ -1,17 +1,13 @@
-import os
-import signal
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from predimem.core.config import read_config
-from predimem.core.errors import InputError, PrediMemError
+from predimem.core.errors import InputError
 from predimem.core.files import replacing, resumable
 from predimem.core.identity import ModelInfo
 from predimem.core.intervals import wilson
-from predimem.core.jobs.pool import run_jobs
 from predimem.core.settings import Settings
 from predimem.data.episode import StoredEpisode, open_dataset
 from predimem.evaluation.results import Method, Report, load_report
@@ -96,15 +92,3 @@ def test_a_folder_serves_one_job_and_one_process(tmp_path):
         claim(tmp_path / "out", Settings(memory="recent"))
     with pytest.raises(InputError, match="holds other files"):
         claim(tmp_path, Settings())
-
-
-def die_on_zero(number):
-    if not number:
-        os.kill(os.getpid(), signal.SIGKILL)
-    return number
-
-
-def test_workers_give_every_result_and_a_dead_one_is_reported():
-    assert sorted(run_jobs(die_on_zero, [1, 2, 3], 2)) == [1, 2, 3]
-    with pytest.raises(PrediMemError, match="a worker process died"):
-        list(run_jobs(die_on_zero, [1, 0, 3], 2))
