@@ -33,7 +33,7 @@ from predimem.data.recording import cdr, pedal, topics
 from predimem.data.recording.mcap_reader import is_finished, read_mcap
 from predimem_cli.main import main
 from predimem_robot.recorder.rosbag2 import Rosbag2Writer
-from predimem_robot.recorder.subscriptions import Ears
+from predimem_robot.recorder.subscriptions import RecorderSubscriptions
 from predimem_ros import convert
 from predimem_ros.domain import join_graph, private_domain
 from support import SUPPORT
@@ -213,7 +213,7 @@ def test_a_lossless_rollout_gives_the_planner_the_frames_that_it_had_live(tmp_pa
 @pytest.mark.parametrize("step", [-3600 * 10**9, 3600 * 10**9])
 def test_a_message_keeps_its_time_when_the_machines_clock_is_set_while_it_waits(step, monkeypatch):
     with private_domain() as domain, join_graph(domain, "recorder") as node:
-        ears, publisher = Ears(SimpleNamespace(node=node)), node.create_publisher(Twist, "/twist", 1)
+        ears, publisher = RecorderSubscriptions(SimpleNamespace(node=node)), node.create_publisher(Twist, "/twist", 1)
         ears.tune({"/twist": cdr.TWIST}, ears.offers(["/twist"]), busy=False)
         while not publisher.get_subscription_count():
             time.sleep(0.01)

@@ -19,11 +19,11 @@ from aloha_bringup.control.description import urdf
 from predimem.core.messages import Safety
 from predimem.core.profile import Timeouts
 from predimem_bench.robot import live_faults
+from predimem_bench.robot.bench_profile import bench_profile
 from predimem_bench.robot.live import LiveRobot
 from predimem_bench.robot.policies import CRUISE
-from predimem_bench.robot.setting import bench_profile
 from predimem_ros import names, network
-from task_monitor.self_arming import SelfArming
+from task_monitor.operator import SelfArming
 
 # Patient, since other tests run beside these. `predimem bench safety` has the real timeouts.
 TIMEOUTS = Timeouts(joints=1, observation=2, chunk=3, subtask=10, heartbeat=3, recovery=300, driver=1, feedback=1)

@@ -8,7 +8,7 @@ from predimem.core.errors import InputError
 from predimem.core.messages import BaseCommand, BaseStatus
 from predimem_robot.base_watchdog import PERIOD, BaseWatchdog
 from predimem_ros import graph
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
@@ -16,17 +16,17 @@ from predimem_ros.process import Member, run_node
 LAST_ZEROS = 0.2  # seconds
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     if member.profile.base is None:
         raise InputError(f"the profile {member.profile.name} has no base")
     watchdog = BaseWatchdog(member.profile.base, member.profile.timeouts)
     if member.options.world == "robot" and (bus := base_bus(member.profile)):
-        member.farewell.stack.callback(bus.close)
+        member.graceful_exit.stack.callback(bus.close)
         watchdog.bus_fault = bus.fault
     ports = Ports(member, watchdog.inputs, [BaseCommand, BaseStatus])
     ports.defer(*watchdog.inputs)
-    member.farewell.begin = watchdog.close
-    member.farewell.done = lambda: time.monotonic() - member.farewell.asked > LAST_ZEROS
+    member.graceful_exit.begin = watchdog.close
+    member.graceful_exit.done = lambda: time.monotonic() - member.graceful_exit.asked > LAST_ZEROS
     return RealtimeHost(member, watchdog, ports, PERIOD).status
 
 

@@ -19,9 +19,9 @@ from predimem_console.results import Results
 from predimem_console.spec import NAME, PARTING, ConsoleSpec
 from predimem_interfaces.srv import AnswerTrial
 from predimem_ros import graph
+from predimem_ros.heartbeat import publish_status
 from predimem_ros.session import GraphSession
 from predimem_ros.spin import Spinner
-from predimem_ros.status_publisher import tell
 
 POLL = 0.2  # seconds
 SETTLED = 20.0  # a node that dies sooner, and before any episode, has most likely failed to start, and would again
@@ -64,7 +64,7 @@ def serving_trials(
 
     node, over = session.join("trials", controls=True), threading.Event()
     node.create_service(AnswerTrial, trial.SERVICE, serve)
-    tell(node, trial.TOPIC, status)
+    publish_status(node, trial.TOPIC, status)
     timer = node.create_timer(POLL, tend)
     spinning = threading.Thread(target=Spinner(node).spin, args=(over.is_set,), daemon=True)
     spinning.start()

@@ -8,7 +8,7 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from aloha_bringup.agilex import TopicArm
+from aloha_bringup.agilex_arm import TopicArm
 from aloha_bringup.control.live_description import LiveDescription
 from piper_driver.arm import LeaderArm, PiperArm
 from piper_driver.buses import open_bus
@@ -20,13 +20,13 @@ from predimem.runtime.registry import find_robot_model
 from predimem_robot.gate import ArmLink, Gate
 from predimem_ros import convert, graph, names
 from predimem_ros.channels import SENSOR, Channel, all_channels
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     profile, emulated = member.profile, member.options.world == "emulated"
     if profile.driver is None or not member.options.hardware:
         raise InputError("the driver needs a profile with a driver, and the parameter world:=robot or emulated")
@@ -41,7 +41,7 @@ def build(member: Member) -> Callable[[], Status]:
     member.node.create_service(Trigger, names.POWER_OFF, lambda *_: _power_off(gate, member.now()))
     LiveDescription(member, lambda: gate.firmware)
     # It outlasts `motion`, which brakes through it.
-    member.farewell.done = lambda: not gate.driving
+    member.graceful_exit.done = lambda: not gate.driving
     return hosted.status
 
 
@@ -55,8 +55,8 @@ def _power_off(gate: Gate, now: int) -> Trigger.Response:
 
 def _can_arm(member: Member, arm: ArmSpec, driver: DriverSpec) -> ArmLink:
     plug = partial(open_bus, driver=driver, emulated=member.options.world == "emulated")
-    bus = member.farewell.stack.enter_context(plug(str(arm.can)))
-    leader_bus = member.farewell.stack.enter_context(plug(arm.leader_can)) if arm.leader_can else None
+    bus = member.graceful_exit.stack.enter_context(plug(str(arm.can)))
+    leader_bus = member.graceful_exit.stack.enter_context(plug(arm.leader_can)) if arm.leader_can else None
     return PiperArm(arm.name, bus, driver, to_ns(member.profile.timeouts.feedback), leader_bus)
 
 

@@ -4,13 +4,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from launch import Action, LaunchContext
-from launch.actions import EmitEvent, ExecuteProcess, LogInfo, RegisterEventHandler
-from launch.event_handlers import OnProcessExit
+from launch.actions import EmitEvent, ExecuteProcess, LogInfo, OpaqueFunction, RegisterEventHandler, TimerAction
+from launch.event_handlers import OnProcessExit, OnProcessIO
 from launch.events import Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -20,18 +21,23 @@ from aloha_bringup import recording, robot, simulation, teleoperation
 from aloha_bringup.control.actions import check_packages, hardware_actions
 from aloha_bringup.control.packages import control_available
 from aloha_bringup.nodes import node_specs, recorder_spec
-from aloha_bringup.recorded_launch import OnExit, around_recorder
 from predimem.core.children import tied_command
 from predimem.core.config import C, Config, validate
 from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.profile import load_profile
 from predimem.core.seeds import MAX_SEED
 from predimem.data.recording.job import Job
+from predimem.data.recording.status_text import READY
 from predimem.runtime.registry import find_suite
+from predimem_robot.recorder.client import CLOSING
 from predimem_ros import graph, network
 from predimem_ros.domain import MAX_DOMAIN
 from predimem_ros.options import GraphOptions, read_spec
 from predimem_ros.session import NODE_ENVIRONMENT, NodeSpec
+
+RECORDING, UNREADY = "RECORDING", f"not {READY}"  # how the recorder's other lines of status begin
+
+OnExit = Callable[[Any, LaunchContext], Action | None]
 
 
 class _Numbers(Config):
@@ -146,7 +152,9 @@ def _environment(numbers: _Numbers, folder: Path) -> dict[str, str]:
     return network.environment(numbers.domain) | {"ROS_LOG_DIR": str((folder / simulation.LOGS).absolute())}
 
 
-def _graph_actions(plan: simulation.Plan, task: str, numbers: _Numbers, folder: Path, job: Job | None) -> list[Action]:
+def _graph_actions(
+    plan: simulation.GraphPlan, task: str, numbers: _Numbers, folder: Path, job: Job | None
+) -> list[Action]:
     options, shared = plan.recorded_in(folder, bags=bool(job)), _environment(numbers, folder)
     actions = [LogInfo(msg=f"the run's folder is {folder}")]
     for spec in node_specs(options):
@@ -165,7 +173,7 @@ def _graph_actions(plan: simulation.Plan, task: str, numbers: _Numbers, folder: 
                 cmd=tied_command(command), name="run_task", additional_env=environment, output="screen", on_exit=on_exit
             )
 
-        actions.append(around_recorder(actions[-1], run, _finish) if job else run(_finish))
+        actions.append(_around_recorder(actions[-1], run, _finish) if job else run(_finish))
     return actions
 
 
@@ -209,3 +217,33 @@ def _claim(out: str, kind: str) -> Path:
         folder = Path(tempfile.mkdtemp(prefix=time.strftime(f"{kind}-%Y%m%d-%H%M%S-"), dir="runs"))
     simulation.claim_folder(folder)
     return folder
+
+
+def _around_recorder(recorder: Action, task: Callable[[OnExit], Action], finish: OnExit) -> Action:
+    """The graph does not wait for its recorder: so the task starts when that is ready, and ends with a whole bag."""
+    started = saved = False
+    state = UNREADY
+    ending: list[Action] = []
+
+    def hear(event: Any) -> list[Action]:
+        nonlocal started, saved, state
+        for line in event.text.decode(errors="replace").splitlines():
+            said = next((word for word in (READY, RECORDING, UNREADY) if line.startswith(word)), state)
+            saved, state = saved or (state == RECORDING and said != RECORDING), said
+        if state == READY and not started:
+            started = True
+            return [task(on_exit)]
+        return ending if saved else []
+
+    def on_exit(event: Any, context: LaunchContext) -> Action | None:
+        # After a very short episode, the recorder may not yet have said that it records.
+        if context.is_shutdown or saved or state == UNREADY or (state == READY and event.returncode):
+            return finish(event, context)
+        ending.append(OpaqueFunction(function=partial(_listed, finish, event)))
+        return TimerAction(period=CLOSING, actions=ending)
+
+    return RegisterEventHandler(OnProcessIO(target_action=recorder, on_stdout=hear))
+
+
+def _listed(finish: OnExit, event: Any, context: LaunchContext) -> list[Action]:
+    return [action] if (action := finish(event, context)) else []

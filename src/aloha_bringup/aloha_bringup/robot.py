@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from aloha_bringup.profiles import profile_path
-from aloha_bringup.simulation import LOGS, Plan, make_plan
+from aloha_bringup.simulation import LOGS, GraphPlan, make_plan
 from predimem.core import credentials
 from predimem.core.config import TASK_SUFFIXES, Config, read_config, validate
 from predimem.core.errors import InputError
@@ -30,7 +30,7 @@ _TRAIN = "train your own on the robot's episodes (docs/training.md)"
 
 
 @dataclass(frozen=True)
-class PlaybackPlan(Plan):
+class PlaybackPlan(GraphPlan):
     """A run whose cameras are a recorded episode's, which also gives the task where the user gives none."""
 
     profile: Profile
@@ -56,7 +56,7 @@ def prepare(  # noqa: PLR0913
     ros2_control: bool = False,
     spec: MemorySpec | None = None,
     playback: Path | None = None,
-) -> Plan:
+) -> GraphPlan:
     """Raises `InputError` for all that can be found wrong without starting the graph.
 
     Args:

@@ -25,8 +25,7 @@ from predimem_ros.options import GraphOptions
 from predimem_ros.session import GraphSession
 from predimem_ros.spin import spin_until
 from task_monitor.client import TaskClient, Watcher
-from task_monitor.operator import Operator
-from task_monitor.self_arming import SelfArming
+from task_monitor.operator import Operator, SelfArming
 
 SETTLED = 10.0  # seconds; with no episode to go by, a node that dies sooner has most likely failed to start
 

@@ -23,7 +23,7 @@ LOGS = "logs"
 
 
 @dataclass(frozen=True)
-class Plan:
+class GraphPlan:
     options: GraphOptions
     method: Method
 
@@ -32,7 +32,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class SimulationPlan(Plan):
+class SimulationPlan(GraphPlan):
     work: Evaluate  # the same episodes without ROS
 
     def report(self, result: EpisodeResult) -> Report:
@@ -69,7 +69,7 @@ def prepare(  # noqa: PLR0913
     return SimulationPlan(plan.options, plan.method, work)
 
 
-def make_plan(method: Method, values: Mapping[str, object]) -> Plan:
+def make_plan(method: Method, values: Mapping[str, object]) -> GraphPlan:
     """Completes the graph's options with what the method needs."""
     settings = method.settings
     needs = {
@@ -79,7 +79,7 @@ def make_plan(method: Method, values: Mapping[str, object]) -> Plan:
         **{f"memory_{key}": value for key, value in settings.spec.model_dump().items()},
     }
     options = validate(GraphOptions, {**values, **needs}, "the options")
-    return Plan(options, method.model_copy(update={"clock": options.clock}))
+    return GraphPlan(options, method.model_copy(update={"clock": options.clock}))
 
 
 def claim_folder(folder: Path) -> None:

@@ -17,14 +17,13 @@ from predimem.memory.bank import RECALL
 from predimem.memory.service import MemoryService, MemoryUnavailableError
 from predimem_interfaces.srv import CommitMemory, EditMemory, ReadMemory, ShowMemory
 from predimem_ros import convert, names
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus, publish_status
 from predimem_ros.host import host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
-from predimem_ros.status_publisher import tell
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     journals, pauses = member.options.journals, not member.options.find_suite().actions.synchronous
     memory = MemoryService(member.settings, Path(journals) if journals else None, RECALL, pauses=pauses)
     hosted = host(member, memory, Ports(member, memory.inputs, [Bank]))
@@ -64,7 +63,7 @@ def build(member: Member) -> Callable[[], Status]:
     member.node.create_service(EditMemory, names.PIN, partial(edit, True))
     member.node.create_service(EditMemory, names.DROP, partial(edit, False))
     member.node.create_service(ShowMemory, names.SHOW_MEMORY, partial(_show, memory))
-    tell(member.node, status.TOPIC, memory.status)
+    publish_status(member.node, status.TOPIC, memory.status)
     member.node.create_service(ReadMemory, names.READ_MEMORY, read)
     member.node.create_service(CommitMemory, names.COMMIT_MEMORY, commit)
     return lambda: replace(hosted.status(), fault=memory.fault)

@@ -7,7 +7,7 @@ from predimem.core.messages import CameraImage, Message, SimState
 from predimem_arena.sim.rendering import check_opengl
 from predimem_arena.world import ArenaWorld
 from predimem_ros import graph
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
@@ -40,10 +40,10 @@ class Photographer:
             self._ports.publish(CameraImage(camera, state.stamp, image.view) for camera, image in pictures.items())
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     check_opengl()
     Photographer(member)
-    return lambda: Status(ready=True)
+    return lambda: NodeStatus(ready=True)
 
 
 def main() -> None:

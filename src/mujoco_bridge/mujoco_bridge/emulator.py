@@ -17,7 +17,7 @@ from predimem_arena.snapshot import ARM_QPOS, GRIPS, QPOS
 from predimem_arena.world import JOINTS, ArenaWorld
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, graph, names
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import RealtimeHost
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
@@ -95,7 +95,7 @@ class EmulatedRobot(Component):
         return sent
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     profile = member.profile
     if member.options.world != "emulated" or len(profile.arms) * PER_ARM != JOINTS:
         raise InputError("the emulator needs a profile with two arms, and the parameter world:=emulated")
@@ -104,7 +104,7 @@ def build(member: Member) -> Callable[[], Status]:
     for task in task_for_each_scene():
         world.reset(task, 0)
     try:
-        hubs = [member.farewell.stack.enter_context(SocketHub(str(arm.can))) for arm in profile.arms]
+        hubs = [member.graceful_exit.stack.enter_context(SocketHub(str(arm.can))) for arm in profile.arms]
     except can.CanError as error:
         raise InputError(f"{error}; choose another domain") from error
     robot = EmulatedRobot(member, world, hubs)
@@ -112,8 +112,8 @@ def build(member: Member) -> Callable[[], Status]:
     ports = Ports(member, robot.inputs, [SimState, Odometry])
     RealtimeHost(member, robot, ports, FEEDBACK_PERIOD)
     # A real arm stays on while the graph shuts down, and `motion` brakes it meanwhile.
-    member.farewell.done = lambda: member.node.count_publishers(profile.topics.joint_states) == 0
-    return lambda: Status(ready=True, counters=dict(robot.counters))
+    member.graceful_exit.done = lambda: member.node.count_publishers(profile.topics.joint_states) == 0
+    return lambda: NodeStatus(ready=True, counters=dict(robot.counters))
 
 
 def main() -> None:

@@ -6,13 +6,13 @@ from predimem.core.errors import InputError
 from predimem.core.messages import LeaderReading, Subtask
 from predimem_arena.experts.scripted_leader import ScriptedLeader
 from predimem_ros import graph
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     if member.options.world == "robot":
         raise InputError("the scripted leader reads the simulator's state, which a real robot lacks")
     leader = ScriptedLeader(member.profile if member.options.hardware else member.profile.simulated())

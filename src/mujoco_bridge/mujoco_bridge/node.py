@@ -12,7 +12,7 @@ from predimem.runtime import schedule
 from predimem.runtime.simulator import GuardedSimulator
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, names
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
@@ -27,7 +27,7 @@ class Bridge:
         self._answer = ResetWorld.Response()
         member.node.create_service(ResetWorld, names.RESET_WORLD, self._reset)
 
-    def status(self) -> Status:
+    def status(self) -> NodeStatus:
         return replace(self._ports.status(self._simulator), fault=self._simulator.fault or self._clock.fault)
 
     def _reset(self, request: ResetWorld.Request, response: ResetWorld.Response) -> ResetWorld.Response:
@@ -45,7 +45,7 @@ class Bridge:
         return self._answer
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     options, suite = member.options, member.options.find_suite()
     if suite.actions.synchronous and not options.lockstep:
         raise InputError(f"the world of the {suite.name} suite waits for the models; set clock:=lockstep")

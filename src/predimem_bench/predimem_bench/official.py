@@ -56,7 +56,7 @@ class Witness:
 
 
 @dataclass(frozen=True)
-class Side:
+class LoopFigures:
     steps: int
     seconds: float
     cpu_seconds: float  # of both processes
@@ -94,7 +94,7 @@ class _TimedSimulator(OfficialSimulator):
         return briefing
 
 
-def compare(suite: OfficialSuite, profile: Profile, trial: Trial, policy: Policy) -> tuple[Side, Side]:
+def compare(suite: OfficialSuite, profile: Profile, trial: Trial, policy: Policy) -> tuple[LoopFigures, LoopFigures]:
     """Ours, then upstream's. Each is timed from the settled scene to the verdict."""
     benchmark, (task, seed) = suite.benchmark, trial
     ours, theirs = Witness(policy), Witness(policy)
@@ -112,7 +112,7 @@ def compare(suite: OfficialSuite, profile: Profile, trial: Trial, policy: Policy
             actions=suite.actions,
             planner_cameras=(),
         )
-        first = Side(round(result.seconds * RATE), *watch.stop(), result.finished, result.success, ours.shown)
+        first = LoopFigures(round(result.seconds * RATE), *watch.stop(), result.finished, result.success, ours.shown)
 
         def act(state: Array, images: dict[str, Image]) -> Array:
             if not theirs.shown:
@@ -122,4 +122,4 @@ def compare(suite: OfficialSuite, profile: Profile, trial: Trial, policy: Policy
 
         theirs.reset()
         end, steps = environment.run_as_upstream(number_of(task), seed, benchmark.steps, benchmark.protocol.chunk, act)
-        return first, Side(steps, *watch.stop(), end.finished, end.success, theirs.shown)
+        return first, LoopFigures(steps, *watch.stop(), end.finished, end.success, theirs.shown)

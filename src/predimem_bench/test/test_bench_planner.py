@@ -5,8 +5,8 @@ import torch
 from typer.testing import CliRunner
 
 from predimem.planner.manifest import Manifest
-from predimem_bench import planner, planner_models
-from predimem_bench.planner_answers import load_recording
+from predimem_bench.planner import models, timing
+from predimem_bench.planner.answers import load_recording
 from predimem_cli.commands.bench import app
 
 ANSWERS = [said for episode in load_recording().episodes for said in episode.answers]
@@ -14,7 +14,7 @@ ANSWERS = [said for episode in load_recording().episodes for said in episode.ans
 
 @pytest.mark.parametrize("model", ["tiny", "builtin"])
 def test_both_sides_give_the_recorded_answers_and_the_ratios_follow_from_their_times(model, monkeypatch):
-    monkeypatch.setattr(planner_models, "TWO_CAMERAS", Manifest(cameras=("a", "b"), image={"width": 64, "height": 64}))
+    monkeypatch.setattr(models, "TWO_CAMERAS", Manifest(cameras=("a", "b"), image={"width": 64, "height": 64}))
     done = CliRunner().invoke(app, f"planner --model {model} --seconds 0 --keyframes 2 --json", catch_exceptions=False)
     bench = json.loads(done.stdout)
     plain, (none, some, twice) = bench["plain"], bench["ours"]
@@ -31,13 +31,13 @@ def test_both_sides_give_the_recorded_answers_and_the_ratios_follow_from_their_t
 
 @pytest.mark.parametrize("calls", [3, 10, 120, 999])
 def test_a_short_run_changes_and_nominates_as_often_as_the_episodes_did(calls):
-    stretch = planner.typical_stretch(ANSWERS, calls)
+    stretch = timing.typical_stretch(ANSWERS, calls)
     assert len(stretch) == min(calls + 1, len(ANSWERS))
-    assert planner._habits(stretch) == pytest.approx(planner._habits(ANSWERS), abs=0.15)
+    assert timing._habits(stretch) == pytest.approx(timing._habits(ANSWERS), abs=0.15)
 
 
 def test_a_nomination_costs_a_new_keyframe_and_the_bank_keeps_its_size():
-    story = planner._Story(Manifest(), "go", 4)
+    story = timing._Story(Manifest(), "go", 4)
     before, _ = story.opening(4, ANSWERS[0])
     kept = before.recent
     for query, said in story.calls(4, ANSWERS):
@@ -48,6 +48,6 @@ def test_a_nomination_costs_a_new_keyframe_and_the_bank_keeps_its_size():
 
 @pytest.mark.parametrize(("shape", "billions"), [("2b", 2.13), ("4b", 4.44), ("8b", 8.77)])
 def test_the_shapes_have_the_published_sizes(shape, billions, monkeypatch):
-    monkeypatch.setattr(planner_models, "place", lambda *_: (torch.device("meta"), torch.bfloat16))
-    network = planner_models.bench_network(shape, None, load_recording())
+    monkeypatch.setattr(models, "place", lambda *_: (torch.device("meta"), torch.bfloat16))
+    network = models.bench_network(shape, None, load_recording())
     assert round(network.model.num_parameters() / 1e9, 2) == billions

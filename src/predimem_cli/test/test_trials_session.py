@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from predimem_cli.graph_run.rollout import Rollout
 from rich.console import Console
 from typer.testing import CliRunner
 
@@ -207,7 +206,7 @@ def test_the_command_gives_the_robot_only_the_instruction_and_resumes_only_the_s
 
     def run_rollout(plan, *, task, time_limit, **rest):
         goals.append((plan.options.world, plan.options.memory, task, time_limit))
-        return Rollout(rollout("unjudged"), 0)
+        return rollout("unjudged"), 0
 
     monkeypatch.setattr("predimem_cli.trials.rollouts.run_rollout", run_rollout)
     line = f"--task shell-game --trials 1 --planner none --policy idle --out {tmp_path} --json"

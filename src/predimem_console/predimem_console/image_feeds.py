@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
@@ -22,18 +21,12 @@ from predimem.viz.drawing import BACKGROUND, CAPTION, Tile, draw_strip
 from predimem_console.pictures import Album, Key, Shot
 from predimem_interfaces.srv import ShowMemory
 from predimem_ros import convert, names
-from predimem_ros.status_publisher import NEWEST
+from predimem_ros.heartbeat import _NEWEST
+from predimem_ros.spin import CallbackGate
 
 ASK_AGAIN = 2.0  # seconds
 RECENT_TOPIC, BANK_TOPIC, SUBTASK_TOPIC = (f"/predimem/console/{name}" for name in ("recent", "bank", "subtask"))
 COLUMNS, ROWS, TILE = 6, 2, (128, 96)  # so a strip has the newest 12
-
-
-class _Polled(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
-    """No executor wakes for these, or takes from them."""
-
-    def can_execute(self, entity: object) -> bool:
-        return False
 
 
 class CameraFeed:
@@ -41,7 +34,7 @@ class CameraFeed:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._group = _Polled()
+        self._group = CallbackGate(is_open=False)
         self._lock = threading.Lock()
         self._ears: dict[str, tuple[str, Any]] = {}
 
@@ -54,7 +47,7 @@ class CameraFeed:
                 self._node.destroy_subscription(self._ears.pop(camera)[1])
             for camera in topics.keys() - self._ears.keys():
                 kind = convert.camera_type(topics[camera])
-                ear = self._node.create_subscription(kind, topics[camera], print, NEWEST, callback_group=self._group)
+                ear = self._node.create_subscription(kind, topics[camera], print, _NEWEST, callback_group=self._group)
                 self._ears[camera] = topics[camera], ear
 
     def take(self, camera: str) -> Shot | None:

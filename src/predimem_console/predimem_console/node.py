@@ -40,7 +40,7 @@ from predimem_interfaces.msg import SafetyState
 from predimem_ros import graph, names, network
 from predimem_ros.channels import SENSOR
 from predimem_ros.process import exit_after_grace
-from predimem_ros.realtime import Farewell
+from predimem_ros.realtime import GracefulExit
 from predimem_ros.spin import Spinner
 
 STEP = 0.1  # seconds
@@ -74,10 +74,10 @@ class ConsoleNode:
         node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._hear_nodes, SENSOR)
         node.create_timer(STEP, self._step, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def part(self, farewell: Farewell) -> None:
+    def part(self, graceful_exit: GracefulExit) -> None:
         """A graph that ends with this console would leave its episode as a fault."""
         if self._run:
-            farewell.begin, farewell.done = self._cancel, self._cancelled
+            graceful_exit.begin, graceful_exit.done = self._cancel, self._cancelled
 
     def _cancel(self) -> None:
         self._cancelling = self._calls.ask(Request(do="cancel"))
@@ -134,8 +134,8 @@ def run(given: Parameters | None, token: str, domain: int | None, ready: Callabl
         given: None takes them from the command line's ROS arguments.
         ready: Is given the page's address.
     """
-    farewell = Farewell(spec.PARTING)
-    farewell.catch_signals()
+    graceful_exit = GracefulExit(spec.PARTING)
+    graceful_exit.catch_signals()
     arguments = ["--ros-args", "--disable-external-lib-logs"] if given else None
     with contextlib.ExitStack() as stack:
         with network.confined(spec.transport()):
@@ -148,10 +148,10 @@ def run(given: Parameters | None, token: str, domain: int | None, ready: Callabl
             given = _read_parameters(node)
         access, console = Access(given.host, token), ConsoleNode(node, given)
         stack.callback(console.close)
-        console.part(farewell)
+        console.part(graceful_exit)
         ready(access.url(stack.enter_context(serving(console.live.site, access, given.port))))
         gc.freeze()
-        Spinner(node).spin(farewell.over)
+        Spinner(node).spin(graceful_exit.over)
 
 
 def _read_parameters(node: Node) -> Parameters:

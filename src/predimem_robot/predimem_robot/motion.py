@@ -19,14 +19,14 @@ from predimem.motion.controller import MotionController
 from predimem.motion.safety import SafetyMachine
 from predimem.runtime.registry import find_robot_model, workspace_model
 from predimem_robot.motion_services import SafetyServices, serve_takeover
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import RealtimeHost, host
 from predimem_ros.leading import leading
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     profile = member.profile
     period, leaders = profile.command_period, leading(member.options, profile)
     # A node is ready only when each of its inputs has a publisher.
@@ -45,8 +45,8 @@ def build(member: Member) -> Callable[[], Status]:
     ports.defer(JointReading, LeaderReading, DriverStatus, BaseStatus, Episode)
     SafetyServices(member, machine)
     serve_takeover(member.node, machine, member.now)
-    member.farewell.begin = lambda: machine.stop("motion is shutting down")
-    member.farewell.done = lambda: not machine.driving
+    member.graceful_exit.begin = lambda: machine.stop("motion is shutting down")
+    member.graceful_exit.done = lambda: not machine.driving
     return RealtimeHost(member, machine, ports, period).status
 
 

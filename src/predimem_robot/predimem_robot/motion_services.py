@@ -49,7 +49,7 @@ class SafetyServices:
         self._survey()
 
     def _start(self, request: Callable[[int], None]) -> None:
-        if self._member.farewell.asked:
+        if self._member.graceful_exit.asked:
             raise RefusedError("motion is shutting down")
         self._survey()
         request(self._member.now())

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from predimem.core.messages import Frame, Observation
 from predimem.observation.observer import Observer
-from predimem_robot.message_filters_aligner import choose_aligner, choose_decoder
-from predimem_ros.heartbeat import Status
+from predimem_robot.ros_vision import choose_aligner, choose_decoder
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 from predimem_ros.realtime import IMAGE_PRIORITY, raise_priority
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     profile, cameras = member.profile, member.options.observed_cameras
     profile.require_cameras(cameras or (), "the policy")
     aligner, decoder = choose_aligner(profile), choose_decoder(profile)

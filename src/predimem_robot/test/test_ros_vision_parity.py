@@ -12,7 +12,7 @@ from predimem.core.images import ENCODINGS, ImageError
 from predimem.core.messages import CameraImage
 from predimem.core.profile import Vision
 from predimem.observation.aligner import StampAligner
-from predimem_robot.message_filters_aligner import FilterAligner, bridge_decoder, choose_aligner, choose_decoder
+from predimem_robot.ros_vision import FilterAligner, bridge_decoder, choose_aligner, choose_decoder
 from predimem_ros.convert import image_from_ros
 
 CAMERAS, MS = ("a", "b", "c"), 1_000_000

@@ -28,30 +28,30 @@ SCRIPTED_TIME = 2.0  # times a task's limit, since the scripted leader dawdles
 
 
 @dataclass(frozen=True)
-class GraphMember:
+class GraphNode:
     name: str
     resumable: bool = False  # whether it can take up a running episode after a restart
     machine: Literal["robot", "gpu"] = "robot"  # where it runs when there are two
 
 
-def members(options: GraphOptions, profile: Profile) -> tuple[GraphMember, ...]:
+def members(options: GraphOptions, profile: Profile) -> tuple[GraphNode, ...]:
     """Every node of the graph, on whichever machine; slowest to start first."""
     first, *rest = _shared(options)
     if not options.hardware:
-        return (first, GraphMember(schedule.SIMULATOR), *rest)
-    found = [first, *rest, GraphMember(DRIVER, resumable=True)]
+        return (first, GraphNode(schedule.SIMULATOR), *rest)
+    found = [first, *rest, GraphNode(DRIVER, resumable=True)]
     if profile.base:
-        found.append(GraphMember(BASE, resumable=True))
+        found.append(GraphNode(BASE, resumable=True))
     if options.world == "emulated":
         # A new process would not know for how long the playback had been paused.
-        found += [GraphMember(EMULATOR), GraphMember(EMULATED_CAMERAS, resumable=not options.playback)]
+        found += [GraphNode(EMULATOR), GraphNode(EMULATED_CAMERAS, resumable=not options.playback)]
     if options.role != "both":
         # First, since a link that is down is the cause when the other machine's nodes are silent.
-        found[:0] = [GraphMember("robot_link", resumable=True), GraphMember("gpu_link", resumable=True, machine="gpu")]
+        found[:0] = [GraphNode("robot_link", resumable=True), GraphNode("gpu_link", resumable=True, machine="gpu")]
     return tuple(found)
 
 
-def nodes(options: GraphOptions) -> tuple[GraphMember, ...]:
+def nodes(options: GraphOptions) -> tuple[GraphNode, ...]:
     """Those that run on this machine."""
     everything = members(options, load_profile(options.profile))
     return tuple(member for member in everything if options.role in ("both", member.machine))
@@ -62,19 +62,19 @@ def turns(options: GraphOptions) -> tuple[str, ...]:
     return (MONITOR, SCRIPTED_LEADER, "motion") if options.teleoperate else schedule.ORDER
 
 
-def _shared(options: GraphOptions) -> tuple[GraphMember, ...]:
-    monitor = GraphMember(MONITOR)
+def _shared(options: GraphOptions) -> tuple[GraphNode, ...]:
+    monitor = GraphNode(MONITOR)
     # On a robot it comes back disarmed, and the episode waits for the operator.
-    motion = GraphMember("motion", resumable=options.hardware)
+    motion = GraphNode("motion", resumable=options.hardware)
     if options.teleoperate:
-        return (GraphMember(SCRIPTED_LEADER), monitor, motion) if options.leader == "scripted" else (monitor, motion)
+        return (GraphNode(SCRIPTED_LEADER), monitor, motion) if options.leader == "scripted" else (monitor, motion)
     return (
         # The oracle follows the simulator's history, and a new process has missed it.
-        GraphMember("predimem_s2", resumable=not options.planner_reads_state, machine="gpu"),
+        GraphNode("predimem_s2", resumable=not options.planner_reads_state, machine="gpu"),
         # Where the world waits for the policy, a lost chunk would cost the episode steps, and change its score.
-        GraphMember("predimem_s1", resumable=not options.find_suite().actions.synchronous, machine="gpu"),
+        GraphNode("predimem_s1", resumable=not options.find_suite().actions.synchronous, machine="gpu"),
         monitor,
-        GraphMember("memory_bank", resumable=bool(options.journals), machine="gpu"),
-        GraphMember("observation", resumable=True),
+        GraphNode("memory_bank", resumable=bool(options.journals), machine="gpu"),
+        GraphNode("observation", resumable=True),
         motion,
     )

@@ -1,4 +1,4 @@
-"""A node's heartbeat."""
+"""What a node says of itself: a heartbeat for the other nodes, and a status for people."""
 
 import contextlib
 import threading
@@ -7,28 +7,34 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import KeyValue
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from std_msgs.msg import String
 
+from predimem.core.config import Config
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT
 
 BEATS_PER_TIMEOUT = 4
+STATUS_PERIOD = 0.25  # seconds
+_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 @dataclass(frozen=True)
-class Status:
+class NodeStatus:
     ready: bool = False
     warning: str = ""
     fault: str = ""
     counters: Mapping[str, int] = field(default_factory=dict)
 
 
-class Heart:
+class HeartbeatPublisher:
     """Beats from a thread of its own, so that loading or calling a model does not look like death."""
 
     def __init__(self, node: Node, timeout: float) -> None:
-        self.status: Callable[[], Status] = Status
+        self.status: Callable[[], NodeStatus] = NodeStatus
         self._node = node
         self._period = min(timeout, 1.0) / BEATS_PER_TIMEOUT
         self._instance = uuid.uuid4().hex[:16]
@@ -42,7 +48,7 @@ class Heart:
         self._thread.join(1.0)
 
     def _run(self) -> None:
-        last = Status()
+        last = NodeStatus()
         while self._node.context.ok() and not self._stopped.wait(self._period):
             # A signal shuts the context down under this thread, and rclpy then raises RuntimeError.
             with contextlib.suppress(RuntimeError):
@@ -51,7 +57,7 @@ class Heart:
                 self._log(status, last)
                 last = status
 
-    def _beat(self, status: Status) -> None:
+    def _beat(self, status: NodeStatus) -> None:
         self._publisher.publish(
             Heartbeat(
                 node=self._node.get_name(),
@@ -63,7 +69,7 @@ class Heart:
             )
         )
 
-    def _log(self, status: Status, last: Status) -> None:
+    def _log(self, status: NodeStatus, last: NodeStatus) -> None:
         log = self._node.get_logger()
         if status.ready and not last.ready:
             log.info("ready")
@@ -71,3 +77,14 @@ class Heart:
             log.warning(status.warning)
         if status.fault not in ("", last.fault):
             log.error(status.fault)
+
+
+def publish_status(node: Node, topic: str, status: Callable[[], Config | None]) -> None:
+    """As JSON, again and again while anybody listens, and never waited for."""
+    publisher = node.create_publisher(String, topic, _NEWEST)
+
+    def publish() -> None:
+        if publisher.get_subscription_count() and (told := status()):
+            publisher.publish(String(data=told.model_dump_json()))
+
+    node.create_timer(STATUS_PERIOD, publish, clock=Clock(clock_type=ClockType.STEADY_TIME))

@@ -14,7 +14,7 @@ from predimem.runtime.model_loop import ModelLoop
 from predimem_interfaces.msg import Ack, Tick
 from predimem_ros import names
 from predimem_ros.channels import QUEUE
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.ports import Marks, Ports, stamp_of
 from predimem_ros.process import Member
 
@@ -24,7 +24,7 @@ MAX_INBOX = 1024
 _PICTURED = (Observation, Frame, Subtask, ActionChunk)  # each has the stamp of the cameras' pictures behind it
 
 
-class Host(abc.ABC):
+class ComponentHost(abc.ABC):
     def __init__(self, component: Component, ports: Ports) -> None:
         self.after_step: Callable[[], None] = lambda: None
         self._component = component
@@ -35,7 +35,7 @@ class Host(abc.ABC):
         self._timed = (Frame,) if Frame in component.inputs else _PICTURED
         ports.deliver = self._receive
 
-    def status(self) -> Status:
+    def status(self) -> NodeStatus:
         status, latency = self._ports.status(self._component), self._latency
         return status if latency is None else replace(status, counters={**status.counters, "latency_ms": latency})
 
@@ -67,7 +67,7 @@ class Host(abc.ABC):
     def _receive(self, topic: str, message: Message) -> None: ...
 
 
-class RealtimeHost(Host):
+class RealtimeHost(ComponentHost):
     """Steps after each input and at the component's `wake`; or, given a period, on that timer alone."""
 
     def __init__(self, member: Member, component: Component, ports: Ports, period: int | None = None) -> None:
@@ -108,7 +108,7 @@ class RealtimeHost(Host):
                 self._timer.reset()
 
 
-class LockstepHost(Host):
+class LockstepHost(ComponentHost):
     """Steps once for each tick, when all that the tick names has arrived, and acknowledges it."""
 
     def __init__(self, name: str, component: Component, ports: Ports, acknowledge: Callable[[Ack], None]) -> None:
@@ -186,7 +186,7 @@ class LockstepHost(Host):
             self.poke()
 
 
-def host(member: Member, component: Component, ports: Ports, period: int | None = None) -> Host:
+def host(member: Member, component: Component, ports: Ports, period: int | None = None) -> ComponentHost:
     """Hosts the component under the graph's clock. With a period, it steps once a period and at no other time."""
     if not member.options.lockstep:
         return RealtimeHost(member, component, ports, period)
@@ -196,10 +196,12 @@ def host(member: Member, component: Component, ports: Ports, period: int | None 
     return follower
 
 
-def host_model(member: Member, build: Callable[[Caller[M | None]], ModelLoop[M]], sends: type[M], pace: float) -> Host:
+def host_model(
+    member: Member, build: Callable[[Caller[M | None]], ModelLoop[M]], sends: type[M], pace: float
+) -> ComponentHost:
     """Hosts a model's loop, built around the caller that suits the clock."""
     call_ended = member.node.create_guard_condition(lambda: hosted.poke())  # noqa: PLW0108 - `hosted` comes later
     loop = build(ChargedCaller(pace) if member.options.lockstep else ThreadedCaller(pace, call_ended.trigger))
     inputs = [kind for kind in loop.inputs if kind is not SimState or loop.reads_state]
-    hosted: Host = host(member, loop, Ports(member, inputs, [sends, loop.problem]))
+    hosted: ComponentHost = host(member, loop, Ports(member, inputs, [sends, loop.problem]))
     return hosted

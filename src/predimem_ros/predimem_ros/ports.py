@@ -7,32 +7,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-
 from predimem.core.component import Component
 from predimem.core.errors import PrediMemError
 from predimem.core.messages import CameraImage, JointReading, Message, Odometry
 from predimem.observation.skew import SkewMeter
 from predimem_ros import convert
 from predimem_ros.channels import Channel, all_channels
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.process import Member
-from predimem_ros.spin import take, waited
+from predimem_ros.spin import CallbackGate, take, waited
 
 Marks = dict[str, int]  # by topic, the stamp of the newest message on it
 
 
 def stamp_of(message: Message) -> int:
     return getattr(message, "stamp", 0)
-
-
-class _Gate(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
-    """While it is shut, the node does not wake for the group's subscriptions."""
-
-    open = True
-
-    def can_execute(self, entity: object) -> bool:
-        return self.open and super().can_execute(entity)
 
 
 class Ports:
@@ -48,7 +37,7 @@ class Ports:
     ) -> None:
         self.deliver: Callable[[str, Message], None] = lambda topic, message: None
         self.before_publish: Callable[[str], None] = lambda topic: None
-        self.gate = _Gate()
+        self.gate = CallbackGate(is_open=True)
         self.counters: Counter[str] = Counter()
         self._node = node = member.node
         self._warnings: dict[str, str] = {}
@@ -80,8 +69,7 @@ class Ports:
 
     def defer(self, *kinds: type) -> None:
         """The node no longer wakes for these, which come often. They wait until `collect`."""
-        shut = _Gate()
-        shut.open = False
+        shut = CallbackGate(is_open=False)
         self._deferred = [self._subscriptions[topic] for topic, kind in self._kinds.items() if kind in kinds]
         for subscription in self._deferred:
             subscription.callback_group = shut
@@ -110,14 +98,14 @@ class Ports:
             while take(subscription):
                 pass
 
-    def status(self, component: Component) -> Status:
+    def status(self, component: Component) -> NodeStatus:
         """For the heartbeat's thread. A node is ready from the moment that each of its inputs has a publisher."""
         absent = [] if self._connected else [t for t in self._subscriptions if not self._node.count_publishers(t)]
         self._connected = not absent
         warning = component.warning or "; ".join(self._warnings.copy().values()) or self._skew.warning()
         if absent and self._member.options.hardware:
             warning = f"nothing publishes {absent[0]}"
-        return Status(self._connected, warning, counters={**component.counters, **self.counters})
+        return NodeStatus(self._connected, warning, counters={**component.counters, **self.counters})
 
     def _receive(self, channel: Channel, received: Any) -> None:
         try:

@@ -24,9 +24,9 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.core.profile import Profile, load_profile
 from predimem.core.settings import Settings
 from predimem_ros import graph, network, shared_memory
-from predimem_ros.heartbeat import Heart, Status
+from predimem_ros.heartbeat import HeartbeatPublisher, NodeStatus
 from predimem_ros.options import GraphOptions
-from predimem_ros.realtime import Farewell, raise_priority
+from predimem_ros.realtime import GracefulExit, raise_priority
 from predimem_ros.spin import Spinner
 
 GRACE = 3.0  # seconds that a node has to end by itself
@@ -40,7 +40,7 @@ class Member:
     options: GraphOptions
     settings: Settings
     profile: Profile
-    farewell: Farewell = field(default_factory=Farewell)
+    graceful_exit: GracefulExit = field(default_factory=GracefulExit)
 
     @property
     def steady(self) -> bool:
@@ -55,30 +55,30 @@ class Member:
         return self.node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-def run_node(name: str, build: Callable[[Member], Callable[[], Status]], *, urgent: bool = False) -> None:
+def run_node(name: str, build: Callable[[Member], Callable[[], NodeStatus]], *, urgent: bool = False) -> None:
     """Runs a node until it is told to stop. `build` sets it up, and returns the source of its heartbeat.
 
     Args:
-        urgent: On a robot it runs at real-time priority, and a signal ends it only when its `farewell` is done.
+        urgent: On a robot it runs at real-time priority, and a signal ends it only when its `graceful_exit` is done.
     """
-    farewell = Farewell()
+    graceful_exit = GracefulExit()
     with confined_or_exit():
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO if urgent else None)
         if urgent:
-            farewell.catch_signals()
-        exit_after_grace(lambda: farewell.asked)
+            graceful_exit.catch_signals()
+        exit_after_grace(lambda: graceful_exit.asked)
         shared_memory.remove_orphans()
         node = rclpy.create_node(name)
     try:
-        member = _join(node, farewell)
-        with farewell.stack as stack:
-            heart = Heart(node, member.profile.timeouts.heartbeat)
-            stack.callback(heart.stop)
-            heart.status = build(member)
+        member = _join(node, graceful_exit)
+        with graceful_exit.stack as stack:
+            heartbeat = HeartbeatPublisher(node, member.profile.timeouts.heartbeat)
+            stack.callback(heartbeat.stop)
+            heartbeat.status = build(member)
             gc.freeze()  # a full collection over every imported module would stall the node for many periods
             if urgent and member.options.hardware and (problem := raise_priority()):
                 node.get_logger().warning(problem)
-            Spinner(node).spin(farewell.over)
+            Spinner(node).spin(graceful_exit.over)
     except (KeyboardInterrupt, ExternalShutdownException):
         pass
     except Exception as error:
@@ -117,7 +117,7 @@ def exit_after_grace(told_to_end: Callable[[], object] = bool) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _join(node: Node, farewell: Farewell) -> Member:
+def _join(node: Node, graceful_exit: GracefulExit) -> Member:
     values = {}
     for key, option in GraphOptions.model_fields.items():
         descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)
@@ -131,4 +131,6 @@ def _join(node: Node, farewell: Farewell) -> Member:
         first = error.errors()[0]
         raise InputError(f"the parameters of {node.get_name()}: {first['loc'][-1]}: {first['msg']}") from None
     profile = load_profile(options.profile)
-    return Member(node, options, settings, profile.emulated() if options.world == "emulated" else profile, farewell)
+    return Member(
+        node, options, settings, profile.emulated() if options.world == "emulated" else profile, graceful_exit
+    )

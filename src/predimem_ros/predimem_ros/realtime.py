@@ -9,7 +9,7 @@ from pathlib import Path
 
 PRIORITY = 40  # below ros2_control's loop and the kernel's interrupt threads, which have 50
 IMAGE_PRIORITY = 20  # a frame's short work goes ahead of the models and the journal, and behind every command
-DEADLINE = 2.0  # seconds that a farewell may take
+DEADLINE = 2.0  # seconds that a graceful exit may take
 
 
 def raise_priority(priority: int = PRIORITY) -> str:
@@ -23,7 +23,7 @@ def raise_priority(priority: int = PRIORITY) -> str:
     return ""
 
 
-class Farewell:
+class GracefulExit:
     """What a node does between a signal and its end. `begin` is called once, and then `done` until it says so."""
 
     def __init__(self, deadline: float = DEADLINE) -> None:

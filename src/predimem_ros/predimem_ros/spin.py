@@ -1,8 +1,11 @@
 """Spins a node at a fraction of the stock executor's cost.
 
 rclpy's executor builds a new wait set twice for each callback, with every QoS event and parameter service in it. At
-this graph's rates that was over half of its processor time. Here one wait set is kept, and subscriptions, timers
+this graph's rates that was over half of its CPU time. Here one wait set is kept, and subscriptions, timers
 and guard conditions are served from it. The stock executor serves the rest, in the same thread.
+
+rclpy 7.1.6's EventsExecutor cannot take its place: it ignores callback groups, and so `CallbackGate`; it refuses guard
+conditions; and it fails on a callback that asks when its message came.
 """
 
 import contextlib
@@ -10,6 +13,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from rclpy.action import ActionServer
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
@@ -56,7 +60,18 @@ def waited(subscription: Subscription) -> int:
     return max(0, time.time_ns() - received) if received else 0
 
 
-class _Rest(SingleThreadedExecutor):  # type: ignore[misc]
+class CallbackGate(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
+    """While it is shut no executor wakes for its subscriptions, and their owner takes the messages."""
+
+    def __init__(self, *, is_open: bool) -> None:
+        super().__init__()
+        self.open = is_open
+
+    def can_execute(self, entity: object) -> bool:
+        return self.open and super().can_execute(entity)
+
+
+class _OtherEntitiesExecutor(SingleThreadedExecutor):  # type: ignore[misc]
     """Leaves alone what the spinner serves. Under load it would otherwise never run out of work, and never return."""
 
     served: frozenset[object] = frozenset()
@@ -70,7 +85,7 @@ class Spinner:
 
     def __init__(self, node: Node) -> None:
         self._context = node.context
-        self._executor = _Rest(context=node.context)
+        self._executor = _OtherEntitiesExecutor(context=node.context)
         self._executor.add_node(node)
         self._subscriptions = list(node.subscriptions)
         self._timers = list(node.timers)

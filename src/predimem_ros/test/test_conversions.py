@@ -12,7 +12,7 @@ from predimem.core.hardware import BaseSpec
 from predimem.monitor.result import Decision, EpisodeResult, Event
 from predimem_interfaces import msg as ros
 from predimem_interfaces.action import RunTask
-from predimem_ros import convert, results
+from predimem_ros import convert, convert_results
 from predimem_ros.channels import all_channels
 
 PROFILE = profiles.find_profile("cobot_magic").model_copy(update={"base": BaseSpec()})
@@ -118,4 +118,4 @@ def test_a_result_survives_the_action_unchanged():
         events=(Event(seconds=0.1, kind="stage", text="open"),),
     )
     goal = RunTask.Goal(task="arena/04", seed=3)
-    assert results.result_from_ros(goal, over_the_wire(results.result_to_ros(result))) == result
+    assert convert_results.result_from_ros(goal, over_the_wire(convert_results.result_to_ros(result))) == result

@@ -9,13 +9,13 @@ from predimem.core.urls import is_address
 from predimem.policy.zero_offsets import with_offsets
 from predimem.runtime.registry import find_policy, find_robot_model
 from predimem.runtime.schedule import server_timeout
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import host_model
 from predimem_ros.process import Member, run_node
 from predimem_ros.realtime import IMAGE_PRIORITY, raise_priority
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     options, profile = member.options, member.profile
     timeout = server_timeout(profile.timeouts) if options.lockstep else None
     source = find_policy(options.policy, profile, options.find_suite(), timeout)
@@ -25,7 +25,7 @@ def build(member: Member) -> Callable[[], Status]:
     return host_policy(member, policy, light=is_address(options.policy))
 
 
-def host_policy(member: Member, policy: Policy, *, light: bool) -> Callable[[], Status]:
+def host_policy(member: Member, policy: Policy, *, light: bool) -> Callable[[], NodeStatus]:
     """`light` is for a policy that computes nothing here, and so may have real-time priority on the robot's machine."""
     options, profile, actions = member.options, member.profile, member.options.find_suite().actions
     actions.warm_up(policy, profile, options.observed_cameras)

@@ -10,13 +10,13 @@ from predimem.runtime.registry import find_planner
 from predimem.runtime.schedule import server_timeout
 from predimem.runtime.trace import PLANNER, TraceWriter
 from predimem.runtime.warm_up import warm_up_planner
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import host_model
 from predimem_ros.memory_client import MemoryClient
 from predimem_ros.process import Member, run_node
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     options, timeouts, suite = member.options, member.profile.timeouts, member.options.find_suite()
     source = find_planner(options.planner, suite, server_timeout(timeouts) if options.lockstep else None)
     info = source.info

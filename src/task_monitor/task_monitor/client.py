@@ -13,7 +13,7 @@ from predimem.monitor.result import EpisodeResult, Event
 from predimem.monitor.result_log import RESTARTED
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import Heartbeat
-from predimem_ros import graph, names, results
+from predimem_ros import convert_results, graph, names
 from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.graph import STARTUP
 
@@ -57,17 +57,17 @@ class TaskClient:
     ) -> EpisodeResult:
         """Runs one episode. Raises `InputError` if the goal is refused, and `PrediMemError` if it cannot be sent."""
         goal = RunTask.Goal(task=task, seed=seed, time_limit=float(time_limit or 0))
-        story = _Story(watcher or Watcher())
+        feedback = _Feedback(watcher or Watcher())
         try:
-            return results.result_from_ros(goal, self._run(goal, story))
+            return convert_results.result_from_ros(goal, self._run(goal, feedback))
         except _LostError as error:
-            return results.result_from_ros(goal, story.cut_short(str(error)))
+            return convert_results.result_from_ros(goal, feedback.cut_short(str(error)))
 
     def close(self) -> None:
         self._action.destroy()
 
-    def _run(self, goal: RunTask.Goal, story: "_Story") -> RunTask.Result:
-        watcher, deadline = story.watcher, time.monotonic() + STARTUP
+    def _run(self, goal: RunTask.Goal, feedback: "_Feedback") -> RunTask.Result:
+        watcher, deadline = feedback.watcher, time.monotonic() + STARTUP
         while not (self._monitor.ready and self._action.server_is_ready()):
             if watcher.wants_cancel():
                 return RunTask.Result(outcome="cancelled", reason="the goal was cancelled")
@@ -78,7 +78,7 @@ class TaskClient:
 
         instance, deadline = self._monitor.instance, time.monotonic() + self._silence
         self._heard = time.monotonic()
-        sent = self._action.send_goal_async(goal, lambda message: story.update(message.feedback))
+        sent = self._action.send_goal_async(goal, lambda message: feedback.update(message.feedback))
         self._wait(sent, instance, watcher, lambda: time.monotonic() > deadline)
         if not sent.done():
             raise _LostError(f"{graph.MONITOR} did not answer the goal within {self._silence:g} s; see its log")
@@ -92,7 +92,7 @@ class TaskClient:
             handle.cancel_goal_async()
             self._wait(outcome, instance, watcher, lambda: False)
         result = outcome.result().result
-        story.tell(0, results.events_from_ros(result.events))
+        feedback.tell(0, convert_results.events_from_ros(result.events))
         return result
 
     def _wait(self, future: Future, instance: str, watcher: Watcher, enough: Callable[[], bool]) -> None:
@@ -120,7 +120,7 @@ class _LostError(PrediMemError):
     """The monitor has died, and the episode with it."""
 
 
-class _Story:
+class _Feedback:
     """The episode as its feedback tells it."""
 
     def __init__(self, watcher: Watcher) -> None:
@@ -136,7 +136,7 @@ class _Story:
         self._last = feedback
         self._events += feedback.events
         self._subtasks += [event.text for event in feedback.events if event.kind == "subtask"]
-        self.tell(feedback.first_event, results.events_from_ros(feedback.events))
+        self.tell(feedback.first_event, convert_results.events_from_ros(feedback.events))
 
     def tell(self, first: int, events: tuple[Event, ...]) -> None:
         for event in events[max(0, self._told - first) :]:

@@ -19,7 +19,7 @@ from predimem_ros.ports import Ports
 from predimem_ros.process import Member
 
 
-class Health:
+class GraphHealth:
     def __init__(self, member: Member) -> None:
         nodes, timeouts = graph.members(member.options, member.profile), member.profile.timeouts
         resumable = [node.name for node in nodes if node.resumable]

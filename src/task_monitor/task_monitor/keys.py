@@ -18,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from predimem.core.messages import MAX_SUBTASK_LENGTH, WATCH
 from predimem_ros import graph, network
 from predimem_ros.process import confined_or_exit
-from predimem_ros.realtime import Farewell
+from predimem_ros.realtime import GracefulExit
 from task_monitor.operator import Operator
 
 # Capitals, so that nothing starts the robot by a slip of one finger.
@@ -142,8 +142,8 @@ def main() -> None:
     if not Keyboard.present():
         print("error: keys needs a terminal; a script can call /predimem/arm and /predimem/stop", file=sys.stderr)
         sys.exit(graph.BAD_INPUT)
-    farewell = Farewell()
-    farewell.catch_signals()
+    graceful_exit = GracefulExit()
+    graceful_exit.catch_signals()
     with confined_or_exit(network.control_transport()):
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = rclpy.create_node("keys", start_parameter_services=False)
@@ -153,7 +153,7 @@ def main() -> None:
     print(HELP, flush=True)
     try:
         with Keyboard(operator) as keyboard:
-            while not (keyboard.quit or farewell.asked):
+            while not (keyboard.quit or graceful_exit.asked):
                 executor.spin_once(POLL)
                 keyboard.serve()
     finally:

@@ -3,20 +3,28 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import String
+
+from predimem.core import marks
+from predimem.core.errors import RefusedError
 from predimem.core.messages import Bank, Episode, PlannerProblem, PolicyProblem, SimState, Subtask
 from predimem.monitor.monitor import Monitor
+from predimem.runtime.registry import find_policy
 from predimem.runtime.suite import ShadowOracle
 from predimem.runtime.trace import ORACLE, TraceWriter
-from predimem_ros import graph
-from predimem_ros.heartbeat import Status
-from predimem_ros.host import LockstepHost, host
+from predimem_interfaces.srv import SetSubtask
+from predimem_ros import graph, names
+from predimem_ros.heartbeat import NodeStatus
+from predimem_ros.host import ComponentHost, LockstepHost, host
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 from task_monitor.server import TaskServer
-from task_monitor.subtasks import serve_subtasks
+
+MARK_HISTORY = 64
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     options, suite = member.options, member.options.find_suite()
     patience = 0 if options.lockstep else member.profile.timeouts.recovery
     monitor, real = Monitor(teleoperated=options.teleoperate, patience=patience), options.real_scene
@@ -26,7 +34,7 @@ def build(member: Member) -> Callable[[], Status]:
         **dict.fromkeys((Bank, PlannerProblem, PolicyProblem), options.teleoperate),
     }
     hosted = host(member, monitor, Ports(member, [kind for kind in monitor.inputs if not absent.get(kind)], [Episode]))
-    serve_subtasks(member, monitor, hosted)
+    _serve_subtasks(member, monitor, hosted)
     if isinstance(hosted, LockstepHost):
         # An episode's first tick may overtake the answer to its reset.
         hosted.admits = lambda episode: monitor.run is not None and monitor.run.goal.episode == episode
@@ -44,6 +52,26 @@ def _writing(oracle: ShadowOracle, write: TraceWriter) -> Callable[[SimState, fl
             write(state.episode, record)
 
     return hear
+
+
+def _serve_subtasks(member: Member, monitor: Monitor, host: ComponentHost) -> None:
+    """The operator's subtasks coming in, and the marks for a recorder going out."""
+    kept = QoSProfile(depth=MARK_HISTORY, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    publisher = member.node.create_publisher(String, marks.TOPIC, kept)
+    monitor.mark = lambda mark: publisher.publish(String(data=mark.model_dump_json()))
+    options, suite = member.options, member.options.find_suite()
+    policy = None if options.teleoperate or options.peer else find_policy(options.policy, member.profile, suite)
+    monitor.vocabulary_of = lambda task: suite.vocabulary(task, policy)
+
+    def serve(request: SetSubtask.Request, _: SetSubtask.Response) -> SetSubtask.Response:
+        try:
+            text = monitor.set_subtask(request.text, max(host.now(), monitor.run.started if monitor.run else 0))
+        except RefusedError as error:
+            return SetSubtask.Response(success=False, message=str(error))
+        host.poke()
+        return SetSubtask.Response(success=True, message=text)
+
+    member.node.create_service(SetSubtask, names.SET_SUBTASK, serve)
 
 
 def main() -> None:

@@ -12,13 +12,14 @@ from rclpy.task import Future
 from std_msgs.msg import Empty, String
 from std_srvs.srv import SetBool, Trigger
 
-from predimem.core.messages import Safety, SafetyState
+from predimem.core.messages import STOPPED, Safety, SafetyState
 from predimem.monitor import status
 from predimem_interfaces import msg as ros
 from predimem_interfaces.srv import SetSubtask
 from predimem_ros import graph, names
+from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.convert_hardware import safety_from_ros
-from predimem_ros.status_publisher import NEWEST
+from predimem_ros.heartbeat import _NEWEST
 
 REQUESTS = {"arm": names.ARM, "home": names.HOME, "clear": names.CLEAR, "power off": names.POWER_OFF}
 SILENCE = 2.0  # seconds
@@ -49,7 +50,7 @@ class Operator:
         latest = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(ros.SafetyState, names.SAFETY_STATE, self._hear, latest)
         if tell:
-            node.create_subscription(String, status.TOPIC, self._hear_graph, NEWEST)
+            node.create_subscription(String, status.TOPIC, self._hear_graph, _NEWEST)
 
     @property
     def word(self) -> SafetyState | None:
@@ -138,3 +139,39 @@ class Operator:
         elif steady and word.blocker != self._blocker:
             self._blocker = word.blocker
             self._tell(f"not ready to arm: {word.blocker}" if word.blocker else "ready to arm")
+
+
+class SelfArming:
+    """Emulated arms, which can hurt nobody, are armed without being asked.
+
+    Once each time that `wanted` is set, and never after a stop: not even one from before `motion` was up.
+    """
+
+    def __init__(self, node: Node, operator: Operator) -> None:
+        self.wanted = True
+        self.stopped = False  # since it was last armed
+        self._operator = operator
+        self._call: Future | None = None
+        self._reason = ""
+        for qos in (BEST_EFFORT, 4):  # as `motion` listens
+            node.create_subscription(Empty, names.STOP, lambda _: self._give_up(), qos)
+
+    def step(self) -> None:
+        word = self._operator.word
+        if word is None:
+            return
+        if word.reason == STOPPED != self._reason:  # a call of the service is not on the topic
+            self._give_up()
+        self._reason = word.reason
+        if word.state == Safety.ARMED:
+            self.stopped, self._call = False, None
+        self.wanted = self.wanted and word.state == Safety.DISARMED
+        if self.wanted:
+            before = self._operator.call
+            self._operator.arm_when_ready()
+            self._call = self._call if self._operator.call is before else self._operator.call
+
+    def _give_up(self) -> None:
+        call, self._call, self.wanted, self.stopped = self._call, None, False, True
+        if call:  # the stop may have overtaken it
+            call.add_done_callback(lambda _: self._operator.stop())

@@ -21,8 +21,7 @@ from predimem_ros.graph import BAD_INPUT
 from predimem_ros.process import confined_or_exit, exit_after_grace
 from task_monitor.client import TaskClient, Watcher
 from task_monitor.narration import describe_event, describe_result
-from task_monitor.operator import Operator
-from task_monitor.self_arming import SelfArming
+from task_monitor.operator import Operator, SelfArming
 
 
 class _Printer(Watcher):

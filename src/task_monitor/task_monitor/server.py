@@ -18,7 +18,7 @@ from predimem.monitor.monitor import Goal, Monitor, new_episode_id
 from predimem.monitor.result_log import ResultLog
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.srv import ResetWorld
-from predimem_ros import convert, names, results
+from predimem_ros import convert, convert_results, names
 from predimem_ros.graph import (
     MAX_INSTRUCTION,
     MAX_TIME_LIMIT,
@@ -27,11 +27,11 @@ from predimem_ros.graph import (
     STARTUP,
     TELEOPERATION_TIME_LIMIT,
 )
-from predimem_ros.host import Host
+from predimem_ros.heartbeat import publish_status
+from predimem_ros.host import ComponentHost
 from predimem_ros.process import Member
-from predimem_ros.status_publisher import tell
-from task_monitor.health import Health
-from task_monitor.status import Chronicle
+from task_monitor.health import GraphHealth
+from task_monitor.status import StatusBuilder
 
 # In seconds.
 WATCH_PERIOD = 0.1
@@ -57,17 +57,19 @@ class _Job:
 class TaskServer:
     """With no referee it serves a real robot, where a goal's task is the instruction and there is nothing to reset."""
 
-    def __init__(self, member: Member, monitor: Monitor, host: Host, new_referee: Callable[[], Referee] | None) -> None:
+    def __init__(
+        self, member: Member, monitor: Monitor, host: ComponentHost, new_referee: Callable[[], Referee] | None
+    ) -> None:
         self._monitor = monitor
         self._host = host
         self._options = member.options
         self._new_referee = new_referee
-        self._health = Health(member)
+        self._health = GraphHealth(member)
         self._recovery = member.profile.timeouts.recovery
         self._job: _Job | None = None
         self._results = ResultLog(Path(member.options.journals), monitor) if member.options.journals else None
         if self._results:
-            member.farewell.stack.callback(self._results.close)
+            member.graceful_exit.stack.callback(self._results.close)
         node = member.node
         self._log = node.get_logger()
         self._world = node.create_client(ResetWorld, names.RESET_WORLD)
@@ -76,8 +78,8 @@ class TaskServer:
         )
         node.create_timer(WATCH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
         host.after_step = self._report
-        chronicle = Chronicle(monitor, member.options, member.profile)
-        tell(node, status.TOPIC, lambda: chronicle.status(self._now(), self._waiting(), self._limits()))
+        builder = StatusBuilder(monitor, member.options, member.profile)
+        publish_status(node, status.TOPIC, lambda: builder.status(self._now(), self._waiting(), self._limits()))
 
     def _limits(self) -> list[status.Limit]:
         job, health = self._job, self._health
@@ -116,14 +118,14 @@ class TaskServer:
         # A rejection cannot carry a reason, so a goal that makes no sense is accepted and then aborted.
         # So is the second of two that came together, before either had begun.
         if problem := BUSY if self._job else _find_problem(handle.request):
-            result = RunTask.Result(outcome=results.REFUSED, reason=problem)
+            result = RunTask.Result(outcome=convert_results.REFUSED, reason=problem)
         else:
             self._job = job = _Job(handle, time.monotonic() + STARTUP)
             result = await job.outcome
         self._log.info(f"{result.outcome} {result.reason}")
         if result.outcome == "cancelled":
             handle.canceled()
-        elif result.outcome in ("fault", results.REFUSED):
+        elif result.outcome in ("fault", convert_results.REFUSED):
             handle.abort()
         else:
             handle.succeed()
@@ -175,7 +177,7 @@ class TaskServer:
         if job is not self._job or job.started:
             return
         if world.error:
-            self._finish(job, RunTask.Result(outcome=results.REFUSED, reason=world.error))
+            self._finish(job, RunTask.Result(outcome=convert_results.REFUSED, reason=world.error))
             return
         request = job.handle.request
         usual = world.time_limit
@@ -200,10 +202,10 @@ class TaskServer:
         self._keep()
         wall = time.monotonic()
         if len(run.events) > job.events_told or wall - job.told > FEEDBACK_PERIOD:
-            job.handle.publish_feedback(results.feedback_to_ros(run, self._now(), job.events_told))
+            job.handle.publish_feedback(convert_results.feedback_to_ros(run, self._now(), job.events_told))
             job.told, job.events_told = wall, len(run.events)
         if self._monitor.result:
-            self._finish(job, results.result_to_ros(self._monitor.result))
+            self._finish(job, convert_results.result_to_ros(self._monitor.result))
 
     def _keep(self) -> None:
         if self._results:

@@ -17,7 +17,7 @@ from predimem_ros.options import GraphOptions
 from task_monitor.narration import describe_event, is_routine
 
 
-class Chronicle:
+class StatusBuilder:
     """Reads each event once, so that a long episode costs no more than a short one."""
 
     def __init__(self, monitor: Monitor, options: GraphOptions, profile: Profile) -> None:

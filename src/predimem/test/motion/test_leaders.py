@@ -26,9 +26,9 @@ from predimem.motion.command_source import NO_LEADER, Leading
 from predimem.policy.loading import IdlePolicy
 from predimem.runtime.registry import find_policy, find_suite
 from predimem.runtime.suite import RealScene
+from predimem_bench.robot.bench_profile import RAISED, bench_profile, random_poses
 from predimem_bench.robot.policies import CRUISE, BenchPolicy
 from predimem_bench.robot.rig import Rig
-from predimem_bench.robot.setting import RAISED, bench_profile, random_poses
 
 _SHIPPED = bench_profile()
 PROFILE = _SHIPPED.model_copy(update={"rates": _SHIPPED.rates.model_copy(update={"command": 50, "camera": 10})})

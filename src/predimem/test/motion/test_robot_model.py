@@ -12,7 +12,7 @@ from predimem.motion.controller import MotionController
 from predimem.motion.limiter import Limiter
 from predimem.motion.safety import SafetyMachine
 from predimem.runtime import registry
-from predimem_bench.robot.setting import RAISED
+from predimem_bench.robot.bench_profile import RAISED
 from predimem_robot.gate import Gate
 
 PROFILE = profiles.find_profile("cobot_magic")

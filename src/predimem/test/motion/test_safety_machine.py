@@ -27,9 +27,9 @@ from predimem.monitor.monitor import Goal, Monitor
 from predimem.monitor.status import Limit, LimitWarnings
 from predimem.motion.workspace_guard import WorkspaceGuard
 from predimem_bench.robot import faults
+from predimem_bench.robot.bench_profile import RAISED, bench_profile, guard_of
 from predimem_bench.robot.policies import CRUISE, WANDER, BenchPolicy
 from predimem_bench.robot.rig import Rig
-from predimem_bench.robot.setting import RAISED, bench_profile, guard_of
 from predimem_robot import gate
 
 PROFILE = bench_profile()

@@ -11,7 +11,7 @@ from piper_driver.socket_bus import SocketHub
 from predimem.core.profile import load_profile
 from predimem.core.units import to_ns, to_seconds
 from predimem_bench.robot.arms import BenchArms
-from predimem_bench.robot.setting import RAISED
+from predimem_bench.robot.bench_profile import RAISED
 from predimem_bench.robot.stand_in import StandInTables, orders
 from predimem_ros.realtime import raise_priority
 

@@ -11,9 +11,9 @@ from predimem.core import messages as own
 from predimem.core.messages import DriverState, Message, Safety
 from predimem.core.units import SECOND, to_ns
 from predimem_bench.robot.arms import BUS_FAULTS, LEADER
+from predimem_bench.robot.bench_profile import bench_profile, pose_near_trouble
 from predimem_bench.robot.policies import WANDER, BenchPolicy
 from predimem_bench.robot.rig import NODES, Rig
-from predimem_bench.robot.setting import bench_profile, pose_near_trouble
 
 BRAKING = 0.6  # seconds in which the arms and the base must come to rest once a fault is due
 STILL = 0.25  # seconds

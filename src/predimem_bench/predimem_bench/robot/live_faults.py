@@ -16,10 +16,10 @@ from std_msgs.msg import Float64MultiArray
 from predimem.core.messages import ActionChunk, Safety
 from predimem.core.units import SECOND
 from predimem_bench.robot.arms import ADAPTER, BUS_FAULTS, LEADER
+from predimem_bench.robot.bench_profile import bench_profile
 from predimem_bench.robot.faults import BRAKING, STILL, FaultOutcome
 from predimem_bench.robot.live import LiveRobot
 from predimem_bench.robot.policies import WANDER
-from predimem_bench.robot.setting import bench_profile
 from predimem_interfaces import msg as ros
 from predimem_ros import graph, names
 from predimem_ros.channels import all_channels

@@ -8,7 +8,7 @@ import numpy as np
 from predimem.core.profile import Profile
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import Array, Image, to_seconds
-from predimem_bench.robot.setting import RAISED, random_poses
+from predimem_bench.robot.bench_profile import RAISED, random_poses
 
 WANDER = "wander"  # too fast, and into the table and the other arm, with the base rolling
 CRUISE = "cruise"  # the first joint turns steadily to and fro

@@ -11,8 +11,8 @@ from std_srvs.srv import Trigger
 from predimem.core.config import Config
 from predimem.core.jobs.pool import run_jobs
 from predimem_bench.robot import faults, live_faults, stops
+from predimem_bench.robot.bench_profile import bench_profile
 from predimem_bench.robot.live import LiveRobot
-from predimem_bench.robot.setting import bench_profile
 from predimem_ros import names
 
 

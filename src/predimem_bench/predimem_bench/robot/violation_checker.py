@@ -4,7 +4,7 @@ import numpy as np
 
 from predimem.core.profile import Profile
 from predimem.core.units import SECOND, Array, to_seconds
-from predimem_bench.robot.setting import guard_of
+from predimem_bench.robot.bench_profile import guard_of
 
 RESOLUTION = 2e-5  # a CAN frame's, in radians
 GRAZE = 2e-4  # metres

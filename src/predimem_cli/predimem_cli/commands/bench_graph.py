@@ -26,9 +26,9 @@ def graph(
     """Run the robot's graph under three 640x480 cameras at 30 Hz, and measure loss, jitter, delay and memory."""
     with importing_ros():
         from predimem_bench.robot import camera_load
+        from predimem_bench.robot.bench_profile import bench_profile
         from predimem_bench.robot.console_load import OpenConsole, find_browser
         from predimem_bench.robot.live import LiveRobot
-        from predimem_bench.robot.setting import bench_profile
 
     browser = find_browser() if console else None
     with workplace(out) as folder, tables.Meter() as meter, LiveRobot(folder, bench_profile()) as live:

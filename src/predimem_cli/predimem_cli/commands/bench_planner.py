@@ -20,7 +20,7 @@ def planner(
     as_json: options.Json = False,
 ) -> None:
     """Time the planner beside plain `generate`, on the same weights, frames and answers."""
-    from predimem_bench.planner import measure
+    from predimem_bench.planner.timing import measure
 
     with Meter() as meter:
         bench = measure(model, device and device.value, seconds, keyframes, meter.update)

@@ -11,7 +11,7 @@ from aloha_bringup.console import keep_with_console
 from aloha_bringup.demonstrations import DemonstrationRunner
 from aloha_bringup.nodes import bring_up
 from aloha_bringup.rollout import GraphRunner, storing_faults
-from aloha_bringup.simulation import LOGS, Plan
+from aloha_bringup.simulation import LOGS, GraphPlan
 from aloha_bringup.teleoperation import check_leader
 from predimem.core.errors import InputError
 from predimem.data.recording.job import Job
@@ -29,7 +29,7 @@ from task_monitor.keys import HELP, STEP_IN, Keyboard
 _STEP_IN_KEYS = (b"S", b"T", b"R")
 
 
-def with_keyboard_leader(plan: Plan) -> Plan:
+def with_keyboard_leader(plan: GraphPlan) -> GraphPlan:
     options = plan.options.model_copy(update={"leader": "keyboard"})
     check_leader(options)
     if options.role != "both" or not Keyboard.present():
@@ -38,7 +38,7 @@ def with_keyboard_leader(plan: Plan) -> Plan:
 
 
 def run_rollout(  # noqa: PLR0913
-    plan: Plan,
+    plan: GraphPlan,
     *,
     task: str,
     seed: int,
@@ -61,7 +61,7 @@ def run_rollout(  # noqa: PLR0913
     return result, terminal.signal
 
 
-def stand_by(plan: Plan, *, folder: Path, domain: int | None, screen: Console, record: Job | None = None) -> int:
+def stand_by(plan: GraphPlan, *, folder: Path, domain: int | None, screen: Console, record: Job | None = None) -> int:
     """Keeps this machine's nodes running for goals from elsewhere. Returns the signal that ended it, or 0."""
     with _running(plan, _describe(plan), folder, domain, screen, record=record) as (runner, terminal):
         if plan.options.role != "gpu" and not terminal.attended:
@@ -112,7 +112,13 @@ def record_demonstrations(  # noqa: PLR0913
 
 
 def run_with_console(  # noqa: PLR0913
-    plan: Plan, page: ConsoleSpec, *, job: Job | None, domain: int | None, screen: Console, ready: Callable[[str], None]
+    plan: GraphPlan,
+    page: ConsoleSpec,
+    *,
+    job: Job | None,
+    domain: int | None,
+    screen: Console,
+    ready: Callable[[str], None],
 ) -> None:
     """Until a signal."""
     folder = Path(page.run)
@@ -133,7 +139,7 @@ def run_with_console(  # noqa: PLR0913
 
 @contextlib.contextmanager
 def _running(  # noqa: PLR0913
-    plan: Plan, heading: str, folder: Path, domain: int | None, screen: Console, *, record: Job | None
+    plan: GraphPlan, heading: str, folder: Path, domain: int | None, screen: Console, *, record: Job | None
 ) -> Iterator[tuple[GraphRunner, Terminal]]:
     options = plan.recorded_in(folder, bags=bool(record))
     with Terminal(screen) as terminal, bring_up(options, folder / LOGS, domain, record) as session:
@@ -159,11 +165,11 @@ def _leader(runner: GraphRunner, options: GraphOptions) -> jogging.KeyboardLeade
     return jogging.KeyboardLeader(runner.node, options) if options.leader == "keyboard" else None
 
 
-def _models(plan: Plan) -> str:
+def _models(plan: GraphPlan) -> str:
     return f"planner {plan.method.planner}, policy {plan.method.policy}"
 
 
-def _describe(plan: Plan) -> str:
+def _describe(plan: GraphPlan) -> str:
     return f"{plan.method.profile}, {_models(plan)}"
 
 

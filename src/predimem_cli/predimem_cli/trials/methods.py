@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import Field
 
 from aloha_bringup import robot
-from aloha_bringup.simulation import Plan
+from aloha_bringup.simulation import GraphPlan
 from predimem.core.config import Config, validate
 from predimem.core.errors import InputError
 from predimem.core.settings import MemoryKind, MemorySpec
@@ -33,7 +33,7 @@ class MethodOptions(Config):
     memory_vote_gap: int = _SPEC.vote_gap
     memory_capacity: int = _SPEC.capacity
 
-    def prepare(self, profile: str, *, emulate: bool) -> Plan:
+    def prepare(self, profile: str, *, emulate: bool) -> GraphPlan:
         return robot.prepare(
             planner=self.planner,
             policy=self.policy,

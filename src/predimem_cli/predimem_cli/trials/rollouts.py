@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from aloha_bringup.simulation import Plan, claim_folder
+from aloha_bringup.simulation import GraphPlan, claim_folder
 from predimem.evaluation.trials.plan import Study, Trial
 from predimem.monitor.result import EpisodeResult
 from predimem_arena.tasks.catalogue import get_suite
@@ -13,7 +13,7 @@ from predimem_cli.graph_run.runs import run_rollout
 
 
 class GraphRobot:
-    def __init__(self, study: Study, plans: Mapping[str, Plan], domain: int | None, screen: Console) -> None:
+    def __init__(self, study: Study, plans: Mapping[str, GraphPlan], domain: int | None, screen: Console) -> None:
         self._study = study
         self._plans = plans
         self._domain = domain

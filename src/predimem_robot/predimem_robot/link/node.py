@@ -35,7 +35,7 @@ from predimem_robot.link.wire import Cargo, KeepAlive, RelayedHeartbeat
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT, all_channels
 from predimem_ros.convert import time_to_ros
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.ports import Ports
 from predimem_ros.process import Member, run_node
 
@@ -68,13 +68,13 @@ class LinkNode:
     def offer(self, cargo: Cargo) -> None:
         self._loop.call_soon_threadsafe(self._end.offer, cargo)
 
-    def status(self) -> Status:
+    def status(self) -> NodeStatus:
         end = self._end
         counters = {**end.counters, **self._ports.counters}
         if end.role == "robot" and (gpu := end.peer) and gpu.run != self._announced:
             self._announced = gpu.run
             self._log.info(f"the GPU runs the planner {printable(gpu.planner)} and the policy {printable(gpu.policy)}")
-        return Status(end.ready, end.warning, end.fault, counters)
+        return NodeStatus(end.ready, end.warning, end.fault, counters)
 
     def _receive(self, topic: str, message: Message) -> None:
         if isinstance(message, Cargo):
@@ -140,7 +140,7 @@ def _gpu_link(member: Member) -> LinkNode:
     return link
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     options, name = member.options, member.node.get_name()
     if options.role == "both" or options.lockstep:
         raise InputError("a link joins two machines in real time: set role to robot or gpu, and clock to realtime")
@@ -148,7 +148,7 @@ def build(member: Member) -> Callable[[], Status]:
         raise InputError(f"{name} has the role {options.role}; add `--ros-args -r __node:={options.role}_link`")
     transport.check_peer(options.peer)
     link = _robot_link(member) if options.role == "robot" else _gpu_link(member)
-    member.farewell.stack.enter_context(link)
+    member.graceful_exit.stack.enter_context(link)
     return link.status
 
 

@@ -27,10 +27,10 @@ from predimem.data.recording.recorder import BuiltinWriter, Recorder, Writer
 from predimem.data.recording.status_text import describe_status, describe_summary
 from predimem.runtime.registry import suite_of
 from predimem_interfaces.msg import Heartbeat
-from predimem_robot.recorder.subscriptions import EPISODE, TYPES, Ears
+from predimem_robot.recorder.subscriptions import EPISODE, TYPES, RecorderSubscriptions
 from predimem_ros import convert, graph, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
-from predimem_ros.heartbeat import Status
+from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.process import Member, run_node
 
 POLL = 0.025  # seconds; DDS notes each message's arrival, so this delays nothing
@@ -40,9 +40,9 @@ SETTLE = 0.5  # seconds for a publisher to find a new subscription
 
 class RecorderNode:
     def __init__(self, member: Member, job: Job) -> None:
-        node, profile, stack = member.node, member.profile, member.farewell.stack
+        node, profile, stack = member.node, member.profile, member.graceful_exit.stack
         self._member = member
-        self._ears = Ears(member)
+        self._subscriptions = RecorderSubscriptions(member)
         self.ready = False  # for the next episode
         self._settled = 0.0
         self._logged: tuple[object, ...] = ()
@@ -86,15 +86,17 @@ class RecorderNode:
 
     def _look(self) -> None:
         recorder = self._recorder
-        offers = self._ears.offers(self._pictures)
+        offers = self._subscriptions.offers(self._pictures)
         if not recorder.recording:
             kinds = {topic: [offer.topic_type for offer in given] for topic, given in offers.items()}
             recorder.sources = self._intake.sources(kinds)
         wanted = self._words | {source.topic: source.kind for source in recorder.sources}
-        offers |= self._ears.offers(wanted.keys() - offers.keys())
-        absent = self._ears.tune(wanted, offers, busy=recorder.recording)
+        offers |= self._subscriptions.offers(wanted.keys() - offers.keys())
+        absent = self._subscriptions.tune(wanted, offers, busy=recorder.recording)
         unheard = [f"nothing publishes {topic}" for topic in absent if topic in self._needed]
-        self._settled = max(self._ears.changed, time.monotonic() if unheard else 0.0, self._settled - SETTLE) + SETTLE
+        self._settled = (
+            max(self._subscriptions.changed, time.monotonic() if unheard else 0.0, self._settled - SETTLE) + SETTLE
+        )
         settling = time.monotonic() < self._settled and recorder.unheard
         recorder.unheard = unheard[0] if unheard else "starting" if settling else ""
         self._report()
@@ -109,9 +111,9 @@ class RecorderNode:
         """Joints are taken last, so that each command finds the joint state that it answers."""
         ahead, sources = self._wall() - time.time_ns(), self._recorder.sources
         batch: list[tuple[Heard, Source | str]] = [
-            (heard, kind) for topic, kind in self._words.items() for heard in self._ears.take(topic, ahead)
+            (heard, kind) for topic, kind in self._words.items() for heard in self._subscriptions.take(topic, ahead)
         ]
-        batch += [(heard, source) for source in sources for heard in self._ears.take(source.topic, ahead)]
+        batch += [(heard, source) for source in sources for heard in self._subscriptions.take(source.topic, ahead)]
         batch.sort(key=lambda item: item[0].sent if self._intake.simulated else item[0].arrived)
         for heard, source in batch:
             if isinstance(source, Source):
@@ -168,7 +170,7 @@ def _writer(member: Member, job: Job) -> Writer:
     from predimem_robot.recorder.rosbag2 import Rosbag2Writer
 
     writer = Rosbag2Writer(Path(job.out), bag_kinds(member.profile))
-    member.farewell.stack.enter_context(writer)
+    member.graceful_exit.stack.enter_context(writer)
     return writer
 
 
@@ -181,12 +183,12 @@ def _subtasks(job: Job, leader: str, seed: int) -> Sequence[str]:
     return next((solution.subtasks for solution in suite_of(job.name).solutions(job.name, seed)), ())
 
 
-def build(member: Member) -> Callable[[], Status]:
+def build(member: Member) -> Callable[[], NodeStatus]:
     file = member.node.declare_parameter("job", "").value
     if not file:
         raise InputError("the recorder needs a job; start it with `predimem record` or predimem_record.launch.py")
     recorder = RecorderNode(member, read_config(Job, Path(file), "the recorder's job"))
-    return lambda: Status(ready=recorder.ready)
+    return lambda: NodeStatus(ready=recorder.ready)
 
 
 def main() -> None:

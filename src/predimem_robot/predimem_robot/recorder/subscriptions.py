@@ -7,7 +7,6 @@ from typing import Any
 
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Float64MultiArray, String
@@ -16,7 +15,7 @@ from predimem.data.recording import cdr
 from predimem.data.recording.intake import Heard
 from predimem_interfaces.msg import Episode
 from predimem_ros.process import Member
-from predimem_ros.spin import arrival
+from predimem_ros.spin import CallbackGate, arrival
 
 EPISODE = "predimem_interfaces/msg/Episode"
 TYPES = {
@@ -32,25 +31,18 @@ TYPES = {
 PICTURES, OTHERS = 128, 4096  # messages that may wait in one topic's queue
 
 
-class _Polled(MutuallyExclusiveCallbackGroup):  # type: ignore[misc]
-    """No executor wakes for these, or takes from them."""
-
-    def can_execute(self, entity: object) -> bool:
-        return False
-
-
 @dataclass(frozen=True)
-class _Ear:
+class _Subscribed:
     terms: tuple[str, bool, bool]  # the type; whether reliable; whether transient-local
     subscription: Any
 
 
-class Ears:
+class RecorderSubscriptions:
     def __init__(self, member: Member) -> None:
         self.changed = time.monotonic()
         self._member = member
-        self._group = _Polled()
-        self._ears: dict[str, _Ear] = {}
+        self._group = CallbackGate(is_open=False)
+        self._subscriptions: dict[str, _Subscribed] = {}
         self._wall_to_robot: dict[str, int] = {}  # when each topic was last taken
 
     def offers(self, topics: Iterable[str]) -> dict[str, list[Any]]:
@@ -63,26 +55,31 @@ class Ears:
             busy: Better terms are not worth the messages that a new subscription would miss.
         """
         node, absent = self._member.node, []
-        for topic in self._ears.keys() - wanted.keys():
-            node.destroy_subscription(self._ears.pop(topic).subscription)
+        for topic in self._subscriptions.keys() - wanted.keys():
+            node.destroy_subscription(self._subscriptions.pop(topic).subscription)
         for topic, kind in wanted.items():
             given = [offer.qos_profile for offer in offers[topic] if offer.topic_type == kind]
             if not given:
                 absent.append(topic)
-                if topic in self._ears:
+                if topic in self._subscriptions:
                     continue
             # With Fast DDS's default segment, a best-effort reader misses over half of a camera's frames.
             reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in given)
             lasting = reliable and {qos.durability for qos in given} == {DurabilityPolicy.TRANSIENT_LOCAL}
-            ear, terms = self._ears.get(topic), (kind, reliable, lasting)
-            if ear is None or ear.terms[1] > reliable or ear.terms[2] > lasting or (ear.terms != terms and not busy):
+            subscribed, terms = self._subscriptions.get(topic), (kind, reliable, lasting)
+            if (
+                subscribed is None
+                or subscribed.terms[1] > reliable
+                or subscribed.terms[2] > lasting
+                or (subscribed.terms != terms and not busy)
+            ):
                 self._listen(topic, terms)
         return absent
 
     def _listen(self, topic: str, terms: tuple[str, bool, bool]) -> None:
         node, (kind, reliable, lasting) = self._member.node, terms
-        if topic in self._ears:
-            node.destroy_subscription(self._ears[topic].subscription)
+        if topic in self._subscriptions:
+            node.destroy_subscription(self._subscriptions[topic].subscription)
         qos = QoSProfile(
             depth=PICTURES if kind in (cdr.IMAGE, cdr.COMPRESSED) else OTHERS,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -91,15 +88,15 @@ class Ears:
         made = node.create_subscription(
             TYPES[kind], topic, lambda data: None, qos, callback_group=self._group, raw=True
         )
-        self._ears[topic], self.changed = _Ear(terms, made), time.monotonic()
+        self._subscriptions[topic], self.changed = _Subscribed(terms, made), time.monotonic()
 
     def take(self, topic: str, wall_to_robot: int) -> list[Heard]:
         """All that has come. `wall_to_robot` is what the robot's clock is ahead of the wall's."""
         heard: list[Heard] = []
         before, self._wall_to_robot[topic] = self._wall_to_robot.get(topic, wall_to_robot), wall_to_robot
-        if ear := self._ears.get(topic):
-            with (handle := ear.subscription.handle):
-                while len(heard) < OTHERS and (taken := handle.take_message(ear.subscription.msg_type, True)):
+        if subscribed := self._subscriptions.get(topic):
+            with (handle := subscribed.subscription.handle):
+                while len(heard) < OTHERS and (taken := handle.take_message(subscribed.subscription.msg_type, True)):
                     data, info = taken
                     arrived = arrival(info) or time.time_ns()
                     # If the wall's clock was set meanwhile, a message may be from either side of that.

@@ -13,7 +13,7 @@ from predimem.planner.qwen import QwenNetwork
 from predimem.planner.smol import SmolNetwork
 from predimem.planner.weights import explain_out_of_memory, load_network, place
 from predimem.training.scratch_model import fit_tokenizer
-from predimem_bench.planner_answers import Recording
+from predimem_bench.planner.answers import Recording
 
 TWO_CAMERAS = Manifest(cameras=("cam_high", "cam_right_wrist"))
 

@@ -17,11 +17,11 @@ from predimem.planner.qwen import QwenNetwork
 from predimem.planner.tokens import Token
 from predimem.planner.vlm import VlmPlanner
 from predimem.planner.weights import explain_out_of_memory
-from predimem_bench.planner_answers import Said
+from predimem_bench.planner.answers import Said
 
 
 @dataclass(frozen=True)
-class Timing:
+class CallTiming:
     """Seconds."""
 
     ahead: tuple[float, ...]  # each piece of work that was done before the newest frame came
@@ -61,7 +61,7 @@ class Streaming(VlmPlanner):
         features |= {key: like.clone() for key in self._vision.keys(query.keyframes)}
         self._cache.pretend(self._prompt(replace(query, recent=[]), whole=False))
 
-    def time(self, query: Query, said: Said) -> Timing:
+    def time(self, query: Query, said: Said) -> CallTiming:
         self._wanted = self._network.layout.answer_ids(*said)
         early = [replace(query, recent=query.recent[:count]) for count in range(len(query.recent))]
         ahead = tuple(_timed(self._network, partial(self.prepare, so_far)) for so_far in early)
@@ -70,14 +70,14 @@ class Streaming(VlmPlanner):
         kept = [query.recent[position - 1].number for position in said.positions]
         if (answers[0].subtask, [nomination.frame for nomination in answers[0].nominations]) != (said.subtask, kept):
             raise PrediMemError(f"the planner cannot answer {said.subtask!r}; time one that knows the core suite")
-        return Timing(ahead, latency)
+        return CallTiming(ahead, latency)
 
     def _logits(self, prompt: list[Token], answer: list[int]) -> Tensor:
         return _steer(super()._logits(prompt, answer), self._wanted[min(len(answer), len(self._wanted) - 1)])
 
 
 @torch.inference_mode()
-def time_generate(network: Network, query: Query, said: Said) -> Timing:
+def time_generate(network: Network, query: Query, said: Said) -> CallTiming:
     """Plain `generate`. Its prompt and pixels are made ready on the device before the clock starts."""
     layout, device, cameras = network.layout, network.model.device, network.manifest.cameras
     keys = (range(len(frames) * len(cameras)) for frames in (query.keyframes, query.recent))
@@ -106,4 +106,4 @@ def time_generate(network: Network, query: Query, said: Said) -> Timing:
         seconds = _timed(network, lambda: outputs.append(generate()))
     if outputs[0][0, len(tokens) :].tolist() != wanted:
         raise PrediMemError("generate did not give the recorded answer; the model's logits may not be finite")
-    return Timing((), seconds)
+    return CallTiming((), seconds)

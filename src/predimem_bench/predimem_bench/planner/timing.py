@@ -14,9 +14,9 @@ from predimem.core.messages import Frame
 from predimem.core.protocols import Query
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network
-from predimem_bench.planner_answers import Said, load_recording
-from predimem_bench.planner_models import bench_network
-from predimem_bench.planner_sides import Streaming, Timing, time_generate
+from predimem_bench.planner.answers import Said, load_recording
+from predimem_bench.planner.models import bench_network
+from predimem_bench.planner.sides import CallTiming, Streaming, time_generate
 
 FEWEST_CALLS = 3
 
@@ -150,7 +150,7 @@ class _Story:
         ]
 
 
-def _time_plain(network: Network, calls: list[tuple[Query, Said]], seconds: float, meter: Meter) -> list[Timing]:
+def _time_plain(network: Network, calls: list[tuple[Query, Said]], seconds: float, meter: Meter) -> list[CallTiming]:
     meter("plain generate", 0, 1)
     first = time_generate(network, *calls[0])
     count = min(len(calls), int(seconds / first.work))
@@ -164,7 +164,7 @@ def _time_plain(network: Network, calls: list[tuple[Query, Said]], seconds: floa
     return timings
 
 
-def _summarise(keyframes: int, timings: list[Timing], manifest: Manifest) -> Series:
+def _summarise(keyframes: int, timings: list[CallTiming], manifest: Manifest) -> Series:
     latencies = [1000 * timing.latency for timing in timings]
     work = float(np.mean([timing.work for timing in timings]))
     return Series(

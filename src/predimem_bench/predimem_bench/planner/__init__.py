@@ -1,0 +1,1 @@
+"""`predimem bench planner`."""
