@@ -9,7 +9,6 @@
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>controller_manager</exec_depend>
   <exec_depend>forward_command_controller</exec_depend>
-  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>joint_state_broadcaster</exec_depend>
   <exec_depend>joint_state_topic_hardware_interface</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -17,26 +16,25 @@
   <exec_depend>memory_bank_node</exec_depend>
   <exec_depend>mujoco_bridge</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>piper_driver</exec_depend>
   <exec_depend>predimem</exec_depend>
-  <exec_depend>predimem_arena</exec_depend>  <!-- the default suite, for the simulation's launch file -->
+  <exec_depend>predimem_console</exec_depend>
+  <exec_depend>predimem_interfaces</exec_depend>
+  <exec_depend>predimem_robot</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>predimem_s1_node</exec_depend>
   <exec_depend>predimem_s2_node</exec_depend>
   <exec_depend>python3-can</exec_depend>
-  <exec_depend>python3-msgpack</exec_depend>
-  <exec_depend>python3-websockets</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
-  <exec_depend>ros2bag</exec_depend>
-  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>task_monitor</exec_depend>
-
-  <test_depend>cv_bridge</test_depend>
-  <test_depend>message_filters</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

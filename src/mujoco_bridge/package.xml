@@ -6,12 +6,13 @@
   <maintainer email="maintainers@predimem.invalid">The PrediMem authors</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- The emulator also imports aloha_bringup, which launches it. Naming that here would make a cycle. -->
+  <exec_depend>piper_driver</exec_depend>
   <exec_depend>predimem</exec_depend>
   <exec_depend>predimem_arena</exec_depend>
   <exec_depend>predimem_interfaces</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>python3-can</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
 

@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>predimem</exec_depend>
+  <exec_depend>python3-can</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

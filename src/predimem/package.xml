@@ -14,6 +14,7 @@
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-websockets</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <export>

@@ -8,6 +8,9 @@
 
   <exec_depend>piper_driver</exec_depend>
   <exec_depend>predimem</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -12,7 +12,9 @@
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>predimem</exec_depend>
   <exec_depend>predimem_interfaces</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

@@ -8,9 +8,10 @@
 
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>predimem</exec_depend>
-  <exec_depend>predimem_arena</exec_depend>
   <exec_depend>predimem_interfaces</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
