@@ -1,6 +1,5 @@
 """The Panda's own `--policy idle` and `--policy ws://HOST:PORT`."""
 
-import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +10,11 @@ from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Policy, PolicyRequest
 from predimem.core.units import Array
 from predimem.core.urls import is_address
-from predimem.policy.address import Address, parse_address
+from predimem.policy.address import OpenpiAddress, parse_address
 from predimem.policy.layouts import LIBERO_CAMERAS, LIBERO_STATE, METADATA_KEY, Declaration
 from predimem.policy.loading import PolicySource
-from predimem.policy.openpi_client import Link, ServerError
-from predimem.policy.openpi_messages import Fields, numbers, summary
+from predimem.policy.openpi_client import OpenpiClient, ServerError, read_metadata
+from predimem.policy.openpi_messages import Fields
 from predimem.runtime.registry import PATIENT
 from predimem_official.environment import ACTION_VALUES, CAMERAS
 from predimem_official.protocols import RATE
@@ -45,8 +44,7 @@ class PandaSource(PolicySource):
         if not is_address(self.spec):
             return ModelInfo(name="idle")
         address = parse_address(self.spec)
-        with contextlib.closing(Link(address, PATIENT)) as link:
-            return ModelInfo(name=self.spec, cameras=CAMERAS, seeds=_declaration(address, link.metadata()).seeds)
+        return ModelInfo(name=self.spec, cameras=CAMERAS, seeds=_declaration(address, read_metadata(address)).seeds)
 
     def load(self) -> Policy:
         return ServedPolicy(parse_address(self.spec), self.chunk) if is_address(self.spec) else StillPolicy(self.chunk)
@@ -68,14 +66,14 @@ class StillPolicy:
 class ServedPolicy:
     """An openpi server, asked as upstream asks it. Its actions pass unchanged."""
 
-    def __init__(self, address: Address, chunk: int) -> None:
+    def __init__(self, address: OpenpiAddress, chunk: int) -> None:
         self._address, self._chunk = address, chunk
-        self._link = Link(address, PATIENT)
+        self._client = OpenpiClient(address, PATIENT)
         self._started: int | None = None
 
     def reset(self) -> None:
         """A server that keeps state keeps it by connection."""
-        self._link.close()
+        self._client.close()
         self._started = None
 
     def act(self, request: PolicyRequest) -> Array:
@@ -90,21 +88,18 @@ class ServedPolicy:
             noise = {"noise_seed": step} if METADATA_KEY in metadata else {}
             return {**images, LIBERO_STATE: seen.joints.astype(np.float32), "prompt": request.subtask, **noise}
 
-        sent, server = self._link.ask(message).get("actions"), f"the policy server {self._address.url}"
-        rows = numbers(sent)
-        if rows is None or rows.shape[1:] != (ACTION_VALUES,) or len(rows) < self._chunk:
-            raise ServerError(
-                f"{server} sent {summary(sent if rows is None else rows)} as `actions`, and this protocol needs "
-                f"({self._chunk} or more, {ACTION_VALUES}); serve a model that was trained for the Panda"
-            )
-        if not np.isfinite(rows).all():
-            raise ServerError(f"{server} sent NaN or infinity; check its checkpoint and its norm stats")
+        _, rows = self._client.infer(message)
+        if rows.shape[1] != ACTION_VALUES or len(rows) < self._chunk:
+            raise self._client.wrong_shape(rows, f"({self._chunk} or more, {ACTION_VALUES})", "the Panda")
         if (largest := np.abs(rows[: self._chunk]).max()) > MAX_ACTION:
-            raise ServerError(f"{server} sent {largest:.3g}, and the Panda's actions run from -1 to 1; check its units")
-        return rows[: self._chunk].astype(np.float64)
+            raise ServerError(
+                f"the policy server {self._address.url} sent {largest:.3g}, and the Panda's actions run from -1 to 1; "
+                "check its units"
+            )
+        return rows[: self._chunk]
 
 
-def _check_options(address: Address) -> None:
+def _check_options(address: OpenpiAddress) -> None:
     options = address.options
     if misfit := _misfit(options.layout, options.rate, options.gripper) or "actions" * bool(options.actions):
         raise InputError(f"the official suite fixes the policy's {misfit}; take {misfit}= out of its URL")
@@ -112,7 +107,7 @@ def _check_options(address: Address) -> None:
         raise InputError("the official suite fixes the policy's cameras; take cameras= out of its URL")
 
 
-def _declaration(address: Address, metadata: Fields) -> Declaration:
+def _declaration(address: OpenpiAddress, metadata: Fields) -> Declaration:
     said = validate(Declaration, metadata.get(METADATA_KEY, {}), f"the metadata of the policy server {address.url}")
     if misfit := _misfit(said.layout, said.rate, said.gripper):
         raise InputError(

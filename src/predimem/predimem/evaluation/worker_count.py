@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from predimem.core.jobs.runner import short_of_memory, usable_cores, usable_memory
-from predimem.planner.budget import SMALL_MODEL
 from predimem.planner.checkpoint import Checkpoint
+from predimem.planner.model_config import SMALL_MODEL
 
 GIB = 1 << 30
 VALUE_BYTES = 2  # bfloat16

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention.bias import causal_lower_right
 
-from predimem.planner.budget import ROOM
+from predimem.planner.model_config import ROOM
 
 Attend = Callable[[int, Tensor], Tensor]  # (layer, queries) to outputs, both (tokens, heads, head size)
 

@@ -12,9 +12,9 @@ import safetensors
 from predimem.core.config import read_bytes, read_config
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
-from predimem.planner.budget import NATIVE, ModelSizes, family_of
 from predimem.planner.hub import IMAGE_PROCESSORS, RELEASED_PLANNERS, TOKENIZER, fetch, is_hub_name, planner_in
 from predimem.planner.manifest import Manifest, PlannerFile
+from predimem.planner.model_config import NATIVE, ModelSizes, family_of
 
 BUILTIN = Path(__file__).parent / "builtin"
 MANIFEST = "predimem.json"

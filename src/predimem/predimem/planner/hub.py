@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from predimem.core.errors import DISK_FULL, InputError
-from predimem.planner.budget import family_of
+from predimem.planner.model_config import family_of
 
 # No pickles and no code, and nothing from subfolders, where repositories keep other formats.
 _TEXTS = ["*.json", "*.jinja", "*.txt"]

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from predimem.planner.budget import SMALL_MODEL
+from predimem.planner.model_config import SMALL_MODEL
 
 ROWS = range(2, 513)  # with one, or with more, the default is as fast
 

@@ -16,9 +16,9 @@ from predimem.core.errors import AnswerError
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import ANSWER_TOKENS, CLOSE, MIDDLE, allowed_subtasks, parse_reply, read_answer
-from predimem.planner.budget import NATIVE
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
 from predimem.planner.constrained_decoding import SubtaskWriter, choose_subtask, list_positions
+from predimem.planner.model_config import NATIVE
 from predimem.planner.network import Network
 from predimem.planner.onednn_linear import short_products
 from predimem.planner.prefix_cache import PrefixCache

@@ -11,8 +11,8 @@ import torch
 import transformers
 
 from predimem.core.errors import InputError, PrediMemError
-from predimem.planner.budget import QWEN, SMALL_MODEL
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
+from predimem.planner.model_config import QWEN, SMALL_MODEL
 from predimem.planner.network import Network
 from predimem.planner.processor import quiet
 from predimem.planner.qwen import QwenNetwork

@@ -15,7 +15,7 @@ Layout = Literal["aloha", "libero", "piper"]
 Gripper = Literal["metres", "open1", "closed1", "signed"]
 
 
-class Options(Config):
+class OpenpiOptions(Config):
     """The URL's query. What it leaves out, the server's metadata must say."""
 
     layout: Layout | None = None
@@ -29,16 +29,16 @@ class Options(Config):
 
 
 @dataclass(frozen=True)
-class Address:
+class OpenpiAddress:
     url: str  # without the query
     host: str
     port: int
-    options: Options
+    options: OpenpiOptions
 
 
-def parse_address(spec: str) -> Address:
+def parse_address(spec: str) -> OpenpiAddress:
     examples = "ws://host:8000 or wss://host"
     parts, host, port, query = split_url(spec, "the policy's URL", DEFAULT_PORTS, examples, KEY_VARIABLE)
     port = port or DEFAULT_PORTS[parts.scheme]
     url = f"{parts.scheme}://{f'[{host}]' if ':' in host else host}:{port}{parts.path.rstrip('/')}"
-    return Address(url, host, port, validate(Options, query, "the policy's URL"))
+    return OpenpiAddress(url, host, port, validate(OpenpiOptions, query, "the policy's URL"))

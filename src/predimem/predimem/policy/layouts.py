@@ -13,7 +13,7 @@ from predimem.core.images import resize
 from predimem.core.profile import Profile
 from predimem.core.seeds import TrainingSeeds
 from predimem.core.units import Array, Image
-from predimem.policy.address import Address, Gripper, Layout
+from predimem.policy.address import Gripper, Layout, OpenpiAddress
 from predimem.policy.openpi_messages import Fields
 
 METADATA_KEY = "predimem"
@@ -42,7 +42,7 @@ class Declaration(Config):
 
 
 @dataclass(frozen=True, eq=False)
-class Adapter:
+class OpenpiAdapter:
     layout: Layout
     rate: float
     cameras: Mapping[str, str]  # ours, by the server's name
@@ -82,7 +82,7 @@ def letterbox(image: Image) -> Image:
     return square
 
 
-def agree(address: Address, metadata: Fields, profile: Profile) -> Adapter:
+def agree(address: OpenpiAddress, metadata: Fields, profile: Profile) -> OpenpiAdapter:
     """Joins the URL's word and the server's. A wrong guess would move the robot wrongly, so none is made."""
     server, options = f"the policy server {address.url}", address.options
     said = validate(Declaration, metadata.get(METADATA_KEY, {}), f"the metadata of {server}")
@@ -117,7 +117,7 @@ def agree(address: Address, metadata: Fields, profile: Profile) -> Adapter:
     # openpi masks an ALOHA wrist camera that is absent.
     least = 1 if not said.cameras and layout != "libero" else len(wanted)
     cameras = _pair(wanted, least, options.cameras, profile, server)
-    return Adapter(layout, rate, cameras, scale, offset, said.rtc and options.rtc == "on")
+    return OpenpiAdapter(layout, rate, cameras, scale, offset, said.rtc and options.rtc == "on")
 
 
 def _pair(wanted: Sequence[str], least: int, named: Sequence[str], profile: Profile, server: str) -> dict[str, str]:

@@ -1,21 +1,25 @@
-"""One connection to an openpi server, with a deadline on every wait."""
+"""The client of an openpi server: one connection, with a deadline on every wait."""
 
 import contextlib
 import logging
+import math
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+import numpy as np
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.frames import CloseCode
 from websockets.sync.client import ClientConnection, connect
 
 from predimem.core.errors import PrediMemError
+from predimem.core.units import Array
 from predimem.core.urls import read_key
-from predimem.policy.address import KEY_VARIABLE, Address
-from predimem.policy.openpi_messages import Fields, WireError, pack, unpack
+from predimem.policy.address import KEY_VARIABLE, OpenpiAddress
+from predimem.policy.openpi_messages import Fields, MessageError, numbers, pack, summary, unpack
 
 TIMEOUT = 2.0  # seconds for a call, unless the URL says
 MAX_REPLY_BYTES = 4 << 20
@@ -36,13 +40,13 @@ class _LostError(ServerError):
     """Another connection may do better."""
 
 
-class Link:
+class OpenpiClient:
     """The protocol has no request ids, so any failure ends the connection: a late reply has nowhere to arrive.
 
     The first call is the warm-up, which waits for a server that is starting or compiling. One thread at a time.
     """
 
-    def __init__(self, address: Address, timeout: float = TIMEOUT) -> None:
+    def __init__(self, address: OpenpiAddress, timeout: float = TIMEOUT) -> None:
         self._address = address
         self._name = f"the policy server {address.url}"
         self._key = read_key(KEY_VARIABLE)
@@ -60,8 +64,32 @@ class Link:
             self._reach()
             return self._metadata
 
-    def ask(self, request: Callable[[Fields], Fields]) -> Fields:
-        """`request` makes the message from the server's metadata, which a new connection may change."""
+    def infer(self, request: Callable[[Fields], Fields]) -> tuple[Fields, Array]:
+        """The reply, and its `actions` as finite (steps, values).
+
+        `request` makes the message from the server's metadata, which a new connection may change.
+        """
+        reply = self._ask(request)
+        if (rows := numbers(sent := reply.get("actions"))) is None:
+            raise ServerError(f"{self._name} sent {summary(sent)} as `actions`; it must send numbers")
+        if rows.ndim != 2 or not rows.size:
+            raise self.wrong_shape(rows, "(steps, values)", "this robot")
+        if not np.isfinite(rows).all():
+            raise ServerError(f"{self._name} sent NaN or infinity; check its checkpoint and its norm stats")
+        return reply, rows.astype(np.float64)
+
+    def wrong_shape(self, rows: Array, needed: str, robot: str) -> ServerError:
+        return ServerError(
+            f"{self._name} sent actions of shape {rows.shape}, and the robot needs {needed}; "
+            f"serve a model that was trained for {robot}"
+        )
+
+    def close(self) -> None:
+        """The next call connects again."""
+        self._open.close()
+        self._socket = self._connection = None
+
+    def _ask(self, request: Callable[[Fields], Fields]) -> Fields:
         with self._call():
             try:
                 return self._exchange(request)
@@ -69,11 +97,6 @@ class Link:
                 # The server may have restarted since the last call, and asking again does no harm.
                 self.close()
                 return self._exchange(request)
-
-    def close(self) -> None:
-        """The next call connects again."""
-        self._open.close()
-        self._socket = self._connection = None
 
     @contextlib.contextmanager
     def _call(self) -> Iterator[None]:
@@ -162,12 +185,12 @@ class Link:
         self._left()
         if isinstance(data, str):
             # An error frame is a traceback, whose last line has the cause.
-            line = self.quote(data.strip().rpartition("\n")[2])
+            line = self._quote(data.strip().rpartition("\n")[2])
             raise ServerError(f"{self._name} sent text in place of an answer: {line}; see its log")
         try:
             return unpack(data)
-        except WireError as error:
-            raise ServerError(f"{self._name} sent {self.quote(error)}; check that it is an openpi server") from None
+        except MessageError as error:
+            raise ServerError(f"{self._name} sent {self._quote(error)}; check that it is an openpi server") from None
 
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:
@@ -177,7 +200,7 @@ class Link:
             raise (self._late() if time.monotonic() >= self._deadline else self._explain(error)) from None
 
     def _explain(self, error: Exception) -> ServerError:
-        name, cause = self._name, self.quote(getattr(error, "strerror", None) or error)
+        name, cause = self._name, self._quote(getattr(error, "strerror", None) or error)
         if isinstance(error, InvalidStatus) and (status := error.response.status_code) < 500:
             remedy = f"put its key in {KEY_VARIABLE}" if status in (401, 403) else "check the URL"
             return ServerError(f"{name} refused us with HTTP {status}; {remedy}")
@@ -189,7 +212,14 @@ class Link:
             return _LostError(f"{name} closed the connection ({cause}); see its log")
         return _LostError(f"{name} cannot be reached: {cause}; start it, or check the URL")
 
-    def quote(self, text: object) -> str:
+    def _quote(self, text: object) -> str:
         """The server's words as one short, printable line, without the key."""
         line = str(text).replace(self._key, "[key]") if self._key else str(text)
         return " ".join("".join(c if c.isprintable() else " " for c in line[:300]).split()) or "(empty)"
+
+
+def read_metadata(address: OpenpiAddress, patience: float = math.inf) -> Fields:
+    """On a connection of its own. It waits for a server that is starting: for the URL's `warmup`, or `patience` s."""
+    options = address.options.model_copy(update={"warmup": min(patience, address.options.warmup)})
+    with contextlib.closing(OpenpiClient(replace(address, options=options))) as client:
+        return client.metadata()

@@ -12,7 +12,7 @@ Fields = dict[str, Any]
 _KINDS = "biufSU"  # never objects, whose bytes would be taken as addresses
 
 
-class WireError(PrediMemError):
+class MessageError(PrediMemError):
     """The bytes are not a message of openpi's protocol."""
 
 
@@ -26,9 +26,9 @@ def unpack(data: bytes) -> Fields:
     try:
         fields = msgpack.unpackb(data, object_hook=_to_numpy)
     except (ValueError, TypeError, KeyError, OverflowError, SyntaxError) as error:
-        raise WireError(f"not openpi's msgpack ({str(error) or type(error).__name__:.100})") from None
+        raise MessageError(f"not openpi's msgpack ({str(error) or type(error).__name__:.100})") from None
     if not isinstance(fields, dict):
-        raise WireError(f"{summary(fields)} in place of a map")
+        raise MessageError(f"{summary(fields)} in place of a map")
     return fields
 
 

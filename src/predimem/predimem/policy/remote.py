@@ -11,10 +11,10 @@ from predimem.core.profile import Profile
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import SECOND, Array, to_ns
 from predimem.core.urls import read_key
-from predimem.policy.address import KEY_VARIABLE, Address, parse_address
-from predimem.policy.layouts import Adapter, agree
-from predimem.policy.openpi_client import TIMEOUT, Link, ServerError
-from predimem.policy.openpi_messages import Fields, numbers, summary
+from predimem.policy.address import KEY_VARIABLE, OpenpiAddress, parse_address
+from predimem.policy.layouts import OpenpiAdapter, agree
+from predimem.policy.openpi_client import TIMEOUT, OpenpiClient
+from predimem.policy.openpi_messages import Fields
 
 BASE_VALUES = 2  # forward and turning speed, after the joints
 MAX_ROWS = 1000
@@ -36,20 +36,20 @@ class _Reply:
 class RemotePolicy:
     """The first `act` is the warm-up. Servers with real-time chunking are told what the robot is executing."""
 
-    def __init__(self, address: Address, profile: Profile, timeout: float = TIMEOUT) -> None:
+    def __init__(self, address: OpenpiAddress, profile: Profile, timeout: float = TIMEOUT) -> None:
         self._address = address
         self._profile = profile
-        self._link = Link(address, timeout)
+        self._client = OpenpiClient(address, timeout)
         self._last: _Reply | None = None
 
     def reset(self) -> None:
         """The protocol has no reset, and a server that keeps state keeps it by connection."""
-        self._link.close()
+        self._client.close()
         self._last = None
 
     def act(self, request: PolicyRequest) -> Array:
         observation = request.observation
-        adapter: Adapter
+        adapter: OpenpiAdapter
         remainder: Array | None = None
 
         def message(metadata: Fields) -> Fields:
@@ -62,27 +62,15 @@ class RemotePolicy:
                 fields["rtc"] = {"previous": remainder.astype(np.float32), "delay": delay}
             return fields
 
-        rows = self._check(self._link.ask(message))
+        (_, rows), joints = self._client.infer(message), len(self._profile.joints)
+        if rows.shape[1] not in (joints, joints + BASE_VALUES) or not 2 <= len(rows) <= MAX_ROWS:
+            raise self._client.wrong_shape(rows, f"(steps, {joints}) with 2 to {MAX_ROWS} steps", self._profile.name)
         # After a hold, `motion` starts a chunk at its first row.
         start = observation.stamp + (request.delay if remainder is None else 0)
         self._last = _Reply(observation.episode, observation.stamp, start, adapter.rate, rows)
         return adapter.targets(resample(rows, 0, adapter.rate * request.period / SECOND)[:MAX_ROWS])
 
-    def _check(self, reply: Fields) -> Array:
-        server, joints = f"the policy server {self._address.url}", len(self._profile.joints)
-        rows = numbers(reply.get("actions"))
-        if rows is None:
-            raise ServerError(f"{server} sent {summary(reply.get('actions'))} as `actions`; it must send numbers")
-        if rows.ndim != 2 or rows.shape[1] not in (joints, joints + BASE_VALUES) or not 2 <= len(rows) <= MAX_ROWS:
-            raise ServerError(
-                f"{server} sent actions of shape {rows.shape}, and the robot needs (steps, {joints}) with 2 to "
-                f"{MAX_ROWS} steps; serve a model that was trained for {self._profile.name}"
-            )
-        if not np.isfinite(rows).all():
-            raise ServerError(f"{server} sent NaN or infinity; check its checkpoint and its norm stats")
-        return rows.astype(np.float64)
-
-    def _remainder(self, request: PolicyRequest, adapter: Adapter) -> Array | None:
+    def _remainder(self, request: PolicyRequest, adapter: OpenpiAdapter) -> Array | None:
         """The last chunk from this observation on, if the robot will still be following it when the reply comes."""
         last, observation = self._last, request.observation
         if last is None or (last.episode, last.rate) != (observation.episode, adapter.rate):

@@ -29,7 +29,7 @@ from predimem.motion.chunks import find_fault
 from predimem.policy import openpi_messages
 from predimem.policy.address import KEY_VARIABLE, parse_address
 from predimem.policy.layouts import letterbox
-from predimem.policy.openpi_client import MAX_REPLY_BYTES, Link
+from predimem.policy.openpi_client import MAX_REPLY_BYTES, OpenpiClient
 from predimem.policy.remote import RemotePolicy, describe_remote, resample
 from predimem.runtime.callers import ThreadedCaller
 from predimem.runtime.policy_loop import PolicyLoop
@@ -111,7 +111,7 @@ def test_the_codec_is_openpis(array):
     ],
 )
 def test_a_damaged_array_is_refused(value):
-    with pytest.raises(openpi_messages.WireError):
+    with pytest.raises(openpi_messages.MessageError):
         openpi_messages.unpack(msgpack.packb({"actions": value}))
 
 
@@ -256,7 +256,7 @@ def test_the_warm_up_waits_for_a_server_that_starts_late_and_blocks(client, capl
             wait_until(lambda: peer.requests)
             with pytest.raises(TimeoutError):
                 call.result(0.1)  # ten times the deadline of later calls
-            assert policy._link._connection.ping_interval is None
+            assert policy._client._connection.ping_interval is None
             compiled.set()
             assert call.result(60).shape == (50, 14)
 
@@ -270,11 +270,11 @@ def test_the_warm_up_has_a_deadline_too(client):
 
 def test_a_send_to_a_server_that_has_stopped_reading_ends():
     release = threading.Event()
-    with Peer() as peer, contextlib.closing(Link(parse_address(f"{peer.url}?timeout=0.2"))) as link:
+    with Peer() as peer, contextlib.closing(OpenpiClient(parse_address(f"{peer.url}?timeout=0.2"))) as link:
         link.metadata()
         peer._loop.call_soon_threadsafe(release.wait, 60)
         with pytest.raises(PrediMemError, match="did not answer"):
-            link.ask(lambda _: {"state": bytes(32 << 20)})
+            link.infer(lambda _: {"state": bytes(32 << 20)})
         release.set()
 
 
@@ -318,7 +318,7 @@ def test_a_silent_server_stops_the_base_and_its_late_reply_is_never_used(client)
         assert turn(1.1, "hang") == Hold("the policy is silent")
         assert "did not answer in 0.2 s" in loop.warning
         release.set()
-        policy._link._timeout = 60
+        policy._client._timeout = 60
         assert turn(11, "park")[14] == 0
 
 

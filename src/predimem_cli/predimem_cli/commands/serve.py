@@ -12,7 +12,7 @@ from predimem.core.errors import InputError
 from predimem.core.settings import MAX_KEYFRAMES, Settings
 from predimem.core.source import name_in
 from predimem.core.urls import is_address, read_key
-from predimem.policy.address import Address, parse_address
+from predimem.policy.address import OpenpiAddress, parse_address
 from predimem.runtime import registry
 from predimem_cli import options
 
@@ -34,7 +34,7 @@ def serve(  # noqa: PLR0913
     profile: options.Profile = profiles.DEFAULT,
 ) -> None:
     """Put the planner, its memory and a policy behind openpi's protocol."""
-    from predimem.policy.openpi_client import Link
+    from predimem.policy.openpi_client import read_metadata
     from predimem.runtime.inputs import read_prompt
     from predimem.runtime.serve.client import Service
     from predimem.runtime.serve.episode import SharedPlanner
@@ -50,11 +50,8 @@ def serve(  # noqa: PLR0913
     prompt = read_prompt(prompt, "") if prompt.strip() else ""
 
     with bind(host, port, key) as bound:
-        metadata = {}
-        if address:
-            # Clients read their settings, such as ALOHA's reset_pose, from the policy's metadata.
-            with contextlib.closing(Link(address)) as link:
-                metadata = link.metadata()
+        # Clients read their settings, such as ALOHA's reset_pose, from the policy's metadata.
+        metadata = read_metadata(address) if address else {}
         settings = Settings(memory=memory.value, spec=info.spec.capped(memory_capacity))
         shared = SharedPlanner(registry.find_planner(planner).load())
         server = Server(Service(shared, info.cameras, settings, robot, address, prompt, lag), bound, key, metadata)
@@ -65,7 +62,7 @@ def serve(  # noqa: PLR0913
             threading.Event().wait()
 
 
-def _upstream(policy: str) -> Address:
+def _upstream(policy: str) -> OpenpiAddress:
     address = parse_address(policy)
     if unused := sorted(address.options.model_fields_set - {"timeout", "warmup"}):
         raise InputError(f"serve passes each request on in the client's own layout; take {unused[0]}= out of the URL")

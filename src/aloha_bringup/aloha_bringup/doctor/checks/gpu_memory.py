@@ -8,8 +8,8 @@ from predimem.core.errors import PrediMemError
 from predimem.core.findings import About, Finding
 from predimem.core.urls import is_address
 from predimem.evaluation.worker_count import GIB, MARGIN, VALUE_BYTES, WORKING, Card, find_card
-from predimem.planner.budget import SMALL_MODEL
 from predimem.planner.checkpoint import Checkpoint
+from predimem.planner.model_config import SMALL_MODEL
 from predimem.policy.address import parse_address
 from predimem.runtime.registry import find_planner
 

@@ -1,9 +1,7 @@
 """The planner and the policy, each loaded and called as a run would."""
 
-import contextlib
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from aloha_bringup import robot
 from aloha_bringup.doctor.check import Check, RunSetup
@@ -12,7 +10,7 @@ from predimem.core.findings import About, Finding
 from predimem.core.identity import ModelInfo
 from predimem.core.urls import is_address
 from predimem.policy.address import parse_address
-from predimem.policy.openpi_client import Link
+from predimem.policy.openpi_client import read_metadata
 from predimem.runtime.action_space import ActionSpace
 from predimem.runtime.registry import find_planner, find_policy
 from predimem.runtime.warm_up import warm_up_planner
@@ -82,16 +80,9 @@ def _try(setup: RunSetup, spec: str) -> tuple[ModelInfo, float]:
     )
     _refuse_as_a_run_would(setup, policy=spec)
     if is_address(spec):
-        _reach(spec)
+        read_metadata(parse_address(spec), REACH)
     info, policy = source.info, source.load()
     return info, _time_second_call(lambda: actions.warm_up(policy, setup.profile, info.cameras))
-
-
-def _reach(spec: str) -> None:
-    address = parse_address(spec)
-    hurried = address.options.model_copy(update={"warmup": min(REACH, address.options.warmup)})
-    with contextlib.closing(Link(replace(address, options=hurried))) as link:
-        link.metadata()
 
 
 POLICY = Check("policy", _check_policy, lambda setup: setup.has_models, deadline=300)

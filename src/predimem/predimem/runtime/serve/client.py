@@ -9,9 +9,9 @@ from predimem.core.messages import DONE, WATCH
 from predimem.core.profile import Profile
 from predimem.core.settings import Settings
 from predimem.core.units import Array
-from predimem.policy.address import Address
-from predimem.policy.openpi_client import Link, ServerError
-from predimem.policy.openpi_messages import Fields, numbers, summary
+from predimem.policy.address import OpenpiAddress
+from predimem.policy.openpi_client import OpenpiClient
+from predimem.policy.openpi_messages import Fields
 from predimem.runtime.serve.episode import ServedEpisode, SharedPlanner
 from predimem.runtime.serve.requests import OWN_KEYS, ClientRequest, read_request
 from predimem.runtime.serve.restarts import RestartDetector
@@ -29,7 +29,7 @@ class Service:
     cameras: tuple[str, ...]  # the planner's
     settings: Settings
     profile: Profile
-    policy: Address | None  # with none, every reply holds
+    policy: OpenpiAddress | None  # with none, every reply holds
     prompt: str = ""  # for requests that have none
     lag: int = 0
 
@@ -37,7 +37,7 @@ class Service:
 class ServedClient:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._link = Link(service.policy, POLICY_TIMEOUT) if service.policy else None
+        self._policy = OpenpiClient(service.policy, POLICY_TIMEOUT) if service.policy else None
         self._episode: ServedEpisode | None = None
         self._restarts: RestartDetector | None = None  # none for a client that names its episodes
         self._last: Array | None = None  # the policy's last chunk that the client got
@@ -45,8 +45,8 @@ class ServedClient:
         self._stopped = False
 
     def close(self) -> None:
-        if self._link:
-            self._link.close()
+        if self._policy:
+            self._policy.close()
 
     def answer(self, fields: Fields) -> Fields:
         service = self._service
@@ -79,32 +79,28 @@ class ServedClient:
         if (said := self._episode.disowns(request)) or self._restarts is None:
             return said
         # Without a policy the client acts by itself, and the replies' actions say nothing of where its arms go.
-        chunk = (self._last if self._held is None else self._held) if self._link else None
+        chunk = (self._last if self._held is None else self._held) if self._policy else None
         return self._restarts.check(request, self._episode.session.subtask, chunk)
 
     def _act(self, fields: Fields, request: ClientRequest, subtask: str) -> Fields:
         if self._stopped and not request.stopped:
             self._held = None  # someone may have moved the arms
         self._stopped = request.stopped
-        if self._link and subtask not in (WATCH, DONE) and not request.stopped:
-            reply, self._last = self._ask(self._link, fields, subtask)
+        if self._policy and subtask not in (WATCH, DONE) and not request.stopped:
+            reply, self._last = self._ask(self._policy, fields, subtask)
             self._held = None
             return reply
         if self._held is None:
             shape = None if self._last is None else self._last.shape
-            if self._link and shape is None:
+            if self._policy and shape is None:
                 # Only the policy knows what shape the client expects. Its actions are not used.
-                shape = self._ask(self._link, fields, request.prompt)[1].shape
+                shape = self._ask(self._policy, fields, request.prompt)[1].shape
             self._held = hold(request, self._service.profile, shape, self._last)
         return {"actions": self._held}
 
     @staticmethod
-    def _ask(link: Link, fields: Fields, prompt: str) -> tuple[Fields, Array]:
-        reply = link.ask(lambda _: {key: fields[key] for key in fields if key not in OWN_KEYS} | {"prompt": prompt})
-        rows = numbers(reply.get("actions"))
-        if rows is None or rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
-            raise ServerError(f"the policy server sent {summary(reply.get('actions'))}; it must send finite `actions`")
-        return reply, rows.astype(np.float64)
+    def _ask(policy: OpenpiClient, fields: Fields, prompt: str) -> tuple[Fields, Array]:
+        return policy.infer(lambda _: {key: fields[key] for key in fields if key not in OWN_KEYS} | {"prompt": prompt})
 
 
 def hold(request: ClientRequest, profile: Profile, shape: tuple[int, ...] | None, last: Array | None) -> Array:

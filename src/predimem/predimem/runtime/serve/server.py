@@ -18,7 +18,7 @@ from websockets.sync.server import ServerConnection, serve
 from predimem.core import credentials
 from predimem.core.errors import InputError, PrediMemError
 from predimem.policy.openpi_client import SILENT
-from predimem.policy.openpi_messages import Fields, WireError, pack, unpack
+from predimem.policy.openpi_messages import Fields, MessageError, pack, unpack
 from predimem.runtime.serve.client import ServedClient, Service
 
 KEY_VARIABLE = "PREDIMEM_SERVE_KEY"
@@ -111,9 +111,9 @@ class Server:
             connection.close(CloseCode.TRY_AGAIN_LATER, f"the limit of {MAX_CLIENTS} clients is reached")
             return
         try:
-            with contextlib.suppress(ConnectionClosed), contextlib.closing(ServedClient(self._service)) as session:
+            with contextlib.suppress(ConnectionClosed), contextlib.closing(ServedClient(self._service)) as client:
                 connection.send(self._metadata)
-                problem = self._converse(connection, session)
+                problem = self._converse(connection, client)
                 connection.send(f"error: {problem}")
                 connection.close(CloseCode.INTERNAL_ERROR, "the cause is in the last frame")
         finally:
@@ -121,18 +121,18 @@ class Server:
                 self._clients.discard(connection)
 
     @staticmethod
-    def _converse(connection: ServerConnection, session: ServedClient) -> str:
+    def _converse(connection: ServerConnection, client: ServedClient) -> str:
         """Answers until a request fails, and says why. As with openpi, that ends the connection."""
         while True:
             data = connection.recv()
             began = time.monotonic()
             try:
                 if isinstance(data, str):
-                    raise WireError("text, and must be binary msgpack")
-                reply = session.answer(unpack(data))
+                    raise MessageError("text, and must be binary msgpack")
+                reply = client.answer(unpack(data))
                 packed = pack(reply | {"server_timing": {"infer_ms": (time.monotonic() - began) * 1000}})
             except PrediMemError as error:
-                problem = " ".join(f"{'the request is ' if isinstance(error, WireError) else ''}{error}".split())
+                problem = " ".join(f"{'the request is ' if isinstance(error, MessageError) else ''}{error}".split())
                 _log.warning("a client's request failed: %s", problem)
                 return problem
             except Exception as error:  # noqa: BLE001 - a model may raise anything; other clients go on
