@@ -22,7 +22,7 @@ from predimem_console import image_feeds
 from predimem_ros.convert import image_from_ros
 from predimem_ros.domain import join_graph, private_domain
 from support.browser import tap, until
-from support.console_process import PATIENCE, address_of, console, patient, press, running
+from support.console_process import PATIENCE, address_of, arm, console, patient, press, running
 
 expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
 
@@ -82,12 +82,6 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
 
 @pytest.mark.slow
 def test_a_robot_is_stopped_armed_and_homed_from_a_console_that_may_freeze(page, tmp_path):
-    def arm(button="#arm", title="Armed"):
-        def act():
-            page.click("#clear" if page.is_enabled("#clear") else button, timeout=5000)
-
-        until(page, lambda: title in page.text_content("#headline"), act)
-
     robot = ("robot", "--emulate", "--planner", "oracle", "--no-video", "--time-limit", 3600)
     profile = patient(tmp_path, "cobot_magic_emulated")
     with (
@@ -98,8 +92,8 @@ def test_a_robot_is_stopped_armed_and_homed_from_a_console_that_may_freeze(page,
         expect(page.locator("#stages .done").first).to_be_visible()
         page.keyboard.press("Space")
         expect(page.locator("#headline")).to_contain_text("DisarmedThe operator stopped it")
-        arm("#home", "It is home")
-        arm()
+        arm(page, "#home", "It is home")
+        arm(page)
 
         psutil.Process(attached.pid).suspend()
         expect(page.locator("#lost")).to_contain_text("CONNECTION LOST")

@@ -15,7 +15,7 @@ from predimem.monitor.result_log import RESTARTED
 from predimem_console.access import Access, choose_port
 from predimem_ros.domain import private_domain
 from support.browser import until
-from support.console_process import PATIENCE, console, patient, press, running
+from support.console_process import PATIENCE, arm, console, patient, press, running
 
 expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
 
@@ -27,13 +27,6 @@ RESUMING = ("predimem_s2", "predimem_s1", "memory_bank", "observation", "emulate
 def kill(launcher, name):
     (node,) = [child for child in psutil.Process(launcher.pid).children() if f"__node:={name}" in child.cmdline()]
     node.kill()
-
-
-def arm(page):
-    def act():
-        page.click("#clear" if page.is_enabled("#clear") else "#arm", timeout=5000)
-
-    until(page, lambda: page.text_content("#title") == "Armed", act)
 
 
 def start(page, seed):

@@ -94,4 +94,6 @@ def test_the_other_files_are_valid():
     assert {real.subtasks_of(seed)[2] for seed in (0, 1)} == {
         f"put the bottle on the {s} tray" for s in ("left", "right")
     }
+    assert set(robot.subtasks_in("real-put-back.yaml")) == {*real.subtasks_of(0), *real.subtasks_of(1)}
+    assert not [*robot.subtasks_in("put-back.yaml"), *robot.subtasks_in("Put it back.")]
     assert robot.check_instruction("real-put-back.yaml") == real.instruction == get_task("put-back.yaml").instruction(0)

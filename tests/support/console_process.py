@@ -51,5 +51,18 @@ def patient(folder, name, base=None, **rates):
     return path
 
 
+def arm(page, button="#arm", title="Armed"):
+    """Clears a fault first. It takes two presses, which are no double click."""
+
+    def act():
+        if page.is_enabled("#clear"):
+            page.click("#clear", timeout=5000)
+        page.click(button, timeout=5000)
+        page.wait_for_timeout(600)
+        page.click(f"{button}.asking", timeout=2000)
+
+    until(page, lambda: title in page.text_content("#headline"), act)
+
+
 def press(page, button, part, text):
     until(page, lambda: text in page.text_content(part), lambda: page.click(button, timeout=5000))

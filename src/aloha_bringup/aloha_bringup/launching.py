@@ -99,6 +99,7 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
         spec=read_spec(arguments),
         playback=chosen.playback and chosen.playback.expanduser(),
     )
+    plan = robot.offering(plan, robot.subtasks_in(arguments["task"]))
     if isinstance(plan, robot.PlaybackPlan):
         task = task or robot.check_instruction(plan.instruction)
         numbers = numbers.model_copy(update={"time_limit": numbers.time_limit or plan.time_limit})

@@ -1,8 +1,11 @@
 """What the robot's launch file and `predimem robot` check before they start anything."""
 
+import contextlib
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ConfigDict
 
@@ -12,15 +15,19 @@ from predimem.core import credentials
 from predimem.core.config import TASK_SUFFIXES, Config, read_config, validate
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
+from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.core.profile import Profile, load_profile
 from predimem.core.settings import MemorySpec, Settings
 from predimem.data.episode import StoredEpisode
 from predimem.data.playback import open_playback, time_limit_of, with_cameras_of
-from predimem.data.robot_task import Line
+from predimem.data.robot_task import Line, TeachingTask, one_line
 from predimem.evaluation.results import Method
+from predimem.monitor.status import MAX_SUBTASKS
 from predimem.runtime import registry
 from predimem_ros.graph import MAX_INSTRUCTION
 from predimem_ros.options import DEFAULT_LINK_PORT, GraphOptions
+
+P = TypeVar("P", bound=GraphPlan)
 
 DEFAULT_PROFILE = "cobot_magic"
 EMULATED_PROFILE = "cobot_magic_emulated"
@@ -79,12 +86,15 @@ def prepare(  # noqa: PLR0913
         robot = with_cameras_of(recorded.info, robot)
     if peer:
         credentials.link_context(listens=role == "gpu")
+    subtasks: tuple[str, ...] = ()
     if role == "robot":
         # The defaults cannot be what the other machine runs for a real robot, and must not go into its results.
         planner, policy = (f"that of {peer}" if n in _DEFAULTS and not emulate else n for n in (planner, policy))
         models = _elsewhere(planner, spec or MemorySpec(), ()), _elsewhere(policy, MemorySpec(), robot.camera_names)
     else:
-        models = registry.find_planner(planner).info, registry.find_policy(policy, robot).info
+        source = registry.find_planner(planner)
+        subtasks = source.manifest.subtasks
+        models = source.info, registry.find_policy(policy, robot).info
     if not emulate and role != "robot":
         _refuse_simulation_models(*models)
     if recorded:
@@ -109,9 +119,25 @@ def prepare(  # noqa: PLR0913
         Settings, {"memory": memory, "spec": models[0].spec.capped(spec.capacity if spec else None)}, "the options"
     )
     plan = make_plan(Method(planner=models[0], policy=models[1], settings=settings, profile=robot.name), values)
+    plan = offering(plan, subtasks)
     if recorded:
         return PlaybackPlan(plan.options, plan.method, robot, recorded.info.instruction, time_limit_of(recorded))
     return plan
+
+
+def offering(plan: P, subtasks: Iterable[str]) -> P:
+    """With these first among the subtasks that the operator is offered for a correction."""
+    listed = dict.fromkeys((*map(one_line, subtasks), *plan.options.subtasks.splitlines()))
+    offered = "\n".join([text for text in listed if len(text) <= MAX_SUBTASK_LENGTH][:MAX_SUBTASKS])
+    return replace(plan, options=plan.options.model_copy(update={"subtasks": offered}))
+
+
+def subtasks_in(task: str) -> Iterable[str]:
+    """Those of a robot task's file. An instruction has none, and nor has a file for the simulator."""
+    with contextlib.suppress(InputError):
+        if task.strip().lower().endswith(TASK_SUFFIXES):
+            return read_config(TeachingTask, Path(task.strip()).expanduser(), "the task").all_subtasks()
+    return ()
 
 
 def check_profile(robot: Profile, given_as: str, *, emulate: bool) -> None:

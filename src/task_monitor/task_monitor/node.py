@@ -61,7 +61,7 @@ def _serve_subtasks(member: Member, monitor: Monitor, host: ComponentHost) -> No
     monitor.mark = lambda mark: publisher.publish(String(data=mark.model_dump_json()))
     options, suite = member.options, member.options.find_suite()
     policy = None if options.teleoperate or options.peer else find_policy(options.policy, member.profile, suite)
-    monitor.vocabulary_of = lambda task: suite.vocabulary(task, policy)
+    monitor.vocabulary_of = lambda task: suite.vocabulary(task, policy).or_else(options.subtasks.splitlines())
 
     def serve(request: SetSubtask.Request, _: SetSubtask.Response) -> SetSubtask.Response:
         try:

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice, product
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -15,6 +16,7 @@ from predimem.core.errors import unknown
 
 SUITE = "real"  # the shipped tasks are real/NAME
 MAX_LINE = 500
+MAX_LAYOUTS = 16  # for which a subtask that names cells is listed
 _BLANK = re.compile(r"\{([^{}]*)\}")
 
 T = TypeVar("T")
@@ -117,6 +119,14 @@ class TeachingTask(Config):
     def subtasks_of(self, seed: int) -> tuple[str, ...]:
         setup = self.draw(seed)
         return _fill(setup.hidden | setup.places, *self.subtasks)
+
+    def all_subtasks(self) -> Iterator[str]:
+        """Those of every set-up, so that the list gives no hidden fact away."""
+        for line in self.subtasks:
+            things = sorted(self.places.keys() & _BLANK.findall(line))
+            places = islice(product(*(self.places[thing] for thing in things)), MAX_LAYOUTS)
+            for case, cells in product(self.hidden or [{}], places):
+                yield from _fill(case | dict(zip(things, cells, strict=True)), line)
 
 
 class TrialTask(TeachingTask):

@@ -31,6 +31,9 @@ class Vocabulary:
         """Those to offer."""
         return tuple(dict.fromkeys((*self.known, WATCH, DONE)))
 
+    def or_else(self, known: Sequence[str]) -> "Vocabulary":
+        return self if self.known else replace(self, known=tuple(known))
+
     def including(self, text: str) -> "Vocabulary":
         """What the planner has said is a subtask too."""
         new = self.readable(text) and not any(same_words(text, subtask) for subtask in self.subtasks)

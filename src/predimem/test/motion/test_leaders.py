@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from aloha_bringup import robot
 from aloha_bringup.profiles import find_profile
 from predimem.core.errors import RefusedError
 from predimem.core.marks import SubtaskMark, Takeover
@@ -19,6 +20,7 @@ from predimem.core.messages import (
 )
 from predimem.core.protocols import Progress
 from predimem.core.units import SECOND, to_seconds
+from predimem.data.robot_task import find_task
 from predimem.evaluation.results import Score
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.motion import safety
@@ -29,6 +31,7 @@ from predimem.runtime.suite import RealScene
 from predimem_bench.robot.bench_profile import RAISED, bench_profile, random_poses
 from predimem_bench.robot.policies import CRUISE, BenchPolicy
 from predimem_bench.robot.rig import Rig
+from support.scripted_console import graph_status
 
 _SHIPPED = bench_profile()
 PROFILE = _SHIPPED.model_copy(update={"rates": _SHIPPED.rates.model_copy(update={"command": 50, "camera": 10})})
@@ -287,6 +290,17 @@ def test_a_server_takes_any_correction_and_the_planners_subtasks_are_offered():
     monitor.receive(Subtask("e", 0, 1, "Lift the cup"), 0)
     assert monitor.run.vocabulary.subtasks == ("Lift the cup", WATCH, DONE)
     assert [monitor.set_subtask(text, 0) for text in ("lift the cup", "Wipe it")] == ["Lift the cup", "Wipe it"]
+
+
+def test_for_a_server_the_task_files_and_the_planners_subtasks_are_offered_and_any_other_is_doubted():
+    plan = robot.prepare(planner="builtin", policy="ws://127.0.0.1:8000", memory="keyframes", profile="", emulate=True)
+    offered = robot.offering(plan, find_task("shell-game").all_subtasks()).options.subtasks.splitlines()
+    assert {*find_task("shell-game").subtasks_of(3), "open the top drawer"} < set(offered)
+    known = vocabularies(plan.options.policy, arena=False)("Tidy up.").or_else(offered)
+    heard = graph_status().model_copy(update={"subtasks": known.subtasks, "checks_subtasks": known.checks})
+    assert "did you mean “open the top drawer”?" in heard.doubt("opn the top drawr")
+    assert [heard.doubt(text) for text in (" Open the TOP drawer.", "Done", "")] == ["", "", ""]
+    assert vocabularies("skills", arena=True)("arena/04").checks
 
 
 class Referee:

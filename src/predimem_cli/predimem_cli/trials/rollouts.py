@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from aloha_bringup.robot import offering
 from aloha_bringup.simulation import GraphPlan, claim_folder
 from predimem.evaluation.trials.plan import Study, Trial
 from predimem.monitor.result import EpisodeResult
@@ -27,7 +28,7 @@ class GraphRobot:
             self._screen.print(f"This is a rehearsal: the emulated arms act out {goal}.", style="dim", soft_wrap=True)
         claim_folder(folder)
         return run_rollout(
-            self._plans[trial.method],
+            offering(self._plans[trial.method], task.all_subtasks()),
             task=goal,
             seed=trial.seed,
             time_limit=task.time_limit,
