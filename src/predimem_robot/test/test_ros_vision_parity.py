@@ -10,7 +10,7 @@ from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError
 from predimem.core.images import ENCODINGS, ImageError
 from predimem.core.messages import CameraImage
-from predimem.core.profile import Vision
+from predimem.core.profile import VisionSpec
 from predimem.observation.aligner import StampAligner
 from predimem_robot.ros_vision import FilterAligner, bridge_decoder, choose_aligner, choose_decoder
 from predimem_ros.convert import image_from_ros
@@ -100,7 +100,7 @@ def test_what_is_installed_is_not_used_unless_asked_for_and_is_refused_if_it_cra
     monkeypatch.delitem(sys.modules, "message_filters", raising=False)
     profile = find_profile("cobot_magic")
     assert (type(choose_aligner(profile)), choose_decoder(profile)) == (StampAligner, image_from_ros)
-    asking = profile.model_copy(update={"vision": Vision(aligner="message_filters", decoder="cv_bridge")})
+    asking = profile.model_copy(update={"vision": VisionSpec(aligner="message_filters", decoder="cv_bridge")})
     with pytest.raises(InputError, match=r"of another Python.*set vision\.aligner to builtin"):
         choose_aligner(asking)
     with pytest.raises(InputError, match=r"it crashes \(Segmentation fault\).*set vision\.decoder to builtin"):

@@ -45,7 +45,7 @@ class ImageSize(Config):
     height: int = Field(ge=16, le=1024)
 
 
-class Vision(Config):
+class VisionSpec(Config):
     """What the `observation` node runs. An import always runs the builtin ones."""
 
     aligner: Literal["builtin", "message_filters"] = "builtin"
@@ -98,7 +98,7 @@ class Profile(Config):
     topics: Topics
     cameras: tuple[Camera, ...] = Field(min_length=1, max_length=8)
     image: ImageSize
-    vision: Vision = Vision()
+    vision: VisionSpec = VisionSpec()
     joints: tuple[Joint, ...] = Field(min_length=1, max_length=64)
     rates: Rates
     timeouts: Timeouts = Timeouts()

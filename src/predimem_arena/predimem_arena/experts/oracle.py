@@ -1,13 +1,19 @@
 """The planner that reads the simulator: the reference for scores, and the teacher of learned planners."""
 
+import numpy as np
+
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.protocols import Answer, Nomination, Query
+from predimem.core.units import to_ns
 from predimem_arena.scoring.events import EventTracker
 from predimem_arena.snapshot import FACT, Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.steps import Pick, Pour, Put, Step
-from predimem_arena.tasks.task import Story
+from predimem_arena.tasks.task import Story, Task
 from predimem_arena.tasks.twins.steps import Brush
+
+LATE_SHARE = 1 / 3  # of the changes of subtask
+LATE_SECONDS = (1.0, 3.0)
 
 
 class OraclePlanner:
@@ -87,3 +93,30 @@ class OraclePlanner:
             self._in_place = isinstance(following, Put) and now.inside(following.item, following.place)
         self._in_place = self._in_place and not step.achieved(now, self._events)
         return not self._in_place and following.achieved(now, self._events)
+
+
+class NoisyOracle:
+    """The oracle of one demonstration: late, and with probability `slips` naming any subtask of the task.
+
+    A learner that saw only prompt, right commands would never see an arm that waits, or one that sets off the wrong
+    way, and could read the answer from the arm's motion.
+    """
+
+    def __init__(self, task: Task, slips: float, rng: np.random.Generator) -> None:
+        self._wrong = sorted({text for fact in range(len(task.facts)) for text in task.subtasks(fact)} - {DONE})
+        self._person = bool(task.scene.person)
+        self._slips = slips
+        self._rng = rng
+        self._said = self._due = ""
+        self._switch_at = 0
+
+    def say(self, right: str, now: int) -> str:
+        if right != self._due:
+            late = self._said and self._rng.random() < LATE_SHARE
+            self._due, self._switch_at = right, now + (to_ns(self._rng.uniform(*LATE_SECONDS)) if late else 0)
+        if now >= self._switch_at:
+            self._said = right
+        # A slip and then `watch` would leave an arm standing in a person's way.
+        if self._rng.random() < self._slips and not (self._person and WATCH in (right, self._said)):
+            return self._wrong[self._rng.integers(len(self._wrong))]
+        return self._said

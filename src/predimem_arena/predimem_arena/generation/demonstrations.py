@@ -14,7 +14,7 @@ from predimem.core.units import Array, to_seconds
 from predimem.data.episode import EpisodeInfo, Grasp, Loss, Signals, Span, episode_bytes, spans_of
 from predimem.data.labels.keyframes import label_keyframes
 from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser
-from predimem_arena.experts.noisy_oracle import NoisyOracle
+from predimem_arena.experts.oracle import NoisyOracle
 from predimem_arena.generation.annotations import Annotator
 from predimem_arena.generation.execution import SkillExecutor
 from predimem_arena.generation.policy_executor import DrivingPolicy, PolicyExecutor

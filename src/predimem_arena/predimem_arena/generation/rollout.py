@@ -16,7 +16,7 @@ from predimem.core.settings import Settings
 from predimem.core.units import Array, to_ns, to_seconds
 from predimem.motion.limiter import Limiter
 from predimem.runtime.registry import workspace_model
-from predimem_arena.experts.noisy_oracle import NoisyOracle
+from predimem_arena.experts.oracle import NoisyOracle
 from predimem_arena.generation.execution import GivenUpError, SkillExecutor
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld

@@ -120,14 +120,14 @@ class _LabellingPolicy:
 
 def pictures(task: str, values: Array, senses: Senses) -> Iterator[Image]:
     width, height = senses.image.width, senses.image.height
-    world = _easel(_SUPERSAMPLING * width, _SUPERSAMPLING * height)
+    world = _drawing_world(_SUPERSAMPLING * width, _SUPERSAMPLING * height)
     for index, camera in enumerate(senses.cameras):
         if not index:
             world.restore(task, values)
         yield resize(world.render(camera), width, height)
 
 
-_easel = cache(ArenaWorld)  # apart from the world that a rollout runs in
+_drawing_world = cache(ArenaWorld)  # apart from the world that a rollout runs in
 
 
 @dataclass(frozen=True)
