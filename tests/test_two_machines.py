@@ -13,11 +13,11 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from aloha_bringup import profiles, robot, simulation
+from aloha_bringup import profiles, robot
 from predimem.core.images import encode_jpeg
 from predimem.core.messages import Frame
 from predimem.core.profile import Timeouts
-from predimem.memory.journal import journal_path, read_journal
+from predimem.memory.journal import JOURNALS, journal_path, read_journal
 from support import SUPPORT
 from support.two_machines import GPU, ROBOT, obstacle, two_machines
 
@@ -136,7 +136,7 @@ def test_a_cut_link_holds_the_robot_until_it_is_armed_again_and_memory_has_no_ga
         "pause",
         "resume",
     ]
-    journal = journal_path(tmp_path / "gpu" / simulation.JOURNALS, episode["episode"])
+    journal = journal_path(tmp_path / "gpu" / JOURNALS, episode["episode"])
     frames = [record for record in read_journal(journal) if isinstance(record, Frame)]
     assert [[frame.number, frame.stamp] for frame in frames[: len(filmed)]] == filmed
 

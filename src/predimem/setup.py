@@ -11,6 +11,7 @@ setup(
         "predimem.policy": ["builtin/*"],
         "predimem.training": ["recipes/*.yaml"],
         "predimem.training.policy": ["recipes/*.yaml"],
+        "predimem.viz.html_report": ["assets/*"],
         "predimem.data": ["tasks/*.yaml"],
     },
     data_files=[

@@ -4,7 +4,6 @@ setup(
     name="predimem_cli",
     version="0.1.0",
     packages=find_packages(exclude=["test"]),
-    package_data={"predimem_cli.report": ["assets/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/predimem_cli"]),
         ("share/predimem_cli", ["package.xml"]),

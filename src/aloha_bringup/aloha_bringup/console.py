@@ -11,9 +11,9 @@ from pathlib import Path
 import pydantic
 
 from aloha_bringup.rollout import FrontEnd
-from aloha_bringup.simulation import JOURNALS
 from predimem.core.errors import PrediMemError, RefusedError
 from predimem.evaluation.results import RESULT_FILE, Method
+from predimem.memory.journal import JOURNALS
 from predimem_console import trial
 from predimem_console.results import Results
 from predimem_console.spec import NAME, PARTING, ConsoleSpec

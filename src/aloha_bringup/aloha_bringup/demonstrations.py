@@ -9,10 +9,10 @@ from predimem.core.errors import PrediMemError
 from predimem.core.messages import DONE
 from predimem.data.recording.job import Job, Summary
 from predimem.monitor.result import EpisodeResult, Event
+from predimem.runtime.narration import describe_result
 from predimem_ros.options import GraphOptions
 from predimem_ros.session import GraphSession
 from task_monitor.client import TaskClient
-from task_monitor.narration import describe_result
 
 MAX_FAILURES = 5  # of the script, in a row
 

@@ -11,6 +11,7 @@ from predimem.core.profile import load_profile
 from predimem.core.settings import Settings
 from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import Method, Report
+from predimem.memory.journal import JOURNALS
 from predimem.monitor.result import EpisodeResult
 from predimem.runtime.registry import find_suite
 from predimem.runtime.suite import Suite
@@ -18,7 +19,6 @@ from predimem_ros import network
 from predimem_ros.graph import MAX_TIME_LIMIT
 from predimem_ros.options import GraphOptions
 
-JOURNALS = "journal"
 LOGS = "logs"
 
 

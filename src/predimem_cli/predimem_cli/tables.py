@@ -10,8 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 
-from predimem.core.intervals import wilson
-from predimem.evaluation.results import Report, Score
+from predimem.evaluation.results import Report, Score, describe_goal
 from predimem.monitor.result import first_problem
 
 LOG_PERIOD = 60.0  # seconds
@@ -125,12 +124,6 @@ def describe_method(report: Report) -> str:
     method = report.method
     models = [f"planner {method.planner}", f"policy {method.policy}", f"memory {method.settings.memory}"]
     return ", ".join([*models, *["perturbed"] * method.perturb, *map(" ".join, report.suite.items())])
-
-
-def describe_goal(report: Report) -> str:
-    low, high = wilson([float(episode.reached_alone) for episode in report.episodes if episode.scored])
-    reached = f"{report.goal_rate:.1f} % ({low:.0f}-{high:.0f})"
-    return f"TSR is 0 with no planner to say done; the goal was reached in {reached}"
 
 
 def _cells(score: Score) -> list[str]:

@@ -14,13 +14,13 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import Event
+from predimem.runtime.narration import describe_event, describe_result
 from predimem_interfaces.msg import DriverStatus
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.graph import BAD_INPUT
 from predimem_ros.process import confined_or_exit, exit_after_grace
 from task_monitor.client import TaskClient, Watcher
-from task_monitor.narration import describe_event, describe_result
 from task_monitor.operator import Operator, SelfArming
 
 

@@ -12,9 +12,9 @@ from predimem.core.units import to_seconds
 from predimem.monitor.monitor import EpisodeRun, Monitor
 from predimem.monitor.result import Event, is_help
 from predimem.monitor.status import MAX_HISTORY, MAX_SUBTASKS, EpisodeStatus, GraphSetup, GraphStatus, Limit
+from predimem.runtime.narration import describe_event, is_routine
 from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
-from task_monitor.narration import describe_event, is_routine
 
 
 class StatusBuilder:

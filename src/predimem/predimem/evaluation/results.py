@@ -108,3 +108,9 @@ def load_report(path: Path | str) -> Report:
     """Reads a result file, or the one in a run's folder."""
     path = Path(path)
     return read_config(Report, path / RESULT_FILE if path.is_dir() else path, "result", MAX_REPORT_BYTES)
+
+
+def describe_goal(report: Report) -> str:
+    low, high = wilson([float(episode.reached_alone) for episode in report.episodes if episode.scored])
+    reached = f"{report.goal_rate:.1f} % ({low:.0f}-{high:.0f})"
+    return f"TSR is 0 with no planner to say done; the goal was reached in {reached}"

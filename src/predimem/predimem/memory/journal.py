@@ -23,6 +23,7 @@ from predimem.core.protocols import Nomination
 from predimem.core.units import Image
 from predimem.memory.bank import MemoryBank, State
 
+JOURNALS = "journal"  # their folder, in that of a run
 HEADER = b"predimem-journal 2\n"
 _HEADERS = (b"predimem-journal 1\n", HEADER)
 MAX_RECORD_BYTES = 64 << 20

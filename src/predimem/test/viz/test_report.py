@@ -17,6 +17,9 @@ from predimem.core.files import resumable
 from predimem.core.identity import ModelInfo
 from predimem.core.messages import Frame
 from predimem.core.protocols import Answer, Nomination
+from predimem.evaluation.diagnosis import ablation
+from predimem.evaluation.diagnosis.analysis import RunAnalysis
+from predimem.evaluation.diagnosis.run_folder import open_run
 from predimem.evaluation.results import Report, load_report
 from predimem.evaluation.trials.log import Log, Marks, Verdict
 from predimem.evaluation.trials.plan import STUDY_FILE
@@ -25,15 +28,12 @@ from predimem.memory.journal import Commit, JournalWriter, journal_path
 from predimem.policy.loading import IdlePolicy
 from predimem.runtime.lockstep import run_episode
 from predimem.runtime.trace import ORACLE, PLANNER, TraceWriter
+from predimem.viz.html_report import page as html
+from predimem.viz.html_report.film import shoot
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
 from predimem_cli.main import app
-from predimem_cli.report import page as html
-from predimem_cli.report import rerun
-from predimem_cli.report.analysis import Study
-from predimem_cli.report.film import shoot
-from predimem_cli.report.run import open_run
 from support import SAMPLES, trial_study
 from support.browser import LAPTOP, TABLET
 from support.faulty_models import (
@@ -145,7 +145,7 @@ class LampReader:
 
 
 def test_a_rerun_shows_that_the_missing_frame_was_the_one_needed(run, monkeypatch):
-    monkeypatch.setattr(rerun, "load_planner", lambda *_: LampReader())
+    monkeypatch.setattr(ablation, "load_planner_of", lambda *_: LampReader())
     found = report(run, "--json", "--ablate", "--videos", 2)
     (forgot,), (misread,) = (details["ablations"] for details in found["details"])
     assert (forgot["call"], forgot["again"], forgot["with_missing"]) == (found["failures"][0]["call"], "dark", "lit")
@@ -218,21 +218,21 @@ def test_bad_input_is_named(run, arguments, problem):
 
 
 def test_the_file_keeps_to_its_limit_and_loses_successes_first(run):
-    opened = open_run(run)
-    study = Study(opened, opened.report.episodes, lambda *_: None)
-    whole = html.render(study)
-    cut = html.render(study, len(whole) - 1)
+    opened = open_run(run, {})
+    study = RunAnalysis(opened, opened.report.episodes, lambda *_: None)
+    whole = html.render(study, {})
+    cut = html.render(study, {}, len(whole) - 1)
     assert len(cut) < len(whole)
     assert blocks(whole).keys() - blocks(cut).keys() == {"episode-7"}
     with pytest.raises(InputError, match="limit of 1,000 bytes"):
-        html.render(study, 1000)
+        html.render(study, {}, 1000)
 
 
 def test_a_noisy_cameras_pictures_keep_to_their_budget_and_the_keyframes_stay():
     noise = np.random.default_rng(0).integers(0, 256, (40, 48, 64, 3), np.uint8)
     frames = [Frame("e", 0, number, {"a": pixels}) for number, pixels in enumerate(noise)]
     frames[-1] = replace(frames[-1], number=45)  # after a gap
-    film = shoot(frames, period=0.2, count=46, cameras=(), precious={45}, budget=30_000)
+    film = shoot(frames, period=0.2, count=46, cameras=(), needed={45}, budget=30_000)
     assert len(film.video) + sum(map(len, film.stills.values())) <= 30_000
     assert (45 in film.stills, film.left_out + len(film.stills), film.left_out > 0) == (True, 40, True)
 
@@ -281,7 +281,7 @@ def test_in_a_browser_a_failure_leads_to_its_episode_whose_video_plays_and_seeks
 
 
 def test_in_a_browser_a_rerun_opens_at_a_decision_that_rests_on_a_keyframe(run, page, monkeypatch):
-    monkeypatch.setattr(rerun, "load_planner", lambda *_: LampReader())
+    monkeypatch.setattr(ablation, "load_planner_of", lambda *_: LampReader())
     report(run, "--episode", f"{TASK}:3", "--ablate", "--call", 1, "--call", 3)  # the first has no bank
     page.goto((run / "report-arena-01-0000003.html").as_uri())
     assert page.text_content(".call h2").startswith("Call 3 of")

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.monitor.result import first_problem
 from predimem_cli.tables import Meter, console, describe_trouble
 
 if TYPE_CHECKING:
-    from predimem_cli.report.analysis import Study
+    from predimem.evaluation.diagnosis.analysis import RunAnalysis
 
 MAX_VIDEOS = 50
 
@@ -30,11 +31,13 @@ def report(  # noqa: PLR0913
     as_json: Annotated[bool, typer.Option("--json", help="Print the diagnosis as JSON, and write no page.")] = False,
 ) -> None:
     """Write a page that shows what the planner saw and answered, and why episodes failed."""
-    from predimem_cli.report import page, rerun
-    from predimem_cli.report.analysis import Study
-    from predimem_cli.report.run import name_of, open_run
+    from predimem.evaluation.diagnosis.ablation import load_planner_of
+    from predimem.evaluation.diagnosis.analysis import RunAnalysis
+    from predimem.evaluation.diagnosis.run_folder import name_of, open_run
+    from predimem.viz.html_report import page
+    from predimem.viz.html_report.film import Films
 
-    opened, ablate = open_run(run), ablate or bool(call)
+    opened, ablate = open_run(run, profiles.shipped()), ablate or bool(call)
     episodes = opened.report.episodes if episode is None else (opened.find(episode),)
     if not episodes:
         raise InputError(f"{opened.folder} has no finished episode yet")
@@ -46,33 +49,32 @@ def report(  # noqa: PLR0913
         raise InputError("--planner is only for rerunning decisions; add --ablate")
     if ablate and not videos:
         raise InputError("--ablate reruns the episodes that get pictures; give --videos 1 or more")
-    model = rerun.load_planner(opened.report.method, planner) if ablate else None
+    model = load_planner_of(opened.report.method, planner) if ablate else None
     with Meter() as meter:
-        study = Study(opened, episodes, meter.update)
+        analysis = RunAnalysis(opened, episodes, meter.update)
         if animation:
-            _animate(study, animation)
+            _animate(analysis, animation)
             return
-        if model or not as_json:
-            # A success among failures teaches less than they do, and must be played again first.
-            chosen = [case for case in study.by_interest() if case.cause] or study.by_interest()[:1]
-            study.look_closely(chosen[:videos], 0 if as_json else page.PICTURE_BYTES, model, call or ())
+        chosen = analysis.most_telling(videos) if model or not as_json else []
+        films = Films(opened.report.method, page.PICTURE_BYTES // max(1, len(chosen)))
+        analysis.look_closely(chosen, None if as_json else films.add, model, call or ())
     if as_json:
-        typer.echo(json.dumps(study.diagnosis()))
+        typer.echo(json.dumps(analysis.diagnosis()))
         return
     name = "" if episode is None else "-" + re.sub(r"[^\w.-]+", "-", name_of(episodes[0]))[-100:]
     path = opened.folder / f"report{name}.html"
     try:
-        write_atomically(path, page.render(study))
+        write_atomically(path, page.render(analysis, films))
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}; copy the run to a folder of yours") from error
-    _announce(study, path)
+    _announce(analysis, path)
 
 
-def _animate(study: "Study", path: Path) -> None:
+def _animate(analysis: "RunAnalysis", path: Path) -> None:
     from predimem.viz.run_video import write_animation
 
-    found = study.evidence(study.cases[0])
-    write_animation(path, study.investigator.frames(found, all_cameras=True), found.result, study.run.report.method)
+    found = analysis.evidence(analysis.cases[0])
+    write_animation(path, analysis.reader.frames(found, all_cameras=True), found.result, analysis.run.report.method)
     console().print(f"animation: {path}", soft_wrap=True)
 
 
@@ -80,17 +82,17 @@ def _printable(line: str) -> str:
     return "".join(char if char.isprintable() else " " for char in line)
 
 
-def _announce(study: "Study", path: Path) -> None:
+def _announce(analysis: "RunAnalysis", path: Path) -> None:
     out = console()
-    if len(study.cases) > 1:
-        for cause, count in study.counts().items():
+    if len(analysis.cases) > 1:
+        for cause, count in analysis.counts().items():
             if count:
                 out.print(f"{count:5}  {cause.replace('_', ' ')}")
-        for line in describe_trouble(study.run.report):
+        for line in describe_trouble(analysis.run.report):
             out.print(_printable(line), soft_wrap=True)
-    elif first := study.cases[0].cause:
-        explanation = study.cases[0].summary["explanation"]
+    elif first := analysis.cases[0].cause:
+        explanation = analysis.cases[0].summary["explanation"]
         out.print(_printable(f"{first.replace('_', ' ')}: {explanation}"), soft_wrap=True)
-        if (problem := first_problem(study.cases[0].result.events)) and problem.text.rstrip(".") not in explanation:
+        if (problem := first_problem(analysis.cases[0].result.events)) and problem.text.rstrip(".") not in explanation:
             out.print(_printable(f"the first failed call: {problem.text}"), soft_wrap=True)
     out.print(f"report: {path}", soft_wrap=True)

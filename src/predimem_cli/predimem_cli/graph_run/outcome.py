@@ -12,8 +12,8 @@ from aloha_bringup import simulation
 from predimem.core.errors import InputError, PrediMemError
 from predimem.evaluation.diagnosis.causes import is_failure
 from predimem.evaluation.results import Report
-from predimem.memory.journal import journal_path
-from task_monitor.narration import describe_result
+from predimem.memory.journal import JOURNALS, journal_path
+from predimem.runtime.narration import describe_result
 
 VIDEO_FILE = "video.mp4"
 
@@ -37,7 +37,7 @@ def conclude(report: Report, folder: Path, screen: Console, *, signal: int, vide
     screen.print(describe_result(result), style=style, soft_wrap=True)
     if result.scored and result.stages:
         screen.print(f"TSR {report.tsr:.0f} %, CSR {report.csr:.0f} %")
-    journal = journal_path(folder / simulation.JOURNALS, result.episode) if result.episode else None
+    journal = journal_path(folder / JOURNALS, result.episode) if result.episode else None
     if video and journal and journal.exists() and not signal:
         from predimem.viz.run_video import write_video
 

@@ -14,10 +14,10 @@ from aloha_bringup.rollout import FrontEnd, LineKind
 from predimem.data.recording.job import Status, Summary
 from predimem.data.recording.status_text import describe_status, describe_summary
 from predimem.monitor.result import Event
+from predimem.runtime.narration import describe_event
 from predimem_cli.graph_run.scene import SceneView
 from task_monitor.jogging import KeyboardLeader
 from task_monitor.keys import Keyboard
-from task_monitor.narration import describe_event
 from task_monitor.operator import Operator
 
 PLAIN_EVERY = 5.0  # seconds between lines of the recorder's status, where they cannot be drawn in place

@@ -32,7 +32,7 @@ COSTLY = 0.2  # of an episode that ran out of time
 _SYSTEM_HOLDS = {"the subtask has expired", "the episode is paused", "task_monitor is silent", STALE_JOINTS}
 
 
-class Finding(Config):
+class Diagnosis(Config):
     cause: Cause
     explanation: str
     seconds: float | None = None
@@ -43,8 +43,8 @@ class Finding(Config):
 
 
 @dataclass(frozen=True)
-class _Slip:
-    finding: Finding
+class _Mistake:
+    finding: Diagnosis
     known: float  # when it had become a slip
     stands: bool
     cost: float = 0.0  # seconds
@@ -66,7 +66,7 @@ def fates(calls: Sequence[Call], result: EpisodeResult) -> list[Fate]:
     return list(map(fate, calls))
 
 
-def diagnose(result: EpisodeResult, trace: Trace, method: Method, lack: str = "") -> list[Finding]:
+def diagnose(result: EpisodeResult, trace: Trace, method: Method, lack: str = "") -> list[Diagnosis]:
     """The first cause, then the first slip of each other kind that also stood at the end. Empty unless it failed.
 
     Args:
@@ -75,14 +75,14 @@ def diagnose(result: EpisodeResult, trace: Trace, method: Method, lack: str = ""
     if not is_failure(result):
         return []
     if result.outcome == "fault":
-        return [Finding(cause="fault", explanation=_sentence(result.reason), seconds=result.seconds)]
+        return [Diagnosis(cause="fault", explanation=_sentence(result.reason), seconds=result.seconds)]
     if not result.decisions and trace.calls and all(call.problem for call in trace.calls):
         return [_outage(1, trace.calls)]
     reference = Reference.of(trace, result, method.settings.spec)
     if reference is None or (lack := lack or _incomparable(result, reference, method)):
-        unknown = Finding(cause="unknown", explanation=lack or "There is no oracle to compare the planner with.")
+        unknown = Diagnosis(cause="unknown", explanation=lack or "There is no oracle to compare the planner with.")
         return [_failed_call(event) for event in _standing(result)] or [unknown]
-    return _Inquest(result, trace, reference, method).findings()
+    return _CauseFinder(result, trace, reference, method).findings()
 
 
 def _standing(result: EpisodeResult) -> list[Event]:
@@ -92,11 +92,11 @@ def _standing(result: EpisodeResult) -> list[Event]:
     return sorted((event for event in last.values() if event.text), key=lambda event: event.seconds)
 
 
-def _failed_call(event: Event) -> Finding:
+def _failed_call(event: Event) -> Diagnosis:
     planner = event.kind == "planner_problem"
     what = "the planner gave no answer" if planner else "the policy failed"
     why = f"From {event.seconds:.1f} s on {what}: {event.text}"
-    return Finding(cause="fault" if planner else "policy_failed", explanation=_sentence(why), seconds=event.seconds)
+    return Diagnosis(cause="fault" if planner else "policy_failed", explanation=_sentence(why), seconds=event.seconds)
 
 
 def _incomparable(result: EpisodeResult, reference: Reference, method: Method) -> str:
@@ -110,7 +110,7 @@ def _incomparable(result: EpisodeResult, reference: Reference, method: Method) -
     return ""
 
 
-class _Inquest:
+class _CauseFinder:
     """Looks at an episode up to its end, or up to the operator's first help."""
 
     def __init__(self, result: EpisodeResult, trace: Trace, reference: Reference, method: Method) -> None:
@@ -127,7 +127,7 @@ class _Inquest:
         self._answers = [(number, call) for number, call in self._calls if not call.problem]
         self._right = [call.seconds for _, call in self._answers if reference.agrees(call)]
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Diagnosis]:
         stalls = list(self._stalls())
         planner = [*self._wrong_answers(stalls), *self._outages(stalls)]
         # What comes undone after a planner's slip may be what the policy was told to do.
@@ -135,7 +135,7 @@ class _Inquest:
         undone = [slip for slip in self._undone() if slip.known <= erred]
         slips = (*undone, *planner, *self._refusals(erred), *stalls, *self._holds())
         standing = sorted((slip for slip in slips if slip.stands), key=lambda slip: slip.known)
-        firsts: dict[Cause, Finding] = {}
+        firsts: dict[Cause, Diagnosis] = {}
         for slip in standing:
             firsts.setdefault(slip.finding.cause, slip.finding)
         return list(firsts.values()) or [self._last_resort(planner, undone)]
@@ -158,7 +158,7 @@ class _Inquest:
             return self._end
         return min(self._end, self._answers[index][1].seconds + self._settings.planner_latency)
 
-    def _wrong_answers(self, stalls: Sequence[_Slip]) -> Iterator[_Slip]:
+    def _wrong_answers(self, stalls: Sequence[_Mistake]) -> Iterator[_Mistake]:
         for start, end, right in self._runs():
             (number, call), until = self._answers[start], self._in_force(end)
             # An answer that the oracle came to give while it was still in force did no harm.
@@ -169,9 +169,9 @@ class _Inquest:
             if (late and end - start <= BRIEF) or (self._timed_out and len(self._answers) - start <= BRIEF):
                 continue
             over = self._got_over(last) or (late and any(stall.known > last for stall in stalls))
-            yield _Slip(finding, call.seconds, not over, until - self._in_force(start))
+            yield _Mistake(finding, call.seconds, not over, until - self._in_force(start))
 
-    def _classify(self, number: int, call: Call, before: str) -> Finding:
+    def _classify(self, number: int, call: Call, before: str) -> Diagnosis:
         reference = self._reference
         due = reference.at(call.seen)
         missing = reference.missing(call.keyframes, call.recent[0])
@@ -190,7 +190,7 @@ class _Inquest:
         else:
             cause = "memory_misread"
             why = f"{said} where “{due.subtask}” was due, though its bank lacked none of the oracle's keyframes."
-        return Finding(
+        return Diagnosis(
             cause=cause,
             explanation=why,
             seconds=call.seconds,
@@ -217,31 +217,31 @@ class _Inquest:
         parts += [f"The bank did not hold what it nominated near {_frames(lost)}{room}."] if lost else []
         return " ".join(parts)
 
-    def _outages(self, stalls: Sequence[_Slip]) -> Iterator[_Slip]:
+    def _outages(self, stalls: Sequence[_Mistake]) -> Iterator[_Mistake]:
         for failed, group in groupby(self._calls, lambda numbered: bool(numbered[1].problem)):
             numbers, calls = zip(*group, strict=True)
             if failed and len(calls) > BRIEF:
                 first, last = calls[0].seconds, calls[-1].seconds
                 over = self._got_over(last) or any(stall.known - STALL > last for stall in stalls)
-                yield _Slip(_outage(numbers[0], calls), first, not over, last - first)
+                yield _Mistake(_outage(numbers[0], calls), first, not over, last - first)
 
-    def _refusals(self, erred: float) -> Iterator[_Slip]:
+    def _refusals(self, erred: float) -> Iterator[_Mistake]:
         """A policy is not to blame for what it makes of a wrong subtask."""
         for event in _standing(self._result):
             if event.kind == "policy_problem":
-                yield _Slip(_failed_call(event), event.seconds, stands=event.seconds < erred)
+                yield _Mistake(_failed_call(event), event.seconds, stands=event.seconds < erred)
 
-    def _undone(self) -> Iterator[_Slip]:
+    def _undone(self) -> Iterator[_Mistake]:
         reference = self._reference
         seen = [due for due in reference.due if due.seconds <= self._end]
         for index, (before, due) in enumerate(pairwise(seen), 2):
             if reference.is_repair(due) and not reference.is_repair(before):
                 what = "the item left the hand" if due.subtask.startswith("pick up") else "a finished step came undone"
                 why = f"During “{before.subtask}” {what}: the oracle asks for “{due.subtask}” again."
-                finding = Finding(cause="policy_failed", explanation=why, seconds=due.seconds, expected=due.subtask)
-                yield _Slip(finding, due.seconds, all(map(reference.is_repair, seen[index:])))
+                finding = Diagnosis(cause="policy_failed", explanation=why, seconds=due.seconds, expected=due.subtask)
+                yield _Mistake(finding, due.seconds, all(map(reference.is_repair, seen[index:])))
 
-    def _stalls(self) -> Iterator[_Slip]:
+    def _stalls(self) -> Iterator[_Mistake]:
         for start, end, right in self._runs():
             subtask = self._answers[start][1].subtask
             since, until = max(self._in_force(start), self._progress), self._in_force(end)
@@ -249,8 +249,8 @@ class _Inquest:
             if right and subtask not in (WATCH, DONE) and until - since >= STALL and not _SYSTEM_HOLDS & set(held):
                 why = f"Rightly told “{subtask}”, the policy finished no stage in {until - since:.0f} s."
                 why += f" The robot held: {held[0]}." if held else ""
-                finding = Finding(cause="policy_failed", explanation=why, seconds=since, expected=subtask)
-                yield _Slip(finding, since + STALL, stands=True)
+                finding = Diagnosis(cause="policy_failed", explanation=why, seconds=since, expected=subtask)
+                yield _Mistake(finding, since + STALL, stands=True)
 
     def _held(self) -> Iterator[tuple[str, float, float]]:
         events = [event for event in self._result.events if event.kind in ("hold", "move")]
@@ -258,20 +258,20 @@ class _Inquest:
             if event.kind == "hold":
                 yield event.text, event.seconds, min(until, self._end)
 
-    def _holds(self) -> Iterator[_Slip]:
+    def _holds(self) -> Iterator[_Mistake]:
         holds = [hold for hold in self._held() if hold[0] in _SYSTEM_HOLDS and hold[2] > max(hold[1], self._progress)]
         if (seconds := sum(last - first for _, first, last in holds)) >= STALL / 2:
             reason, first, _ = holds[0]
             why = f"The robot held for {seconds:.0f} s after its last stage: {reason}."
-            yield _Slip(Finding(cause="fault", explanation=why, seconds=first), first, stands=True)
+            yield _Mistake(Diagnosis(cause="fault", explanation=why, seconds=first), first, stands=True)
 
-    def _last_resort(self, planner: Sequence[_Slip], undone: Sequence[_Slip]) -> Finding:
+    def _last_resort(self, planner: Sequence[_Mistake], undone: Sequence[_Mistake]) -> Diagnosis:
         result = self._result
         if result.assisted:
             why = "The operator stepped in before anything had gone wrong by these rules."
-            return Finding(cause="unknown", explanation=why, seconds=self._end)
+            return Diagnosis(cause="unknown", explanation=why, seconds=self._end)
         if not self._answers:
-            return Finding(cause="fault", explanation="No answer came from the planner.", seconds=self._end)
+            return Diagnosis(cause="fault", explanation="No answer came from the planner.", seconds=self._end)
         if self._timed_out and (cost := sum(slip.cost for slip in planner)) >= COSTLY * self._end > 0:
             worst = max(planner, key=lambda slip: slip.cost).finding
             why = f"{worst.explanation} It got over its slips, but they cost {cost:.0f} s and the time ran out."
@@ -281,12 +281,12 @@ class _Inquest:
             return first.model_copy(update={"explanation": f"{first.explanation} It was redone, and the time ran out."})
         last = self._answers[-1][1].subtask
         why = f"The planner kept to the oracle, and last said “{last}”. Then: {result.reason}."
-        return Finding(cause="policy_failed", explanation=why, seconds=self._end)
+        return Diagnosis(cause="policy_failed", explanation=why, seconds=self._end)
 
 
-def _outage(number: int, calls: Sequence[Call]) -> Finding:
+def _outage(number: int, calls: Sequence[Call]) -> Diagnosis:
     why = f"From call {number} on, {len(calls)} in a row gave no answer: {calls[0].problem:.300}"
-    return Finding(cause="fault", explanation=_sentence(why), seconds=calls[0].seconds, call=number)
+    return Diagnosis(cause="fault", explanation=_sentence(why), seconds=calls[0].seconds, call=number)
 
 
 def _frames(numbers: Sequence[int], most: int = 6) -> str:

@@ -1,15 +1,20 @@
-"""What can be had again of an episode that left no trace, or no states."""
+"""What can be had again of an episode that left no trace or no states: from its journal, or by playing it again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from predimem.core.errors import AnswerError
-from predimem.core.messages import WATCH
+from predimem.core.errors import AnswerError, InputError
+from predimem.core.messages import WATCH, Frame
+from predimem.core.profile import Profile
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.core.settings import MemorySpec, Settings
+from predimem.evaluation.diagnosis.run_folder import RunFolder
+from predimem.evaluation.diagnosis.tracing import run_traced
 from predimem.memory.bank import RECALL, MemoryBank
 from predimem.memory.journal import Commit, Record, replay
 from predimem.monitor.result import PROBLEMS, EpisodeResult
-from predimem.runtime.trace import Call
+from predimem.runtime.registry import find_policy, suite_of
+from predimem.runtime.suite import Suite
+from predimem.runtime.trace import Call, States, Trace
 
 NOT_KEPT = "no answer to this call was kept"
 
@@ -59,7 +64,7 @@ def _call(
     )
 
 
-class Understudy:
+class ReplayPlanner:
     """A planner that repeats an episode's answers, and nominates the frames that became its keyframes."""
 
     def __init__(self, result: EpisodeResult) -> None:
@@ -83,7 +88,7 @@ class Understudy:
         return [call if call.recent[-1] in self._answers else call.model_copy(update=unknown) for call in calls]
 
 
-def same_course(first: EpisodeResult, second: EpisodeResult, *, bank: bool) -> bool:
+def same_events(first: EpisodeResult, second: EpisodeResult, *, bank: bool) -> bool:
     """Whether the same things happened at the same times; with `bank`, to the keyframes too."""
 
     def course(result: EpisodeResult) -> tuple[object, ...]:
@@ -91,3 +96,50 @@ def same_course(first: EpisodeResult, second: EpisodeResult, *, bank: bool) -> b
         return result.instruction, result.outcome, result.seconds, result.decisions, events, bank and result.keyframes
 
     return course(first) == course(second)
+
+
+class DivergedError(InputError):
+    """Played again, the episode was not the same."""
+
+
+def play_again(run: RunFolder, result: EpisodeResult, *, bank: bool) -> Trace:
+    """From its seed and its answers, with no model and no picture. With `bank`, the keyframes must come out alike."""
+    method, planner, (suite, profile) = run.report.method, ReplayPlanner(result), _setting(run, result)
+    again, trace = run_traced(
+        suite.simulator(profile, method.settings, planned=True),
+        planner,
+        find_policy(method.policy.name, profile, suite).load(),
+        suite.referee(),
+        witness=suite.shadow_oracle(),
+        profile=profile,
+        task=result.task,
+        seed=result.seed,
+        settings=method.settings,
+        actions=suite.actions,
+        planner_cameras=(),
+        policy_cameras=(),
+        time_limit=result.seconds + (result.outcome != "timeout"),
+    )
+    if not same_events(result, again, bank=bank):
+        raise DivergedError("played again from its seed it went otherwise, as on another release or CPU")
+    trace.calls = planner.own_calls(trace.calls)
+    return trace
+
+
+def redraw(run: RunFolder, result: EpisodeResult, states: States, cameras: tuple[str, ...]) -> Iterator[Frame]:
+    suite, profile = _setting(run, result)
+    for number, images in suite.redraw((result.task, result.seed), states.unpack(), cameras, profile):
+        yield Frame(result.episode, 0, number, images)
+
+
+def _setting(run: RunFolder, result: EpisodeResult) -> tuple[Suite, Profile]:
+    if run.profile is None:
+        raise InputError(f"the run does not hold its profile, {run.report.method.profile}")
+    try:
+        suite = suite_of(result.task).with_options(perturb=run.report.method.perturb)
+        now = suite.describe(result.task)
+    except InputError:
+        raise InputError(f"the task {result.task} is not known here; name its file in PREDIMEM_TASKS") from None
+    if run.report.task_info.get(result.task, now).sha256 != now.sha256:
+        raise InputError(f"the file of the task {result.task} has changed")
+    return suite, run.profile

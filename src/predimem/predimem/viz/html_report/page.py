@@ -5,15 +5,15 @@ import hashlib
 import json
 import shlex
 from collections import defaultdict
+from collections.abc import Mapping
 from importlib import resources
 
 from predimem.core.errors import InputError
-from predimem.evaluation.results import Score
+from predimem.evaluation.diagnosis.analysis import EpisodeAnalysis, Json, RunAnalysis, details
+from predimem.evaluation.results import Score, describe_goal
 from predimem.monitor.result import EpisodeResult
-from predimem_cli.report.analysis import Case, Json, Study, details
-from predimem_cli.report.film import Film
-from predimem_cli.tables import describe_goal
-from task_monitor.narration import describe_event
+from predimem.runtime.narration import describe_event
+from predimem.viz.html_report.film import Film
 
 MAX_BYTES = 50_000_000
 PICTURE_BYTES = 27_000_000  # they grow by a third as text
@@ -35,29 +35,30 @@ _PAGE = """<!doctype html>
 """
 
 
-def render(study: Study, limit: int = MAX_BYTES) -> bytes:
+def render(analysis: RunAnalysis, films: Mapping[int, Film], limit: int = MAX_BYTES) -> bytes:
     """Scores and causes always go in. Episodes follow, the filmed ones and failures first, for as long as they fit."""
     style, script = _asset("report.css"), '"use strict";\n' + "".join(map(_asset, _SCRIPTS))
     policy = f"default-src 'none'; img-src data:; media-src blob:; style-src {_hash(style)}; script-src {_hash(script)}"
-    blocks = [_block("run", _overview(study))]
+    blocks = [_block("run", _overview(analysis))]
     room = limit - len(f"{_PAGE}{policy}{style}{script}".encode()) - len(blocks[0])
     if room < 0:
         raise InputError(f"the list of episodes alone passes the limit of {limit:,} bytes; use --json or --episode")
-    places = {id(case): index for index, case in enumerate(study.cases)}
-    for case in sorted(study.by_interest(), key=lambda case: not case.close):
+    places = {id(case): index for index, case in enumerate(analysis.cases)}
+    for case in sorted(analysis.by_interest(), key=lambda case: not case.close):
         index = places[id(case)]
-        block = _block(f"episode-{index}", _episode(study, case))
+        block = _block(f"episode-{index}", _episode(analysis, case))
         if (room := room - len(block)) < 0:
             break
         blocks.append(block)
-        if case.film and len(film := _block(f"film-{index}", _film(case.film))) <= room:
-            blocks.append(film)
-            room -= len(film)
+        film = films.get(id(case.result))
+        if film and len(block := _block(f"film-{index}", _film(film))) <= room:
+            blocks.append(block)
+            room -= len(block)
     return _PAGE.format(policy=policy, style=style, script=script, data="".join(blocks)).encode()
 
 
-def _overview(study: Study) -> Json:
-    run, report = study.run, study.run.report
+def _overview(analysis: RunAnalysis) -> Json:
+    run, report = analysis.run, analysis.run.report
     categories = {task: run.category(task) for task in report.tasks}
     groups: dict[str, list[EpisodeResult]] = defaultdict(list)
     for result in report.episodes:
@@ -80,13 +81,13 @@ def _overview(study: Study) -> Json:
         "episodes": [
             {key: value for key, value in case.summary.items() if value or value == 0}
             | {"option": shlex.quote(case.summary["name"])}
-            for case in study.cases
+            for case in analysis.cases
         ],
     }
 
 
-def _episode(study: Study, case: Case) -> Json:
-    result, found = case.result, study.evidence(case)
+def _episode(analysis: RunAnalysis, case: EpisodeAnalysis) -> Json:
+    result, found = case.result, analysis.evidence(case)
     told = [event for event in result.events if event.kind == "move" or describe_event(event)]
     return (
         details(found, case.ablations)
@@ -114,7 +115,7 @@ def _block(name: str, content: Json) -> str:
 
 
 def _asset(name: str) -> str:
-    return (resources.files("predimem_cli.report") / "assets" / name).read_text("utf-8")
+    return (resources.files("predimem.viz.html_report") / "assets" / name).read_text("utf-8")
 
 
 def _hash(text: str) -> str:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.messages import Frame
-from predimem.evaluation.diagnosis.causes import Finding, diagnose, is_failure
+from predimem.evaluation.diagnosis.causes import Diagnosis, diagnose, is_failure
 from predimem.evaluation.diagnosis.reference import Reference
-from predimem.evaluation.diagnosis.replay import calls_in_journal, calls_in_result
+from predimem.evaluation.diagnosis.replay import DivergedError, calls_in_journal, calls_in_result, play_again, redraw
+from predimem.evaluation.diagnosis.run_folder import RunFolder, name_of
 from predimem.memory.journal import read_journal, read_records
 from predimem.monitor.result import EpisodeResult
 from predimem.runtime.registry import suite_of
 from predimem.runtime.trace import Trace, read_trace
-from predimem_cli.report.run import Run, name_of
 
 PATIENCE = 3  # episodes of a task that may go otherwise when played again, before the rest are not tried
 
@@ -23,7 +23,7 @@ class Evidence:
     result: EpisodeResult
     trace: Trace = field(default_factory=Trace)
     reference: Reference | None = None
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Diagnosis] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what the reader must know of its sources
 
     @property
@@ -31,8 +31,8 @@ class Evidence:
         return name_of(self.result)
 
 
-class Investigator:
-    def __init__(self, run: Run) -> None:
+class EvidenceReader:
+    def __init__(self, run: RunFolder) -> None:
         self._run, self._method = run, run.report.method
         self._strayed: Counter[str] = Counter()
 
@@ -73,11 +73,9 @@ class Investigator:
         if journal := run.journal(found.result):
             yield from (record for record in read_journal(journal) if isinstance(record, Frame))
         elif states and run.profile:
-            from predimem_cli.report import twin
-
             every = tuple(run.profile.camera_names)
             cameras = every if all_cameras else self._method.planner.cameras or every[:1]
-            yield from twin.draw(run, found.result, states, cameras)
+            yield from redraw(run, found.result, states, cameras)
         elif not found.result.episode:
             raise InputError("the episode never began")
         elif run.job:
@@ -102,14 +100,12 @@ class Investigator:
             return _NO_ORACLE if not trace.due else _NO_CALLS
         if method.clock != "lockstep" or result.assisted or not result.scored or not result.stages:
             return "No oracle was kept beside it, and only a whole lockstep episode can be played again with one."
-        from predimem_cli.report import twin
-
         try:
             if self._strayed[result.task] >= PATIENCE:
                 raise InputError("the task's other episodes went otherwise when they were played again")
-            again = twin.play_again(self._run, result, bank=not trace.calls)
+            again = play_again(self._run, result, bank=not trace.calls)
         except PrediMemError as error:
-            self._strayed[result.task] += isinstance(error, twin.OtherCourseError)
+            self._strayed[result.task] += isinstance(error, DivergedError)
             return f"No oracle was kept beside it, and none can be added now: {error}."
         if not trace.calls:
             found.notes.append("No trace was kept. Played again, it shows only the nominations that the bank took.")

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import chain
 
+import av
 import numpy as np
 from PIL import Image
 
 from predimem.core.errors import InputError
 from predimem.core.messages import Frame
 from predimem.data.video import VideoWriter, writing_video
+from predimem.evaluation.diagnosis.evidence import Evidence
+from predimem.evaluation.results import Method
 
 VIDEO_SHARE = 0.3  # of the budget
 TILE = 320  # pixels: the most width for a camera in the video. The first has twice that.
@@ -46,13 +49,44 @@ class Film:
     left_out: int = 0  # stills that did not fit
 
 
+class Films(dict[int, Film]):
+    """By the `id` of a result, since a run may repeat a seed. `add` is a `Filmer`, and spends `budget` bytes."""
+
+    def __init__(self, method: Method, budget: int) -> None:
+        super().__init__()
+        self._method, self._budget = method, budget
+
+    def add(self, found: Evidence, frames: Iterable[Frame]) -> None:
+        period = self._method.settings.spec.period
+        try:
+            self[id(found.result)] = shoot(
+                frames,
+                period=period,
+                count=int(found.result.seconds / period) + 1,
+                cameras=self._method.planner.cameras,
+                needed=_needed(found),
+                budget=self._budget,
+            )
+        except av.FFmpegError as error:
+            raise InputError(str(error)) from error
+
+
+def _needed(found: Evidence) -> set[int]:
+    calls = found.trace.calls
+    frames = {frame for call in calls for frame in call.keyframes}
+    for finding in found.findings:
+        near = calls[max(0, finding.call - 2) : finding.call + 1] if finding.call else calls[-3:]
+        frames.update(finding.missing, *(call.recent for call in near))
+    return frames
+
+
 def shoot(  # noqa: PLR0913
     frames: Iterable[Frame],
     *,
     period: float,
     count: int,
     cameras: Sequence[str],
-    precious: Collection[int],
+    needed: Collection[int],
     budget: int,
 ) -> Film:
     """Goes through the frames once, and holds none of them.
@@ -60,7 +94,7 @@ def shoot(  # noqa: PLR0913
     Args:
         count: About how many frames there are.
         cameras: Those of the stills, side by side; the first camera if there are none.
-        precious: The frames that keep their stills when not all fit.
+        needed: The frames that keep their stills when not all fit.
         budget: Bytes, for the video and the stills together.
     """
     frames = iter(frames)
@@ -83,7 +117,7 @@ def shoot(  # noqa: PLR0913
     if len(film.video) > budget / 2:
         film.video = b""
     spare = budget - len(film.video)
-    for number in sorted(film.stills, key=lambda number: number not in precious):
+    for number in sorted(film.stills, key=lambda number: number not in needed):
         spare -= len(film.stills[number])
         if spare < 0:
             del film.stills[number]

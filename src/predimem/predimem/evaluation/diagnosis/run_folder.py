@@ -1,17 +1,17 @@
 """A run's folder, whichever command made it."""
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from aloha_bringup import profiles, simulation
 from predimem.core.config import read_config
 from predimem.core.errors import InputError, unknown
-from predimem.core.profile import Profile
+from predimem.core.profile import Profile, load_profile
 from predimem.evaluation import folder as evaluation
 from predimem.evaluation.results import RESULT_FILE, Report, load_report
-from predimem.memory.journal import journal_path
+from predimem.memory.journal import JOURNALS, journal_path
 from predimem.monitor.result import EpisodeResult
 from predimem.runtime import trace
 from predimem.runtime.registry import names, suite_of
@@ -22,10 +22,11 @@ def name_of(result: EpisodeResult) -> str:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunFolder:
     folder: Path
     report: Report
     job: evaluation.EvaluationJob | None  # of an evaluation
+    profiles: Mapping[str, Path]  # those that a run may name
     unfinished: bool = False
 
     @cached_property
@@ -34,7 +35,7 @@ class Run:
         if self.job:
             return self.job.profile
         name = self.report.method.profile
-        return profiles.find_profile(name) if name in profiles.shipped() else None
+        return load_profile(self.profiles[name]) if name in self.profiles else None
 
     def find(self, name: str) -> EpisodeResult:
         """By its name, or as TASK:SEED."""
@@ -73,15 +74,15 @@ class Run:
 
     @cached_property
     def _journals(self) -> dict[str, Path]:
-        found = list(self.folder.glob(f"{simulation.JOURNALS}/*"))
+        found = list(self.folder.glob(f"{JOURNALS}/*"))
         if (folder := self.folder.resolve()).parent.name == "methods":  # of `predimem trials`
-            kept = folder.parent.parent.glob(f"rollouts/*/{simulation.JOURNALS}/*")
+            kept = folder.parent.parent.glob(f"rollouts/*/{JOURNALS}/*")
             # A rehearsal's oracle followed the task that was acted out, and not the one that was marked.
             found += (path for path in kept if not path.name.endswith(trace.ORACLE))
         return {path.name: path for path in found}
 
 
-def open_run(path: Path) -> Run:
+def open_run(path: Path, profiles: Mapping[str, Path]) -> RunFolder:
     """A folder or its result file. An evaluation that has not ended counts with the episodes that it has."""
     path = path.expanduser() if str(path).startswith("~/") else path
     folder = path.parent if path.is_file() else path
@@ -90,11 +91,11 @@ def open_run(path: Path) -> Run:
     job_file = folder / evaluation.JOB_FILE
     job = read_config(evaluation.EvaluationJob, job_file, "the job file") if job_file.exists() else None
     if path.is_file() or (folder / RESULT_FILE).exists():
-        return Run(folder, load_report(path), job)
+        return RunFolder(folder, load_report(path), job, profiles)
     if job:
         results = map(evaluation.read_episode, folder.glob(f"{evaluation.EPISODES}/*.json"))
         report = Report.build(results, job.method, evaluation.read_conditions(folder).tasks, job.suite)
-        return Run(folder, report, job, unfinished=True)
+        return RunFolder(folder, report, job, profiles, unfinished=True)
     inside = sorted([*folder.glob(f"*/{RESULT_FILE}"), *folder.glob(f"methods/*/{RESULT_FILE}")])
     remedy = f"give one run's folder, such as {inside[-1].parent}" if inside else "give a folder of sim, robot or eval"
     raise InputError(f"{folder} has no {RESULT_FILE}; {remedy}")

@@ -1,37 +1,34 @@
 """Looks into a run's episodes, and closely into a few."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-import av
-
 from predimem.core.errors import InputError
+from predimem.core.messages import Frame
 from predimem.core.protocols import Planner
-from predimem.evaluation.diagnosis.ablation import Ablation
+from predimem.evaluation.diagnosis.ablation import Ablation, Rerun
 from predimem.evaluation.diagnosis.causes import Cause, fates, is_failure
+from predimem.evaluation.diagnosis.evidence import Evidence, EvidenceReader
+from predimem.evaluation.diagnosis.run_folder import RunFolder
 from predimem.monitor.result import EpisodeResult
-from predimem_cli.report.evidence import Evidence, Investigator
-from predimem_cli.report.film import Film, shoot
-from predimem_cli.report.rerun import Rerun
-from predimem_cli.report.run import Run
 
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 Progress = Callable[[str, int, int], None]
+Filmer = Callable[[Evidence, Iterable[Frame]], None]
 Json = dict[str, Any]
 QUICK = 500  # traces that are read before anybody wonders
 
 
 @dataclass
-class Case:
+class EpisodeAnalysis:
     """An episode as a report keeps it. Evidence that is cheap to gather again is let go: there may be thousands."""
 
     result: EpisodeResult
     summary: Json
     evidence: Evidence | None = None
     close: bool = False  # it was looked into closely
-    film: Film | None = None
     ablations: list[Ablation] = field(default_factory=list)
 
     @property
@@ -39,23 +36,23 @@ class Case:
         return self.summary["cause"]  # type: ignore[no-any-return]
 
 
-class Study:
-    def __init__(self, run: Run, episodes: Sequence[EpisodeResult], progress: Progress) -> None:
-        self.run, self.investigator, self._progress = run, Investigator(run), progress
-        self.cases: list[Case] = []
+class RunAnalysis:
+    def __init__(self, run: RunFolder, episodes: Sequence[EpisodeResult], progress: Progress) -> None:
+        self.run, self.reader, self._progress = run, EvidenceReader(run), progress
+        self.cases: list[EpisodeAnalysis] = []
         alone, failures, done = len(episodes) == 1, sum(map(is_failure, episodes)), 0
         for result in episodes:
-            found = self.investigator.gather(result, shown=alone) if alone or is_failure(result) else None
+            found = self.reader.gather(result, shown=alone) if alone or is_failure(result) else None
             dear = alone or not run.traces(result)  # it may have been played again
-            self.cases.append(Case(result, _summary(found or Evidence(result)), found if dear else None))
+            self.cases.append(EpisodeAnalysis(result, _summary(found or Evidence(result)), found if dear else None))
             done += found is not None
             if found and not alone and (dear or failures > QUICK):
                 progress("failures", done, failures)
 
-    def evidence(self, case: Case, *, shown: bool = False) -> Evidence:
-        return case.evidence or self.investigator.gather(case.result, shown=shown)
+    def evidence(self, case: EpisodeAnalysis, *, shown: bool = False) -> Evidence:
+        return case.evidence or self.reader.gather(case.result, shown=shown)
 
-    def by_interest(self) -> list[Case]:
+    def by_interest(self) -> list[EpisodeAnalysis]:
         """Failures first. Each cause has a turn before any has a second, and within a cause each task."""
         of_task: Counter[object] = Counter()
         of_cause: Counter[object] = Counter()
@@ -67,26 +64,29 @@ class Study:
         spread = sorted(self.cases, key=lambda case: turn(of_task, (case.cause, case.result.task)))
         return sorted(spread, key=lambda case: (case.cause is None, turn(of_cause, case.cause)))
 
-    def look_closely(self, cases: Sequence[Case], budget: int, planner: Planner | None, calls: Sequence[int]) -> None:
-        """Films them within `budget` bytes, unless that is 0; and with a planner, reruns their decisions."""
+    def most_telling(self, count: int) -> list[EpisodeAnalysis]:
+        """A success among failures teaches less than they do, and must be played again first."""
+        cases = self.by_interest()
+        return ([case for case in cases if case.cause] or cases[:1])[:count]
+
+    def look_closely(
+        self, cases: Sequence[EpisodeAnalysis], film: Filmer | None, planner: Planner | None, calls: Sequence[int]
+    ) -> None:
+        """Shows their frames to `film`; and with a planner, reruns their decisions."""
         for done, case in enumerate(cases):
             if len(cases) > 1:
                 self._progress("episodes", done, len(cases))
             found = self.evidence(case, shown=True)
             case.evidence, case.close = found, True
             rerun = Rerun(found, calls) if planner else None
-            frames = self.investigator.frames(found, all_cameras=len(self.cases) == 1 and budget > 0)
+            frames = self.reader.frames(found, all_cameras=len(self.cases) == 1 and film is not None)
             kept = rerun.keeping(frames) if rerun else frames
-            spec, seen_by = self.run.report.method.settings.spec, self.run.report.method.planner.cameras
             try:
-                if budget:
-                    count, share = int(case.result.seconds / spec.period) + 1, budget // len(cases)
-                    case.film = shoot(
-                        kept, period=spec.period, count=count, cameras=seen_by, precious=_precious(found), budget=share
-                    )
+                if film:
+                    film(found, kept)
                 else:
                     deque(kept, 0)
-            except (InputError, OSError, av.FFmpegError) as error:
+            except (InputError, OSError) as error:
                 found.notes.append(f"There are no pictures: {error}.")
             if rerun and planner:
                 case.ablations = rerun.run(planner, self.run.report.method)
@@ -133,12 +133,3 @@ def _summary(found: Evidence) -> Json:
     facts = {"name": found.name, "task": result.task, "seed": result.seed, "outcome": result.outcome}
     fact = found.reference.script.fact if found.reference else ""
     return facts | {"reason": result.reason, "fact": fact} | first | {"later": later}
-
-
-def _precious(found: Evidence) -> set[int]:
-    calls = found.trace.calls
-    frames = {frame for call in calls for frame in call.keyframes}
-    for finding in found.findings:
-        near = calls[max(0, finding.call - 2) : finding.call + 1] if finding.call else calls[-3:]
-        frames.update(finding.missing, *(call.recent for call in near))
-    return frames

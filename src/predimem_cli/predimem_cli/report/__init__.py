@@ -1,1 +1,0 @@
-"""`predimem report`: reads a run, and writes its page."""
