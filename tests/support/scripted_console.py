@@ -11,10 +11,10 @@ from predimem.core.images import encode_jpeg
 from predimem.data.episode import EpisodeInfo, Signals, Span, write_episode
 from predimem.monitor.status import EpisodeStatus, GraphSetup, GraphStatus
 from predimem_console.access import Access
-from predimem_console.board import Board, Headline, SafetyWord
-from predimem_console.operator_requests import Desk
-from predimem_console.pictures import Cameras, Shot
-from predimem_console.viewer import Live
+from predimem_console.live_page import LivePage
+from predimem_console.operator_requests import OperatorRequests
+from predimem_console.pictures import CameraCache, CameraPicture
+from predimem_console.state import ConsoleState, Headline, SafetyStatus
 from predimem_console.web import serving
 
 FOREVER = 1e12  # what is heard at this time never grows old
@@ -35,29 +35,29 @@ def graph_status(world="robot", *, running=None, history=(), waiting="", **setup
 
 
 def safety(state="disarmed", reason="because", blocker=""):
-    return SafetyWord(state=state, reason=reason, blocker=blocker)
+    return SafetyStatus(state=state, reason=reason, blocker=blocker)
 
 
-class Stage:
-    """It is also the `Graph`. A request's answer is `answers[its name]`: a text, an error, or a future."""
+class ScriptedConsole:
+    """It is also the `GraphServices`. A request's answer is `answers[its name]`: a text, an error, or a future."""
 
     def __init__(self, clock=time.monotonic):
         self.asked, self.stops, self.answers = [], 0, {"stop": "stopping"}
-        self.shot, self.taken, self.decoded = None, 0, 0
-        self.board = Board(Headline("warn", "No graph"), lambda: {"arena/04": "Drawers"})
-        self.desk = Desk(self.board, self, clock)
-        self.live = Live(self.board, self.desk, Cameras(self._take))
+        self.picture, self.taken, self.decoded = None, 0, 0
+        self.state = ConsoleState(Headline("warn", "No graph"), lambda: {"arena/04": "Drawers"})
+        self.requests = OperatorRequests(self.state, self, clock)
+        self.live = LivePage(self.state, self.requests, CameraCache(self._take))
 
     def say(self, now=FOREVER, **words):
         for name, word in words.items():
-            getattr(self.board, name).hear(word.model_dump_json(), now)
+            getattr(self.state, name).hear(word.model_dump_json(), now)
 
     def shoot(self, colour, published=None):
         def load():
             self.decoded += 1
             return np.full((48, 64, 3), colour, np.uint8)
 
-        self.shot = Shot(time.monotonic() if published is None else published, 64, load)
+        self.picture = CameraPicture(time.monotonic() if published is None else published, 64, load)
 
     def did(self, name):
         return [request for request in self.asked if request.do == name]
@@ -75,7 +75,7 @@ class Stage:
 
     def _take(self, camera):
         self.taken += 1
-        return self.shot
+        return self.picture
 
     @contextlib.contextmanager
     def served(self, token="", port=0):

@@ -14,9 +14,8 @@ from aloha_bringup.rollout import FrontEnd
 from predimem.core.errors import PrediMemError, RefusedError
 from predimem.evaluation.results import RESULT_FILE, Method
 from predimem.memory.journal import JOURNALS
-from predimem_console import trial
-from predimem_console.results import Results
-from predimem_console.spec import NAME, PARTING, ConsoleSpec
+from predimem_console import trial_messages
+from predimem_console.launcher import EXIT_GRACE, NAME, ConsoleSpec, ResultCollector
 from predimem_interfaces.srv import AnswerTrial
 from predimem_ros import graph
 from predimem_ros.heartbeat import publish_status
@@ -38,7 +37,9 @@ def console_alone(page: ConsoleSpec, logs: Path, domain: int) -> Iterator[GraphS
 
 @contextlib.contextmanager
 def serving_trials(
-    session: GraphSession, status: Callable[[], trial.TrialStatus], answer: Callable[[trial.Answer], None]
+    session: GraphSession,
+    status: Callable[[], trial_messages.TrialStatus],
+    answer: Callable[[trial_messages.TrialAnswer], None],
 ) -> Iterator[Callable[[], None]]:
     """Joins the trials' dialogue to a console, and restarts that, from another thread: this one runs the rollouts.
 
@@ -55,7 +56,7 @@ def serving_trials(
 
     def serve(request: AnswerTrial.Request, _: AnswerTrial.Response) -> AnswerTrial.Response:
         try:
-            answer(trial.Answer.model_validate_json(request.answer))
+            answer(trial_messages.TrialAnswer.model_validate_json(request.answer))
         except pydantic.ValidationError:
             return AnswerTrial.Response(success=False, message="that is not an answer")
         except RefusedError as error:
@@ -63,8 +64,8 @@ def serving_trials(
         return AnswerTrial.Response(success=True)
 
     node, over = session.join("trials", controls=True), threading.Event()
-    node.create_service(AnswerTrial, trial.SERVICE, serve)
-    publish_status(node, trial.TOPIC, status)
+    node.create_service(AnswerTrial, trial_messages.SERVICE, serve)
+    publish_status(node, trial_messages.TOPIC, status)
     timer = node.create_timer(POLL, tend)
     spinning = threading.Thread(target=Spinner(node).spin, args=(over.is_set,), daemon=True)
     spinning.start()
@@ -90,7 +91,7 @@ def keep_with_console(  # noqa: PLR0913
         ready: Is given the page's address.
     """
     folder, began = Path(page.run), time.monotonic()
-    results, told = Results(folder, (folder / JOURNALS).absolute(), method), set()
+    results, told = ResultCollector(folder, (folder / JOURNALS).absolute(), method), set()
 
     def gather(*, last: bool = False) -> None:
         try:
@@ -113,7 +114,7 @@ def keep_with_console(  # noqa: PLR0913
             while not tend():
                 gather()
                 time.sleep(POLL)
-            session.end_first(NAME, PARTING)
+            session.end_first(NAME, EXIT_GRACE)
     finally:
         gather(last=True)
 

@@ -10,8 +10,8 @@ from predimem.core.files import resumable
 from predimem.evaluation.trials.log import Log
 from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem_cli.trials import page
-from predimem_cli.trials.session import Session
-from predimem_console.trial import Answer
+from predimem_cli.trials.session import TrialSession
+from predimem_console.trial_messages import TrialAnswer
 from support.trial_study import result, rollout, study
 
 
@@ -23,22 +23,22 @@ def sit(folder, presses, marked, monkeypatch):
     def press():
         status = dialogue.status
         asked.append(status.question.text)
-        for wrong in (Answer(turn="old", text=presses[0]), Answer(turn=status.turn, finished=1)):
+        for wrong in (TrialAnswer(turn="old", text=presses[0]), TrialAnswer(turn=status.turn, finished=1)):
             with pytest.raises(RefusedError):
                 dialogue.answer(wrong)
-        dialogue.answer(answer := Answer(turn=status.turn, text=presses.pop(0)))
+        dialogue.answer(answer := TrialAnswer(turn=status.turn, text=presses.pop(0)))
         with pytest.raises(RefusedError, match="has been answered"):  # a double click
             dialogue.answer(answer)
 
     def robot(trial, folder):
         status = dialogue.status
         assert (status.question, len(status.stages), "During" in status.briefing) == (None, 2, True)
-        dialogue.answer(Answer(turn=status.turn, finished=marked))
+        dialogue.answer(TrialAnswer(turn=status.turn, finished=marked))
         return rollout("unjudged"), 0
 
     dialogue.waiting = press
     with resumable(folder, STUDY_FILE, study()):
-        Session(Log(folder), robot, dialogue).run()
+        TrialSession(Log(folder), robot, dialogue).run()
     assert not presses
     return asked
 

@@ -22,7 +22,7 @@ from predimem.monitor.result import Event
 from predimem_cli.main import app
 from predimem_cli.trials.dialogue import Dialogue
 from predimem_cli.trials.methods import MethodOptions, parse_methods
-from predimem_cli.trials.session import Session
+from predimem_cli.trials.session import TrialSession
 from support import SUPPORT
 from support.trial_study import result, rollout, study
 
@@ -48,7 +48,7 @@ def sit(folder, keys, robot=None, job=None):
     screen = Console(file=io.StringIO(), markup=False, width=200)
     keys = io.StringIO(keys) if isinstance(keys, str) else keys
     with resumable(folder, STUDY_FILE, job or study()):
-        ended_by = Session(Log(folder), robot or scripted(), Dialogue(screen, keys)).run()
+        ended_by = TrialSession(Log(folder), robot or scripted(), Dialogue(screen, keys)).run()
     return screen.file.getvalue(), ended_by
 
 
@@ -145,7 +145,7 @@ def test_however_often_it_is_cut_off_no_rollout_is_lost_or_counted_twice(tmp_pat
     while True:
         with resumable(tmp_path, STUDY_FILE, job):
             try:
-                Session(Log(tmp_path), lab, Dialogue(lab.screen, lab)).run()
+                TrialSession(Log(tmp_path), lab, Dialogue(lab.screen, lab)).run()
                 break
             except SystemExit:
                 pass

@@ -18,7 +18,7 @@ from predimem.core.units import to_seconds
 from predimem.memory.status import MemoryStatus, Still
 from predimem.monitor.status import GraphStatus
 from predimem.viz.drawing import BACKGROUND, CAPTION, Tile, draw_strip
-from predimem_console.pictures import Album, Key, Shot
+from predimem_console.pictures import CameraPicture, FrameCache, FrameKey
 from predimem_interfaces.srv import ShowMemory
 from predimem_ros import convert, names
 from predimem_ros.heartbeat import _NEWEST
@@ -36,41 +36,43 @@ class CameraFeed:
         self._node = node
         self._group = CallbackGate(is_open=False)
         self._lock = threading.Lock()
-        self._ears: dict[str, tuple[str, Any]] = {}
+        self._subscriptions: dict[str, tuple[str, Any]] = {}
 
-    def tune(self, topics: Mapping[str, str]) -> None:
+    def subscribe(self, topics: Mapping[str, str]) -> None:
         """By camera. For the node's own thread."""
-        if topics == {camera: topic for camera, (topic, _) in self._ears.items()}:
+        if topics == {camera: topic for camera, (topic, _) in self._subscriptions.items()}:
             return
         with self._lock:
-            for camera in [camera for camera, (topic, _) in self._ears.items() if topics.get(camera) != topic]:
-                self._node.destroy_subscription(self._ears.pop(camera)[1])
-            for camera in topics.keys() - self._ears.keys():
+            for camera in [camera for camera, (topic, _) in self._subscriptions.items() if topics.get(camera) != topic]:
+                self._node.destroy_subscription(self._subscriptions.pop(camera)[1])
+            for camera in topics.keys() - self._subscriptions.keys():
                 kind = convert.camera_type(topics[camera])
-                ear = self._node.create_subscription(kind, topics[camera], print, _NEWEST, callback_group=self._group)
-                self._ears[camera] = topics[camera], ear
+                subscription = self._node.create_subscription(
+                    kind, topics[camera], print, _NEWEST, callback_group=self._group
+                )
+                self._subscriptions[camera] = topics[camera], subscription
 
-    def take(self, camera: str) -> Shot | None:
+    def take(self, camera: str) -> CameraPicture | None:
         with self._lock:
-            if camera not in self._ears:
+            if camera not in self._subscriptions:
                 return None
-            ear = self._ears[camera][1]
-            with ear.handle:
-                taken = ear.handle.take_message(ear.msg_type, False)
+            subscription = self._subscriptions[camera][1]
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, False)
         if not taken:
             return None
         image, info = taken
         # Its header's stamp may be anything, and in simulation is not the wall's.
         age = max(0, time.time_ns() - (info.get("source_timestamp") or time.time_ns()))
         width = getattr(image, "width", 1 << 30)  # a compressed one's is not known, so viewers share no size
-        return Shot(time.monotonic() - to_seconds(age), width, partial(convert.image_from_ros, image))
+        return CameraPicture(time.monotonic() - to_seconds(age), width, partial(convert.image_from_ros, image))
 
 
-class StillFeed:
+class FrameFeed:
     """Asks the memory for one batch at a time."""
 
-    def __init__(self, node: Node, album: Album) -> None:
-        self._album = album
+    def __init__(self, node: Node, frames: FrameCache) -> None:
+        self._frames = frames
         self._client = node.create_client(ShowMemory, names.SHOW_MEMORY)
         self._call: Any = None
         self._asked = 0.0
@@ -81,14 +83,14 @@ class StillFeed:
                 return
             self._client.remove_pending_request(self._call)
         self._call = None
-        if (keys := self._album.next_order()) and self._client.service_is_ready():
+        if (keys := self._frames.next_batch()) and self._client.service_is_ready():
             frames, cameras = [key.frame for key in keys], [key.camera for key in keys]
             request = ShowMemory.Request(episode=keys[0].episode, frames=frames, cameras=cameras)
             self._call, self._asked = self._client.call_async(request), now
             self._call.add_done_callback(partial(self._keep, keys))
 
-    def _keep(self, keys: list[Key], call: Any) -> None:
-        self._album.add(keys, [picture.data.tobytes() for picture in call.result().pictures])
+    def _keep(self, keys: list[FrameKey], call: Any) -> None:
+        self._frames.add(keys, [picture.data.tobytes() for picture in call.result().pictures])
 
 
 def draw_stills(stills: Sequence[Still], jpegs: Sequence[bytes]) -> np.ndarray:
@@ -106,10 +108,10 @@ def draw_stills(stills: Sequence[Still], jpegs: Sequence[bytes]) -> np.ndarray:
 
 
 class StandardTopics:
-    def __init__(self, node: Node, album: Album) -> None:
+    def __init__(self, node: Node, frames: FrameCache) -> None:
         kept = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._node = node
-        self._album = album
+        self._frames = frames
         self._subtask = node.create_publisher(String, SUBTASK_TOPIC, kept)
         self._strips = [node.create_publisher(Image, topic, kept) for topic in (RECENT_TOPIC, BANK_TOPIC)]
         self._told: dict[object, object] = {}
@@ -129,8 +131,8 @@ class StandardTopics:
         if not content[2]:
             self._told.pop(publisher, None)
         elif self._told.get(publisher) != content:
-            keys = [Key(memory.episode, memory.cameras[0], still.number) for still in stills]
-            if len(found := self._album.find(keys)) == len(keys):
+            keys = [FrameKey(memory.episode, memory.cameras[0], still.number) for still in stills]
+            if len(found := self._frames.find(keys)) == len(keys):
                 self._told[publisher] = content
                 pixels = draw_stills(stills, [found[key] for key in keys])
                 publisher.publish(convert.image_to_ros(memory.cameras[0], time.time_ns(), pixels))

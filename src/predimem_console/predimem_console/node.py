@@ -25,15 +25,14 @@ from predimem.data.recording import job
 from predimem.memory import status as memory
 from predimem.monitor import status as monitor
 from predimem.runtime.registry import suite_of
-from predimem_console import spec, trial
+from predimem_console import launcher, trial_messages
 from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Access
-from predimem_console.board import Board, Headline
-from predimem_console.health import LEVELS, NodeReport
-from predimem_console.image_feeds import CameraFeed, StandardTopics, StillFeed
-from predimem_console.operator_requests import Desk, Request
-from predimem_console.pictures import Cameras
-from predimem_console.service_calls import Calls
-from predimem_console.viewer import Live
+from predimem_console.image_feeds import CameraFeed, FrameFeed, StandardTopics
+from predimem_console.live_page import LivePage
+from predimem_console.operator_requests import OperatorRequest, OperatorRequests
+from predimem_console.pictures import CameraCache
+from predimem_console.service_calls import ServiceCalls
+from predimem_console.state import LEVELS, ConsoleState, Headline, NodeReport
 from predimem_console.web import serving
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
@@ -47,7 +46,7 @@ STEP = 0.1  # seconds
 _PREFIX = "predimem: "  # of the graph's nodes on /diagnostics
 
 
-class Parameters(Config):
+class ConsoleParameters(Config):
     host: str = LOOPBACK
     port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)
     run: str = ""
@@ -55,60 +54,65 @@ class Parameters(Config):
 
 
 class ConsoleNode:
-    def __init__(self, node: Node, given: Parameters) -> None:
+    def __init__(self, node: Node, given: ConsoleParameters) -> None:
         self._run = given.run
         self._cancelling: Future[str] | None = None
         searching = f"nothing is heard in ROS domain {node.context.get_domain_id()}; start one, or give its --domain"
         absent = Headline("warn", "Starting", "the nodes are loading") if given.run else None
-        board = Board(absent or Headline("warn", "No graph", searching), functools.partial(_tasks, given.task))
+        state = ConsoleState(absent or Headline("warn", "No graph", searching), functools.partial(_tasks, given.task))
         self._feed = CameraFeed(node)
-        self._calls = Calls(node, self._ended)
-        self.live = Live(board, Desk(board, self._calls), Cameras(self._feed.take))
-        self._stills = StillFeed(node, self.live.album)
-        self._standard = StandardTopics(node, self.live.album)
+        self._calls = ServiceCalls(node, self._ended)
+        self.live = LivePage(state, OperatorRequests(state, self._calls), CameraCache(self._feed.take))
+        self._stills = FrameFeed(node, self.live.frames)
+        self._standard = StandardTopics(node, self.live.frames)
         # All best effort: no node ever keeps a message for the console, or waits for it.
-        ears = {monitor.TOPIC: board.graph.hear, memory.TOPIC: board.memory.hear}
-        for topic, hear in (ears | {job.STATUS_TOPIC: board.recorder.hear, trial.TOPIC: board.trial.hear}).items():
+        handlers = {
+            monitor.TOPIC: state.graph.hear,
+            memory.TOPIC: state.memory.hear,
+            job.STATUS_TOPIC: state.recorder.hear,
+            trial_messages.TOPIC: state.trial.hear,
+        }
+        for topic, hear in handlers.items():
             node.create_subscription(String, topic, functools.partial(_hear, hear), SENSOR)
         node.create_subscription(SafetyState, names.SAFETY_STATE, self._hear_safety, SENSOR)
         node.create_subscription(DiagnosticArray, names.DIAGNOSTICS, self._hear_nodes, SENSOR)
         node.create_timer(STEP, self._step, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def part(self, graceful_exit: GracefulExit) -> None:
+    def cancel_on_exit(self, graceful_exit: GracefulExit) -> None:
         """A graph that ends with this console would leave its episode as a fault."""
         if self._run:
             graceful_exit.begin, graceful_exit.done = self._cancel, self._cancelled
 
     def _cancel(self) -> None:
-        self._cancelling = self._calls.ask(Request(do="cancel"))
+        self._cancelling = self._calls.ask(OperatorRequest(do="cancel"))
 
     def _cancelled(self) -> bool:
-        board, now = self.live.board, time.monotonic()
+        state, now = self.live.state, time.monotonic()
         answered = self._cancelling is not None and self._cancelling.done()
-        return not board.graph.fresh(now) or (answered and not board.is_busy(now))
+        return not state.graph.fresh(now) or (answered and not state.is_busy(now))
 
     def close(self) -> None:
-        self._feed.tune({})
+        self._feed.subscribe({})
 
     def _step(self) -> None:
         live, now = self.live, time.monotonic()
-        cameras = setup.cameras if (setup := live.board.setup) else {}
-        self._feed.tune({name: topic for name, topic in cameras.items() if live.cameras.is_watched(name, now)})
+        cameras = setup.cameras if (setup := live.state.setup) else {}
+        self._feed.subscribe({name: topic for name, topic in cameras.items() if live.cameras.is_watched(name, now)})
         self._standard.step(
-            live.board.graph.fresh(now), live.board.remembered() if live.board.memory.fresh(now) else None
+            live.state.graph.fresh(now), live.state.remembered() if live.state.memory.fresh(now) else None
         )
         self._stills.step(now)
 
     def _hear_safety(self, word: SafetyState) -> None:
         text = json.dumps({"state": word.state, "reason": word.reason, "blocker": word.blocker})
-        self.live.board.safety.hear(text, time.monotonic())
+        self.live.state.safety.hear(text, time.monotonic())
 
     def _hear_nodes(self, report: DiagnosticArray) -> None:
         if ours := [_node_report(status) for status in report.status if status.name.startswith(_PREFIX)]:
-            self.live.board.hear_nodes(ours, time.monotonic())
+            self.live.state.hear_nodes(ours, time.monotonic())
 
     def _ended(self, result: RunTask.Result) -> None:
-        self.live.board.notice = "" if result.episode or result.outcome == "cancelled" else result.reason
+        self.live.state.notice = "" if result.episode or result.outcome == "cancelled" else result.reason
 
 
 def _hear(hear: Callable[[str, float], None], message: String) -> None:
@@ -127,37 +131,37 @@ def _tasks(first: str) -> dict[str, str]:
     return {first: tasks[first]} | tasks if first in tasks else tasks
 
 
-def run(given: Parameters | None, token: str, domain: int | None, ready: Callable[[str], None]) -> None:
+def run(given: ConsoleParameters | None, token: str, domain: int | None, ready: Callable[[str], None]) -> None:
     """Until a signal. Its end stops nothing, except the episode of a graph that ends with it.
 
     Args:
         given: None takes them from the command line's ROS arguments.
         ready: Is given the page's address.
     """
-    graceful_exit = GracefulExit(spec.PARTING)
+    graceful_exit = GracefulExit(launcher.EXIT_GRACE)
     graceful_exit.catch_signals()
     arguments = ["--ros-args", "--disable-external-lib-logs"] if given else None
     with contextlib.ExitStack() as stack:
-        with network.confined(spec.transport()):
+        with network.confined(launcher.transport()):
             rclpy.init(args=arguments, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
             stack.callback(rclpy.try_shutdown)
-            node = rclpy.create_node(spec.NAME, start_parameter_services=False, enable_rosout=False)
+            node = rclpy.create_node(launcher.NAME, start_parameter_services=False, enable_rosout=False)
             stack.callback(node.destroy_node)
         if given is None:
             exit_after_grace()
             given = _read_parameters(node)
         access, console = Access(given.host, token), ConsoleNode(node, given)
         stack.callback(console.close)
-        console.part(graceful_exit)
+        console.cancel_on_exit(graceful_exit)
         ready(access.url(stack.enter_context(serving(console.live.site, access, given.port))))
         gc.freeze()
         Spinner(node).spin(graceful_exit.over)
 
 
-def _read_parameters(node: Node) -> Parameters:
+def _read_parameters(node: Node) -> ConsoleParameters:
     descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)
-    values = {key: node.declare_parameter(key, default, descriptor).value for key, default in Parameters()}
-    return validate(Parameters, values, "the parameters of the console")
+    values = {key: node.declare_parameter(key, default, descriptor).value for key, default in ConsoleParameters()}
+    return validate(ConsoleParameters, values, "the parameters of the console")
 
 
 def main() -> None:

@@ -14,8 +14,8 @@ from predimem.core.config import Config, validate
 from predimem.core.errors import InputError, RefusedError, unknown
 from predimem.core.messages import WATCH, same_words
 from predimem.core.seeds import FIRST_EVALUATION_SEED, MAX_SEED
-from predimem_console.board import Board
-from predimem_console.trial import Answer
+from predimem_console.state import ConsoleState
+from predimem_console.trial_messages import TrialAnswer
 from predimem_ros.graph import MAX_INSTRUCTION, MAX_TIME_LIMIT
 
 DEADLINE = 3.0  # seconds for a node to answer
@@ -27,7 +27,7 @@ _MOVING = ("start", "arm", "home")
 _USE_HARDWARE = "use the hardware stop"
 
 
-class Request(Config):
+class OperatorRequest(Config):
     do: str
     ticket: float = 0.0  # the console's time in the newest state that the page has shown
     text: str = Field(default="", max_length=MAX_INSTRUCTION)  # a task, an instruction or a subtask
@@ -35,25 +35,25 @@ class Request(Config):
     time_limit: float = Field(default=0.0, ge=0, le=MAX_TIME_LIMIT)
     episode: str = Field(default="", max_length=64, pattern=r"^[A-Za-z0-9]*$")
     frame: int = Field(default=0, ge=0, lt=2**32)
-    answer: Answer | None = None
+    answer: TrialAnswer | None = None
     anyway: bool = False  # the operator has been asked about this correction
 
 
-class Graph(Protocol):
+class GraphServices(Protocol):
     """Neither blocks."""
 
     def stop(self) -> None:
         """Publishes on the stop's topic."""
 
-    def ask(self, request: Request) -> Future[str]:
+    def ask(self, request: OperatorRequest) -> Future[str]:
         """Its result is what the node said, or a `RefusedError`. Cancel it to give up."""
 
 
-class Desk:
+class OperatorRequests:
     """Called from many threads. A stop takes no lock."""
 
-    def __init__(self, board: Board, graph: Graph, clock: Callable[[], float] = time.monotonic) -> None:
-        self._board = board
+    def __init__(self, state: ConsoleState, graph: GraphServices, clock: Callable[[], float] = time.monotonic) -> None:
+        self._state = state
         self._graph = graph
         self._clock = clock
         self._stopped = -math.inf
@@ -61,18 +61,18 @@ class Desk:
 
     @property
     def _simulated(self) -> bool:
-        setup = self._board.setup
-        return setup is not None and setup.world == "simulation" and not self._board.safety.fresh(self._clock())
+        setup = self._state.setup
+        return setup is not None and setup.world == "simulation" and not self._state.safety.fresh(self._clock())
 
     def halt(self) -> Future[str]:
         """A robot is disarmed. A simulation has no such state, so its episode is cancelled."""
         self._stopped = self._clock()
         self._graph.stop()
-        return self._graph.ask(Request(do="cancel" if self._simulated else "stop"))
+        return self._graph.ask(OperatorRequest(do="cancel" if self._simulated else "stop"))
 
     def stop(self, _: object = None) -> dict[str, str]:
         """Returns only if the graph has confirmed it."""
-        simulated, setup = self._simulated, self._board.setup
+        simulated, setup = self._simulated, self._state.setup
         try:
             state = _wait(self.halt(), STOP_DEADLINE)
         except (RefusedError, futures.TimeoutError):
@@ -83,9 +83,9 @@ class Desk:
         return {"message": "Stopped." if simulated else f"Stop confirmed: {state}."}
 
     def serve(self, body: object) -> dict[str, str]:
-        request, now = validate(Request, body, "the request"), self._clock()
+        request, now = validate(OperatorRequest, body, "the request"), self._clock()
         self._admit(request, now)
-        graph = self._board.graph.last
+        graph = self._state.graph.last
         if request.do == "correct" and not request.anyway and graph and (doubt := graph.doubt(request.text)):
             return {"doubt": doubt}
         moves = request.do in _MOVING
@@ -99,11 +99,11 @@ class Desk:
             if moves and self._stopped >= request.ticket:  # the stop may have overtaken it
                 self.halt()
 
-    def _admit(self, request: Request, now: float) -> None:
+    def _admit(self, request: OperatorRequest, now: float) -> None:
         if len(self._asked) == MAX_RATE and now - self._asked[0] < 1:
             raise RefusedError(f"more than {MAX_RATE} requests came in a second; try again")
         self._asked.append(now)
-        controls = self._board.controls(now)
+        controls = self._state.controls(now)
         if request.do not in controls:
             raise unknown("request", request.do[:40], controls) if controls else RefusedError("there is no graph")
         if reason := controls[request.do]:
@@ -121,13 +121,13 @@ class Desk:
         if request.do == "answer" and request.answer is None:
             raise InputError("the request has no answer")
 
-    def _check_goal(self, request: Request, now: float) -> None:
-        tasks = self._board.tasks()
+    def _check_goal(self, request: OperatorRequest, now: float) -> None:
+        tasks = self._state.tasks()
         if tasks and request.text not in tasks:  # any other name could be a file, which the simulator would read
             raise unknown("task", request.text[:80], tasks)
         if not request.text:
             raise InputError("write the instruction first")
-        if request.seed >= FIRST_EVALUATION_SEED and self._board.hides_seed(now):
+        if request.seed >= FIRST_EVALUATION_SEED and self._state.hides_seed(now):
             raise InputError(f"episodes are being recorded, so choose a seed below {FIRST_EVALUATION_SEED}")
 
 

@@ -17,7 +17,7 @@ MAX_STILLS = 1024
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class CameraPicture:
     published: float  # on the steady clock
     width: int
     load: Callable[[], Image]
@@ -31,41 +31,41 @@ class Shot:
         return self.jpegs[factor]
 
 
-class Cameras:
+class CameraCache:
     """Args:
     take: Gives a camera's newest picture, if one has come since it was last called.
     """
 
-    def __init__(self, take: Callable[[str], Shot | None]) -> None:
+    def __init__(self, take: Callable[[str], CameraPicture | None]) -> None:
         self._take = take
-        self._shots: dict[str, Shot] = {}
+        self._pictures: dict[str, CameraPicture] = {}
         self._asked: dict[str, float] = {}
 
-    def newest(self, camera: str, now: float) -> Shot | None:
+    def newest(self, camera: str, now: float) -> CameraPicture | None:
         self._asked[camera] = now
-        if shot := self._take(camera):
-            self._shots[camera] = shot
-        return self._shots.get(camera)
+        if picture := self._take(camera):
+            self._pictures[camera] = picture
+        return self._pictures.get(camera)
 
     def is_watched(self, camera: str, now: float) -> bool:
         return now - self._asked.get(camera, -math.inf) < LINGER
 
 
-class Key(NamedTuple):
+class FrameKey(NamedTuple):
     episode: str
     camera: str
     frame: int
 
 
-class Album:
+class FrameCache:
     """The memory's frames as JPEG. That of a frame which it no longer has is empty."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._stills: OrderedDict[Key, bytes] = OrderedDict()
-        self._wanted: OrderedDict[Key, None] = OrderedDict()
+        self._stills: OrderedDict[FrameKey, bytes] = OrderedDict()
+        self._wanted: OrderedDict[FrameKey, None] = OrderedDict()
 
-    def find(self, keys: Iterable[Key]) -> dict[Key, bytes]:
+    def find(self, keys: Iterable[FrameKey]) -> dict[FrameKey, bytes]:
         """Those that are here. The others are noted as wanted."""
         with self._lock:
             found = {}
@@ -77,27 +77,27 @@ class Album:
             _trim(self._wanted, MAX_STILLS)
             return found
 
-    def next_order(self) -> list[Key]:
+    def next_batch(self) -> list[FrameKey]:
         """What to ask the memory for: frames of one episode. A page that still lacks one will want it again."""
         with self._lock:
             wanted = [key for key in self._wanted if key not in self._stills]
             self._wanted.clear()
         return [key for key in wanted if key.episode == wanted[-1].episode][:MAX_PICTURES]
 
-    def add(self, keys: Sequence[Key], jpegs: Sequence[bytes]) -> None:
+    def add(self, keys: Sequence[FrameKey], jpegs: Sequence[bytes]) -> None:
         with self._lock:
             self._stills.update(zip(keys, jpegs, strict=False))
             _trim(self._stills, MAX_STILLS)
 
 
-def _trim(kept: "OrderedDict[Key, bytes] | OrderedDict[Key, None]", size: int) -> None:
+def _trim(kept: "OrderedDict[FrameKey, bytes] | OrderedDict[FrameKey, None]", size: int) -> None:
     while len(kept) > size:
         kept.popitem(last=False)
 
 
-def shown(shot: Shot, width: int) -> tuple[bytes, str]:
+def shown(picture: CameraPicture, width: int) -> tuple[bytes, str]:
     """Its JPEG, or why there is none."""
     try:
-        return shot.jpeg(width), ""
+        return picture.jpeg(width), ""
     except ImageError as error:
         return b"", str(error)

@@ -13,8 +13,8 @@ from std_srvs.srv import Trigger
 
 from predimem.core.errors import RefusedError
 from predimem.data.recording import job
-from predimem_console import trial
-from predimem_console.operator_requests import Request
+from predimem_console import trial_messages
+from predimem_console.operator_requests import OperatorRequest
 from predimem_interfaces.action import RunTask
 from predimem_interfaces.srv import AnswerTrial, EditMemory, SetSubtask
 from predimem_ros import graph, names
@@ -31,12 +31,12 @@ _SERVICES = {
     "stop": (Trigger, names.STOP, "motion"),
     "pin": (EditMemory, names.PIN, "memory_bank"),
     "drop": (EditMemory, names.DROP, "memory_bank"),
-    "answer": (AnswerTrial, trial.SERVICE, "predimem trials"),
+    "answer": (AnswerTrial, trial_messages.SERVICE, "predimem trials"),
     **{f"record_{name}": (Trigger, job.service(name), "the recorder") for name in job.REQUESTS if name != "advance"},
 }
 
 
-class Calls:
+class ServiceCalls:
     """Args:
     ended: Is given the result of each goal that was sent from here.
     """
@@ -50,7 +50,7 @@ class Calls:
     def stop(self) -> None:
         self._stop.publish(Empty())
 
-    def ask(self, request: Request) -> Future[str]:
+    def ask(self, request: OperatorRequest) -> Future[str]:
         """Nothing is queued for a node that is away."""
         answer: Future[str] = Future()
         client = self._clients[request.do]
@@ -77,7 +77,7 @@ class Calls:
             answer.set_result(words) if granted else answer.set_exception(RefusedError(words))
 
 
-def _message(request: Request, kind: Any) -> Any:
+def _message(request: OperatorRequest, kind: Any) -> Any:
     """An empty request to cancel means every goal."""
     message = kind.Request()
     if request.do == "start":

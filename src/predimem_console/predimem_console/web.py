@@ -2,13 +2,14 @@
 
 import contextlib
 import json
+import select
 import socket
 import socketserver
 import ssl
 import threading
 import traceback
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -16,11 +17,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
 
+from websockets.datastructures import Headers
+from websockets.frames import Frame, Opcode
+from websockets.http11 import Request
+from websockets.protocol import State
+from websockets.server import ServerProtocol
+
 from predimem.core.errors import InputError, PrediMemError
 from predimem_console.access import Access, ForbiddenError, TokenError, cannot_listen
-from predimem_console.websocket import Line
 
 MAX_BODY = 1 << 20  # bytes
+MAX_MESSAGE = 16_384  # bytes, on a WebSocket
 PATIENCE = 10.0  # seconds that a browser may keep a read or a write waiting
 STATIC = Path(__file__).with_name("static")
 
@@ -38,18 +45,65 @@ _HEADERS = {
 }
 
 
+class WebSocket:
+    """A page's connection, worked by one thread. The websockets package speaks the protocol.
+
+    Raises `OSError` once the page has gone, or does not take what is sent within the socket's timeout.
+    """
+
+    def __init__(self, connection: socket.socket, path: str, headers: Iterable[tuple[str, str]]) -> None:
+        answer = ServerProtocol().accept(Request(path, Headers(headers)))
+        connection.sendall(answer.serialize())
+        if answer.status_code != 101:
+            raise ConnectionError("not a WebSocket")
+        self._socket = connection
+        self._protocol = ServerProtocol(state=State.OPEN, max_size=MAX_MESSAGE)
+        self._ready = select.poll()
+        self._ready.register(connection, select.POLLIN)
+
+    def receive(self, seconds: float) -> list[bytes]:
+        """The messages that have come, or that come first within this time."""
+        if not self._ready.poll(1000 * max(0.0, seconds)):
+            return []
+        data = self._socket.recv(MAX_MESSAGE)
+        self._protocol.receive_data(data)
+        self._flush()
+        frames = [event for event in self._protocol.events_received() if isinstance(event, Frame)]
+        messages = [bytes(frame.data) for frame in frames if frame.opcode == Opcode.TEXT]
+        if not messages and not (data and self._protocol.state == State.OPEN):
+            raise ConnectionError("the page has gone")
+        return messages
+
+    def send(self, message: bytes) -> None:
+        if self._protocol.state != State.OPEN:
+            raise ConnectionError("the page has gone")
+        self._protocol.send_binary(message)
+        self._flush()
+
+    def close(self, code: int, reason: str) -> None:
+        if self._protocol.state == State.OPEN:
+            self._protocol.send_close(code, reason)
+            self._flush()
+            while self.receive(1.0):  # to close with its words unread would reset the connection, and lose the reason
+                pass
+
+    def _flush(self) -> None:
+        for data in self._protocol.data_to_send():
+            self._socket.sendall(data)
+
+
 @dataclass(frozen=True)
-class Site:
+class WebPage:
     """A page, and what stands behind it under /api. A route answers with a picture's bytes, or with what JSON holds."""
 
     page: str
     reads: Mapping[str, Callable[[Mapping[str, str]], object]] = field(default_factory=dict)  # given the query
     acts: Mapping[str, Callable[[object], object]] = field(default_factory=dict)  # given the body
-    stream: Callable[[Line], None] | None = None
+    stream: Callable[[WebSocket], None] | None = None
 
 
 @contextlib.contextmanager
-def serving(site: Site, access: Access, port: int) -> Iterator[int]:
+def serving(site: WebPage, access: Access, port: int) -> Iterator[int]:
     """Gives the port, which for 0 is any that is free. On leaving, every connection's thread has ended."""
     try:
         server = _Server(site, access, port)
@@ -67,7 +121,7 @@ class _Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     request_queue_size = 128
 
-    def __init__(self, site: Site, access: Access, port: int) -> None:
+    def __init__(self, site: WebPage, access: Access, port: int) -> None:
         self.site, self.access, self.address_family = site, access, access.family
         self._connections: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         self.files = {f"/{path.name}": path for path in STATIC.iterdir() if path.suffix in (".css", ".js", ".svg")}
@@ -133,7 +187,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(file.read_bytes(), f"{_TYPES[file.suffix]}; charset=utf-8")
         elif path == "/api/stream" and site.stream:
             self._admit(query.get("token"), acts=True)  # a browser lets no header be set on a socket
-            site.stream(Line(self.connection, path, self.headers.items()))
+            site.stream(WebSocket(self.connection, path, self.headers.items()))
         elif read := site.reads.get(path.removeprefix("/api/")):
             self._admit(acts=False)
             if isinstance(found := read(query), bytes):

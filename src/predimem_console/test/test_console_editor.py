@@ -8,7 +8,7 @@ import pytest
 
 from predimem.data.episode import StoredEpisode
 from predimem_console.access import Access
-from predimem_console.dataset import Dataset
+from predimem_console.label_editor import LabelEditor
 from predimem_console.web import serving
 from support.scripted_console import add_episode
 
@@ -20,7 +20,7 @@ KEYFRAMES = "".join(f"a,keyframe,{time},\n" for time in (0, 0.6, 1.4, 2.0))  # i
 
 @contextlib.contextmanager
 def editor(page, folder):
-    with serving(Dataset(folder).site, Access(), 0) as port:
+    with serving(LabelEditor(folder).site, Access(), 0) as port:
         page.goto(f"http://127.0.0.1:{port}")
         expect(page.locator("#editor")).to_be_visible()
         yield

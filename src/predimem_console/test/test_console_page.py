@@ -7,12 +7,12 @@ from predimem.data.episode import StoredEpisode
 from predimem.memory.status import MemoryStatus, Still
 from predimem.monitor.result import Event
 from predimem_console.access import Access
-from predimem_console.dataset import Dataset
-from predimem_console.health import NodeReport
-from predimem_console.trial import Question, TrialStatus
+from predimem_console.label_editor import LabelEditor
+from predimem_console.state import NodeReport
+from predimem_console.trial_messages import TrialQuestion, TrialStatus
 from predimem_console.web import serving
 from support.browser import LAPTOP, PHONE, TABLET, until
-from support.scripted_console import Stage, add_episode, graph_status, safety
+from support.scripted_console import ScriptedConsole, add_episode, graph_status, safety
 
 expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
 
@@ -26,10 +26,10 @@ ON_TOP = """() => {
 }"""
 
 
-def stops(page, stage, act):
-    before = stage.stops
+def stops(page, console, act):
+    before = console.stops
     act()
-    until(page, lambda: stage.stops > before)
+    until(page, lambda: console.stops > before)
 
 
 def test_text_stays_text_and_the_stop_is_on_top_at_every_width(page):
@@ -42,14 +42,14 @@ def test_text_stays_text_and_the_stop_is_on_top_at_every_width(page):
         briefing={"Props": (MARKUP,)},
         stages=(MARKUP,),
         finished=0,
-        question=Question(text=MARKUP, choices=("Yes",)),
+        question=TrialQuestion(text=MARKUP, choices=("Yes",)),
     )
-    with Stage().served() as stage:
-        stage.say(
+    with ScriptedConsole().served() as console:
+        console.say(
             graph=graph_status(running=running, history=history), safety=safety("armed"), memory=memory, trial=trial
         )
-        stage.board.hear_nodes([NodeReport("motion", "warn", MARKUP, {})], 1e12)
-        page.goto(stage.url)
+        console.state.hear_nodes([NodeReport("motion", "warn", MARKUP, {})], 1e12)
+        page.goto(console.url)
         for part in ("#instruction", "#subtask", "#detail", "#history", "#stages", "#nodes", "#briefing", "#question"):
             expect(page.locator(part)).to_contain_text(MARKUP)
         assert page.locator(".x").count() == 0
@@ -59,34 +59,34 @@ def test_text_stays_text_and_the_stop_is_on_top_at_every_width(page):
             page.set_viewport_size(size)
             page.evaluate("scrollTo(0, 9999)")
             assert page.evaluate(ON_TOP), size
-        stops(page, stage, lambda: page.click("#stop"))
+        stops(page, console, lambda: page.click("#stop"))
 
-        until(page, lambda: stage.did("drop"), lambda: page.click("#drop"))
-        assert (stage.did("drop")[0].episode, stage.did("drop")[0].frame) == ("e", 3)
-        until(page, lambda: stage.did("answer"), lambda: page.click("#question button"))
-        assert (stage.did("answer")[0].answer.turn, stage.did("answer")[0].answer.text) == ("1", "Yes")
+        until(page, lambda: console.did("drop"), lambda: page.click("#drop"))
+        assert (console.did("drop")[0].episode, console.did("drop")[0].frame) == ("e", 3)
+        until(page, lambda: console.did("answer"), lambda: page.click("#question button"))
+        assert (console.did("answer")[0].answer.turn, console.did("answer")[0].answer.text) == ("1", "Yes")
 
 
 def test_keys_stop_and_never_arm_and_a_loss_is_obvious(page):
-    stage = Stage()
-    stage.say(graph=graph_status(running={}), safety=safety())
-    stage.shoot(90, published=1e12)
-    with stage.served(TOKEN):
-        page.goto(stage.url)
+    console = ScriptedConsole()
+    console.say(graph=graph_status(running={}), safety=safety())
+    console.shoot(90, published=1e12)
+    with console.served(TOKEN):
+        page.goto(console.url)
         page.fill("#token", TOKEN)
         page.press("#token", "Enter")
         expect(page.locator(".camera:not(.stale) canvas")).to_have_attribute("width", "64")
         expect(page.locator("#login")).to_be_hidden()
-        stage.shoot(90)
+        console.shoot(90)
         expect(page.locator(".camera.stale")).to_contain_text("No picture for")
 
         page.click("#arm")
-        stops(page, stage, lambda: page.keyboard.press("Space"))
+        stops(page, console, lambda: page.keyboard.press("Space"))
         page.press("#correction", "Space")
         expect(page.locator("#correction")).to_have_value(" ")
-        stops(page, stage, lambda: page.keyboard.press("Escape"))
-        assert not stage.did("arm")
-        until(page, lambda: stage.did("arm"), lambda: page.click("#arm"))
+        stops(page, console, lambda: page.keyboard.press("Escape"))
+        assert not console.did("arm")
+        until(page, lambda: console.did("arm"), lambda: page.click("#arm"))
 
     expect(page.locator("#lost")).to_contain_text("CONNECTION LOST")
     expect(page.locator("#arm")).to_be_disabled()
@@ -95,20 +95,20 @@ def test_keys_stop_and_never_arm_and_a_loss_is_obvious(page):
 
 
 def test_the_stop_needs_neither_the_socket_nor_the_rest_of_the_page(page):
-    with Stage().served() as stage:
-        stage.answers["stop"] = RefusedError("motion is not running")
+    with ScriptedConsole().served() as console:
+        console.answers["stop"] = RefusedError("motion is not running")
         page.route("**/live.js", lambda route: route.abort())
-        page.goto(stage.url)
+        page.goto(console.url)
         page.keyboard.press("Space")
         expect(page.locator("#stop-note")).to_contain_text("hardware stop")
-        stage.answers["stop"] = "disarmed"
+        console.answers["stop"] = "disarmed"
         until(page, lambda: "Stop confirmed" in page.text_content("#stop-note"), lambda: page.keyboard.press("Space"))
 
 
 def test_an_episode_is_stepped_through_and_its_labels_are_mended(page, tmp_path):
     path = add_episode(tmp_path)
     add_episode(tmp_path, "b").write_bytes(b"cut short")
-    with serving(Dataset(tmp_path).site, Access(), 0) as port:
+    with serving(LabelEditor(tmp_path).site, Access(), 0) as port:
         page.goto(f"http://127.0.0.1:{port}")
         expect(page.locator("#due")).to_have_text("open it")
         for key in ("]", "k", "ArrowRight", "ArrowRight", "k"):

@@ -7,7 +7,7 @@ from predimem.core.units import SECOND
 from predimem.evaluation.results import load_report
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.monitor.result_log import ABANDONED, RESTARTED, ResultLog
-from predimem_console.results import Results
+from predimem_console.launcher import ResultCollector
 from support import SAMPLES
 
 METHOD = load_report(SAMPLES / "result-v1.json").method
@@ -22,7 +22,7 @@ def run_until_killed(journals, seed):
 
 
 def test_a_restarted_monitor_ends_its_last_episode_and_the_result_has_every_one(tmp_path):
-    results = Results(tmp_path, tmp_path, METHOD)
+    results = ResultCollector(tmp_path, tmp_path, METHOD)
     run_until_killed(tmp_path, 1)
     results.gather()
     assert not (tmp_path / "result.json").exists()

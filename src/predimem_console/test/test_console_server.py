@@ -13,38 +13,38 @@ from websockets.sync.client import connect
 
 from predimem.core.errors import InputError
 from predimem_cli.main import app
-from predimem_console import viewer, web
+from predimem_console import live_page, web
 from predimem_console.access import Access, ForbiddenError
-from support.scripted_console import Stage, graph_status, safety
+from support.scripted_console import ScriptedConsole, graph_status, safety
 
 TOKEN = "0123456789abcdef"  # noqa: S105
 
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    monkeypatch.setattr(viewer, "SILENCE", 600)
+    monkeypatch.setattr(live_page, "SILENCE", 600)
     monkeypatch.setattr(web._Handler, "timeout", 600)
 
 
 @pytest.fixture(scope="module")
-def stage():
-    with Stage().served(TOKEN) as stage:
-        stage.say(graph=graph_status(), safety=safety())
-        yield stage
+def console():
+    with ScriptedConsole().served(TOKEN) as console:
+        console.say(graph=graph_status(), safety=safety())
+        yield console
 
 
-def ask(stage, path, method="POST", body=b"", **changes):
-    headers = {"Origin": stage.url, "Authorization": f"Bearer {TOKEN}"} | changes
-    with contextlib.closing(HTTPConnection("127.0.0.1", stage.port, timeout=120)) as connection:
+def ask(console, path, method="POST", body=b"", **changes):
+    headers = {"Origin": console.url, "Authorization": f"Bearer {TOKEN}"} | changes
+    with contextlib.closing(HTTPConnection("127.0.0.1", console.port, timeout=120)) as connection:
         connection.request(method, path, body, {key: value for key, value in headers.items() if value is not None})
         answer = connection.getresponse()
         answer.text = answer.read().decode()
         return answer
 
 
-def stream(stage, token=TOKEN, **options):
-    options = {"origin": stage.url, "proxy": None, "open_timeout": 120, "ping_interval": None} | options
-    return connect(f"ws://127.0.0.1:{stage.port}/api/stream?token={token}", **options)
+def stream(console, token=TOKEN, **options):
+    options = {"origin": console.url, "proxy": None, "open_timeout": 120, "ping_interval": None} | options
+    return connect(f"ws://127.0.0.1:{console.port}/api/stream?token={token}", **options)
 
 
 @pytest.mark.parametrize("path", ["/api/request", "/api/stop"])
@@ -60,15 +60,15 @@ def stream(stage, token=TOKEN, **options):
         ({"Authorization": "Bearer é"}, 401),
     ],
 )
-def test_a_request_from_elsewhere_reaches_no_node(stage, path, headers, status):
-    stage.asked.clear()
-    assert ask(stage, path, body=b'{"do": "clear"}', **headers).status == status
-    assert not stage.asked
+def test_a_request_from_elsewhere_reaches_no_node(console, path, headers, status):
+    console.asked.clear()
+    assert ask(console, path, body=b'{"do": "clear"}', **headers).status == status
+    assert not console.asked
 
 
 @pytest.mark.parametrize("options", [{"origin": "http://other.invalid"}, {"origin": None}, {"token": "wrong"}])
-def test_nor_does_it_get_a_socket(stage, options):
-    with pytest.raises(InvalidStatus), stream(stage, **options):
+def test_nor_does_it_get_a_socket(console, options):
+    with pytest.raises(InvalidStatus), stream(console, **options):
         pass
 
 
@@ -80,40 +80,40 @@ def test_without_a_token_only_loopback_names_pass(host):
         Access().check(host, f"http://{host}", "", acts=True)
 
 
-def test_only_the_pages_own_files_are_served_and_none_can_be_framed(stage):
-    assert "frame-ancestors 'none'" in ask(stage, "/", "GET").getheader("Content-Security-Policy")
+def test_only_the_pages_own_files_are_served_and_none_can_be_framed(console):
+    assert "frame-ancestors 'none'" in ask(console, "/", "GET").getheader("Content-Security-Policy")
     for path in ("/../access.py", "/%2e%2e/access.py", "/api/stop", "/dataset.html"):
-        assert ask(stage, path, "GET").status == 404
-    assert ask(stage, "/api/delays", "GET", Authorization=None).status == 401
+        assert ask(console, path, "GET").status == 404
+    assert ask(console, "/api/delays", "GET", Authorization=None).status == 401
 
 
-def test_bad_bodies_are_refused_but_for_a_stop(stage):
-    assert ask(stage, "/api/request", body=b"[" * 100_000).status == 400
-    assert "at most" in ask(stage, "/api/request", **{"Content-Length": str(web.MAX_BODY + 1)}).text
-    stops = stage.stops
-    ask(stage, "/api/stop", body=b"\xff")
-    assert stage.stops == stops + 1
+def test_bad_bodies_are_refused_but_for_a_stop(console):
+    assert ask(console, "/api/request", body=b"[" * 100_000).status == 400
+    assert "at most" in ask(console, "/api/request", **{"Content-Length": str(web.MAX_BODY + 1)}).text
+    stops = console.stops
+    ask(console, "/api/stop", body=b"\xff")
+    assert console.stops == stops + 1
 
 
-def test_pages_that_never_read_keep_out_a_ninth_and_not_the_stop(stage):
+def test_pages_that_never_read_keep_out_a_ninth_and_not_the_stop(console):
     with contextlib.ExitStack() as stack:
-        for _ in range(viewer.MAX_PAGES):
-            page = stack.enter_context(stream(stage))
+        for _ in range(live_page.MAX_PAGES):
+            page = stack.enter_context(stream(console))
             page.send("{}")
             page.recv(120)
-            stack.enter_context(socket.create_connection(("127.0.0.1", stage.port))).sendall(b"POST /api/req")
+            stack.enter_context(socket.create_connection(("127.0.0.1", console.port))).sendall(b"POST /api/req")
         with pytest.raises(ConnectionClosed, match="the limit"):
-            stack.enter_context(stream(stage)).recv(120)
-        assert json.loads(ask(stage, "/api/stop").text) == {"message": "Stop confirmed: stopping."}
+            stack.enter_context(stream(console)).recv(120)
+        assert json.loads(ask(console, "/api/stop").text) == {"message": "Stop confirmed: stopping."}
 
 
 def test_no_thread_outlives_the_server_to_meet_a_node_that_is_being_destroyed():
     before = set(threading.enumerate())
     with contextlib.ExitStack() as browser:
-        with Stage().served() as stage:
-            late = browser.enter_context(socket.create_connection(("127.0.0.1", stage.port)))
+        with ScriptedConsole().served() as console:
+            late = browser.enter_context(socket.create_connection(("127.0.0.1", console.port)))
             late.sendall(b"GET /api/stream HTTP/1.1\r\n")  # a page that is connecting again just then
-            ask(stage, "/", "GET")  # so the one before it has been accepted
+            ask(console, "/", "GET")  # so the one before it has been accepted
         left = [thread.name for thread in set(threading.enumerate()) - before if "process_request" in thread.name]
         assert not left
         with contextlib.suppress(ConnectionResetError):
@@ -122,7 +122,7 @@ def test_no_thread_outlives_the_server_to_meet_a_node_that_is_being_destroyed():
 
 @pytest.mark.parametrize("message", ["{", '{"cameras": {"eye": 0}}', " " * 20_000], ids=["cut", "width", "long"])
 def test_a_malformed_wish_ends_its_socket(message):
-    with Stage().served(TOKEN) as stage, stream(stage) as page:
+    with ScriptedConsole().served(TOKEN) as console, stream(console) as page:
         page.send(message)
         with pytest.raises(ConnectionClosed):
             page.recv(120)
@@ -141,7 +141,7 @@ def test_a_malformed_wish_ends_its_socket(message):
         ("--dataset {folder} --port {port}", "cannot listen"),
     ],
 )
-def test_the_command_refuses_bad_input_before_it_starts_anything(stage, tmp_path, arguments, cause):
-    given = arguments.format(folder=tmp_path, port=stage.port).split()
+def test_the_command_refuses_bad_input_before_it_starts_anything(console, tmp_path, arguments, cause):
+    given = arguments.format(folder=tmp_path, port=console.port).split()
     with pytest.raises(InputError, match=cause):
         CliRunner().invoke(app, ["console", *given], catch_exceptions=False)

@@ -13,7 +13,7 @@ import pytest
 
 from aloha_bringup.doctor.checks import machine
 from predimem.core.errors import InputError
-from predimem_console import spec as console
+from predimem_console import launcher as console
 from predimem_ros import graph, network, shared_memory, spin
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"

@@ -21,7 +21,7 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem_bench.robot.camera_load import StreamFigures
 from predimem_bench.robot.live import LiveRobot
 from predimem_console.access import Access, choose_port
-from predimem_console.spec import NAME, ConsoleSpec
+from predimem_console.launcher import NAME, ConsoleSpec
 
 BROWSER_VARIABLE = "PREDIMEM_BROWSER"
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")

@@ -77,7 +77,9 @@ def console(  # noqa: PLR0913
     elif attach:
         with importing_ros():
             from predimem_console import node
-        node.run(node.Parameters(host=host, port=port), token, usual_domain() if domain is None else domain, ready)
+        node.run(
+            node.ConsoleParameters(host=host, port=port), token, usual_domain() if domain is None else domain, ready
+        )
     else:
         task = get_task(task).name
         prepare = partial(robot.prepare, emulate=True) if emulate else partial(simulation.prepare, clock=clock.value)
@@ -86,7 +88,7 @@ def console(  # noqa: PLR0913
         with importing_ros():
             from aloha_bringup.recording import rollout_job
             from predimem_cli.graph_run.runs import run_with_console
-            from predimem_console.spec import ConsoleSpec
+            from predimem_console.launcher import ConsoleSpec
         job = rollout_job(record, "", 0, plan.options, lossless=lossless)
         folder = out or options.new_run_folder("console")
         simulation.claim_folder(folder)
@@ -108,10 +110,10 @@ def _refuse_given(context: typer.Context, names: tuple[str, ...], mode: str) -> 
 
 
 def _show_dataset(folder: Path, access: Access, port: int, ready: Callable[[str], None]) -> None:
-    from predimem_console.dataset import Dataset
+    from predimem_console.label_editor import LabelEditor
     from predimem_console.web import serving
 
-    with serving(Dataset(folder).site, access, port), contextlib.suppress(KeyboardInterrupt):
+    with serving(LabelEditor(folder).site, access, port), contextlib.suppress(KeyboardInterrupt):
         ready(access.url(port))
         while True:
             time.sleep(3600)

@@ -27,9 +27,9 @@ from predimem_cli.tables import console
 from predimem_cli.trials import views
 from predimem_cli.trials.dialogue import Dialogue
 from predimem_cli.trials.methods import MethodOptions, parse_methods
-from predimem_cli.trials.session import Session
+from predimem_cli.trials.session import TrialSession
 from predimem_console.access import LOOPBACK, Access, choose_port
-from predimem_console.spec import ConsoleSpec
+from predimem_console.launcher import ConsoleSpec
 from predimem_ros.domain import MAX_DOMAIN, choose_domain
 
 MAX_TRIALS = 1000
@@ -161,7 +161,7 @@ def _run(  # noqa: PLR0913
             on_page.waiting = stack.enter_context(serving_trials(served, lambda: on_page.status, on_page.answer))
             announce(page.access.url(page.port), browser=not page.access.token, stderr=as_json)
         try:
-            ended_by = Session(log, GraphRobot(study, plans, domain, screen), dialogue).run()
+            ended_by = TrialSession(log, GraphRobot(study, plans, domain, screen), dialogue).run()
         except KeyboardInterrupt:
             ended_by = signal.SIGINT
         screen.print()

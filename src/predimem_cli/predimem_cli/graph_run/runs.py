@@ -19,7 +19,7 @@ from predimem.data.recording.keys import describe_keys
 from predimem.evaluation.results import RESULT_FILE
 from predimem.monitor.result import EpisodeResult
 from predimem_cli.graph_run.terminal import Terminal
-from predimem_console.spec import ConsoleSpec
+from predimem_console.launcher import ConsoleSpec
 from predimem_ros.domain import usual_domain
 from predimem_ros.options import GraphOptions
 from predimem_ros.session import GraphSession

@@ -15,7 +15,7 @@ from predimem.data.robot_task import SetUp, TrialTask, one_line
 from predimem.evaluation.trials.log import Log
 from predimem_cli.trials.dialogue import Dialogue, briefing
 from predimem_cli.trials.views import score_notes, score_table
-from predimem_console.trial import Answer, Question, TrialStatus
+from predimem_console.trial_messages import TrialAnswer, TrialQuestion, TrialStatus
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class PageDialogue(Dialogue):
         self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._briefed = False  # since the last answer
 
-    def answer(self, answer: Answer) -> None:
+    def answer(self, answer: TrialAnswer) -> None:
         """Raises `RefusedError`."""
         with self._lock:
             status, question, text = self.status, self.status.question, one_line(answer.text)
@@ -84,7 +84,9 @@ class PageDialogue(Dialogue):
             if not self._briefed:
                 self._change(briefing={}, stages=(), finished=0)
                 buttons = {"Finish" if v == "go" else label: v for label, v in buttons.items() if v != "quit"}
-        choice = buttons[self._put(Question(text=question.rpartition(" [")[0] or question, choices=tuple(buttons)))]
+        choice = buttons[
+            self._put(TrialQuestion(text=question.rpartition(" [")[0] or question, choices=tuple(buttons)))
+        ]
         if choice == "correct":  # the briefing on show is the next trial's
             self._change(briefing={}, stages=(), finished=0, lines=())
         return choice
@@ -103,9 +105,9 @@ class PageDialogue(Dialogue):
         return finished
 
     def _ask(self, question: str) -> str:
-        return self._put(Question(text=question))
+        return self._put(TrialQuestion(text=question))
 
-    def _put(self, question: Question) -> str:
+    def _put(self, question: TrialQuestion) -> str:
         self._change(turn=uuid.uuid4().hex, question=question)
         while True:
             try:

@@ -18,7 +18,7 @@ ROLLOUTS = "rollouts"
 Robot = Callable[[Trial, Path], tuple[EpisodeResult, int]]
 
 
-class Session:
+class TrialSession:
     """All that it knows is in the log, so a session that is killed anywhere is taken up by the next."""
 
     def __init__(self, log: Log, robot: Robot, dialogue: Dialogue) -> None:

@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { drawCamera, judgeCameras, setCameras, setResting, showDelay, wantedCameras } from "./cameras.js";
 import { setKnown, wireCorrection } from "./correction.js";
 import { $, sentence, toast, write } from "./dom.js";
-import { advanceWindow, keepStills, setEditing, setMemory, wantedStills, wireFilm } from "./film.js";
+import { advanceWindow, keepStills, setEditing, setMemory, wantedStills, wireMemory } from "./memory.js";
 import * as panels from "./panels.js";
 import { Stream } from "./stream.js";
 
@@ -158,7 +158,7 @@ for (const kind of ["focusin", "focusout"]) {
   });
 }
 wireCorrection(request);
-wireFilm(request);
+wireMemory(request);
 showControls();
 setInterval(judgeCameras, 500);
 new Stream(page);

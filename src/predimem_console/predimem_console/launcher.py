@@ -1,13 +1,44 @@
-"""The episodes of a graph that runs beside its console, gathered into the run's result."""
+"""For a launcher: how to start the console, and the result of the episodes that are run from it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import EpisodeResult
 from predimem.monitor.result_log import read_result, result_paths
+from predimem_console.access import TOKEN_VARIABLE, Access
+from predimem_ros import network
+from predimem_ros.session import NodeSpec
+
+NAME = "console"
+EXIT_GRACE = 10.0  # seconds in which a console that ends may cancel its episode
 
 
-class Results:
+def transport() -> dict[str, str]:
+    return network.profile(Path(__file__).with_name("fastdds.xml"))
+
+
+@dataclass(frozen=True)
+class ConsoleSpec:
+    """It is no member of the graph: nothing waits for it."""
+
+    access: Access = Access()  # noqa: RUF009 - it is frozen
+    port: int = 0
+    run: str = ""  # the run's folder, if the graph was started for this console
+    task: str = ""  # the one on offer
+
+    def node(self) -> NodeSpec:
+        """The token is no parameter, since anyone in the domain can read those."""
+        parameters: dict[str, str | int] = {
+            "host": self.access.host,
+            "port": self.port,
+            "run": self.run,
+            "task": self.task,
+        }
+        return NodeSpec(NAME, "predimem_console.node", parameters, {TOKEN_VARIABLE: self.access.token})
+
+
+class ResultCollector:
     """For the launcher, which outlives every node. It reads what the monitor has left in `journals`."""
 
     def __init__(self, folder: Path, journals: Path, method: Method) -> None:

@@ -1,6 +1,8 @@
-"""All that the console has heard, and what it makes of that: the headline, and which controls are open."""
+"""All that the console has heard, and what it makes of that: the headline, the open controls, each node's health."""
 
 import contextlib
+import re
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Generic, Literal
@@ -14,8 +16,7 @@ from predimem.data.recording.job import Status as RecorderStatus
 from predimem.data.recording.status_text import describe_status, describe_summary
 from predimem.memory.status import MemoryStatus, Still
 from predimem.monitor.status import EpisodeStatus, GraphSetup, GraphStatus
-from predimem_console.health import Health, NodeReport
-from predimem_console.trial import TrialStatus
+from predimem_console.trial_messages import TrialStatus
 
 SILENCE = 2.5  # seconds after which what a node said no longer counts
 MONITOR_SILENT = "task_monitor is silent"
@@ -25,14 +26,21 @@ NO_EPISODE = "no episode is running"
 _EDITS: dict[str, Literal["pinned", "dropped"]] = {"pin": "pinned", "drop": "dropped"}
 _SAFETY_LEVELS = {Safety.ARMED: "live", Safety.HOMING: "live", Safety.DISARMED: "idle", Safety.FAULT: "bad"}
 
+LEVELS = ("ok", "warn", "error", "stale")  # as diagnostic_msgs numbers them
+REPORTS = 5  # a rate is the mean over this many, which come a second apart
 
-class SafetyWord(Config):
+# What each node's work is counted in. The first that it has is taken.
+_WORK = ("calls", "chunks", "images", "observations", "frames", "steps")
+_TROUBLE = re.compile(r"^(late|malformed|failed|slipped|dropped)_|_(lost|missed|refused|errors)$|^(faults|trips)$")
+
+
+class SafetyStatus(Config):
     state: Safety
     reason: str
     blocker: str
 
 
-class Latest(Generic[C]):
+class LatestStatus(Generic[C]):
     """One thread tells it, and any may read."""
 
     def __init__(self, kind: type[C]) -> None:
@@ -61,7 +69,48 @@ class Headline:
     detail: str = ""
 
 
-class Board:
+@dataclass(frozen=True)
+class NodeReport:
+    name: str
+    level: str
+    message: str
+    counters: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class NodeRow:
+    name: str
+    level: str
+    message: str
+    rate: float | None  # in a second of the wall's time
+    unit: str
+    latency_ms: int | None  # while it is at work
+    troubles: str
+
+
+class NodeHealth:
+    def __init__(self) -> None:
+        self._past: deque[tuple[float, dict[str, NodeReport]]] = deque(maxlen=REPORTS)
+
+    def rows(self, reports: Sequence[NodeReport], now: float) -> list[NodeRow]:
+        self._past.append((now, {report.name: report for report in reports}))
+        then, before = self._past[0]
+        return [_row(report, before.get(report.name), now - then) for report in reports]
+
+
+def _row(report: NodeReport, before: NodeReport | None, seconds: float) -> NodeRow:
+    counters, rate = report.counters, None
+    unit = next((key for key in _WORK if key in counters), "")
+    # A counter that has fallen is a restarted node's.
+    if unit and before and seconds > 0 and (done := counters[unit] - before.counters.get(unit, 0)) >= 0:
+        rate = round(done / seconds, 1)
+    working = report.level != "stale" and bool(rate or not unit)
+    troubles = (f"{n} {key.replace('_', ' ')}" for key, n in counters.items() if n and _TROUBLE.search(key))
+    latency = counters.get("latency_ms") if working else None
+    return NodeRow(report.name, report.level, report.message, rate, unit, latency, ", ".join(troubles))
+
+
+class ConsoleState:
     """Every `now` is seconds on a steady clock.
 
     Args:
@@ -70,15 +119,15 @@ class Board:
     """
 
     def __init__(self, absent: Headline, tasks: Callable[[], Mapping[str, str]]) -> None:
-        self.graph = Latest(GraphStatus)
-        self.memory = Latest(MemoryStatus)
-        self.safety = Latest(SafetyWord)
-        self.recorder = Latest(RecorderStatus)
-        self.trial = Latest(TrialStatus)
+        self.graph = LatestStatus(GraphStatus)
+        self.memory = LatestStatus(MemoryStatus)
+        self.safety = LatestStatus(SafetyStatus)
+        self.recorder = LatestStatus(RecorderStatus)
+        self.trial = LatestStatus(TrialStatus)
         self.notice = ""  # what went wrong with the last goal that this console sent
         self._absent = absent
         self._tasks = tasks
-        self._health = Health()
+        self._health = NodeHealth()
         self._nodes: tuple[float, list[dict[str, Any]]] = (0.0, [])
 
     @property
@@ -118,7 +167,7 @@ class Board:
         bank = tuple(replace(still, edit=_EDITS.get(episode.edits.get(still.number, ""), "")) for still in stills)
         return memory.model_copy(update={"bank": bank})
 
-    def state(self, now: float) -> dict[str, object]:
+    def parts(self, now: float) -> dict[str, object]:
         """The page, in parts that are sent when they change."""
         graph, heard, recorder = self.graph.plain, self.graph.fresh(now), self.recorder.fresh(now)
         episode, memory = graph.get("episode"), self.memory.plain
@@ -228,7 +277,7 @@ def _simulated(graph: GraphStatus, missing: list[str]) -> Headline:
     return Headline("live", "Running", episode.hold and f"holding: {episode.hold}")
 
 
-def _safety_controls(safety: SafetyWord | None) -> dict[str, str]:
+def _safety_controls(safety: SafetyStatus | None) -> dict[str, str]:
     if safety is None:
         return dict.fromkeys(("arm", "home", "clear"), "motion is silent")
     return {

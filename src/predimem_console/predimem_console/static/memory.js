@@ -144,7 +144,7 @@ export function advanceWindow() {
   else coming = { stills: memory.recent, since: performance.now() };
 }
 
-export function wireFilm(request) {
+export function wireMemory(request) {
   for (const edit of ["pin", "drop"]) $(edit).onclick = () => request(edit, { episode: memory.episode, frame: chosen.number });
   $("close").onclick = () => {
     chosen = null;

@@ -13,21 +13,21 @@ from predimem.core.errors import InputError, unknown
 from predimem.data.episode import Span, StoredEpisode, episode_paths
 from predimem.data.labels.label_writer import revision, save_labels
 from predimem.data.labels.labels_csv import read_sheet
-from predimem_console.web import Site
+from predimem_console.web import WebPage
 
 MAX_LABELS = 2000  # of each kind, in one episode
 # A process has one OpenGL context for generated episodes, and only the thread that made it can draw with it.
 _DRAWING = ThreadPoolExecutor(1, "drawing")
 
 
-class Labels(Config):
+class EditedLabels(Config):
     name: str
     revision: str
     subtasks: tuple[Span, ...] = Field(max_length=MAX_LABELS)
     keyframes: tuple[int, ...] = Field(max_length=MAX_LABELS)
 
 
-class Dataset:
+class LabelEditor:
     """Only the episodes that were found in the folder can be named, so a name is never a path."""
 
     def __init__(self, folder: Path) -> None:
@@ -39,9 +39,9 @@ class Dataset:
         self._list({})
 
     @property
-    def site(self) -> Site:
+    def site(self) -> WebPage:
         reads = {"episodes": self._list, "episode": self._episode, "picture": self._picture}
-        return Site("dataset.html", reads, {"labels": self._save})
+        return WebPage("dataset.html", reads, {"labels": self._save})
 
     def _list(self, _: Mapping[str, str]) -> object:
         self._paths = {str(path.relative_to(self._folder)): path for path in episode_paths(self._folder)}
@@ -78,7 +78,7 @@ class Dataset:
         return picture
 
     def _save(self, body: object) -> object:
-        labels = validate(Labels, body, "the labels")
+        labels = validate(EditedLabels, body, "the labels")
         with self._saving:
             copy = save_labels(self._path(labels.name), labels.revision, labels.subtasks, labels.keyframes)
         return self._episode({"name": labels.name}) | {"copy": copy and copy.name}

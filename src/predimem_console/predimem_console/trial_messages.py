@@ -11,7 +11,7 @@ TOPIC = "/predimem/trial/status"  # `TrialStatus` as JSON in a std_msgs/String
 SERVICE = "/predimem/trial/answer"  # predimem_interfaces/AnswerTrial, with an `Answer` as JSON
 
 
-class Question(Config):
+class TrialQuestion(Config):
     text: str
     choices: tuple[str, ...] = ()  # with none, it is answered in words
 
@@ -23,13 +23,13 @@ class TrialStatus(Config):
     briefing: dict[str, tuple[str, ...]]
     stages: tuple[str, ...]
     finished: int  # the stages that have been marked so far
-    question: Question | None  # None during a rollout
+    question: TrialQuestion | None  # None during a rollout
     rehearsal: bool = False
     over: bool = False  # the runner is leaving, and the console with it
     scores: tuple[tuple[str, ...], ...] = ()  # then; a table whose first row has the headings
 
 
-class Answer(Config):
+class TrialAnswer(Config):
     turn: str
     text: str = Field(default="", max_length=MAX_LINE)  # a choice, or the words
     finished: int | None = Field(default=None, ge=0)  # during a rollout, in place of an answer
