@@ -1,26 +1,34 @@
 """Our gate in front of AgileX's own drivers, which this test plays on their topics."""
 
 import contextlib
+import shutil
+import subprocess
+import sys
 import time
 
 import can
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Image, JointState
 
 from aloha_bringup import profiles, robot
 from aloha_bringup.control import controllers
-from aloha_bringup.nodes import node_spec
+from aloha_bringup.nodes import bring_up, node_spec
 from piper_driver.socket_bus import SocketHub
 from predimem.core.errors import InputError
 from predimem.core.hardware import BaseSpec
 from predimem.core.messages import JointReading, Safety
+from predimem.planner.checkpoint import BUILTIN
+from predimem_arena.tasks.catalogue import get_task
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, graph, names
+from predimem_ros.domain import choose_domain
 from predimem_ros.options import GraphOptions
 from predimem_ros.session import GraphSession
 from support.live_graph import PATIENCE
+from support.openpi_server import ALOHA, Peer
+from task_monitor.client import TaskClient, Watcher
 from task_monitor.operator import Operator
 
 START = np.array([0.1, 0.15, -0.1, 0.0, 0.1, 0.0, 0.03])
@@ -144,3 +152,77 @@ def test_a_simulation_ends_before_piper_ros_hears_it(tmp_path):
         with pytest.raises(InputError, match="piper_ros is in this ROS domain"):
             session.tend()
         assert not commands
+
+
+@pytest.fixture
+def trained_planner(tmp_path):
+    """Other weights than the shipped ones, which a real robot refuses."""
+    folder = shutil.copytree(BUILTIN, tmp_path / "planner")
+    weights = bytearray((folder / "model.safetensors").read_bytes())
+    weights[-2] ^= 1  # the last bit of the last number
+    (folder / "model.safetensors").write_bytes(weights)
+    return str(folder)
+
+
+@pytest.fixture
+def without_suites(tmp_path, monkeypatch):
+    """Runs Python, which like every process from now on cannot import a suite or MuJoCo."""
+    (site := tmp_path / "site").mkdir()
+    for name in ("predimem_arena", "predimem_official", "mujoco"):
+        (site / f"{name}.py").write_text(f"raise ImportError('{name} is not installed')")
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    return lambda code: subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+PREPARE = """
+import importlib
+from aloha_bringup import nodes, robot
+options = robot.prepare(planner={!r}, policy={!r}, memory="keyframes", profile={!r}, emulate=False).options
+for node in nodes.node_specs(options):
+    importlib.import_module(node.module)
+print(options.model_dump_json())
+"""
+
+
+def test_a_real_robots_nodes_import_no_suite(trained_planner, without_suites):
+    options = without_suites(PREPARE.format(trained_planner, "ws://127.0.0.1:1", "cobot_magic"))
+    assert GraphOptions.model_validate_json(options).world == "robot"
+
+
+@pytest.mark.slow
+def test_a_trained_planner_and_an_openpi_policy_move_it_with_no_suite_installed(
+    tmp_path, trained_planner, without_suites
+):
+    shipped = profiles.find_profile("cobot_magic_agilex")
+    patient = dict.fromkeys(("joints", "driver", "feedback", "observation", "chunk", "heartbeat"), 5.0) | {
+        "subtask": 60
+    }
+    rates = shipped.rates.model_copy(update={"camera": 5, "command": 25})
+    profile = shipped.model_copy(update={"timeouts": shipped.timeouts.model_copy(update=patient), "rates": rates})
+    (path := tmp_path / "profile.json").write_text(profile.model_dump_json())
+    goal = START + np.array([0.1, 0, 0, 0, 0, 0, 0])
+    with contextlib.ExitStack() as stack:
+        peer = stack.enter_context(Peer(lambda request: {"actions": np.tile(goal, (200, 2))}))
+        told = without_suites(PREPARE.format(trained_planner, peer.url + ALOHA, str(path)))
+        domain = stack.enter_context(choose_domain(None))
+        session = stack.enter_context(bring_up(GraphOptions.model_validate_json(told), tmp_path, domain))
+        node = session.join()
+        arms = [TheirDriver(node, arm, shipped.driver.joint_names) for arm in shipped.arms]
+        for camera in shipped.cameras:
+            images, grey = node.create_publisher(Image, camera.topic, 1), np.full((192, 256, 3), 90, np.uint8)
+            node.create_timer(0.2, lambda p=images, g=grey: p.publish(convert.image_to_ros("", time.time_ns(), g)))
+        operator, deadline = Operator(node), time.monotonic() + PATIENCE
+
+        class Attendant(Watcher):
+            def waiting(self):
+                assert time.monotonic() < deadline, operator.word
+                session.tend(restart=False)
+                operator.arm_when_ready()
+
+            def wants_cancel(self):
+                return all(np.allclose(arm.positions, goal, atol=0.01) for arm in arms)
+
+        with contextlib.closing(TaskClient(node)) as client:
+            result = client.run(get_task("arena/04").instruction(0), 0, None, Attendant())
+    assert result.outcome == "cancelled", result.reason
+    assert peer.requests[-1]["prompt"] in result.subtasks

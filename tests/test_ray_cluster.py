@@ -50,12 +50,12 @@ class Node:
     def command(self, *words):
         return ["nsenter", f"--target={self.first.pid}", "--net", "--mount", "--pid", "--wd", *map(str, words)]
 
-    def start_ray(self, address, hidden, *options):
+    def start_ray(self, address, hidden, cores, *options):
         # The cable goes when either node does, and must not take the other's address with it.
         plug = f"ip address add {address} dev lo && ip link set cable up"
         plug += f" && ip route add 192.0.2.0/24 dev cable src {address}"
         hide = f'{plug} && mount -t tmpfs none "$0" && exec "$@"'
-        ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--disable-usage-stats", "--num-cpus=1"]
+        ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--disable-usage-stats", f"--num-cpus={cores}"]
         ray += [f"--node-ip-address={address}", "--object-store-memory=100000000", *options]
         environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "TMPDIR": "/dev/shm"}  # noqa: S108
         environment |= {"RAY_raylet_start_wait_time_s": "240", "RAY_agent_register_timeout_ms": "240000"}  # under load
@@ -71,7 +71,8 @@ class Node:
 
 
 @pytest.fixture
-def cluster(tmp_path, monkeypatch):
+def cluster(tmp_path, monkeypatch, request):
+    cores = getattr(request, "param", (1, 1))
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     with contextlib.ExitStack() as stack:
         head, second = Node(stack), Node(stack)
@@ -79,8 +80,8 @@ def cluster(tmp_path, monkeypatch):
         subprocess.run(
             ["unshare", "--net", "ip", "link", "add", *ends[0], "type", "veth", "peer", *ends[1]], check=True
         )
-        head.start_ray(HEAD, tmp_path, "--head", "--include-dashboard=false")
-        second.start_ray(SECOND, tmp_path, f"--address={ADDRESS}")
+        head.start_ray(HEAD, tmp_path, cores[0], "--head", "--include-dashboard=false")
+        second.start_ray(SECOND, tmp_path, cores[1], f"--address={ADDRESS}")
         yield head, second
 
 
@@ -139,3 +140,24 @@ def test_a_cluster_gives_the_local_results_though_a_node_dies(cluster, tmp_path)
     local = without_ids(run([*evaluate, tmp_path / "local"]).stdout)
     assert (local["trials"], local["tsr"], local) == (12, 100, without_ids(output))
     assert contents(tmp_path / "local", "*.gz") == contents(tmp_path / "ray", "*.gz") != {}
+
+
+COUNT_WORKERS = f"""
+import json, os
+from predimem.core.jobs.cluster import Cluster
+from predimem.core.jobs.runner import Runner
+from predimem.evaluation.worker_count import Footprint
+
+with Runner(os.readlink, site=Cluster("{ADDRESS}", "", print, Footprint(10**13, 0).room)) as runner:
+    list(runner.run(["/proc/self/ns/net"] * 8))
+    while runner._starting:
+        list(runner.run(["/proc/self/ns/net"] * 8))
+    print(json.dumps(sorted(worker.where for worker in runner._idle)))
+"""
+
+
+@pytest.mark.parametrize("cluster", [(3, 3)], indirect=True)
+def test_a_node_gets_no_more_workers_than_can_hold_the_planner(cluster):
+    done = run(cluster[0].command(sys.executable, "-c", COUNT_WORKERS))
+    assert "using 2 of 6 cores" in done.stdout, done.stderr
+    assert json.loads(done.stdout.splitlines()[-1]) == [f"node {HEAD}", f"node {SECOND}"]
