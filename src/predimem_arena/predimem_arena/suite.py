@@ -17,9 +17,9 @@ from predimem.core.profile import Profile
 from predimem.core.protocols import Referee
 from predimem.core.units import Array, Image
 from predimem.runtime.suite import (
+    DecisionPoint,
     Listing,
     LookalikeRecorder,
-    Moment,
     ShadowOracle,
     Solution,
     Suite,
@@ -130,7 +130,9 @@ class ArenaSuite(Suite):
         return partial(_record_lookalikes, task)
 
 
-def _record_lookalikes(task: str, seed: int, profile: Profile, cameras: tuple[str, ...]) -> list[tuple[Moment, Moment]]:
+def _record_lookalikes(
+    task: str, seed: int, profile: Profile, cameras: tuple[str, ...]
+) -> list[tuple[DecisionPoint, DecisionPoint]]:
     from predimem_arena import certificate
 
     pairs = certificate.certified_pairs(task)

@@ -15,8 +15,7 @@ from predimem.core.settings import Settings
 from predimem.core.units import Array, Image
 from predimem.planner.loading import NoPlanner
 from predimem.runtime.lockstep import run_episode
-from predimem_official.benchmark import Benchmark
-from predimem_official.environment import ACTION_VALUES, CAMERAS, Environment
+from predimem_official.environment import ACTION_VALUES, CAMERAS, Benchmark, Environment
 from predimem_official.protocols import RATE, STEP
 from predimem_official.suite import OfficialSuite
 from predimem_official.tasks import number_of
@@ -41,7 +40,7 @@ class Jittery:
 
 
 @dataclass
-class Witness:
+class RecordingPolicy:
     """A policy, and what it was shown."""
 
     policy: Policy
@@ -97,7 +96,7 @@ class _TimedSimulator(OfficialSimulator):
 def compare(suite: OfficialSuite, profile: Profile, trial: Trial, policy: Policy) -> tuple[LoopFigures, LoopFigures]:
     """Ours, then upstream's. Each is timed from the settled scene to the verdict."""
     benchmark, (task, seed) = suite.benchmark, trial
-    ours, theirs = Witness(policy), Witness(policy)
+    ours, theirs = RecordingPolicy(policy), RecordingPolicy(policy)
     with contextlib.closing(benchmark.start()) as environment:
         watch = _Stopwatch(environment)
         result = run_episode(

@@ -21,7 +21,7 @@ from predimem.runtime.planner_loop import PlannerLoop
 from predimem.runtime.policy_loop import PolicyLoop
 from predimem.runtime.warm_up import warm_up_policy
 from predimem_official.environment import ACTION_VALUES
-from predimem_official.models import DELTAS, OPEN, PandaSource, still
+from predimem_official.policies import DELTAS, OPEN, PandaSource, still
 from predimem_official.protocols import RATE, STEP
 
 NO_CHUNK = "waiting for the policy"

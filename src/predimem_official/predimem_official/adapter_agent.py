@@ -34,15 +34,15 @@ from predimem.runtime.registry import find_planner, find_policy
 from predimem_official.actions import delta_fault
 from predimem_official.checkout import Checkout
 from predimem_official.environment import CAMERAS
-from predimem_official.models import PandaSource, still
+from predimem_official.policies import PandaSource, still
 from predimem_official.protocols import LEADERBOARD, PAPER, RATE, STEP
 from predimem_official.suite import OfficialSuite
-from predimem_official.tasks import SUITE, Task, read_tasks
+from predimem_official.tasks import SUITE, OfficialTask, read_tasks
 
 Log = list[tuple[int, str]]  # lines for the evaluator's log, each with its level
 
 
-class Options(Config):
+class AdapterOptions(Config):
     """`--adapter-kwargs`. They mean what the options of `predimem eval` do."""
 
     planner: str
@@ -69,11 +69,11 @@ class AdapterSetup:
     policy: PolicySource
     settings: Settings
     lifetime: float  # seconds for which a subtask stands while the planner's answers are malformed
-    tasks: Mapping[str, Task]
+    tasks: Mapping[str, OfficialTask]
     own_prompts: bool = False  # the evaluator's prompts stand, as the leaderboard's do for a policy with no planner
 
     @staticmethod
-    def load(root: Path, options: Options, profile: Profile) -> "AdapterSetup":
+    def load(root: Path, options: AdapterOptions, profile: Profile) -> "AdapterSetup":
         suite = OfficialSuite(protocol=PAPER.name)  # the evaluator has the protocol, and says how long a chunk is
         tasks, planner = read_tasks(Checkout.find(root).root), find_planner(options.planner, suite)
         info = planner.info
@@ -168,7 +168,7 @@ def converse(connection: socket.socket, profile: Profile) -> None:
             reply: dict[str, Any] = {}
             try:
                 if agent is None:
-                    options = validate(Options, message["options"], "--adapter-kwargs")
+                    options = validate(AdapterOptions, message["options"], "--adapter-kwargs")
                     agent = AdapterAgent(AdapterSetup.load(Path(message["root"]), options, profile))
                     stack.callback(agent.close)
                 else:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from predimem.core.errors import InputError
 from predimem_official import tasks
-from predimem_official.protocols import LEADERBOARD, PAPER, Protocol, get_protocol
+from predimem_official.protocols import LEADERBOARD, PAPER, ScoringProtocol, get_protocol
 
 ROOT_VARIABLE, PYTHON_VARIABLE = "PREDIMEM_OFFICIAL_ROOT", "PREDIMEM_OFFICIAL_PYTHON"
 ASSETS = "evaluation_benchmark/libero_fork/libero/assets"
@@ -34,7 +34,7 @@ class Checkout:
                 raise InputError(f"{root} is no checkout of RoboMemArena, since it lacks {part}; {_NAME_ROOT}")
         return Checkout(Path(root).resolve())
 
-    def protocol(self, asked: str | None = None) -> Protocol:
+    def protocol(self, asked: str | None = None) -> ScoringProtocol:
         """By default, the one whose scorer it has. The later scorer replaced the paper's, under the same file names."""
         own = LEADERBOARD if (self.root / LEADERBOARD.scorer[0]).exists() else PAPER
         wanted = get_protocol(asked) if asked else own
@@ -53,7 +53,7 @@ class Checkout:
         changes = self._git("status", "--porcelain", "--untracked-files=no", "--", "evaluation_benchmark", "bddl")
         return f"{commit[0]}{'-modified' * bool(changes)}" if commit else UNKNOWN
 
-    def digest(self, protocol: Protocol) -> str:
+    def digest(self, protocol: ScoringProtocol) -> str:
         """Of the scorer, the scenes and the instructions. It tells two copies apart where git cannot."""
         digest = hashlib.sha256()
         for part in (*protocol.scorer, tasks.FILE):

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from predimem.core.errors import PrediMemError
 from predimem.core.findings import About, Finding
-from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import ASSETS, UNKNOWN, Checkout
-from predimem_official.environment import CAMERAS, SIDE
-from predimem_official.models import still
-from predimem_official.protocols import Protocol
+from predimem_official.environment import CAMERAS, SIDE, Benchmark
+from predimem_official.policies import still
+from predimem_official.protocols import ScoringProtocol
 from predimem_official.tasks import NAMES, read_tasks
 
 _REMEDY = "see docs/official.md"
@@ -43,7 +42,7 @@ def examine(root: str, python: str, protocol_name: str) -> Iterator[Finding]:
         yield about.error(error, _REMEDY)
 
 
-def _files(checkout: Checkout, protocol: Protocol) -> Iterator[Finding]:
+def _files(checkout: Checkout, protocol: ScoringProtocol) -> Iterator[Finding]:
     about, commit = About("official", "checkout"), checkout.commit()
     found = f"{checkout.root}, commit {commit}, with the scorer of the protocol {protocol.name}"
     if commit == UNKNOWN:

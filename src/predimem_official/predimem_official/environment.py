@@ -17,10 +17,11 @@ from predimem.core.errors import InputError
 from predimem.core.jobs.worker import CrashError
 from predimem.core.units import Array, Image
 from predimem_official import inside
-from predimem_official.checkout import PYTHON_VARIABLE
+from predimem_official.checkout import PYTHON_VARIABLE, Checkout, find_python
 from predimem_official.inside import host
 from predimem_official.inside.evaluators import SETTLING
 from predimem_official.inside.line import Line
+from predimem_official.protocols import PROTOCOLS, ScoringProtocol
 
 CAMERAS = tuple(host.CAMERAS)
 SIDE = host.SIDE
@@ -174,3 +175,32 @@ class Environment:
             f"the environment's process {' '.join(what.split())}; "
             "see that memory is free (signal 9), and run `predimem doctor --suite official`"
         )
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A checkout, its Python and a protocol: all that an episode is played under."""
+
+    checkout: Checkout
+    python: Path
+    protocol_name: str
+    steps: int
+
+    @staticmethod
+    def find(
+        root: Path | str | None = None,
+        python: Path | str | None = None,
+        protocol: str | None = None,
+        steps: int = 0,
+    ) -> "Benchmark":
+        """What is not given comes from the environment's variables, the checkout and the protocol."""
+        checkout = Checkout.find(root)
+        chosen = checkout.protocol(protocol)
+        return Benchmark(checkout, find_python(python), chosen.name, steps or chosen.steps)
+
+    @property
+    def protocol(self) -> ScoringProtocol:
+        return PROTOCOLS[self.protocol_name]
+
+    def start(self) -> Environment:
+        return Environment(self.checkout.root, self.python, self.protocol_name)

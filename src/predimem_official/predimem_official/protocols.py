@@ -15,7 +15,7 @@ _FALLS = "an item often falls off the cabinet by itself"
 
 
 @dataclass(frozen=True)
-class Protocol:
+class ScoringProtocol:
     name: str
     seed: int  # the first
     trials: int
@@ -30,7 +30,7 @@ class Protocol:
         return [flaw for flaw, tasks in self.flaws.items() if task in tasks]
 
 
-PAPER = Protocol(
+PAPER = ScoringProtocol(
     name="paper",
     seed=104,
     trials=1,
@@ -56,7 +56,7 @@ PAPER = Protocol(
         "the goal wants the can in the microwave too": (22,),
     },
 )
-LEADERBOARD = Protocol(
+LEADERBOARD = ScoringProtocol(
     name="leaderboard",
     seed=50,
     trials=50,
@@ -79,7 +79,7 @@ LEADERBOARD = Protocol(
 PROTOCOLS = {protocol.name: protocol for protocol in (PAPER, LEADERBOARD)}
 
 
-def get_protocol(name: str) -> Protocol:
+def get_protocol(name: str) -> ScoringProtocol:
     if (key := name.strip().lower()) not in PROTOCOLS:
         raise unknown("protocol", name, PROTOCOLS)
     return PROTOCOLS[key]

@@ -19,10 +19,9 @@ from predimem.runtime.simulator import Simulator
 from predimem.runtime.suite import Listing, Suite, TaskInfo
 from predimem_official import doctor
 from predimem_official.actions import HandDeltas
-from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import ROOT_VARIABLE, Checkout
-from predimem_official.environment import CAMERAS, SIDE, STATE_VALUES, Environment
-from predimem_official.protocols import FIRST_DEMONSTRATED_SEED, RATE, STEP, Protocol, get_protocol
+from predimem_official.environment import CAMERAS, SIDE, STATE_VALUES, Benchmark, Environment
+from predimem_official.protocols import FIRST_DEMONSTRATED_SEED, RATE, STEP, ScoringProtocol, get_protocol
 from predimem_official.tasks import NAMES, SUITE, name_of, number_of, read_tasks
 from predimem_official.world import OfficialReferee, OfficialSimulator
 
@@ -159,7 +158,7 @@ class OfficialSuite(Suite):
         return Checkout.find(self.official_root)
 
     @cached_property
-    def _protocol(self) -> Protocol:
+    def _protocol(self) -> ScoringProtocol:
         """Only the simulator's node needs the checkout, if the others are told the protocol."""
         return get_protocol(self.protocol) if self.protocol else self._checkout.protocol()
 

@@ -14,7 +14,7 @@ FILE = "evaluation_benchmark/async_vlm26_reference/fullvlm_v2_26_memory_tasks.js
 
 
 @dataclass(frozen=True)
-class Task:
+class OfficialTask:
     name: str
     category: str
     instruction: str
@@ -37,13 +37,15 @@ def name_of(name: str) -> str:
     return NAMES[number_of(name) - 1]
 
 
-def read_tasks(root: Path) -> dict[str, Task]:
+def read_tasks(root: Path) -> dict[str, OfficialTask]:
     try:
         entries = {
             int(entry["task_id"]): entry for entry in json.loads(read_bytes(root / FILE, "the tasks in"))["tasks"]
         }
         return {
-            name: Task(name, entries[number]["suite"].lower(), " ".join(entries[number]["brief_description"].split()))
+            name: OfficialTask(
+                name, entries[number]["suite"].lower(), " ".join(entries[number]["brief_description"].split())
+            )
             for number, name in enumerate(NAMES, 1)
         }
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -10,8 +10,7 @@ from predimem.core.messages import CameraImage, Command, Episode, JointReading, 
 from predimem.core.protocols import Briefing, Progress
 from predimem.core.units import NEVER, Array, Image, to_ns
 from predimem.runtime.simulator import Simulator
-from predimem_official.benchmark import Benchmark
-from predimem_official.environment import ACTION_VALUES, CAMERAS, Environment, Standing
+from predimem_official.environment import ACTION_VALUES, CAMERAS, Benchmark, Environment, Standing
 from predimem_official.protocols import RATE, STEP
 from predimem_official.tasks import name_of, number_of, read_tasks
 

@@ -19,11 +19,11 @@ from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Answer, Nomination
 from predimem.core.settings import MemorySpec, Settings
 from predimem_cli.commands import official
-from predimem_official.adapter_agent import AdapterAgent, AdapterSetup, Beginning, Options
+from predimem_official.adapter_agent import AdapterAgent, AdapterOptions, AdapterSetup, Beginning
 from predimem_official.environment import CAMERAS
-from predimem_official.models import PandaSource
+from predimem_official.policies import PandaSource
 from predimem_official.protocols import LEADERBOARD
-from predimem_official.tasks import Task
+from predimem_official.tasks import OfficialTask
 from support.openpi_server import Peer
 from support.small_checkout import write_checkout
 
@@ -125,13 +125,13 @@ def test_a_failure_of_the_adapter_or_the_pilot_is_no_exception_that_could_be_swa
 @pytest.mark.parametrize(("planner", "cause"), [("oracle", "reads the state"), ("plannr", "unknown planner")])
 def test_a_planner_that_cannot_play_is_refused(tmp_path, planner, cause):
     with pytest.raises(InputError, match=cause):
-        AdapterSetup.load(write_checkout(tmp_path), Options(planner=planner, policy="idle"), PANDA)
+        AdapterSetup.load(write_checkout(tmp_path), AdapterOptions(planner=planner, policy="idle"), PANDA)
 
 
 def test_with_no_planner_the_leaderboards_own_prompt_stands(tmp_path):
     (write_checkout(tmp_path) / LEADERBOARD.scorer[0]).touch()
     with contextlib.closing(
-        AdapterAgent(AdapterSetup.load(tmp_path, Options(planner="none", policy="idle"), PANDA))
+        AdapterAgent(AdapterSetup.load(tmp_path, AdapterOptions(planner="none", policy="idle"), PANDA))
     ) as agent:
         agent.begin(Beginning(prompt="Their words.", task_id=4))
         agent.act(dict.fromkeys(CAMERAS, np.zeros((16, 16, 3), np.uint8)), np.zeros(8))
@@ -157,7 +157,7 @@ class Recall:
 
 @contextlib.contextmanager
 def adapting(peer, memory="keyframes", period=0.05):
-    planner, tasks = Recall(), {"official/04": Task("official/04", "", "recall")}
+    planner, tasks = Recall(), {"official/04": OfficialTask("official/04", "", "recall")}
     info, settings = ModelInfo(name="recall", cameras=CAMERAS), Settings(memory=memory, spec=MemorySpec(period=period))
     with contextlib.closing(
         AdapterAgent(AdapterSetup(planner, info, PandaSource(peer.url, PANDA, 5), settings, 15, tasks))

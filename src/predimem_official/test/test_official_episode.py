@@ -27,7 +27,7 @@ from predimem.runtime.registry import find_policy
 from predimem.runtime.simulator import GuardedSimulator
 from predimem_official import environment as boundary
 from predimem_official.actions import DeltaMotion
-from predimem_official.models import PandaSource
+from predimem_official.policies import PandaSource
 from predimem_official.protocols import STEP
 from predimem_official.world import OfficialSimulator
 from support.fake_checkout import SETTLE, StandIn, wander

@@ -12,8 +12,8 @@ import pytest
 
 from predimem.core.messages import Observation
 from predimem_bench.official import fingerprint
-from predimem_official.benchmark import Benchmark
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
+from predimem_official.environment import Benchmark
 from predimem_official.protocols import RATE
 from predimem_official.tasks import NAMES
 from support import SUPPORT

@@ -7,7 +7,7 @@ from predimem.core.config import Config
 from predimem.core.protocols import Planner, Query
 from predimem.core.settings import MemorySpec, Settings
 from predimem.runtime.planner_session import LocalSession, ask, build_query
-from predimem.runtime.suite import Moment
+from predimem.runtime.suite import DecisionPoint
 
 
 class SwapTrial(Config):
@@ -21,7 +21,9 @@ class SwapTrial(Config):
         return self.own_banks == self.due and self.swapped_banks == self.due[::-1]
 
 
-def try_swap(planner: Planner, spec: MemorySpec, pairs: Iterable[tuple[Moment, Moment]]) -> list[SwapTrial]:
+def try_swap(
+    planner: Planner, spec: MemorySpec, pairs: Iterable[tuple[DecisionPoint, DecisionPoint]]
+) -> list[SwapTrial]:
     """The banks are the planner's own: it reads each episode from the start and nominates as it goes."""
     sessions: dict[str, LocalSession] = {}
     pairs = list(pairs)
@@ -33,7 +35,7 @@ def try_swap(planner: Planner, spec: MemorySpec, pairs: Iterable[tuple[Moment, M
             )
         memories[id(moment)] = _read_until_last_window(sessions[episode], moment, spec.window)
 
-    def answer(moment: Moment, bank_of: Moment) -> str:
+    def answer(moment: DecisionPoint, bank_of: DecisionPoint) -> str:
         query = replace(memories[id(bank_of)], instruction=moment.instruction, recent=moment.frames[-spec.window :])
         return ask(planner, query).subtask
 
@@ -47,7 +49,7 @@ def try_swap(planner: Planner, spec: MemorySpec, pairs: Iterable[tuple[Moment, M
     ]
 
 
-def _read_until_last_window(session: LocalSession, moment: Moment, window: int) -> Query:
+def _read_until_last_window(session: LocalSession, moment: DecisionPoint, window: int) -> Query:
     """Goes on from the episode's last moment. The query has the memory, and no recent frames."""
     end = max(1, len(moment.frames) - window)
     while unread := [frame for frame in moment.frames[:end] if frame.number > session.newest]:

@@ -42,7 +42,7 @@ class Solution(NamedTuple):
     subtasks: tuple[str, ...]  # the right answers in order
 
 
-class Moment(Protocol):
+class DecisionPoint(Protocol):
     """An episode up to a decision."""
 
     @property
@@ -57,7 +57,7 @@ class Moment(Protocol):
 
 
 # Given a seed, a profile and cameras, it records pairs of moments that look alike and call for different subtasks.
-LookalikeRecorder = Callable[[int, Profile, tuple[str, ...]], Sequence[tuple[Moment, Moment]]]
+LookalikeRecorder = Callable[[int, Profile, tuple[str, ...]], Sequence[tuple[DecisionPoint, DecisionPoint]]]
 
 
 @dataclass(frozen=True)
