@@ -93,7 +93,7 @@ def prepare(  # noqa: PLR0913
         models = _elsewhere(planner, spec or MemorySpec(), ()), _elsewhere(policy, MemorySpec(), robot.camera_names)
     else:
         source = registry.find_planner(planner)
-        subtasks = source.manifest.subtasks
+        subtasks = source.manifest.subtasks if source.info.cameras else ()  # one that sees nothing has no manifest
         models = source.info, registry.find_policy(policy, robot).info
     if not emulate and role != "robot":
         _refuse_simulation_models(*models)
