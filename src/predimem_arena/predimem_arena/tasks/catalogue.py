@@ -53,6 +53,11 @@ def get_suite(name: str) -> tuple[Task, ...]:
     return _SUITES[key]
 
 
+def core_task_for(category: str) -> Task:
+    """The one that tests this kind of memory, and so stands in for a real task of that kind in a rehearsal."""
+    return next(task for task in get_suite("core") if task.category == category)
+
+
 def _refuse_other_suite(name: str) -> None:
     if (suite := name.strip().lower().partition("/")[0]) in {*registry.names("suites")} - _SUITES.keys():
         raise InputError(

@@ -9,7 +9,7 @@ from aloha_bringup.robot import offering
 from aloha_bringup.simulation import GraphPlan, claim_folder
 from predimem.evaluation.trials.plan import Study, Trial
 from predimem.monitor.result import EpisodeResult
-from predimem_arena.tasks.catalogue import get_suite
+from predimem_arena.tasks.catalogue import core_task_for
 from predimem_cli.graph_run.runs import run_rollout
 
 
@@ -24,7 +24,7 @@ class GraphRobot:
         task = self._study.task(trial.task)
         goal = task.instruction  # all that the models learn of a trial
         if self._study.emulate:
-            goal = next(stand_in.name for stand_in in get_suite("core") if stand_in.category == task.memory)
+            goal = core_task_for(task.memory).name
             self._screen.print(f"This is a rehearsal: the emulated arms act out {goal}.", style="dim", soft_wrap=True)
         claim_folder(folder)
         return run_rollout(
