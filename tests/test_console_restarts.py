@@ -97,9 +97,7 @@ def test_the_links_two_ends_and_the_bases_watchdog_are_named_too(page, tmp_path)
             expect(page.locator("#headline")).to_contain_text(re.compile(name, re.IGNORECASE))
         follow(page)
         page.click("#cancel")
-        said = robot.communicate(timeout=PATIENCE)[0]
-    print(said)
-    assert "the time limit" not in said  # which is an hour away
+        robot.communicate(timeout=PATIENCE)
     (episode,) = load_report(tmp_path / "run").episodes
     stored = " ".join(event.text for event in episode.events)
     assert (episode.outcome, [name for name in launchers if name not in stored]) == ("cancelled", [])

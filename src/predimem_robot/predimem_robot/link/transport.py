@@ -65,8 +65,8 @@ async def dial(end: LinkEnd, tls: ssl.SSLContext) -> None:
                 raise
             end.absence = str(error)
         except FAILURES as error:
-            lost = end.counters["connections"] > connections
-            end.absence = f"{'lost' if lost else 'cannot reach'} the GPU at {peer} port {port}: {_explain(error)}"
+            what = "lost" if end.counters["connections"] > connections else "cannot reach"
+            end.absence = f"{what} gpu_link on the GPU at {peer} port {port}: {_explain(error)}"
         await asyncio.sleep(RETRY)
 
 
@@ -93,7 +93,7 @@ async def listen(end: LinkEnd, tls: ssl.SSLContext, complain: Callable[[str], No
                 complain(str(error))
             end.absence = str(error)
         except FAILURES as error:
-            end.absence = f"lost the robot at {peer}: {_explain(error)}"
+            end.absence = f"lost robot_link on the robot at {peer}: {_explain(error)}"
         except Exception as error:  # noqa: BLE001 - the library would only log it
             crashes.append(error)
 
