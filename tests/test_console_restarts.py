@@ -101,6 +101,7 @@ def test_the_links_two_ends_and_the_bases_watchdog_are_named_too(page, tmp_path)
     (episode,) = load_report(tmp_path / "run").episodes
     stored = " ".join(event.text for event in episode.events)
     assert (episode.outcome, [name for name in launchers if name not in stored]) == ("cancelled", [])
+    assert "memory_bank" not in stored
 
 
 def test_no_episode_is_lost_or_unrecorded_when_the_monitor_the_console_or_the_recorder_dies(page, tmp_path):

@@ -11,6 +11,7 @@ from predimem.monitor.monitor import Monitor
 from predimem.monitor.status import Limit
 
 MAX_RESTARTS = 3  # of one node in one episode
+LINK = "robot_link"  # carries the other machine's heartbeats, whose last may be a little older than its own
 
 
 class Liveness:
@@ -40,11 +41,12 @@ class Liveness:
             self._instances[node] = instance
 
     def silent(self, wall: int, seconds: float | None = None) -> list[str]:
-        """The nodes not heard for `seconds`, or for the heartbeat's timeout, longest silence first."""
+        """The nodes not heard for `seconds`, or for the heartbeat's timeout, the likeliest cause first."""
         limit = to_ns(self._timeouts.heartbeat if seconds is None else seconds)
-        return sorted(
-            (node for node, heard in self._heard.items() if wall - heard > limit), key=self._heard.__getitem__
-        )
+        away = [node for node, heard in self._heard.items() if wall - heard > limit]
+        if away and wall - self._heard.get(LINK, wall) > limit - to_ns(self._timeouts.heartbeat) // 2:
+            return [LINK, *(node for node in away if node != LINK)]
+        return sorted(away, key=self._heard.__getitem__)
 
     def limits(self, wall: int) -> list[Limit]:
         return [
@@ -91,7 +93,8 @@ class Readiness:
     def obstacle(self, now: int) -> str:
         for node, (heard, reason) in self._words.items():
             if now - heard > self._timeout:
-                return f"{node} is silent"
+                link_too = LINK in self._words and now - self._words[LINK][0] > self._timeout // 2
+                return f"{LINK if link_too else node} is silent"
             if reason:
                 return f"{node} is not ready: {reason}"
         return ""

@@ -10,7 +10,7 @@ from predimem.core.messages import ActionChunk, Command, Observation, Phase, Sub
 from predimem.core.settings import Settings
 from predimem.core.units import to_ns
 from predimem.evaluation.jobs import DoneGuard
-from predimem.monitor.liveness import Liveness
+from predimem.monitor.liveness import Liveness, Readiness
 from predimem.monitor.monitor import Goal, Monitor
 from predimem.planner.answer import parse_reply
 from predimem.policy.loading import IdlePolicy
@@ -144,6 +144,17 @@ def test_a_silent_node_pauses_the_episode_and_the_pause_is_not_charged():
     assert at(12, motion="a", memory_bank="b") == Phase.RUNNING
     assert at(15, motion="a", memory_bank="b") == Phase.ENDED
     assert monitor.result.outcome == "timeout"
+
+
+@pytest.mark.parametrize(("link_heard", "named"), [(0.2, "robot_link"), (0.9, "memory_bank")])
+def test_a_dead_link_is_named_and_not_the_nodes_behind_it(link_heard, named):
+    nodes, timeout = ["robot_link", "memory_bank"], to_ns(PROFILE.timeouts.heartbeat)
+    liveness, readiness = Liveness(nodes, nodes, PROFILE.timeouts, lockstep=False), Readiness(nodes, timeout)
+    for node, heard in zip(nodes, (int(link_heard * timeout), 0), strict=True):
+        liveness.beat(node, "a", heard)
+        readiness.beat(node, "a", heard, ready=True, warning="")
+    assert (liveness.silent(timeout), readiness.obstacle(timeout)) == ([], "")
+    assert (liveness.silent(timeout + 1)[0], readiness.obstacle(timeout + 1)) == (named, f"{named} is silent")
 
 
 def test_load_cannot_pause_a_lockstep_episode():
