@@ -18,10 +18,10 @@ from predimem.core.profile import ImageSize
 from predimem.core.units import SECOND, to_ns
 from predimem.data.episode import open_dataset
 from predimem.data.frame_grid import grid_images, grid_of
-from predimem.data.importers.options import ImportOptions
 from predimem.data.importers.run import Importer
+from predimem.data.importers.source import ImportOptions
 from predimem.data.recording import topics
-from predimem.data.recording.job import STATUS_TOPIC, Job, Status
+from predimem.data.recording.job import STATUS_TOPIC, RecorderJob, RecorderStatus
 from predimem_interfaces.msg import Heartbeat
 from predimem_ros import convert, names
 from predimem_ros.channels import BEST_EFFORT, all_channels
@@ -76,7 +76,7 @@ class Studio:
         self.ready |= beat.node == "observation" and beat.ready
 
     def _report(self, text):
-        self.status = Status.model_validate_json(text.data)
+        self.status = RecorderStatus.model_validate_json(text.data)
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -127,7 +127,9 @@ class Studio:
 def test_the_models_input_from_a_bag_equals_the_live_one_frame_for_frame(lossless, tmp_path):
     (tmp_path / "profile.json").write_text(PROFILE.model_dump_json())
     options, start = GraphOptions(profile=str(tmp_path / "profile.json")), 5 * SECOND
-    job = Job(out=str(tmp_path / "bags"), name="look", follows=True, rollout=True, lossless=lossless, writer="builtin")
+    job = RecorderJob(
+        out=str(tmp_path / "bags"), name="look", follows=True, rollout=True, lossless=lossless, writer="builtin"
+    )
     nodes = [node_spec("observation", options), recorder_spec(job, options, tmp_path / "logs")]
     with GraphSession(nodes, tmp_path / "logs") as session:
         studio = Studio(session.join("studio"))

@@ -29,7 +29,7 @@ from predimem.core.images import decode_compressed, encode_jpeg
 from predimem.core.messages import Frame, JointReading
 from predimem.data.episode import open_dataset
 from predimem.data.frame_grid import grid_images, grid_of
-from predimem.data.recording import cdr, pedal, topics
+from predimem.data.recording import cdr, controls, topics
 from predimem.data.recording.mcap_reader import is_finished, read_mcap
 from predimem_cli.main import main
 from predimem_robot.recorder.rosbag2 import Rosbag2Writer
@@ -146,7 +146,7 @@ def test_keys_and_a_pedal_record_a_lab_and_neither_a_full_disk_nor_a_kill_takes_
     desk.begin(1, bags)
     desk.until(lambda: all(words in desk.shown for words in (b"Fill the pot.", b" Hz", b"iB free", b"(next: pour)")))
     desk.press(b"N", "episode-000001: pour")
-    (tmp_path / "pedal").write_bytes(pedal.EVENT.pack(1, 0, pedal.EV_KEY, 48, pedal.PRESSED))
+    (tmp_path / "pedal").write_bytes(controls.EVENT.pack(1, 0, controls.EV_KEY, 48, controls.PRESSED))
     desk.until(lambda: b"episode-000001: done" in desk.shown)
     desk.press(b"\r", "saved episode-000001")
     desk.press(b"D", "discarded episode-000001")

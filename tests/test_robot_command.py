@@ -12,7 +12,8 @@ from aloha_bringup import profiles
 from predimem import load_report
 from predimem.core.errors import InputError
 from predimem.core.images import encode_jpeg
-from predimem.data.episode import EpisodeInfo, Signals, open_dataset, write_episode
+from predimem.data.episode import open_dataset, write_episode
+from predimem.data.episode_info import EpisodeInfo, Signals
 from support.live_graph import PATIENCE
 
 

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 from aloha_bringup.profiles import find_profile
 from predimem.core.images import encode_jpeg
 from predimem.core.profile import ImageSize
-from predimem.data.episode import EpisodeInfo, Origin, Signals, Span, write_episode
+from predimem.data.episode import write_episode
+from predimem.data.episode_info import EpisodeInfo, Origin, Signals, Span
 from predimem_cli.commands.dataset import app
 
 ROBOT = find_profile("cobot_magic").model_copy(update={"image": ImageSize(width=32, height=24)})

@@ -16,7 +16,8 @@ import PIL.Image
 import torch
 
 from predimem.core.errors import InputError
-from predimem.data.episode import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
+from predimem.data.episode import open_dataset, write_episode
+from predimem.data.episode_info import EpisodeInfo, Signals, spans_of
 from predimem.training import state
 from predimem.training.devices import DeviceSetup
 from predimem.training.planner import train_planner

@@ -7,7 +7,8 @@ import numpy as np
 from typer.testing import CliRunner
 
 from predimem.core.images import encode_jpeg
-from predimem.data.episode import EpisodeInfo, Origin, Signals, Span, write_episode
+from predimem.data.episode import write_episode
+from predimem.data.episode_info import EpisodeInfo, Origin, Signals, Span
 from predimem_cli.commands import dataset
 
 JOINTS = tuple(

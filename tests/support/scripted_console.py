@@ -8,7 +8,8 @@ import numpy as np
 
 from predimem.core.errors import RefusedError
 from predimem.core.images import encode_jpeg
-from predimem.data.episode import EpisodeInfo, Signals, Span, write_episode
+from predimem.data.episode import write_episode
+from predimem.data.episode_info import EpisodeInfo, Signals, Span
 from predimem.monitor.status import EpisodeStatus, GraphSetup, GraphStatus
 from predimem_console.access import Access
 from predimem_console.live_page import LivePage

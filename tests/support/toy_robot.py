@@ -7,7 +7,8 @@ from predimem.core.messages import Episode, Frame, Phase
 from predimem.core.profile import load_profile
 from predimem.core.protocols import Answer, Briefing, Progress
 from predimem.core.units import to_ns
-from predimem.data.episode import EpisodeInfo, Signals, spans_of, write_episode
+from predimem.data.episode import write_episode
+from predimem.data.episode_info import EpisodeInfo, Signals, spans_of
 from predimem.runtime.lockstep import run_episode
 from support import SAMPLES
 

@@ -6,7 +6,7 @@ from predimem.core.identity import ModelInfo
 from predimem.core.settings import Settings
 from predimem.data.robot_task import find_task
 from predimem.evaluation.results import Method
-from predimem.evaluation.trials.plan import Contender, Study
+from predimem.evaluation.trials.plan import NamedMethod, Study
 from predimem.monitor.result import EpisodeResult
 
 
@@ -14,7 +14,7 @@ def study(methods="a", trials=1):
     method = Method(planner=ModelInfo(name="p"), policy=ModelInfo(name="q"), settings=Settings(), profile="r")
     return Study(
         emulate=False,
-        methods=[Contender(name=name, method=method) for name in methods],
+        methods=[NamedMethod(name=name, method=method) for name in methods],
         tasks=[find_task("shell-game")],
         trials=trials,
         seed=5,

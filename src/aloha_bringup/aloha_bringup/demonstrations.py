@@ -7,7 +7,7 @@ import queue
 from aloha_bringup.rollout import FrontEnd, GraphRunner
 from predimem.core.errors import PrediMemError
 from predimem.core.messages import DONE
-from predimem.data.recording.job import Job, Summary
+from predimem.data.recording.job import RecorderJob, RecordingSummary
 from predimem.monitor.result import EpisodeResult, Event
 from predimem.runtime.narration import describe_result
 from predimem_ros.options import GraphOptions
@@ -27,10 +27,10 @@ class DemonstrationRunner(GraphRunner):
         self._relayed = self._briefed = ""
 
     @property
-    def kept(self) -> list[Summary]:
+    def kept(self) -> list[RecordingSummary]:
         return [summary for summary in self.recorder.episodes.values() if not summary.discarded]
 
-    def record(self, job: Job | None, episodes: int | None) -> None:
+    def record(self, job: RecorderJob | None, episodes: int | None) -> None:
         """Until so many are kept, or the front end cancels. There is no job beside a recorder that runs already."""
 
         def enough() -> bool:

@@ -26,8 +26,7 @@ from predimem.core.config import C, Config, validate
 from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.profile import load_profile
 from predimem.core.seeds import MAX_SEED
-from predimem.data.recording.job import Job
-from predimem.data.recording.status_text import READY
+from predimem.data.recording.job import READY, RecorderJob
 from predimem.runtime.registry import find_suite
 from predimem_robot.recorder.client import CLOSING
 from predimem_ros import graph, network
@@ -138,7 +137,9 @@ def _uses_control(arguments: Mapping[str, str]) -> bool:
     return control_available() if control == "auto" else control == "true"
 
 
-def _rollout_job(arguments: Mapping[str, str], task: str, numbers: _Numbers, options: GraphOptions) -> Job | None:
+def _rollout_job(
+    arguments: Mapping[str, str], task: str, numbers: _Numbers, options: GraphOptions
+) -> RecorderJob | None:
     out = Path(arguments["record"]) if arguments.get("record") else None
     return recording.rollout_job(out, task, numbers.seed, options, lossless=_read(_Recording, arguments).lossless)
 
@@ -154,7 +155,7 @@ def _environment(numbers: _Numbers, folder: Path) -> dict[str, str]:
 
 
 def _graph_actions(
-    plan: simulation.GraphPlan, task: str, numbers: _Numbers, folder: Path, job: Job | None
+    plan: simulation.GraphPlan, task: str, numbers: _Numbers, folder: Path, job: RecorderJob | None
 ) -> list[Action]:
     options, shared = plan.recorded_in(folder, bags=bool(job)), _environment(numbers, folder)
     actions = [LogInfo(msg=f"the run's folder is {folder}")]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from predimem.core.profile import load_profile
-from predimem.data.recording.job import Job
+from predimem.data.recording.job import RecorderJob
 from predimem.runtime.schedule import SIMULATOR
 from predimem_robot.recorder.transport import transport as recorder_transport
 from predimem_ros import graph, network, shared_memory
@@ -36,7 +36,7 @@ def bring_up(
     options: GraphOptions,
     logs: Path,
     domain: int | None = None,
-    job: Job | None = None,
+    job: RecorderJob | None = None,
     beside: Iterable[NodeSpec] = (),
 ) -> GraphSession:
     """This machine's part of the graph, to be entered with `with`.
@@ -71,7 +71,7 @@ def node_spec(name: str, options: GraphOptions) -> NodeSpec:
     return NodeSpec(name, module, options.model_dump() | {"use_sim_time": follows_clock}, transport)
 
 
-def recorder_spec(job: Job, options: GraphOptions, logs: Path) -> NodeSpec:
+def recorder_spec(job: RecorderJob, options: GraphOptions, logs: Path) -> NodeSpec:
     """The recorder is no member of the graph: only an episode's start waits for it.
 
     Leaves the job and the transport's settings in `logs`, for the node to read.

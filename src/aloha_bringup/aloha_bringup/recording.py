@@ -8,9 +8,9 @@ from aloha_bringup.control.packages import require
 from predimem.core.config import is_task_file, read_config, validate
 from predimem.core.errors import InputError
 from predimem.core.profile import Profile, load_profile
-from predimem.data.recording.bag_folder import Shelf
-from predimem.data.recording.job import Job
-from predimem.data.recording.pedal import Pedal
+from predimem.data.recording.bag_folder import BagFolder
+from predimem.data.recording.controls import Pedal
+from predimem.data.recording.job import RecorderJob
 from predimem.data.robot_task import TeachingTask, task_path
 from predimem_ros.leading import leads_directly
 from predimem_ros.options import GraphOptions
@@ -18,7 +18,7 @@ from predimem_ros.options import GraphOptions
 ROSBAG2 = ("ros2bag", "rosbag2_storage_mcap")
 
 
-def checked(job: Job, seed: int | None = None) -> Job:
+def checked(job: RecorderJob, seed: int | None = None) -> RecorderJob:
     """Raises `InputError` for all that can be found wrong without starting the recorder.
 
     Args:
@@ -30,13 +30,13 @@ def checked(job: Job, seed: int | None = None) -> Job:
         require(ROSBAG2, "the writer ros2", "choose the writer builtin")
     if job.pedal:
         Pedal(Path(job.pedal)).close()
-    with contextlib.closing(Shelf(Path(job.out))) as shelf:
-        if shelf.no_room:
-            raise InputError(shelf.no_room)
-        return job if seed is None else job.model_copy(update={"seed_offset": seed - shelf.used - 1})
+    with contextlib.closing(BagFolder(Path(job.out))) as bags:
+        if bags.no_room:
+            raise InputError(bags.no_room)
+        return job if seed is None else job.model_copy(update={"seed_offset": seed - bags.used - 1})
 
 
-def rollout_job(out: Path | None, task: str, seed: int, options: GraphOptions, *, lossless: bool) -> Job | None:
+def rollout_job(out: Path | None, task: str, seed: int, options: GraphOptions, *, lossless: bool) -> RecorderJob | None:
     """`task` is a task's name, or on a real robot an instruction."""
     if out is None:
         if lossless:
@@ -45,7 +45,7 @@ def rollout_job(out: Path | None, task: str, seed: int, options: GraphOptions, *
     real = options.real_scene
     if options.role == "gpu":
         raise InputError("the cameras are on the robot's machine; record there")
-    job = Job(
+    job = RecorderJob(
         out=str(out.expanduser().absolute()),
         name="rollout" if real or not task else task,
         follows=True,
@@ -65,7 +65,7 @@ def find_teaching_task(text: str) -> TeachingTask:
     return read_config(TeachingTask, task_path(text), "the task")
 
 
-def teaching_job(task: str, options: GraphOptions, *, lossless: bool, writer: str, pedal: str) -> Job:
+def teaching_job(task: str, options: GraphOptions, *, lossless: bool, writer: str, pedal: str) -> RecorderJob:
     """All but its folder. A real robot's episodes are the operator's to start, and any other's are the graph's."""
     profile, real = load_profile(options.profile), options.world == "robot"
     found = find_teaching_task(task) if real else None
@@ -80,7 +80,7 @@ def teaching_job(task: str, options: GraphOptions, *, lossless: bool, writer: st
         "writer": writer.strip().lower(),
         "pedal": pedal and str(Path(pedal).expanduser().absolute()),
     }
-    return validate(Job, values, "the options")
+    return validate(RecorderJob, values, "the options")
 
 
 def _follow_mode(profile: Profile, *, direct: bool) -> str:

@@ -12,7 +12,7 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs.shards import Trial
 from predimem.core.messages import Safety
 from predimem.core.profile import load_profile
-from predimem.data.recording.job import Status
+from predimem.data.recording.job import RecorderStatus
 from predimem.evaluation.folder import crashed
 from predimem.evaluation.results import Method, Report
 from predimem.monitor.result import EpisodeResult, Event, with_problem
@@ -40,7 +40,7 @@ class FrontEnd(Watcher):
     def tell(self, kind: LineKind, line: str) -> None:
         pass
 
-    def show_recorder(self, status: Status) -> None:
+    def show_recorder(self, status: RecorderStatus) -> None:
         pass
 
 

@@ -16,8 +16,8 @@ from predimem.core.profile import ImageSize
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import SECOND
-from predimem.data.clips import clips_of
-from predimem.data.episode import StoredEpisode, spans_of
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import clips_of, spans_of
 from predimem_arena.experts.grasping import antipodal
 from predimem_arena.experts.grasping.choice import GraspChooser
 from predimem_arena.experts.grasping.proposals import COLUMNS

@@ -8,7 +8,8 @@ import numpy as np
 import PIL.Image
 
 from predimem.core.units import Array, Image
-from predimem.data.episode import Signals, StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import Signals
 from predimem.data.labels.hand_motion import is_gripper
 from predimem.data.labels.keyframes import label_keyframes
 from predimem.data.labels.scores import Share, count_matches, pooled

@@ -17,7 +17,7 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs import runner
 from predimem.evaluation.experiments.definition import Definition, read_study
 from predimem.evaluation.experiments.findings import load_findings
-from predimem.evaluation.experiments.folder import ArmFolder, ExperimentJob
+from predimem.evaluation.experiments.folder import ConditionFolder, ExperimentJob
 from predimem.evaluation.experiments.write_up import markdown
 from predimem.evaluation.results import load_report
 from predimem.planner.manifest import PlannerFile
@@ -142,7 +142,7 @@ def test_an_untuned_model_is_told_the_subtasks_and_held_to_them(tmp_path):
 
 
 def test_version_1_opens():
-    findings, arm = load_findings(SAMPLE), ArmFolder(SAMPLE, "ours")
+    findings, arm = load_findings(SAMPLE), ConditionFolder(SAMPLE, "ours")
     assert "| Knowing helps | oracle over ours | 1 | +100.0 (" in markdown(findings, ())
     assert read_study([str(SAMPLE / "study.yaml")]) == findings.study
     assert read_config(ExperimentJob, SAMPLE / "experiment.json", "").tasks == findings.tasks

@@ -10,7 +10,8 @@ from pydantic import Field
 
 from predimem.core.config import Config, validate
 from predimem.core.errors import InputError, unknown
-from predimem.data.episode import Span, StoredEpisode, episode_paths
+from predimem.data.episode import StoredEpisode, episode_paths
+from predimem.data.episode_info import Span
 from predimem.data.labels.label_writer import revision, save_labels
 from predimem.data.labels.labels_csv import read_sheet
 from predimem_console.web import WebPage

@@ -12,8 +12,7 @@ import pydantic
 from predimem.core.config import C, Config
 from predimem.core.messages import Safety
 from predimem.core.seeds import FIRST_EVALUATION_SEED
-from predimem.data.recording.job import Status as RecorderStatus
-from predimem.data.recording.status_text import describe_status, describe_summary
+from predimem.data.recording.job import RecorderStatus, describe_status, describe_summary
 from predimem.memory.status import MemoryStatus, Still
 from predimem.monitor.status import EpisodeStatus, GraphSetup, GraphStatus
 from predimem_console.trial_messages import TrialStatus

@@ -8,7 +8,7 @@ import pytest
 
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.images import decode_compressed, encode_preview
-from predimem.data.recording.job import Status
+from predimem.data.recording.job import RecorderStatus
 from predimem.memory.status import MemoryStatus, Still
 from predimem_console import operator_requests
 from predimem_console.image_feeds import draw_stills
@@ -37,7 +37,7 @@ def simulation(**status):
 def recorder(**changes):
     blank = dict.fromkeys(("blocker", "warning", "subtask", "upcoming", "writer"), "")
     blank |= dict.fromkeys(("seed", "minutes_left", "last")) | {"briefing": (), "streams": (), "seconds": 0, "free": 1}
-    return Status(**blank | {"recording": False, "wanted": False, "episode": "episode-000001"} | changes)
+    return RecorderStatus(**blank | {"recording": False, "wanted": False, "episode": "episode-000001"} | changes)
 
 
 def test_the_headline_gives_the_reason_for_a_hold_and_never_an_old_state(console):

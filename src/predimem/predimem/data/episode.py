@@ -8,137 +8,24 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import safetensors.numpy
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from predimem.core.config import Config, validate
+from predimem.core.config import validate
 from predimem.core.errors import InputError, unknown
 from predimem.core.files import replacing, write_atomically
 from predimem.core.images import ImageError, decode_compressed, encode_jpeg
-from predimem.core.profile import ImageSize
-from predimem.core.units import Array, Image
+from predimem.core.units import Image
+from predimem.data.episode_info import EpisodeInfo, Signals
+from predimem.data.labels.edits import edited_info
 from predimem.runtime.registry import find_renderer
 
 SUFFIX = ".episode"
 MAX_MEMBER_BYTES = 1 << 30
-
-
-class Span(Config):
-    """The subtask that is due from frame `start` until the next span."""
-
-    start: int = Field(ge=0)
-    subtask: str = Field(min_length=1)
-
-
-class Stretch(Config):
-    """The frames from `start` up to `end` of a rollout, in which the operator stepped in."""
-
-    kind: Literal["correction", "takeover"]
-    start: int = Field(ge=0)
-    end: PositiveInt
-
-
-class Origin(Config):
-    """Where an imported episode came from."""
-
-    format: str
-    name: str  # its path below the folder that was imported
-    digest: str = ""  # changes when the source does
-    # Hashes by which a rerun knows the source without reading it: of its path, its files' dates, and the options.
-    place: str = ""
-    dates: str = ""
-    options: str = ""
-    robot: str = ""  # the profile's name
-    follow: str = ""  # the arms' follow mode, if the source says
-    rollout: bool = False  # a policy drove, so only `stretches` show what is right
-    warnings: tuple[str, ...] = ()  # what the import found wrong
-    assumed: tuple[str, ...] = ()  # what it had to take for granted
-
-
-class Grasp(Config):
-    """One that a generated episode's arm closed on, in the world's frame."""
-
-    frame: int = Field(ge=0)
-    item: str
-    arm: str
-    position: tuple[float, float, float]  # between the fingers
-    approach: tuple[float, float, float]
-    closing: tuple[float, float, float]  # the line along which the fingers move
-    width: float
-    proposed: int  # how many there were to choose from
-
-
-class Loss(Config):
-    """A rollout that was thrown away on the way to a generated episode."""
-
-    seed: int
-    reason: str
-
-
-class EpisodeInfo(Config):
-    version: Literal[1, 2] = 2
-    task: str
-    seed: int | None = None
-    instruction: str
-    labelled_by: str  # who named the subtasks; empty if there are none
-    period: PositiveFloat  # seconds between frames, where none is missing
-    frames: PositiveInt
-    cameras: tuple[str, ...]
-    image: ImageSize | None = None  # the profile's, to which pictures are shrunk before a model reads them, as live
-    joints: tuple[str, ...]
-    units: tuple[str, ...] = ()  # of each joint, if known
-    facts: tuple[str, ...] = ()  # the columns of `Signals.facts`
-    subtasks: tuple[Span, ...] = ()
-    executed: tuple[Span, ...] = ()  # what a generated episode's policy was told, which lags and sometimes errs
-    latency: float = Field(default=0, ge=0, le=1)  # seconds: that of the planner which told it
-    keyframes: tuple[int, ...] = ()
-    attempts: PositiveInt = 1  # rollouts that it took to get this one
-    lost: tuple[Loss, ...] = ()  # the others of those
-    retries: tuple[Span, ...] = ()  # where a subtask whose effect was lacking ran again
-    grasps: tuple[Grasp, ...] = ()
-    scene: str = ""  # a digest of what gives `Signals.states` their meaning
-    drawn: ImageSize | None = None  # the size of its pictures, if it holds none
-    stretches: tuple[Stretch, ...] = ()
-    origin: Origin | None = None
-
-    @model_validator(mode="after")
-    def _labels_fit(self) -> "EpisodeInfo":
-        starts = [span.start for span in self.subtasks]
-        for kind, numbers in (("subtask starts", starts), ("keyframes", list(self.keyframes))):
-            if numbers != sorted(set(numbers)) or not all(0 <= number < self.frames for number in numbers):
-                raise ValueError(f"the {kind} must rise, and lie in 0 to {self.frames - 1}")
-        if starts and starts[0]:
-            raise ValueError("the first subtask must start at frame 0")
-        return self
-
-    def subtask_of_each_frame(self) -> list[str]:
-        if not self.subtasks:
-            return []
-        ends = [*(span.start for span in self.subtasks[1:]), self.frames]
-        return [span.subtask for span, end in zip(self.subtasks, ends, strict=True) for _ in range(span.start, end)]
-
-
-@dataclass(frozen=True, eq=False)
-class Signals:
-    """Times are seconds from the episode's start."""
-
-    times: Array  # (samples,)
-    joints: Array  # (samples, joints), measured
-    commands: Array  # (samples, joints), sent in answer to that measurement
-    frame_times: Array  # (frames,)
-    facts: Array  # (frames, facts): labels of what each frame shows; may have no columns
-    states: Array  # (frames, values): the simulator's; may have no columns
-    camera_times: Array = field(default_factory=lambda: np.zeros((0, 0)))  # (frames, cameras), if the source has them
-
-
-def spans_of(subtasks: Sequence[str]) -> tuple[Span, ...]:
-    return tuple(Span(start=i, subtask=text) for i, text in enumerate(subtasks) if not i or text != subtasks[i - 1])
 
 
 def _image_name(camera: str, frame: int, suffix: str) -> str:
@@ -203,12 +90,9 @@ class StoredEpisode:
             # Names the content without reading it.
             self.fingerprint = zlib.crc32(str([member.CRC for member in file.infolist()]).encode())
         self.unedited_fingerprint = self.fingerprint  # for work that no label changes
-        if edits:
-            from predimem.data.labels.edits import edited_info  # which imports this module
-
-            if (edited := edited_info(self)) != self.info:
-                self.info = edited
-                self.fingerprint = zlib.crc32(edited.model_dump_json().encode(), self.fingerprint)
+        if edits and (edited := edited_info(self.info, path, lambda: self.signals().frame_times)) != self.info:
+            self.info = edited
+            self.fingerprint = zlib.crc32(edited.model_dump_json().encode(), self.fingerprint)
 
     def signals(self) -> Signals:
         with self._open() as file:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from predimem.core.errors import InputError
 from predimem.core.images import shrink
 from predimem.core.units import SECOND, Array, Image, to_ns
-from predimem.data.episode import EpisodeInfo, StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import EpisodeInfo
 
 SLOWEST = 1.05  # times the grid's period: a camera's measured rate is never quite its nominal one
 
@@ -37,10 +38,10 @@ class Grid:
         return tuple(sorted(set(map(int, places))))
 
     def taught(self, info: EpisodeInfo) -> NDArray[np.bool_]:
-        """Where the subtask is known to be right: all of a demonstration, and the operator's stretches of a rollout."""
+        """Where the subtask is known to be right: all of a demonstration, and the interventions of a rollout."""
         taught = np.full(len(self), not (info.origin and info.origin.rollout))
-        for stretch in info.stretches:
-            taught |= (self.frames >= stretch.start) & (self.frames < stretch.end)
+        for intervention in info.stretches:
+            taught |= (self.frames >= intervention.start) & (self.frames < intervention.end)
         return taught
 
 

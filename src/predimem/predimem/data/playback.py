@@ -11,7 +11,8 @@ from predimem.core.errors import InputError
 from predimem.core.messages import CameraImage, Episode, Message, Phase
 from predimem.core.profile import Profile
 from predimem.core.units import Image, to_seconds
-from predimem.data.episode import SUFFIX, EpisodeInfo, StoredEpisode, episode_paths
+from predimem.data.episode import SUFFIX, StoredEpisode, episode_paths
+from predimem.data.episode_info import EpisodeInfo
 
 AFTER_END = 10.0  # seconds for which the last picture stays, by default, before the time limit ends the episode
 

@@ -18,9 +18,10 @@ from predimem.core.images import encode_png, resize
 from predimem.core.jobs.pool import run_jobs
 from predimem.core.messages import clean_subtask
 from predimem.core.seeds import gather_seeds
-from predimem.data.episode import EpisodeInfo, StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import EpisodeInfo
 from predimem.data.exporters.rows import prompt_spans
-from predimem.data.exporters.sources import JOB, Account, ExportJob, Progress, commonest, key_of
+from predimem.data.exporters.sources import JOB, ExportJob, ExportLog, Progress, commonest, key_of
 from predimem.data.frame_grid import Grid, grid_images, grid_of
 from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import MANIFEST
@@ -96,7 +97,7 @@ def export_qwen(  # noqa: PLR0913
     *,
     recipe: Recipe,
     cameras: tuple[str, ...],
-    account: Account,
+    log: ExportLog,
     workers: int | None,
     progress: Progress,
 ) -> dict[str, Any]:
@@ -106,19 +107,19 @@ def export_qwen(  # noqa: PLR0913
         try:
             _check(episode.info, grid_of(episode, period), manifest)
         except InputError as error:
-            account.skipped[name] = str(error)
-    folders = {name: picturing.folder(name, each) for name, each in episodes.items() if name not in account.skipped}
-    account.require_some(len(folders))
+            log.skipped[name] = str(error)
+    folders = {name: picturing.folder(name, each) for name, each in episodes.items() if name not in log.skipped}
+    log.require_some(len(folders))
 
     with resumable(out, JOB, job):
         jobs = [(name, episodes[name]) for name, folder in folders.items() if not (out / folder).is_dir()]
         reused = len(folders) - len(jobs)
         for done, (name, failure) in enumerate(run_jobs(picturing, jobs, workers), reused + 1):
             if failure:
-                account.skipped[name] = failure
+                log.skipped[name] = failure
             progress("pictures", done, len(folders))
-        folders = {name: folder for name, folder in folders.items() if name not in account.skipped}
-        account.require_some(len(folders))
+        folders = {name: folder for name, folder in folders.items() if name not in log.skipped}
+        log.require_some(len(folders))
 
         count, subtasks = 0, set()
         with replacing(out / SAMPLES) as scratch, scratch.open("w", encoding="ascii") as file:
@@ -128,7 +129,7 @@ def export_qwen(  # noqa: PLR0913
                 texts = [text if known else "" for text, known in zip(due, grid.taught(info), strict=True)]
                 subtasks |= set(texts) - {""}
                 if missing := int((np.diff(grid.numbers) - 1).sum()):
-                    account.warnings.append(f"{name}: {missing} memory frames are missing, and windows pass over them")
+                    log.warnings.append(f"{name}: {missing} memory frames are missing, and windows pass over them")
                 rng = np.random.default_rng([recipe.seed, zlib.crc32(name.encode(errors="replace"))])
                 for frames, answer in _calls(texts, grid.keyframes(info), recipe, rng):
                     print(json.dumps(_sample(info.instruction, frames, answer, manifest, folder)), file=file)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from predimem.evaluation.experiments.findings import Findings
-from predimem.evaluation.experiments.folder import States
+from predimem.evaluation.experiments.folder import KeyframeStates
 from predimem.viz.plots import COLOURS, MARKERS, Point, line_plot, new_figure, plain, save
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _points(findings: Findings, arms: tuple[str, ...]) -> list[Point]:
     return [Point(x, score.tsr, score.tsr_interval) for x, score in enumerate(scores) if score and score.trials]
 
 
-def _scatter(panels: Mapping[str, States]) -> "Figure":
+def _scatter(panels: Mapping[str, KeyframeStates]) -> "Figure":
     classes = sorted({label for states in panels.values() for label in states.labels})
     named = len(classes) <= MAX_LEGEND
     figure = new_figure(max(9, 4.5 * len(panels)), 4.6 + named * 0.05 * len(classes))

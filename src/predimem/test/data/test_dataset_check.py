@@ -8,8 +8,8 @@ import PIL.Image
 import pytest
 
 from predimem.core.images import encode_jpeg
-from predimem.data.checks.spelling import slip_apart
-from predimem.data.episode import Origin, Span
+from predimem.data.checks.across_episodes import differ_by_typo
+from predimem.data.episode_info import Origin, Span
 from support.recorded_episodes import RATE, REST, command, moving_cup, printed, table, write
 
 FRAMES = np.arange(4 * RATE) / RATE
@@ -135,7 +135,7 @@ def test_a_fault_across_episodes_is_named_once(tmp_path, both, second, message):
     ],
 )
 def test_a_slip_is_told_from_another_subtask(other, slip):
-    assert slip_apart("open the top drawer", other) == slip
+    assert differ_by_typo("open the top drawer", other) == slip
 
 
 def test_damage_is_named_and_the_rest_go_on(tmp_path):

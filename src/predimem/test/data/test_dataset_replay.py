@@ -11,7 +11,8 @@ import pytest
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.images import decode_compressed, encode_png
-from predimem.data.episode import Origin, Span, Stretch, open_dataset
+from predimem.data.episode import open_dataset
+from predimem.data.episode_info import Intervention, Origin, Span
 from predimem.data.labels.scores import pooled
 from predimem.planner.answer import format_reply
 from support.recorded_episodes import RATE, command, printed, write
@@ -86,7 +87,7 @@ def test_a_planner_builds_its_own_bank_and_is_scored(tmp_path, server):
 
 
 def test_a_rollout_is_scored_only_where_the_operator_stepped_in(tmp_path, server):
-    stretches = (Stretch(kind="correction", start=60, end=100),)
+    stretches = (Intervention(kind="correction", start=60, end=100),)
     write(tmp_path / "a.episode", picture=clock, origin=Origin(format="", name="", rollout=True), stretches=stretches)
     assert counts(command("replay", tmp_path, "--planner", server.url))[0] == (0, 1)
 

@@ -19,7 +19,8 @@ from predimem.core.images import changed_share, decode_compressed, encode_jpeg, 
 from predimem.core.messages import ActionChunk
 from predimem.core.profile import ImageSize
 from predimem.core.units import to_ns
-from predimem.data.episode import Origin, Signals, Span, StoredEpisode, Stretch, write_episode
+from predimem.data.episode import StoredEpisode, write_episode
+from predimem.data.episode_info import Intervention, Origin, Signals, Span
 from predimem.data.exporters import rows, statistics
 from predimem.motion.chunks import ChunkJoiner, find_fault
 from predimem_cli.main import app
@@ -42,7 +43,7 @@ from support.export_episodes import (
 
 KINDS = ("lerobot-v2.1", "lerobot-v3")
 WITH_BASE = (*ROBOT.joint_names, "base_forward", "base_turn")
-SHAPE = rows.Shape("robot", 30, (), 32, 24, ROBOT.joint_names, (), resampled=True)
+SHAPE = rows.ExportLayout("robot", 30, (), 32, 24, ROBOT.joint_names, (), resampled=True)
 
 
 def shown(episode):
@@ -154,7 +155,7 @@ def test_long_episodes_are_split_where_float32_would_fail_lerobot(stored, second
 def test_a_rollout_gives_only_its_takeovers(tmp_path):
     rollout = Origin(format="test", name="a", robot=ROBOT.name, rollout=True)
     marked = [("correction", 0, 5), ("takeover", 8, 14), ("takeover", 20, 30)]
-    stretches = [Stretch(kind=kind, start=start, end=end) for kind, start, end in marked]
+    stretches = [Intervention(kind=kind, start=start, end=end) for kind, start, end in marked]
     write(tmp_path / "data/a.episode", origin=rollout, stretches=stretches)
     write(tmp_path / "data/b.episode", origin=rollout, stretches=stretches[:1])
     assert "no takeover" in reasons(export(tmp_path))["b.episode"]
@@ -311,7 +312,6 @@ def test_an_export_that_stops_at_any_move_is_finished_by_the_next(tmp_path, monk
 KILLED = """
 import os, sys
 from predimem.data.exporters import filming
-from support import SAMPLES
 from predimem_cli.main import main
 shrink, calls = filming.shrink, iter(range(45))
 filming.shrink = lambda *given: os.kill(os.getpid(), 9) if next(calls, None) is None else shrink(*given)
@@ -350,7 +350,7 @@ def test_v3_has_the_quantiles_of_all_rows_together(tmp_path):
 
 def test_statistics_keep_a_bounded_sample(monkeypatch):
     monkeypatch.setattr(statistics, "KEPT", 4000)
-    spread = statistics.Spread()
+    spread = statistics.FeatureStatistics()
     for part in np.split(np.linspace(0, 1, 100_000), 100):
         spread.add(part)
     assert sum(map(len, spread._sample)) < 4400

@@ -9,7 +9,7 @@ import pytest
 from predimem.core.config import read_config
 from predimem.core.errors import InputError
 from predimem.core.images import decode_compressed
-from predimem.data.episode import Origin, Stretch
+from predimem.data.episode_info import Intervention, Origin
 from predimem.planner import prompt
 from predimem.planner.answer import parse_reply
 from predimem.planner.checkpoint import BUILTIN
@@ -77,7 +77,7 @@ def test_a_trainer_reads_what_the_planner_will_be_asked(tmp_path, wording):
 
 def test_only_what_a_person_vouches_for_becomes_an_answer(tmp_path):
     rollout = {"origin": Origin(format="test", name="a", rollout=True), **LONG}
-    write(tmp_path / "data/corrected.episode", stretches=[Stretch(kind="correction", start=0, end=5)], **rollout)
+    write(tmp_path / "data/corrected.episode", stretches=[Intervention(kind="correction", start=0, end=5)], **rollout)
     write(tmp_path / "data/alone.episode", **rollout)
     write(tmp_path / "data/bare.episode", keyframes=())
     write(tmp_path / "data/markup.episode", instruction="Put <image> down")

@@ -14,7 +14,8 @@ from predimem.core.profile import ImageSize
 from predimem.core.protocols import Answer, Nomination
 from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import to_ns
-from predimem.data.episode import EpisodeInfo, Origin, Signals, Span, Stretch, open_dataset, write_episode
+from predimem.data.episode import open_dataset, write_episode
+from predimem.data.episode_info import EpisodeInfo, Intervention, Origin, Signals, Span
 from predimem.data.frame_grid import pick_grid
 from predimem.data.labels.replay import replay
 from predimem.observation.observer import Observer
@@ -81,7 +82,9 @@ def test_a_rollout_teaches_only_its_corrections_with_a_bank_from_before_them(tmp
     rollout = Origin(format="bag", name="a", rollout=True)
     wrong = (Span(start=0, subtask="a planner's slip"), Span(start=40, subtask="pour"))
     record(tmp_path / "a")
-    record(tmp_path / "b", origin=rollout, subtasks=wrong, stretches=(Stretch(kind="correction", start=40, end=60),))
+    record(
+        tmp_path / "b", origin=rollout, subtasks=wrong, stretches=(Intervention(kind="correction", start=40, end=60),)
+    )
     record(tmp_path / "c", origin=rollout, subtasks=())
     corpus, rng = Corpus(open_dataset(tmp_path), RECIPE), np.random.default_rng(0)
     clip, _ = corpus.training

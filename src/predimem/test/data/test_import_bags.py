@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
-from predimem.data.episode import Span, Stretch
+from predimem.data.episode_info import Intervention, Span
 from predimem.data.importers.bags.tracks import nearest
 from support.import_sources import CAMERAS, NAMES, PERIOD, ROBOT, START, Tape, errors_of, imported, picture, pose, shown
 
@@ -245,7 +245,10 @@ def test_a_rollouts_corrections_and_takeovers_become_stretches(tmp_path):
     tape.mark(12, "takeover", active=True)
     info = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")[1][0].info
     assert info.subtasks == (Span(start=0, subtask="a"), Span(start=4, subtask="b"))
-    assert info.stretches == (Stretch(kind="correction", start=4, end=7), Stretch(kind="takeover", start=10, end=16))
+    assert info.stretches == (
+        Intervention(kind="correction", start=4, end=7),
+        Intervention(kind="takeover", start=10, end=16),
+    )
     assert (info.origin.rollout, info.labelled_by) == (True, "planner and operator")
 
 

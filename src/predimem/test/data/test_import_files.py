@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet, table
 
 from predimem.core.errors import InputError
-from predimem.data.importers.frame_writer import Album
+from predimem.data.importers.frame_writer import FrameWriter
 from support import SAMPLES
 from support.import_sources import (
     CAMERAS,
@@ -205,7 +205,7 @@ def test_an_interrupted_redo_keeps_the_episode_and_a_kills_leavings_are_cleared(
     file, out = write_hdf5(tmp_path / "a.hdf5"), tmp_path / "out"
     before = imported(file, out)[1][0].path.read_bytes()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
-        patch.setattr(Album, "close", lambda album: sys.exit())
+        patch.setattr(FrameWriter, "close", lambda album: sys.exit())
         imported(write_hdf5(file, 9), out)
     assert (out / "a.episode").read_bytes() == before
     (out / ".unpacked").mkdir()

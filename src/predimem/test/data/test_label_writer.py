@@ -5,7 +5,8 @@ import random
 import pytest
 
 from predimem.core.errors import InputError, RefusedError
-from predimem.data.episode import Span, StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import Span
 from predimem.data.labels import label_writer
 from predimem.data.labels.edits import RowSource
 from predimem.data.labels.label_writer import revision, save_labels

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from predimem.core.errors import InputError
-from predimem.data.episode import Origin, Span, StoredEpisode, Stretch, open_dataset
+from predimem.data.episode import StoredEpisode, open_dataset
+from predimem.data.episode_info import Intervention, Origin, Span
 from predimem.data.labels.labels_csv import seconds_within
 from support import SAMPLES
 from support.recorded_episodes import command, write
@@ -213,7 +214,7 @@ def test_in_a_rollout_only_what_a_person_changed_becomes_a_correction(tmp_path):
     write(tmp_path / "a.episode", origin=Origin(format="bag", name="a", rollout=True))
     command("label", tmp_path)
     edit(tmp_path, "subtask,2.00", "subtask,1.00")
-    assert open_dataset(tmp_path)[0].info.stretches == (Stretch(kind="correction", start=30, end=60),)
+    assert open_dataset(tmp_path)[0].info.stretches == (Intervention(kind="correction", start=30, end=60),)
 
 
 def test_version_1_reads(tmp_path):

@@ -7,7 +7,8 @@ from predimem.core.errors import InputError
 from predimem.core.images import encode_png
 from predimem.core.messages import Episode, Phase
 from predimem.core.units import to_ns
-from predimem.data.episode import EpisodeInfo, Signals, write_episode
+from predimem.data.episode import write_episode
+from predimem.data.episode_info import EpisodeInfo, Signals
 from predimem.data.playback import Playback, open_playback, time_limit_of, with_cameras_of
 from support.toy_robot import PROFILE, picture
 

@@ -21,12 +21,12 @@ from predimem.core.messages import Episode, Phase
 from predimem.core.profile import load_profile
 from predimem.core.units import SECOND
 from predimem.data.importers.discovery import discover
-from predimem.data.recording import cdr, pedal, topics
-from predimem.data.recording.bag_folder import Shelf
+from predimem.data.recording import cdr, controls, topics
+from predimem.data.recording.bag_folder import BagFolder
+from predimem.data.recording.controls import with_pedal
 from predimem.data.recording.gaps import FrameTimes
-from predimem.data.recording.intake import Heard, Intake
-from predimem.data.recording.job import Job
-from predimem.data.recording.keys import with_pedal
+from predimem.data.recording.intake import Intake, Received
+from predimem.data.recording.job import RecorderJob
 from predimem.data.recording.mcap_reader import is_finished, read_mcap
 from predimem.data.recording.recorder import LINGER, BuiltinWriter, Recorder
 from predimem.data.robot_task import TeachingTask, TrialTask, shipped
@@ -70,19 +70,19 @@ def stamps(messages):
 
 class Rig:
     def __init__(self, out, *, offered=None, simulated=False, **job):
-        self.out, self.now, self.shelf = out, START, Shelf(out)
-        job = Job(**{"out": str(out), "name": TASK.name, "task": TASK, "follow": "high"} | job)
+        self.out, self.now, self.bags = out, START, BagFolder(out)
+        job = RecorderJob(**{"out": str(out), "name": TASK.name, "task": TASK, "follow": "high"} | job)
         self.intake = intake = Intake(PROFILE, "/leaders", simulated=simulated, lossless=job.lossless)
         plan = job.task.subtasks if job.task else ()
         self.recorder = Recorder(
-            job, PROFILE, intake=intake, shelf=self.shelf, writer=BuiltinWriter(), subtasks=lambda seed: plan
+            job, PROFILE, intake=intake, bags=self.bags, writer=BuiltinWriter(), subtasks=lambda seed: plan
         )
         self.recorder.sources, self.recorder.unheard = intake.sources(offered or {}), ""
         self.recorder.step(self.now)
 
     def hear(self, name, data, sent=None):
         (source,) = [source for source in self.recorder.sources if source.name == name]
-        self.recorder.hear(source, Heard(data, sent or self.now, self.now))
+        self.recorder.hear(source, Received(data, sent or self.now, self.now))
 
     def run(self, frames=1, *, picture=raw, off=(), offset=0):
         """`picture` is the first camera's."""
@@ -224,9 +224,9 @@ def test_a_discard_can_be_undone_and_no_number_is_used_twice(tmp_path):
     rig.ask("discard")
     assert sorted(path.name for path in tmp_path.iterdir()) == [".discarded", "episode-000001"]
     with pytest.raises(InputError, match="another recorder"):
-        Shelf(tmp_path)
-    rig.shelf.close()
-    assert Shelf(tmp_path).next.name == "episode-000003"
+        BagFolder(tmp_path)
+    rig.bags.close()
+    assert BagFolder(tmp_path).next.name == "episode-000003"
 
 
 def rollout(folder):
@@ -258,7 +258,7 @@ def test_a_discard_that_is_pending_outlives_the_recorder(tmp_path, requests, kep
     rig.recorder.close(rig.now)
     shutil.copytree(SAMPLES / "bag-v1", killed / "other")
     assert ("episode-000001" in [source.path.name for source in discover(killed, tmp_path / "out")]) == kept
-    assert Shelf(killed).next.name == "episode-000002"
+    assert BagFolder(killed).next.name == "episode-000002"
     assert (killed / ".discarded/episode-000001").exists() != kept
 
 
@@ -302,7 +302,7 @@ def test_an_episode_ends_whole_while_the_disk_still_has_room_for_its_index(tmp_p
     rig = Rig(tmp_path)
     rig.run()
     rig.ask("start")
-    monkeypatch.setattr(Shelf, "free", 1 << 20)
+    monkeypatch.setattr(BagFolder, "free", 1 << 20)
     rig.run()
     assert rig.recorder.last.cut_short == "the disk is full"
     assert "end" not in [mark.kind for mark in stored(tmp_path / "episode-000001")[marks.TOPIC]]
@@ -329,12 +329,14 @@ def test_a_bag_of_version_1_can_be_read_wherever_it_is_cut(tmp_path):
 
 def test_a_pedal_gives_a_request_for_each_press_and_none_for_a_bounce_or_a_held_key(tmp_path):
     os.mkfifo(tmp_path / "pedal")
-    with contextlib.closing(pedal.Pedal(tmp_path / "pedal")) as switch, (tmp_path / "pedal").open("wb", 0) as device:
+    with contextlib.closing(controls.Pedal(tmp_path / "pedal")) as switch, (tmp_path / "pedal").open("wb", 0) as device:
         presses = [(10, 0, 48, 1), (10, 9000, 48, 1), (11, 0, 48, 2), (12, 0, 48, 0), (13, 0, 46, 1), (14, 0, 30, 1)]
-        device.write(b"".join(pedal.EVENT.pack(s, micro, pedal.EV_KEY, key, value) for s, micro, key, value in presses))
+        device.write(
+            b"".join(controls.EVENT.pack(s, micro, controls.EV_KEY, key, value) for s, micro, key, value in presses)
+        )
         assert (switch.poll(), switch.poll()) == (["advance", "stop", "discard"], [])
     with pytest.raises(InputError, match="cannot read the pedal"):
-        pedal.Pedal(tmp_path / "absent")
+        controls.Pedal(tmp_path / "absent")
     for key in (" ", "A", "D"):
         with pytest.raises(InputError, match="has another job"):
             with_pedal(key, [b"A"])

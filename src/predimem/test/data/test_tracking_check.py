@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from predimem.data.checks.tracking import command_fault
-from predimem.data.episode import EpisodeInfo, Origin, Signals, Stretch
+from predimem.data.episode_info import EpisodeInfo, Intervention, Origin, Signals
 
 NAMES = tuple(
     f"{side}_{part}" for side in ("left", "right") for part in (*(f"joint{n}" for n in range(1, 7)), "gripper")
@@ -107,6 +107,6 @@ def test_of_a_rollout_only_what_is_learned_from_counts():
     joints, commands = teleoperated(0)
     commands = put(commands, LEFT, 0, 2, 6)  # as while it was disarmed
     rollout = {"origin": Origin(format="bag", name="a", rollout=True)}
-    late, early = ((Stretch(kind="takeover", start=start, end=len(TIMES)),) for start in (7 * RATE, RATE))
+    late, early = ((Intervention(kind="takeover", start=start, end=len(TIMES)),) for start in (7 * RATE, RATE))
     assert not fault(joints, commands, stretches=late, **rollout)
     assert "left_joint" in fault(joints, commands, stretches=early, **rollout)

@@ -9,8 +9,8 @@ import pytest
 from predimem.core.errors import InputError
 from predimem.core.jobs.merging import differences
 from predimem.evaluation.experiments.definition import define, plan_of, read_study
-from predimem.evaluation.experiments.embedding import cosine_distances, neighbour_agreement, silhouette, tsne
-from predimem.evaluation.experiments.verdicts import Spread, gain_of, judge, spread_of
+from predimem.evaluation.experiments.states import cosine_distances, neighbour_agreement, silhouette, tsne
+from predimem.evaluation.experiments.verdicts import RunVariance, gain_of, judge, spread_of
 from predimem.evaluation.folder import crashed
 
 BLANK = crashed(("t", 0), "")
@@ -103,13 +103,13 @@ def test_a_bad_study_is_refused(tmp_path: Path, study, words):
 @pytest.mark.parametrize(
     ("worse", "better", "spread", "verdict"),
     [
-        ((100,), (140,), Spread(0, 4), ("holds", "")),
+        ((100,), (140,), RunVariance(0, 4), ("holds", "")),
         ((100,), (140,), None, ("holds", "one training run")),
-        ((100,), (140,), Spread(10**2, 4), ("cannot be told", "")),
-        ((140,), (100,), Spread(0, 4), ("does not hold", "the reverse does")),
-        ((100,), (100,), Spread(0, 4), ("does not hold", "any gain is under 5 points")),
-        ((200,), (200,), Spread(0, 4), ("cannot be told", "at the ceiling")),
-        ((0,), (0,), Spread(0, 4), ("cannot be told", "at the floor")),
+        ((100,), (140,), RunVariance(10**2, 4), ("cannot be told", "")),
+        ((140,), (100,), RunVariance(0, 4), ("does not hold", "the reverse does")),
+        ((100,), (100,), RunVariance(0, 4), ("does not hold", "any gain is under 5 points")),
+        ((200,), (200,), RunVariance(0, 4), ("cannot be told", "at the ceiling")),
+        ((0,), (0,), RunVariance(0, 4), ("cannot be told", "at the floor")),
         ((100, 120, 140), (112, 133, 151), None, ("holds", "")),
         ((100, 100, 100), (160, 100, 98), None, ("cannot be told", "")),  # one lucky training, at p < 1e-9
         ((), (100,), None, ("not run", "")),

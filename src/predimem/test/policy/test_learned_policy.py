@@ -13,7 +13,8 @@ from predimem.core.images import encode_jpeg
 from predimem.core.messages import Observation
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import to_ns
-from predimem.data.episode import EpisodeInfo, Signals, open_dataset, spans_of, write_episode
+from predimem.data.episode import open_dataset, write_episode
+from predimem.data.episode_info import EpisodeInfo, Signals, spans_of
 from predimem.runtime.lockstep import run_episode
 from predimem.runtime.registry import find_policy
 from predimem.training.policy.recipe import SHIPPED, choose_recipe

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from predimem.core.errors import InputError
 from predimem.core.settings import MemorySpec
-from predimem.data.episode import Origin, Signals, open_dataset, spans_of, write_episode
+from predimem.data.episode import open_dataset, write_episode
+from predimem.data.episode_info import Origin, Signals, spans_of
 from predimem.evaluation.swap import try_swap
 from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
 from predimem.planner.vlm import load_vlm_planner

@@ -11,7 +11,8 @@ from predimem.core.images import encode_jpeg
 from predimem.core.profile import Profile
 from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import Array, to_seconds
-from predimem.data.episode import EpisodeInfo, Grasp, Loss, Signals, Span, episode_bytes, spans_of
+from predimem.data.episode import episode_bytes
+from predimem.data.episode_info import EpisodeInfo, FailedRollout, Grasp, Signals, Span, spans_of
 from predimem.data.labels.keyframes import label_keyframes
 from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser
 from predimem_arena.experts.oracle import NoisyOracle
@@ -43,16 +44,16 @@ class Demonstrator:
     images: bool = False  # store them
     policy: DrivingPolicy | None = None  # drives in place of the skills
 
-    def make(self, task: str, seeds: Sequence[int]) -> tuple[bytes | None, list[Loss]]:
+    def make(self, task: str, seeds: Sequence[int]) -> tuple[bytes | None, list[FailedRollout]]:
         """The file of the first rollout that succeeds, if any does, and the rollouts before it."""
-        lost: list[Loss] = []
+        lost: list[FailedRollout] = []
         for seed in seeds:
             failed: list[GraspChoice] = []
             for attempt in range(len(SLIPS)):
                 rollout = self.roll(task, seed, attempt, failed)
                 if not rollout.failure:
                     return self._file(task, seed, rollout, lost), lost
-                lost.append(Loss(seed=seed, reason=rollout.failure))
+                lost.append(FailedRollout(seed=seed, reason=rollout.failure))
                 failed += [choice for _, choice in rollout.executor.grasps[-1:]]
         return None, lost
 
@@ -70,7 +71,7 @@ class Demonstrator:
     def _world(self) -> ArenaWorld:
         return world_of(self.profile.image.width, self.profile.image.height)
 
-    def _file(self, task: str, seed: int, rollout: DemoRollout, lost: list[Loss]) -> bytes:
+    def _file(self, task: str, seed: int, rollout: DemoRollout, lost: list[FailedRollout]) -> bytes:
         found, states = get_task(task), np.array([state.values for state in rollout.frame_states])
         facts = [_annotator().facts(task, values) for values in states]
         signals = Signals(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from predimem.core.profile import Profile
 from predimem.core.settings import MemorySpec
-from predimem.data.episode import Loss
+from predimem.data.episode_info import FailedRollout
 from predimem_arena.experts.grasping import antipodal
 from predimem_arena.experts.grasping.choice import GraspChooser
 from predimem_arena.experts.grasping.proposals import load_sampler
@@ -36,7 +36,7 @@ def chooser_of(grasps: str) -> GraspChooser | None:
 
 class GeneratedEpisode(NamedTuple):
     file: bytes | None
-    lost: list[Loss]
+    lost: list[FailedRollout]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import numpy as np
 from predimem.core.errors import InputError
 from predimem.core.profile import ImageSize
 from predimem.core.units import Image
-from predimem.data.episode import EpisodeInfo, StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import EpisodeInfo
 from predimem_arena.generation import task_copies
 from predimem_arena.sim import mujoco_model
 from predimem_arena.sim.randomization import draw_randomization

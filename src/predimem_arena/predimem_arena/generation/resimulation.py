@@ -6,8 +6,8 @@ import numpy as np
 
 from predimem.core.errors import InputError
 from predimem.core.units import Array, Image
-from predimem.data.episode import EpisodeInfo, Signals
-from predimem.data.exporters.rows import Shape, nearest
+from predimem.data.episode_info import EpisodeInfo, Signals
+from predimem.data.exporters.rows import ExportLayout, nearest
 from predimem_arena.generation.renderer import has_changed, world_of
 from predimem_arena.generation.task_copies import is_known
 from predimem_arena.snapshot import layout_of
@@ -22,7 +22,7 @@ class Resimulation:
     def made(self, info: EpisodeInfo) -> bool:
         return is_known(info.task) and info.origin is None and info.seed is not None
 
-    def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: Shape) -> Iterator[list[Image]]:
+    def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: ExportLayout) -> Iterator[list[Image]]:
         if has_changed(info):
             raise InputError(f"the scene of {info.task} has changed since it was generated; generate it again")
         world, poses = world_of(shape.width, shape.height), layout_of(get_task(info.task).scene).qpos

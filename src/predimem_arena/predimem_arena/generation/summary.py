@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from predimem.core.files import write_atomically
-from predimem.data.clips import clips_of
-from predimem.data.episode import SUFFIX, EpisodeInfo, Loss, StoredEpisode
+from predimem.data.episode import SUFFIX, StoredEpisode
+from predimem.data.episode_info import EpisodeInfo, FailedRollout, clips_of
 
 SUMMARY, CLIPS, VIDEOS = "yield.json", "clips.csv", "clips"
 
 
-def summarise(folder: Path, barren: Mapping[str, Sequence[Loss]] | None = None) -> dict[str, Any]:
+def summarise(folder: Path, barren: Mapping[str, Sequence[FailedRollout]] | None = None) -> dict[str, Any]:
     """Writes the summary and the list of clips. `barren` has, by task, the rollouts of jobs that gave no episode."""
     paths = sorted(path for path in folder.glob(f"*{SUFFIX}") if not path.name.startswith("."))
     infos, barren = {path.name: StoredEpisode(path, edits=False).info for path in paths}, barren or {}
@@ -33,7 +33,7 @@ def summarise(folder: Path, barren: Mapping[str, Sequence[Loss]] | None = None) 
     return summary
 
 
-def _counts(infos: Sequence[EpisodeInfo], barren: Sequence[Loss]) -> dict[str, Any]:
+def _counts(infos: Sequence[EpisodeInfo], barren: Sequence[FailedRollout]) -> dict[str, Any]:
     rollouts = sum(info.attempts for info in infos) + len(barren)
     reasons = Counter(loss.reason for loss in (*(loss for info in infos for loss in info.lost), *barren))
     replaced = sum(len({loss.seed for loss in info.lost} - {info.seed}) for info in infos)

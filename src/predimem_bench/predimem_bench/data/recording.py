@@ -18,7 +18,7 @@ from predimem.core.config import Config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.profile import load_profile
 from predimem.data.recording import topics
-from predimem.data.recording.job import Job
+from predimem.data.recording.job import RecorderJob
 from predimem.data.robot_task import TeachingTask
 from predimem_robot.recorder.client import RecorderClient
 from predimem_ros import graph, network, shared_memory
@@ -57,7 +57,7 @@ def measure(seconds: float, say: Callable[[str], None], *, lossless: bool = Fals
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         simulation.claim_folder(folder)
         task = TeachingTask(name="bench", instruction="Keep still.")
-        job = recording.checked(Job(out=str(folder / "bags"), name=task.name, task=task, lossless=lossless))
+        job = recording.checked(RecorderJob(out=str(folder / "bags"), name=task.name, task=task, lossless=lossless))
         logs = folder / simulation.LOGS
         session = stack.enter_context(GraphSession([recorder_spec(job, options, logs)], logs))
         environment = os.environ | network.environment(session.domain) | NODE_ENVIRONMENT

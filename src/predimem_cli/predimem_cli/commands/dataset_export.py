@@ -13,7 +13,7 @@ from predimem.core.config import read_config
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import Profile
 from predimem.data.episode import StoredEpisode
-from predimem.data.exporters.sources import Account, ExportJob, Format, Prompt, commonest, open_sources
+from predimem.data.exporters.sources import ExportJob, ExportLog, Format, Prompt, commonest, open_sources
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
 from predimem_cli.commands.generate import GenerationJob
@@ -44,16 +44,16 @@ def export(  # noqa: PLR0913
         prompt=cast(Prompt, _chosen("prompt", prompt, Prompt)),
         source=str(data.resolve()),
     )
-    chat, account, cameras = job.format == "qwen-vl", Account(), tuple(dict.fromkeys(camera or ()))
+    chat, log, cameras = job.format == "qwen-vl", ExportLog(), tuple(dict.fromkeys(camera or ()))
     unused = {"prompt": job.prompt != "subtask", "profile": profile, "task": task} if chat else {"recipe": recipe}
     if given := [name for name, value in unused.items() if value]:
         raise InputError(f"--{given[0]} means nothing to the format {job.format}; leave it out")
     if not chat and not importlib.util.find_spec("pyarrow"):
         raise InputError("a LeRobot export needs pyarrow; run pip install 'predimem[data]'")
-    episodes = open_sources(data, out, account)
+    episodes = open_sources(data, out, log)
 
     with Meter() as meter:
-        shared: dict[str, Any] = {"account": account, "workers": workers, "progress": meter.update}
+        shared: dict[str, Any] = {"log": log, "workers": workers, "progress": meter.update}
         if chat:
             from predimem.training.qwen_export import export_qwen
             from predimem.training.recipe import Recipe
@@ -65,9 +65,9 @@ def export(  # noqa: PLR0913
             from predimem.data.exporters.plan import PolicyOptions
 
             robot = profiles.find_profile(profile) if profile else _profile_of(data, episodes)
-            policy = PolicyOptions(job.prompt, robot, cameras, _simulation(episodes, task or [], robot, account))
+            policy = PolicyOptions(job.prompt, robot, cameras, _simulation(episodes, task or [], robot, log))
             made = export_lerobot(episodes, out, job, policy, **shared)
-    _report({"format": job.format, "out": str(out)} | made, account, as_json=as_json)
+    _report({"format": job.format, "out": str(out)} | made, log, as_json=as_json)
 
 
 def _chosen(what: str, text: str, choices: object) -> str:
@@ -101,7 +101,7 @@ def _profile_of(data: Path, episodes: Mapping[str, StoredEpisode]) -> Profile | 
 
 
 def _simulation(
-    episodes: Mapping[str, StoredEpisode], files: list[Path], robot: Profile | None, account: Account
+    episodes: Mapping[str, StoredEpisode], files: list[Path], robot: Profile | None, log: ExportLog
 ) -> "Simulation | None":
     for file in files:
         get_task(str(file))
@@ -116,20 +116,20 @@ def _simulation(
         task_copies.find(name, folder)
     film = Resimulation()
     foreign = [name for name, info in generated.items() if not film.made(info)]
-    account.warnings += [f"give the file of {name} with --task, to draw a picture for each row" for name in foreign]
+    log.warnings += [f"give the file of {name} with --task, to draw a picture for each row" for name in foreign]
     if len(foreign) < len(generated):
         rendering.check_opengl()
     return film
 
 
-def _report(made: dict[str, Any], account: Account, *, as_json: bool) -> None:
-    skipped = [{"episode": name, "reason": reason} for name, reason in sorted(account.skipped.items())]
+def _report(made: dict[str, Any], log: ExportLog, *, as_json: bool) -> None:
+    skipped = [{"episode": name, "reason": reason} for name, reason in sorted(log.skipped.items())]
     for each in skipped:
         console(stderr=True).print(f"{each['episode']} is left out: {each['reason']}", soft_wrap=True)
-    for warning in account.warnings:
+    for warning in log.warnings:
         console(stderr=True).print(f"warning: {warning}", soft_wrap=True)
     if as_json:
-        typer.echo(json.dumps({"version": 1, **made, "skipped": skipped, "warnings": account.warnings}))
+        typer.echo(json.dumps({"version": 1, **made, "skipped": skipped, "warnings": log.warnings}))
         return
     counts: dict[str, str] = {key: f"{made[key]:,}" for key in ("episodes", "frames", "fps", "samples") if key in made}
     counts |= {

@@ -14,7 +14,7 @@ from aloha_bringup import profiles
 from predimem.core.config import validate
 from predimem.core.errors import InputError
 from predimem.core.profile import Profile, load_profile
-from predimem.data.importers.options import ImportOptions
+from predimem.data.importers.source import ImportOptions
 from predimem_cli import options
 from predimem_cli.options import OfficialRoot
 from predimem_cli.tables import Meter, console
@@ -22,7 +22,7 @@ from predimem_official.checkout import ROOT_VARIABLE, Checkout
 from predimem_official.tasks import read_tasks
 
 if TYPE_CHECKING:
-    from predimem.data.importers.run import Outcome
+    from predimem.data.importers.run import ImportResult
 
 STATUSES = ("added", "redone", "unchanged", "failed")
 Ends = tuple[float, float] | None
@@ -135,7 +135,7 @@ def _shipped() -> list[Profile]:
     return [load_profile(path) for path in profiles.shipped().values()]
 
 
-def _row(outcome: "Outcome") -> dict[str, Any]:
+def _row(outcome: "ImportResult") -> dict[str, Any]:
     row = {"source": outcome.name, "format": outcome.format, "status": outcome.status}
     if not (info := outcome.info):
         return row | {"error": outcome.error}

@@ -18,7 +18,8 @@ from predimem.core.jobs.shards import Plan, Trial, sharded
 from predimem.core.profile import Profile
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MemorySpec
-from predimem.data.episode import SUFFIX, Loss
+from predimem.data.episode import SUFFIX
+from predimem.data.episode_info import FailedRollout
 from predimem.planner.chat.address import parse_address
 from predimem.runtime import registry
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
@@ -168,11 +169,11 @@ def _driving_policy(policy: str, robot: Profile) -> tuple["DrivingPolicy | None"
 
 def _fill(
     paths: Mapping[Trial, Path], runner: "Runner[Trial, GeneratedEpisode]", meter: Meter
-) -> dict[str, list[Loss]]:
+) -> dict[str, list[FailedRollout]]:
     """Makes the episodes that are missing. Returns, by task, the rollouts of the jobs that gave none."""
     left = [trial for trial, path in paths.items() if not path.exists()]
     done, proven = len(paths) - len(left), {task for (task, _), path in paths.items() if path.exists()}
-    barren: dict[str, list[Loss]] = {}
+    barren: dict[str, list[FailedRollout]] = {}
 
     def run(jobs: Sequence[Trial]) -> None:
         nonlocal done

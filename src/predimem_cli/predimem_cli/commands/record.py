@@ -72,7 +72,7 @@ def record(  # noqa: PLR0913
         raise InputError("choose one of --sim, --emulate and --attach")
     with importing_ros():
         from aloha_bringup import recording
-        from predimem.data.recording.keys import with_pedal
+        from predimem.data.recording.controls import with_pedal
         from predimem.motion import jog
         from predimem_cli.graph_run.runs import record_demonstrations
         from task_monitor.keys import KEYS, Keyboard

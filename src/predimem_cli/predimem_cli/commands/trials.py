@@ -18,7 +18,7 @@ from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.data.robot_task import TrialTask, find_task, shipped
 from predimem.evaluation.results import RESULT_FILE
 from predimem.evaluation.trials.log import Log
-from predimem.evaluation.trials.plan import STUDY_FILE, Contender, Study, interleave
+from predimem.evaluation.trials.plan import STUDY_FILE, NamedMethod, Study, interleave
 from predimem.evaluation.trials.scoring import METHODS
 from predimem_cli import options
 from predimem_cli.commands.console import Host, Port, Token, announce
@@ -134,7 +134,7 @@ def _run(  # noqa: PLR0913
     plans = {name: method.prepare(profile, emulate=emulate) for name, method in methods.items()}
     study = Study(
         emulate=emulate,
-        methods=tuple(Contender(name=name, method=plan.method) for name, plan in plans.items()),
+        methods=tuple(NamedMethod(name=name, method=plan.method) for name, plan in plans.items()),
         tasks=tasks,
         trials=trials,
         seed=seed,

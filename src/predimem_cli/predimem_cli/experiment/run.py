@@ -13,7 +13,7 @@ from predimem.core.jobs.shards import Trial
 from predimem.evaluation import folder as evaluation
 from predimem.evaluation.experiments.definition import Split, Study, define, plan_of
 from predimem.evaluation.experiments.findings import FINDINGS_FILE, Findings, gather
-from predimem.evaluation.experiments.folder import JOB_FILE, ArmFolder, ExperimentJob
+from predimem.evaluation.experiments.folder import JOB_FILE, ConditionFolder, ExperimentJob
 from predimem.evaluation.experiments.write_up import markdown
 from predimem.evaluation.folder import Played
 from predimem.evaluation.jobs import Evaluate
@@ -37,7 +37,7 @@ class Experiment:
         self._footprints: list[Footprint | None] = []  # of the planners that are still to be loaded
         self._fine_tunes_large = False
         self._definitions = {name: define(study, name) for name in study.arms}
-        self._folders = {name: ArmFolder(out, name) for name in study.arms}
+        self._folders = {name: ConditionFolder(out, name) for name in study.arms}
         self._agenda, self._held = Agenda(), contextlib.ExitStack()
         self._ranks: dict[Unit, int] = {}
         self._splits: Sequence[Split] = ()

@@ -14,8 +14,8 @@ from aloha_bringup.rollout import GraphRunner, storing_faults
 from aloha_bringup.simulation import LOGS, GraphPlan
 from aloha_bringup.teleoperation import check_leader
 from predimem.core.errors import InputError
-from predimem.data.recording.job import Job
-from predimem.data.recording.keys import describe_keys
+from predimem.data.recording.controls import describe_keys
+from predimem.data.recording.job import RecorderJob
 from predimem.evaluation.results import RESULT_FILE
 from predimem.monitor.result import EpisodeResult
 from predimem_cli.graph_run.terminal import Terminal
@@ -46,7 +46,7 @@ def run_rollout(  # noqa: PLR0913
     folder: Path,
     domain: int | None,
     screen: Console,
-    record: Job | None = None,
+    record: RecorderJob | None = None,
 ) -> tuple[EpisodeResult, int]:
     """Starts the graph, runs one episode, and shuts down. Also returns the signal that ended it, or 0."""
     options = plan.options
@@ -61,7 +61,9 @@ def run_rollout(  # noqa: PLR0913
     return result, terminal.signal
 
 
-def stand_by(plan: GraphPlan, *, folder: Path, domain: int | None, screen: Console, record: Job | None = None) -> int:
+def stand_by(
+    plan: GraphPlan, *, folder: Path, domain: int | None, screen: Console, record: RecorderJob | None = None
+) -> int:
     """Keeps this machine's nodes running for goals from elsewhere. Returns the signal that ended it, or 0."""
     with _running(plan, _describe(plan), folder, domain, screen, record=record) as (runner, terminal):
         if plan.options.role != "gpu" and not terminal.attended:
@@ -72,7 +74,7 @@ def stand_by(plan: GraphPlan, *, folder: Path, domain: int | None, screen: Conso
 
 def record_demonstrations(  # noqa: PLR0913
     options: GraphOptions,
-    job: Job | None,
+    job: RecorderJob | None,
     *,
     heading: str,
     episodes: int | None,
@@ -115,7 +117,7 @@ def run_with_console(  # noqa: PLR0913
     plan: GraphPlan,
     page: ConsoleSpec,
     *,
-    job: Job | None,
+    job: RecorderJob | None,
     domain: int | None,
     screen: Console,
     ready: Callable[[str], None],
@@ -139,7 +141,7 @@ def run_with_console(  # noqa: PLR0913
 
 @contextlib.contextmanager
 def _running(  # noqa: PLR0913
-    plan: GraphPlan, heading: str, folder: Path, domain: int | None, screen: Console, *, record: Job | None
+    plan: GraphPlan, heading: str, folder: Path, domain: int | None, screen: Console, *, record: RecorderJob | None
 ) -> Iterator[tuple[GraphRunner, Terminal]]:
     options = plan.recorded_in(folder, bags=bool(record))
     with Terminal(screen) as terminal, bring_up(options, folder / LOGS, domain, record) as session:

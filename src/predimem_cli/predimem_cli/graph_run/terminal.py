@@ -11,8 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from aloha_bringup.rollout import FrontEnd, LineKind
-from predimem.data.recording.job import Status, Summary
-from predimem.data.recording.status_text import describe_status, describe_summary
+from predimem.data.recording.job import RecorderStatus, RecordingSummary, describe_status, describe_summary
 from predimem.monitor.result import Event
 from predimem.runtime.narration import describe_event
 from predimem_cli.graph_run.scene import SceneView
@@ -69,7 +68,7 @@ class Terminal(FrontEnd, contextlib.ExitStack):
     def tell(self, kind: LineKind, line: str) -> None:
         self._screen.print(line, style=_LINE_STYLES.get(kind), soft_wrap=True)
 
-    def show_recorder(self, status: Status) -> None:
+    def show_recorder(self, status: RecorderStatus) -> None:
         self._recorder.show(status)
 
     def waiting(self) -> None:
@@ -103,11 +102,11 @@ class RecorderView(contextlib.ExitStack):
         super().__init__()
         self._screen = screen
         self._live: Live | None = None
-        self._status: Status | None = None
-        self._saved: dict[str, Summary] = {}
+        self._status: RecorderStatus | None = None
+        self._saved: dict[str, RecordingSummary] = {}
         self._told = ("", 0.0)
 
-    def show(self, status: Status) -> None:
+    def show(self, status: RecorderStatus) -> None:
         before, self._status = self._status, status
         if (last := status.last) and last != (known := self._saved.get(last.name)):
             self._saved[last.name] = last
@@ -128,7 +127,7 @@ class RecorderView(contextlib.ExitStack):
             self._told = (lines[0], now)
             self._screen.print("; ".join(lines), style="dim", soft_wrap=True)
 
-    def _tell_of(self, summary: Summary, known: Summary | None) -> None:
+    def _tell_of(self, summary: RecordingSummary, known: RecordingSummary | None) -> None:
         if known is None:
             style = "yellow" if summary.warnings or summary.cut_short else "green"
             self._screen.print("saved " + "\n".join(describe_summary(summary)), style=style, soft_wrap=True)

@@ -10,7 +10,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from predimem.core.errors import PrediMemError
-from predimem.data.recording.job import REQUESTS, STATUS_TOPIC, Status, Summary, service
+from predimem.data.recording.job import REQUESTS, STATUS_TOPIC, RecorderStatus, RecordingSummary, service
 from predimem_ros import graph
 from predimem_ros.spin import spin_until
 
@@ -27,10 +27,14 @@ class RecorderClient:
     """
 
     def __init__(
-        self, node: Node, waiting: Callable[[], object], show: Callable[[Status], None], refused: Callable[[str], None]
+        self,
+        node: Node,
+        waiting: Callable[[], object],
+        show: Callable[[RecorderStatus], None],
+        refused: Callable[[str], None],
     ) -> None:
-        self.status: Status | None = None
-        self.episodes: dict[str, Summary] = {}
+        self.status: RecorderStatus | None = None
+        self.episodes: dict[str, RecordingSummary] = {}
         self._node = node
         self._waiting = waiting
         self._show = show
@@ -71,7 +75,7 @@ class RecorderClient:
             self._refused(f"cannot {request}: {answer.message}")
 
     def _hear(self, message: String) -> None:
-        status = Status.model_validate_json(message.data)
+        status = RecorderStatus.model_validate_json(message.data)
         if not all(client.service_is_ready() for client in self._clients.values()):
             status = status.model_copy(update={"blocker": status.blocker or "starting"})  # a key would be refused
         self.status = status

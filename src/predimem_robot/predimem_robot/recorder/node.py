@@ -19,12 +19,11 @@ from predimem.core.errors import InputError, RefusedError
 from predimem.core.messages import Episode
 from predimem.data.recording import cdr, topics
 from predimem.data.recording.active_recording import bag_kinds
-from predimem.data.recording.bag_folder import Shelf
-from predimem.data.recording.intake import Heard, Intake, Source
-from predimem.data.recording.job import REQUESTS, STATUS_TOPIC, Job, service
-from predimem.data.recording.pedal import Pedal
-from predimem.data.recording.recorder import BuiltinWriter, Recorder, Writer
-from predimem.data.recording.status_text import describe_status, describe_summary
+from predimem.data.recording.bag_folder import BagFolder
+from predimem.data.recording.controls import Pedal
+from predimem.data.recording.intake import Intake, Received, RecordedTopic
+from predimem.data.recording.job import REQUESTS, STATUS_TOPIC, RecorderJob, describe_status, describe_summary, service
+from predimem.data.recording.recorder import BagWriter, BuiltinWriter, Recorder
 from predimem.runtime.registry import suite_of
 from predimem_interfaces.msg import Heartbeat
 from predimem_robot.recorder.subscriptions import EPISODE, TYPES, RecorderSubscriptions
@@ -39,7 +38,7 @@ SETTLE = 0.5  # seconds for a publisher to find a new subscription
 
 
 class RecorderNode:
-    def __init__(self, member: Member, job: Job) -> None:
+    def __init__(self, member: Member, job: RecorderJob) -> None:
         node, profile, stack = member.node, member.profile, member.graceful_exit.stack
         self._member = member
         self._subscriptions = RecorderSubscriptions(member)
@@ -49,13 +48,13 @@ class RecorderNode:
         self._intake = Intake(
             profile, names.LEADER_STATES, simulated=not member.options.hardware, lossless=job.lossless
         )
-        shelf = stack.enter_context(contextlib.closing(Shelf(Path(job.out))))
+        bags = stack.enter_context(contextlib.closing(BagFolder(Path(job.out))))
         self._pedal = stack.enter_context(contextlib.closing(Pedal(Path(job.pedal)))) if job.pedal else None
         self._recorder = recorder = Recorder(
             job,
             profile,
             intake=self._intake,
-            shelf=shelf,
+            bags=bags,
             writer=_writer(member, job),
             subtasks=partial(_subtasks, job, member.options.leader),
         )
@@ -110,19 +109,19 @@ class RecorderNode:
     def _listen(self) -> None:
         """Joints are taken last, so that each command finds the joint state that it answers."""
         ahead, sources = self._wall() - time.time_ns(), self._recorder.sources
-        batch: list[tuple[Heard, Source | str]] = [
+        batch: list[tuple[Received, RecordedTopic | str]] = [
             (heard, kind) for topic, kind in self._words.items() for heard in self._subscriptions.take(topic, ahead)
         ]
         batch += [(heard, source) for source in sources for heard in self._subscriptions.take(source.topic, ahead)]
         batch.sort(key=lambda item: item[0].sent if self._intake.simulated else item[0].arrived)
         for heard, source in batch:
-            if isinstance(source, Source):
+            if isinstance(source, RecordedTopic):
                 self._recorder.hear(source, heard)
             else:
                 with contextlib.suppress(convert.MalformedError):
                     self._hear_word(source, heard)
 
-    def _hear_word(self, kind: str, heard: Heard) -> None:
+    def _hear_word(self, kind: str, heard: Received) -> None:
         message = deserialize_message(heard.data, TYPES[kind])
         if kind == EPISODE:
             self._recorder.hear_episode(convert.episode_from_ros(message), self._wall())
@@ -164,7 +163,7 @@ def _log(*lines: str) -> None:
         os.write(sys.stdout.fileno(), "".join(f"{line}\n" for line in lines).encode())
 
 
-def _writer(member: Member, job: Job) -> Writer:
+def _writer(member: Member, job: RecorderJob) -> BagWriter:
     if job.writer == "builtin":
         return BuiltinWriter()
     from predimem_robot.recorder.rosbag2 import Rosbag2Writer
@@ -174,7 +173,7 @@ def _writer(member: Member, job: Job) -> Writer:
     return writer
 
 
-def _subtasks(job: Job, leader: str, seed: int) -> Sequence[str]:
+def _subtasks(job: RecorderJob, leader: str, seed: int) -> Sequence[str]:
     """The models and the script name their own."""
     if job.task:
         return job.task.subtasks_of(seed)
@@ -187,7 +186,7 @@ def build(member: Member) -> Callable[[], NodeStatus]:
     file = member.node.declare_parameter("job", "").value
     if not file:
         raise InputError("the recorder needs a job; start it with `predimem record` or predimem_record.launch.py")
-    recorder = RecorderNode(member, read_config(Job, Path(file), "the recorder's job"))
+    recorder = RecorderNode(member, read_config(RecorderJob, Path(file), "the recorder's job"))
     return lambda: NodeStatus(ready=recorder.ready)
 
 

@@ -12,7 +12,7 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from predimem.data.recording import cdr
-from predimem.data.recording.intake import Heard
+from predimem.data.recording.intake import Received
 from predimem_interfaces.msg import Episode
 from predimem_ros.process import Member
 from predimem_ros.spin import CallbackGate, arrival
@@ -90,9 +90,9 @@ class RecorderSubscriptions:
         )
         self._subscriptions[topic], self.changed = _Subscribed(terms, made), time.monotonic()
 
-    def take(self, topic: str, wall_to_robot: int) -> list[Heard]:
+    def take(self, topic: str, wall_to_robot: int) -> list[Received]:
         """All that has come. `wall_to_robot` is what the robot's clock is ahead of the wall's."""
-        heard: list[Heard] = []
+        heard: list[Received] = []
         before, self._wall_to_robot[topic] = self._wall_to_robot.get(topic, wall_to_robot), wall_to_robot
         if subscribed := self._subscriptions.get(topic):
             with (handle := subscribed.subscription.handle):
@@ -102,5 +102,5 @@ class RecorderSubscriptions:
                     # If the wall's clock was set meanwhile, a message may be from either side of that.
                     age = time.time_ns() - arrived
                     offset = before if abs(age + wall_to_robot - before) < abs(age) else wall_to_robot
-                    heard.append(Heard(data, info.get("source_timestamp") or arrived, arrived + offset))
+                    heard.append(Received(data, info.get("source_timestamp") or arrived, arrived + offset))
         return heard

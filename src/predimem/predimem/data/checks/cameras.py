@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from predimem.core.units import Array
-from predimem.data.checks.signals import Finding
+from predimem.data.checks.signals import DataProblem
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import Grid
 from predimem.data.labels.hand_motion import STEP, RobotMotion, runs, speed
@@ -22,7 +22,7 @@ NOISY = 0.3  # of the values in a picture
 
 def check_camera(
     episode: StoredEpisode, camera: str, times: Array, grid: Grid, motion: RobotMotion
-) -> Iterator[Finding]:
+) -> Iterator[DataProblem]:
     """Reads every picture, and so finds damage too. A simulator repeats a still scene exactly, which is no fault."""
     on_grid, previous = set(grid.frames.tolist()), None
     checksums, unchanged = [], []
@@ -35,24 +35,24 @@ def check_camera(
     travel = _travel(camera, motion)
     frozen = [
         (start, end)
-        for start, end in _stretches(np.array(unchanged), grid.times)
+        for start, end in _spans(np.array(unchanged), grid.times)
         if np.ptp(np.interp([start, end], motion.times, travel)) > TRAVEL
     ]
     # A real sensor never repeats itself, so there a repeat is a fault even while nothing moves.
     repeats = np.concatenate([[False], np.diff(checksums) == 0])
     resting = np.diff(np.interp(times, motion.times, _travel("", motion)), prepend=-1) == 0
     if not frozen and episode.info.origin and _noisy(episode, camera, resting & ~repeats):
-        frozen = _stretches(repeats, times)
+        frozen = _spans(repeats, times)
     if frozen:
-        start, end = max(frozen, key=lambda stretch: stretch[1] - stretch[0])
+        start, end = max(frozen, key=lambda span: span[1] - span[0])
         often = f" {len(frozen)} times, the longest" if len(frozen) > 1 else ""
-        yield Finding("frozen", f"{camera} is frozen{often} from {start:.1f} s to {end:.1f} s")
+        yield DataProblem("frozen", f"{camera} is frozen{often} from {start:.1f} s to {end:.1f} s")
 
 
-def _stretches(same: NDArray[np.bool_], times: Array) -> list[tuple[float, float]]:
+def _spans(same: NDArray[np.bool_], times: Array) -> list[tuple[float, float]]:
     """`same` says whether each picture is the one before."""
-    stretches = [(float(times[first - 1]), float(times[last])) for first, last in runs(same)]
-    return [(start, end) for start, end in stretches if end - start >= SHORTEST]
+    spans = [(float(times[first - 1]), float(times[last])) for first, last in runs(same)]
+    return [(start, end) for start, end in spans if end - start >= SHORTEST]
 
 
 def _travel(camera: str, motion: RobotMotion) -> Array:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from predimem.core.units import Array
 from predimem.data.checks.signals import WIDEST_GRIPPER, listed
-from predimem.data.episode import EpisodeInfo, Signals
+from predimem.data.episode_info import EpisodeInfo, Signals
 from predimem.data.labels.hand_motion import STROKE, arms_of, is_base, runs
 
 STEP = 0.05  # s between the samples that are compared
@@ -135,7 +135,7 @@ def _correlation(first: Array, second: Array) -> float:
 
 
 def _retreats(where: NDArray[np.bool_], values: Array, least: float) -> NDArray[np.bool_]:
-    """The stretches of `where` in which the values rise by more than `least`."""
+    """The runs of `where` in which the values rise by more than `least`."""
     found = np.zeros_like(where)
     for first, last in runs(where):
         own = values[first : last + 1]

@@ -15,25 +15,25 @@ import pyarrow as pa
 from predimem.core.files import resumable, write_atomically
 from predimem.core.jobs.pool import run_jobs
 from predimem.core.seeds import gather_seeds
-from predimem.data.episode import Signals, StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import Signals
 from predimem.data.exporters import rows, video
-from predimem.data.exporters.filming import Filming
 from predimem.data.exporters.metadata import (
     ACTION,
     IMAGES,
     INFO,
     STATE,
-    Entry,
+    EpisodeMetadata,
     Metadata,
     Version2,
     Version3,
     write_table,
 )
-from predimem.data.exporters.plan import Planned, PolicyOptions, plan
-from predimem.data.exporters.rows import Piece, Shape
-from predimem.data.exporters.sources import JOB, SEEDS, Account, ExportedSeeds, ExportJob, Progress
-from predimem.data.exporters.statistics import Spread
-from predimem.data.exporters.values import remarks_on, still_dimensions
+from predimem.data.exporters.plan import PlannedEpisode, PolicyOptions, plan
+from predimem.data.exporters.rows import ExportLayout, Piece
+from predimem.data.exporters.sources import JOB, SEEDS, ExportedSeeds, ExportJob, ExportLog, Progress
+from predimem.data.exporters.statistics import FeatureStatistics, remarks_on, still_dimensions
+from predimem.data.exporters.video import VideoJob
 
 ASIDE = ".videos"
 
@@ -44,12 +44,12 @@ def export_lerobot(  # noqa: PLR0913
     job: ExportJob,
     options: PolicyOptions,
     *,
-    account: Account,
+    log: ExportLog,
     workers: int | None,
     progress: Progress,
 ) -> dict[str, Any]:
-    shape, planned = plan(episodes, options, account)
-    filming = Filming(shape, options, out / ASIDE)
+    shape, planned = plan(episodes, options, log)
+    filming = VideoJob(shape, options, out / ASIDE)
     with resumable(out, JOB, job):
         filming.folder.mkdir(exist_ok=True)
         made = {video.read_key(path): path for folder in (ASIDE, "videos") for path in (out / folder).rglob("*.mp4")}
@@ -57,15 +57,15 @@ def export_lerobot(  # noqa: PLR0913
         jobs = [(each, pieces) for each, pieces in jobs if pieces]
         for done, (name, failure) in enumerate(run_jobs(filming, jobs, workers), len(planned) - len(jobs) + 1):
             if failure:
-                account.skipped[name] = failure
+                log.skipped[name] = failure
             progress("videos", done, len(planned))
-        planned = [each for each in planned if each.name not in account.skipped]
-        account.require_some(len(planned))
+        planned = [each for each in planned if each.name not in log.skipped]
+        log.require_some(len(planned))
 
         (out / INFO).unlink(missing_ok=True)
         _clear(out, made)
         meta = (Version2 if job.format == "lerobot-v2.1" else Version3)(out, shape)
-        tables = Tables(meta, shape)
+        tables = ParquetWriter(meta, shape)
         for done, each in enumerate(planned, 1):
             signals = each.episode.signals()
             for piece in each.pieces:
@@ -77,13 +77,13 @@ def export_lerobot(  # noqa: PLR0913
             write_atomically(out / SEEDS, ExportedSeeds(seeds=seeds).model_dump_json().encode())
         meta.finish(list(tables.prompts), tables.spreads)
 
-    account.warnings += [f"{each.name}: {note}" for each in planned for note in each.notes]
+    log.warnings += [f"{each.name}: {note}" for each in planned for note in each.notes]
     still = still_dimensions(tables.spreads[STATE], tables.spreads[ACTION], shape, options.profile)
-    account.warnings += remarks_on(tables.spreads[ACTION], still, options.profile)
+    log.warnings += remarks_on(tables.spreads[ACTION], still, options.profile)
     return {
         "episodes": tables.episodes,
         "sources": len(planned),
-        "reused": len(planned) - sum(each.name not in account.skipped for each, _ in jobs),
+        "reused": len(planned) - sum(each.name not in log.skipped for each, _ in jobs),
         "frames": tables.rows,
         "fps": shape.fps,
         "cameras": shape.cameras,
@@ -103,15 +103,15 @@ def _clear(out: Path, made: Mapping[str, Path]) -> None:
     (out / "meta").mkdir()
 
 
-class Tables:
-    def __init__(self, meta: Metadata, shape: Shape) -> None:
+class ParquetWriter:
+    def __init__(self, meta: Metadata, shape: ExportLayout) -> None:
         self._meta = meta
         self._shape = shape
         self.prompts: dict[str, int] = {}
         self.episodes = self.rows = 0
-        self.spreads: dict[str, Spread] = {}
+        self.spreads: dict[str, FeatureStatistics] = {}
 
-    def add(self, planned: Planned, piece: Piece, signals: Signals, videos: Sequence[Path]) -> None:
+    def add(self, planned: PlannedEpisode, piece: Piece, signals: Signals, videos: Sequence[Path]) -> None:
         shape, count, spans = self._shape, np.arange(piece.rows), planned.prompts
         due = np.searchsorted([span.start for span in spans], piece.nearest_frames(signals, shape), "right") - 1
         texts = [spans[index].subtask for index in due]
@@ -136,9 +136,11 @@ class Tables:
             place.parent.mkdir(parents=True, exist_ok=True)
             path.replace(place)
         for key, sample in samples.items():
-            self.spreads.setdefault(key, Spread()).add(*sample)
-        spreads = {key: Spread().add(*sample) for key, sample in samples.items()}
+            self.spreads.setdefault(key, FeatureStatistics()).add(*sample)
+        spreads = {key: FeatureStatistics().add(*sample) for key, sample in samples.items()}
         prompts = list(dict.fromkeys(texts))
-        self._meta.add(Entry(self.episodes, self.rows, piece.rows, prompts, planned.name, piece.start, spreads))
+        self._meta.add(
+            EpisodeMetadata(self.episodes, self.rows, piece.rows, prompts, planned.name, piece.start, spreads)
+        )
         self.episodes += 1
         self.rows += piece.rows

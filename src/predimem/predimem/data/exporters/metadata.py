@@ -11,8 +11,8 @@ import pyarrow.parquet
 
 from predimem.core.files import replacing, write_atomically
 from predimem.data.exporters import video
-from predimem.data.exporters.rows import Shape
-from predimem.data.exporters.statistics import Spread
+from predimem.data.exporters.rows import ExportLayout
+from predimem.data.exporters.statistics import FeatureStatistics
 
 STATE, ACTION, IMAGES = "observation.state", "action", "observation.images."
 COUNTERS = ("frame_index", "episode_index", "index", "task_index")
@@ -29,7 +29,7 @@ def write_table(path: Path, table: pa.Table) -> None:
 
 
 @dataclass(frozen=True)
-class Entry:
+class EpisodeMetadata:
     """One episode of the export."""
 
     index: int
@@ -38,7 +38,7 @@ class Entry:
     prompts: list[str]
     source: str
     source_time: float
-    spreads: Mapping[str, Spread]
+    spreads: Mapping[str, FeatureStatistics]
 
     def record(self) -> Record:
         origin = {"source": self.source, "source_time": round(self.source_time, 6)}
@@ -50,7 +50,7 @@ class Metadata:
     data_path: str
     video_path: str
 
-    def __init__(self, folder: Path, shape: Shape) -> None:
+    def __init__(self, folder: Path, shape: ExportLayout) -> None:
         self._folder = folder
         self._shape = shape
         self._episodes = self._rows = 0
@@ -67,11 +67,11 @@ class Metadata:
             episode_chunk=chunk, episode_index=episode, chunk_index=chunk, file_index=file, video_key=key
         )
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: EpisodeMetadata) -> None:
         self._episodes += 1
         self._rows += entry.rows
 
-    def finish(self, prompts: Sequence[str], spreads: Mapping[str, Spread]) -> None:
+    def finish(self, prompts: Sequence[str], spreads: Mapping[str, FeatureStatistics]) -> None:
         """`INFO` comes last, so an export that has it is whole."""
         info: Record = {
             "codebase_version": self.version,
@@ -88,7 +88,7 @@ class Metadata:
         info |= self._finish(prompts, spreads) | {"features": _features(self._shape)}
         write_atomically(self._folder / INFO, json.dumps(info, indent=2).encode())
 
-    def _finish(self, prompts: Sequence[str], spreads: Mapping[str, Spread]) -> Record:
+    def _finish(self, prompts: Sequence[str], spreads: Mapping[str, FeatureStatistics]) -> Record:
         """Writes this version's other files, and returns its own keys of `INFO`."""
         raise NotImplementedError
 
@@ -98,12 +98,12 @@ class Version2(Metadata):
     data_path = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
     video_path = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: EpisodeMetadata) -> None:
         super().add(entry)
         self._append("episodes", entry.record())
         self._append("episodes_stats", {"episode_index": entry.index, "stats": _stats(entry.spreads, quantiles=False)})
 
-    def _finish(self, prompts: Sequence[str], spreads: Mapping[str, Spread]) -> Record:
+    def _finish(self, prompts: Sequence[str], spreads: Mapping[str, FeatureStatistics]) -> Record:
         for index, prompt in enumerate(prompts):
             self._append("tasks", {"task_index": index, "task": prompt})
         return {"total_videos": self._episodes * len(self._shape.cameras), "total_chunks": -(-self._episodes // CHUNK)}
@@ -119,11 +119,11 @@ class Version3(Metadata):
     video_path = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
     _LISTED = 200  # episodes in one file of `meta/episodes`
 
-    def __init__(self, folder: Path, shape: Shape) -> None:
+    def __init__(self, folder: Path, shape: ExportLayout) -> None:
         super().__init__(folder, shape)
         self._records: list[Record] = []
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: EpisodeMetadata) -> None:
         if len(self._records) == self._LISTED:
             self._flush()
         super().add(entry)
@@ -144,7 +144,7 @@ class Version3(Metadata):
         write_table(self._file(pattern, (self._episodes - 1) // self._LISTED), pa.Table.from_pylist(self._records))
         self._records = []
 
-    def _finish(self, prompts: Sequence[str], spreads: Mapping[str, Spread]) -> Record:
+    def _finish(self, prompts: Sequence[str], spreads: Mapping[str, FeatureStatistics]) -> Record:
         self._flush()
         # LeRobot reads the table with pandas, and takes the text from its index.
         kinds = (("task_index", "int64", "int64"), ("task", "unicode", "object"))
@@ -158,7 +158,7 @@ class Version3(Metadata):
         return {"data_files_size_in_mb": 100, "video_files_size_in_mb": 200}
 
 
-def _stats(spreads: Mapping[str, Spread], *, quantiles: bool) -> dict[str, Record]:
+def _stats(spreads: Mapping[str, FeatureStatistics], *, quantiles: bool) -> dict[str, Record]:
     found = {}
     for feature, spread in spreads.items():
         shape = (3, 1, 1) if feature.startswith(IMAGES) else (-1,)
@@ -167,7 +167,7 @@ def _stats(spreads: Mapping[str, Spread], *, quantiles: bool) -> dict[str, Recor
     return found
 
 
-def _features(shape: Shape) -> dict[str, Record]:
+def _features(shape: ExportLayout) -> dict[str, Record]:
     stream = {
         "height": shape.height,
         "width": shape.width,

@@ -12,10 +12,11 @@ from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.core.profile import Profile
 from predimem.core.units import Array, Image
 from predimem.data.checks.tracking import command_fault
-from predimem.data.episode import EpisodeInfo, Signals, Span, StoredEpisode
-from predimem.data.exporters import panda, rows
-from predimem.data.exporters.rows import Piece, Shape
-from predimem.data.exporters.sources import Account, Prompt, commonest
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import EpisodeInfo, Signals, Span
+from predimem.data.exporters import rows
+from predimem.data.exporters.rows import ExportLayout, Piece
+from predimem.data.exporters.sources import ExportLog, Prompt, commonest
 from predimem.data.importers.source import BASE_JOINTS
 
 PARKED = 0.02  # m/s and rad/s: a standing base's odometry stays below this
@@ -27,7 +28,7 @@ class Simulation(Protocol):
 
     def made(self, info: EpisodeInfo) -> bool: ...
 
-    def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: Shape) -> Iterator[list[Image]]:
+    def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: ExportLayout) -> Iterator[list[Image]]:
         """A picture from each of the shape's cameras, for each time."""
 
 
@@ -46,7 +47,7 @@ class PolicyOptions:
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedEpisode:
     name: str
     episode: StoredEpisode
     pieces: list[Piece]
@@ -59,11 +60,11 @@ def arm_joints(info: EpisodeInfo) -> tuple[str, ...]:
 
 
 def plan(
-    episodes: Mapping[str, StoredEpisode], options: PolicyOptions, account: Account
-) -> tuple[Shape, list[Planned]]:
-    account.skipped |= {name: NO_JOINTS for name, episode in episodes.items() if not episode.info.joints}
+    episodes: Mapping[str, StoredEpisode], options: PolicyOptions, log: ExportLog
+) -> tuple[ExportLayout, list[PlannedEpisode]]:
+    log.skipped |= {name: NO_JOINTS for name, episode in episodes.items() if not episode.info.joints}
     episodes = {name: episode for name, episode in episodes.items() if episode.info.joints}
-    account.require_some(len(episodes))
+    log.require_some(len(episodes))
     shape, planned, driven = _shape(list(episodes.values()), options), [], False
     for name, episode in episodes.items():
         info = episode.info
@@ -72,27 +73,27 @@ def plan(
             prompts, signals = rows.prompt_spans(info, options.prompt), episode.signals()
             rows.check_signals(info, signals)
             if shape.benchmark:
-                panda.check_states(info, signals.states)
+                rows.check_panda_states(info, signals.states)
             if fault := command_fault(info, signals):
                 raise InputError(fault)
             pieces, notes = rows.cut(info, signals, shape)
         except InputError as error:
-            account.skipped[name] = str(error)
+            log.skipped[name] = str(error)
             continue
-        planned.append(Planned(name, episode, pieces, prompts, notes))
+        planned.append(PlannedEpisode(name, episode, pieces, prompts, notes))
         driven |= bool((np.abs(signals.commands[:, len(shape.joints) :]) > PARKED).any())
-    account.require_some(len(planned))
+    log.require_some(len(planned))
     # `motion` takes the base's values only from a profile that has one, so a parked base must not cost the arms.
     with_base = any(len(each.episode.info.joints) > len(shape.joints) for each in planned)
     if with_base and (driven or not options.profile or options.profile.base):
         shape = replace(shape, base=BASE_JOINTS)
     elif with_base:
-        account.warnings.append(f"the base never moves, and the profile {shape.robot} has none, so it is left out")
-    account.warnings += _remarks([each.episode.info for each in planned], shape, options)
+        log.warnings.append(f"the base never moves, and the profile {shape.robot} has none, so it is left out")
+    log.warnings += _remarks([each.episode.info for each in planned], shape, options)
     return shape, planned
 
 
-def _shape(episodes: Sequence[StoredEpisode], options: PolicyOptions) -> Shape:
+def _shape(episodes: Sequence[StoredEpisode], options: PolicyOptions) -> ExportLayout:
     infos, profile = [episode.info for episode in episodes], options.profile
     joints = profile.joint_names if profile else commonest(map(arm_joints, infos))
     alike = [info for info in infos if arm_joints(info) == joints] or infos
@@ -101,10 +102,10 @@ def _shape(episodes: Sequence[StoredEpisode], options: PolicyOptions) -> Shape:
         if profile.rates.action % 1:
             raise InputError(f"LeRobot needs a whole frame rate; round rates.action in the profile {profile.name}")
         size = profile.image
-        return Shape(profile.name, int(profile.rates.action), cameras, size.width, size.height, joints, (), True)
+        return ExportLayout(profile.name, int(profile.rates.action), cameras, size.width, size.height, joints, (), True)
     width, height = _stored_size([episode for episode in episodes if arm_joints(episode.info) == joints])
-    shape = Shape("", commonest(map(_rate, alike)), cameras, width, height, joints, (), False)
-    return replace(shape, robot=panda.ROBOT, benchmark=True) if commonest(map(panda.is_benchmarks, alike)) else shape
+    shape = ExportLayout("", commonest(map(_rate, alike)), cameras, width, height, joints, (), False)
+    return replace(shape, robot=rows.PANDA, benchmark=True) if commonest(map(rows.is_panda, alike)) else shape
 
 
 def _rate(info: EpisodeInfo) -> int:
@@ -121,7 +122,7 @@ def _stored_size(episodes: Sequence[StoredEpisode]) -> tuple[int, int]:
     raise InputError(f"the pictures of {episodes[0].path} and of all like it are damaged; import them again")
 
 
-def _check(info: EpisodeInfo, shape: Shape, options: PolicyOptions) -> None:
+def _check(info: EpisodeInfo, shape: ExportLayout, options: PolicyOptions) -> None:
     if arm_joints(info) != shape.joints:
         whose = f"those of the profile {shape.robot}" if options.profile else "the other episodes'"
         raise InputError(f"its joints, {', '.join(info.joints):.80}, are not {whose}; export one robot at a time")
@@ -132,7 +133,7 @@ def _check(info: EpisodeInfo, shape: Shape, options: PolicyOptions) -> None:
         raise InputError(f"it has {_rate(info)} frames a second, and the others {shape.fps}; export it by itself")
 
 
-def _remarks(infos: Sequence[EpisodeInfo], shape: Shape, options: PolicyOptions) -> Iterator[str]:
+def _remarks(infos: Sequence[EpisodeInfo], shape: ExportLayout, options: PolicyOptions) -> Iterator[str]:
     for rate, count in Counter(_rate(info) for info in infos if not options.filmed(info)).items():
         if rate < shape.fps:
             yield (

@@ -15,17 +15,21 @@ from numpy.typing import NDArray
 from predimem.core.errors import AnswerError, InputError
 from predimem.core.messages import MAX_SUBTASK_LENGTH, clean_subtask
 from predimem.core.units import Array
-from predimem.data.episode import EpisodeInfo, Signals, Span
-from predimem.data.exporters import panda
+from predimem.data.episode_info import EpisodeInfo, Signals, Span
 from predimem.data.exporters.sources import Prompt
+from predimem.data.labels.hand_motion import POSE
 
 # LeRobot wants timestamps within 0.1 ms of the grid, and stores them as float32, which is too coarse beyond this.
 MAX_SECONDS = 1024
 BRIDGED = 0.11  # seconds: a gap up to this long, or of one frame, is bridged; a longer one splits the episode
+# RoboMemArena's episodes are exported in its own terms, which are what its evaluator sends and expects.
+PANDA = "panda"
+PANDA_STATE = (*POSE, "left_finger", "right_finger")
+PANDA_ACTION = (*(f"{name}_step" for name in POSE), "grip")
 
 
 @dataclass(frozen=True)
-class Shape:
+class ExportLayout:
     """What all rows of an export share."""
 
     robot: str
@@ -41,27 +45,27 @@ class Shape:
 
     @property
     def state_names(self) -> tuple[str, ...]:
-        return panda.STATE if self.benchmark else self.joints
+        return PANDA_STATE if self.benchmark else self.joints
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        return panda.ACTION if self.benchmark else self.joints + self.base
+        return PANDA_ACTION if self.benchmark else self.joints + self.base
 
 
 @dataclass(frozen=True)
 class Piece:
-    """An unbroken stretch of an episode, which becomes an episode of the export."""
+    """An unbroken part of an episode, which becomes an episode of the export."""
 
     frames: range
     start: float  # seconds
     rows: int
 
-    def times(self, signals: Signals, shape: Shape) -> Array:
+    def times(self, signals: Signals, shape: ExportLayout) -> Array:
         if not shape.resampled:
             return signals.frame_times[self.frames.start : self.frames.stop]
         return self.start + np.arange(self.rows, dtype=np.float64) / shape.fps
 
-    def nearest_frames(self, signals: Signals, shape: Shape) -> NDArray[np.int64]:
+    def nearest_frames(self, signals: Signals, shape: ExportLayout) -> NDArray[np.int64]:
         own = signals.frame_times[self.frames.start : self.frames.stop]
         return self.frames.start + nearest(own, self.times(signals, shape))
 
@@ -82,7 +86,7 @@ def check_signals(info: EpisodeInfo, signals: Signals) -> None:
         raise InputError("its times run backwards; remove it, or import it again")
 
 
-def cut(info: EpisodeInfo, signals: Signals, shape: Shape) -> tuple[list[Piece], list[str]]:
+def cut(info: EpisodeInfo, signals: Signals, shape: ExportLayout) -> tuple[list[Piece], list[str]]:
     """The pieces, and a line for whatever was bridged, split or dropped on the way to them."""
     wanted = _demonstrated(info)
     broken, notes = _gaps(info, signals, shape, wanted)
@@ -104,15 +108,15 @@ def cut(info: EpisodeInfo, signals: Signals, shape: Shape) -> tuple[list[Piece],
 def _demonstrated(info: EpisodeInfo) -> NDArray[np.bool_]:
     """The frames in which a person drove the arms."""
     wanted = np.full(info.frames, not (info.origin and info.origin.rollout))
-    for stretch in info.stretches:
-        wanted[stretch.start : stretch.end] |= stretch.kind == "takeover"
+    for intervention in info.stretches:
+        wanted[intervention.start : intervention.end] |= intervention.kind == "takeover"
     if not wanted.any():
         raise InputError("it is a rollout with no takeover, so it shows only what a policy did")
     return wanted
 
 
 def _gaps(
-    info: EpisodeInfo, signals: Signals, shape: Shape, wanted: NDArray[np.bool_]
+    info: EpisodeInfo, signals: Signals, shape: ExportLayout, wanted: NDArray[np.bool_]
 ) -> tuple[NDArray[np.bool_], list[str]]:
     """Whether the episode breaks between each frame and the next."""
     frames, samples = signals.frame_times, signals.times
@@ -141,7 +145,7 @@ def _gaps(
     return broken, notes
 
 
-def _within_limit(frames: range, frame_times: Array, shape: Shape) -> Iterator[Piece]:
+def _within_limit(frames: range, frame_times: Array, shape: ExportLayout) -> Iterator[Piece]:
     start = float(frame_times[frames.start])
     rows = round((frame_times[frames[-1]] - start) * shape.fps) + 1 if shape.resampled else len(frames)
     parts = math.ceil(rows / (MAX_SECONDS * shape.fps))
@@ -152,10 +156,10 @@ def _within_limit(frames: range, frame_times: Array, shape: Shape) -> Iterator[P
             yield Piece(frames[first:end], float(frame_times[frames[first]]), end - first)
 
 
-def values(piece: Piece, signals: Signals, shape: Shape) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def values(piece: Piece, signals: Signals, shape: ExportLayout) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """The state and the action of each row. The state never has the base, which no policy is told of."""
     if shape.benchmark:
-        return panda.values(signals.states[piece.frames.start : piece.frames.stop])
+        return panda_values(signals.states[piece.frames.start : piece.frames.stop])
     times, joints = piece.times(signals, shape), len(shape.joints)
 
     def at_rows(table: Array) -> NDArray[np.float32]:
@@ -183,3 +187,21 @@ def prompt_spans(info: EpisodeInfo, prompt: Prompt) -> list[Span]:
         return [Span(start=span.start, subtask=clean_subtask(span.subtask)) for span in spans]
     except AnswerError as error:
         raise InputError(str(error)) from None
+
+
+def is_panda(info: EpisodeInfo) -> bool:
+    return bool(info.origin and info.origin.format == "robomemarena")
+
+
+def check_panda_states(info: EpisodeInfo, states: Array) -> None:
+    if not is_panda(info):
+        raise InputError("it is not RoboMemArena's, as the other episodes are; export it by itself")
+    fits = states.ndim == 2 and len(states) == info.frames and states.shape[1] >= len(PANDA_STATE) + len(PANDA_ACTION)
+    if not (fits and np.isfinite(states).all()):
+        raise InputError("its states are missing, or hold NaN or infinity; import it again")
+
+
+def panda_values(states: Array) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The state and the action. The controller clips an action, and some of the dataset's grips are 2."""
+    rows = states.astype(np.float32)
+    return rows[:, : len(PANDA_STATE)], rows[:, len(PANDA_STATE) : len(PANDA_STATE) + len(PANDA_ACTION)].clip(-1, 1)

@@ -1,4 +1,4 @@
-"""What every export shares: the episodes that it may use, and its account of what it did with them."""
+"""What every export shares: the episodes that it may use, and its log of what it did with them."""
 
 import hashlib
 from collections import Counter
@@ -38,7 +38,7 @@ class ExportedSeeds(Config):
 
 
 @dataclass
-class Account:
+class ExportLog:
     """Episodes go by their paths in the dataset."""
 
     skipped: dict[str, str] = field(default_factory=dict)  # why each episode is left out
@@ -52,7 +52,7 @@ class Account:
             raise InputError(f"no episode can be exported; {name}{others}: {reason}")
 
 
-def open_sources(folder: Path, out: Path, account: Account) -> dict[str, StoredEpisode]:
+def open_sources(folder: Path, out: Path, log: ExportLog) -> dict[str, StoredEpisode]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the --out folder of `dataset import` or of `generate`")
     if out.resolve().is_relative_to(folder.resolve()):
@@ -63,13 +63,13 @@ def open_sources(folder: Path, out: Path, account: Account) -> dict[str, StoredE
         try:
             episode = StoredEpisode(path)
         except InputError as error:
-            account.skipped[name] = str(error)
+            log.skipped[name] = str(error)
             continue
         if (episode.info.seed or 0) >= FIRST_EVALUATION_SEED:
-            account.skipped[name] = f"seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation, and never train"
+            log.skipped[name] = f"seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation, and never train"
         else:
             episodes[name] = episode
-    account.require_some(len(episodes))
+    log.require_some(len(episodes))
     return episodes
 
 

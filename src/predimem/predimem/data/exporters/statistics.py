@@ -1,15 +1,22 @@
-"""Statistics of a feature over any number of episodes, in bounded memory."""
+"""An export's statistics, in bounded memory, and what in them would spoil training or the policy that comes of it."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from predimem.core.profile import Profile
 from predimem.core.units import Array
+from predimem.data.exporters.rows import ExportLayout
+from predimem.motion.chunks import RANGE_MARGIN
 
 QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 KEPT = 100_000  # rows; quantiles are exact up to this many, and come from an even random sample beyond
+# pi0.5 divides each value by the range between its 1st and 99th percentiles. Below these that is mostly noise.
+LEAST, LEAST_LENGTH = 0.05, 0.01  # rad, m/s and rad/s; m, or unknown units
 
 
-class Spread:
+class FeatureStatistics:
     """Quantiles are pooled. LeRobot averages its episodes', which narrows the range that pi0.5 is scaled by."""
 
     def __init__(self) -> None:
@@ -19,7 +26,7 @@ class Spread:
         self._random = np.random.default_rng(0)
         self._sample: list[Array] = []
 
-    def add(self, table: NDArray[np.generic], frames: int | None = None) -> "Spread":
+    def add(self, table: NDArray[np.generic], frames: int | None = None) -> "FeatureStatistics":
         """`table` is (rows, values). An image's rows are the pixels of some frames."""
         rows = table.astype(np.float64).reshape(len(table), -1)
         if not self._rows:
@@ -44,3 +51,29 @@ class Spread:
             levels = np.quantile(np.concatenate(self._sample), list(QUANTILES.values()), axis=0)
             found |= dict(zip(QUANTILES, levels, strict=True))
         return found
+
+
+def still_dimensions(
+    state: FeatureStatistics, action: FeatureStatistics, shape: ExportLayout, profile: Profile | None
+) -> list[str]:
+    lengths = {joint.name for joint in profile.joints if joint.unit == "m"} if profile else set(shape.state_names)
+    still = set()
+    for spread, names in ((state, shape.state_names), (action, shape.action_names)):
+        stats = spread.summary(quantiles=True)
+        ranges = zip(names, stats["q99"] - stats["q01"], strict=True)
+        still |= {name for name, size in ranges if size < (LEAST_LENGTH if name in lengths else LEAST)}
+    return [name for name in dict.fromkeys(shape.state_names + shape.action_names) if name in still]
+
+
+def remarks_on(action: FeatureStatistics, still: list[str], profile: Profile | None) -> Iterator[str]:
+    if still:
+        yield f"near-constant, so that normalising would magnify their noise: {', '.join(still)}"
+    if profile:
+        stats, low, high = action.summary(quantiles=False), profile.limit("min"), profile.limit("max")
+        least, most, margin = stats["min"][: len(low)], stats["max"][: len(low)], RANGE_MARGIN * (high - low)
+        for index in np.flatnonzero((least < low - margin) | (most > high + margin)):
+            joint = profile.joints[index]
+            yield (
+                f"{joint.name} is commanded from {least[index]:.3g} to {most[index]:.3g}, and `motion` refuses so much "
+                f"beyond {joint.min:g} to {joint.max:g} {joint.unit}; import it again in those units"
+            )

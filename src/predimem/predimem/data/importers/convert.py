@@ -11,11 +11,11 @@ from predimem.core.messages import clean_subtask
 from predimem.core.profile import Profile
 from predimem.core.units import Array
 from predimem.data.checks.tracking import command_fault
-from predimem.data.episode import EpisodeInfo, Origin, Signals, Span, Stretch, writing_episode
-from predimem.data.importers.frame_writer import THREADS, Album
-from predimem.data.importers.options import ImportOptions
+from predimem.data.episode import writing_episode
+from predimem.data.episode_info import EpisodeInfo, Intervention, Origin, Signals, Span
+from predimem.data.importers.frame_writer import THREADS, FrameWriter
 from predimem.data.importers.rows import with_next_states
-from predimem.data.importers.source import Reading, Source, SourceError, Take, printable
+from predimem.data.importers.source import ImportOptions, ReadContext, Source, SourceEpisode, SourceError, printable
 from predimem.data.importers.units import in_si, warn_of_units
 from predimem.data.labels.keyframes import label_keyframes
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
@@ -29,27 +29,31 @@ class Converter:
 
     def convert(self, source: Source, origin: Origin, target: Path) -> EpisodeInfo:
         with writing_episode(target) as writer, ThreadPoolExecutor(THREADS) as pool:
-            album = Album(writer, self._options, pool)
-            reading = Reading(self._options, self._shipped, album, self._scratch)
-            take = source.read(reading)
-            album.close()
-            if album.problem:
-                reading.warn(f"{album.given - len(album.kept)} unreadable frames are left out: {album.problem}")
-            motion, count = in_si(take.motion, take.profile, reading, source.format), len(album.kept)
+            frames = FrameWriter(writer, self._options, pool)
+            reading = ReadContext(self._options, self._shipped, frames, self._scratch)
+            episode = source.read(reading)
+            frames.close()
+            if frames.problem:
+                reading.warn(f"{frames.given - len(frames.kept)} unreadable frames are left out: {frames.problem}")
+            motion, count = in_si(episode.motion, episode.profile, reading, source.format), len(frames.kept)
             if self._options.next_state and motion.names:
                 motion = with_next_states(motion)
-            warn_of_units(motion, take.profile, reading, source.format)
+            warn_of_units(motion, episode.profile, reading, source.format)
             signals = Signals(
                 times=motion.times,
                 joints=motion.joints,
                 commands=motion.commands,
-                frame_times=take.frame_times[album.kept],
+                frame_times=episode.frame_times[frames.kept],
                 facts=np.zeros((count, 0)),
-                states=np.zeros((count, 0)) if take.states is None else take.states[album.kept],
-                camera_times=np.zeros((0, 0)) if take.camera_times is None else take.camera_times[album.kept],
+                states=np.zeros((count, 0)) if episode.states is None else episode.states[frames.kept],
+                camera_times=np.zeros((0, 0)) if episode.camera_times is None else episode.camera_times[frames.kept],
             )
-            info = _describe(source, take, signals.frame_times, reading)
-            known = {"robot": take.profile.name if take.profile else "", "follow": take.follow, "rollout": take.rollout}
+            info = _describe(source, episode, signals.frame_times, reading)
+            known = {
+                "robot": episode.profile.name if episode.profile else "",
+                "follow": episode.follow,
+                "rollout": episode.rollout,
+            }
             origin = origin.model_copy(update=known)
             if fault := command_fault(info.model_copy(update={"origin": origin}), signals):
                 reading.warn(fault)
@@ -60,10 +64,10 @@ class Converter:
         return info
 
 
-def _describe(source: Source, take: Take, times: Array, reading: Reading) -> EpisodeInfo:
+def _describe(source: Source, episode: SourceEpisode, times: Array, reading: ReadContext) -> EpisodeInfo:
     options = reading.options
-    task = options.task or take.task or printable(source.home.name) or "imported"
-    instruction = " ".join((options.instruction or take.instruction).split())
+    task = options.task or episode.task or printable(source.home.name) or "imported"
+    instruction = " ".join((options.instruction or episode.instruction).split())
     if len(instruction) > MAX_INSTRUCTION_LENGTH or not instruction.isprintable():
         raise SourceError(
             f"an instruction is at most {MAX_INSTRUCTION_LENGTH} printable characters; give --instruction"
@@ -78,22 +82,24 @@ def _describe(source: Source, take: Take, times: Array, reading: Reading) -> Epi
 
     try:
         # Of two that fall on one frame the later holds, and the first holds from the start.
-        due = {frame(time): clean_subtask(text) for time, text in take.subtasks if frame(time) < len(times)}
+        due = {frame(time): clean_subtask(text) for time, text in episode.subtasks if frame(time) < len(times)}
     except AnswerError as error:
         raise SourceError(str(error)) from None
-    stretches = [(kind, frame(start), frame(end)) for kind, start, end in take.stretches]
+    interventions = [(kind, frame(start), frame(end)) for kind, start, end in episode.interventions]
     return EpisodeInfo(
         task=task,
-        seed=take.seed,
+        seed=episode.seed,
         instruction=instruction,
-        labelled_by=take.labelled_by if due else "",
-        period=take.period,
+        labelled_by=episode.labelled_by if due else "",
+        period=episode.period,
         frames=len(times),
-        cameras=tuple(reading.album.sizes),
-        image=take.profile.image if take.profile else None,
-        joints=take.motion.names,
-        units=take.motion.units,
+        cameras=tuple(reading.frame_writer.sizes),
+        image=episode.profile.image if episode.profile else None,
+        joints=episode.motion.names,
+        units=episode.motion.units,
         subtasks=tuple(Span(start=start if i else 0, subtask=text) for i, (start, text) in enumerate(due.items())),
-        keyframes=tuple(sorted({min(frame(time), len(times) - 1) for time in take.keyframes})),
-        stretches=tuple(Stretch(kind=kind, start=start, end=end) for kind, start, end in stretches if start < end),
+        keyframes=tuple(sorted({min(frame(time), len(times) - 1) for time in episode.keyframes})),
+        stretches=tuple(
+            Intervention(kind=kind, start=start, end=end) for kind, start, end in interventions if start < end
+        ),
     )

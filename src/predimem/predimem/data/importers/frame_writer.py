@@ -12,8 +12,7 @@ import PIL.Image
 from predimem.core.images import ImageError, decode_compressed, encode_jpeg, encode_png
 from predimem.core.units import Image
 from predimem.data.episode import EpisodeWriter
-from predimem.data.importers.options import ImportOptions
-from predimem.data.importers.source import SourceError, check_length, check_size
+from predimem.data.importers.source import ImportOptions, SourceError, check_length, check_size
 
 Picture = bytes | Callable[[], Image]  # a JPEG or a PNG, or what gives the pixels
 Size = tuple[int, int]
@@ -22,7 +21,7 @@ THREADS = min(8, len(os.sched_getaffinity(0)))
 HOPELESS = 10  # unreadable frames with no good one before them
 
 
-class Album:
+class FrameWriter:
     """A frame with an unreadable picture is left out, as the live observer leaves it out."""
 
     def __init__(self, writer: EpisodeWriter, options: ImportOptions, pool: Executor) -> None:

@@ -10,7 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from predimem.core.errors import InputError
-from predimem.data.episode import SUFFIX, EpisodeInfo, Origin, StoredEpisode
+from predimem.data.episode import SUFFIX, StoredEpisode
+from predimem.data.episode_info import EpisodeInfo, Origin
 from predimem.data.importers.source import Source, printable
 
 
@@ -48,7 +49,7 @@ def _family(stem: str) -> str:
     return re.sub(r"~[0-9]+$", "", stem).lower()
 
 
-class Shelf:
+class ImportIndex:
     def __init__(self, folder: Path, root: Path) -> None:
         self._folder = folder
         self._root = root

@@ -10,13 +10,13 @@ from predimem.core.profile import Profile
 from predimem.core.units import Array
 from predimem.data.checks.tracking import track
 from predimem.data.importers.names import Names, base_columns, columns_of, is_rate, outwards
-from predimem.data.importers.source import BASE_JOINTS, BASE_UNITS, Motion, Reading, SourceError, listing
+from predimem.data.importers.source import BASE_JOINTS, BASE_UNITS, JointSeries, ReadContext, SourceError, listing
 
 PARKED = 0.02  # m/s and rad/s: a standing base's odometry stays below this
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class JointTable:
     values: Array  # (rows, columns)
     names: Names = ()  # as the source gives them
 
@@ -28,16 +28,18 @@ class Table:
     def named(self) -> bool:
         return len(set(self.names)) == len(self.names) == self.width
 
-    def take(self, columns: Sequence[int]) -> "Table":
-        return Table(self.values[:, list(columns)], tuple(self.names[each] for each in columns) if self.named else ())
+    def take(self, columns: Sequence[int]) -> "JointTable":
+        return JointTable(
+            self.values[:, list(columns)], tuple(self.names[each] for each in columns) if self.named else ()
+        )
 
-    def without(self, columns: Sequence[int]) -> "Table":
+    def without(self, columns: Sequence[int]) -> "JointTable":
         return self.take([each for each in range(self.width) if each not in columns])
 
 
 def motion_of(
-    times: Array, states: Table, actions: Table | None, profile: Profile | None, reading: Reading
-) -> tuple[Motion, list[Array] | None, bool]:
+    times: Array, states: JointTable, actions: JointTable | None, profile: Profile | None, reading: ReadContext
+) -> tuple[JointSeries, list[Array] | None, bool]:
     """The arms; the base's measured and commanded speeds, if there are any; and whether the actions were of use."""
     states, measured = _split_base(states, len(profile.joints) if profile else 0)
     if states.named:
@@ -58,13 +60,15 @@ def motion_of(
     elif lacking := [names[column] for column in kept if column not in sources]:
         reading.warn(f"it has no action for {listing(lacking, 4)}, so each of their commands is the next state")
     units = tuple(str(joint.unit) for joint in profile.joints) if profile else ()
-    motion = Motion(profile.joint_names if profile else names, units, times, states.values[:, kept], commands[:, kept])
+    motion = JointSeries(
+        profile.joint_names if profile else names, units, times, states.values[:, kept], commands[:, kept]
+    )
     if sent is None and measured is not None:
         sent = next_states(measured)
     return motion, None if sent is None else [sent if measured is None else measured, sent], bool(sources)
 
 
-def _split_base(table: Table, joints: int) -> tuple[Table, Array | None]:
+def _split_base(table: JointTable, joints: int) -> tuple[JointTable, Array | None]:
     """A base's two speeds go by their names, or else follow that many joints."""
     columns = base_columns(table.names) if table.named else []
     if not columns and joints and table.width == joints + 2:
@@ -74,7 +78,7 @@ def _split_base(table: Table, joints: int) -> tuple[Table, Array | None]:
     return (table.without(columns), table.values[:, columns]) if columns else (table, None)
 
 
-def _action_columns(states: Table, actions: Table, profile: Profile | None) -> dict[int, int]:
+def _action_columns(states: JointTable, actions: JointTable, profile: Profile | None) -> dict[int, int]:
     """For each state's column that has one, its action's."""
     if actions.named:
         # States without names are taken to be in the profile's order, if there is one.
@@ -87,7 +91,7 @@ def _action_columns(states: Table, actions: Table, profile: Profile | None) -> d
     return {column: column for column in range(states.width)} if actions.width == states.width else {}
 
 
-def _profile_columns(states: Table, profile: Profile, reading: Reading) -> list[int]:
+def _profile_columns(states: JointTable, profile: Profile, reading: ReadContext) -> list[int]:
     names = profile.joint_names
     if states.named and (found := columns_of(names, states.names)):
         return list(found)
@@ -103,7 +107,9 @@ def unnamed(width: int) -> tuple[str, ...]:
     return tuple(f"joint{column}" for column in range(width))
 
 
-def with_base(motion: Motion, speeds: Sequence[Array] | None, profile: Profile | None, reading: Reading) -> Motion:
+def with_base(
+    motion: JointSeries, speeds: Sequence[Array] | None, profile: Profile | None, reading: ReadContext
+) -> JointSeries:
     """`speeds` are the measured and the commanded ones, if the source has them."""
     measured, sent = speeds or [np.zeros((len(motion.times), 2))] * 2
     wanted = reading.options.base == "keep"
@@ -128,7 +134,7 @@ def next_states(joints: Array) -> Array:
     return np.vstack([joints[1:], joints[-1:]])
 
 
-def with_next_states(motion: Motion) -> Motion:
+def with_next_states(motion: JointSeries) -> JointSeries:
     """A gripper that is seen to follow keeps its commands, since its state does not show how hard it squeezes."""
     kept = track(motion.names, motion.times, motion.joints, motion.commands).proven_grippers()
     kept |= np.isin(motion.names, BASE_JOINTS)

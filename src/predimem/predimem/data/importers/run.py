@@ -12,13 +12,12 @@ from predimem.core.config import Config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.files import resumable
 from predimem.core.profile import Profile
-from predimem.data.episode import EpisodeInfo
+from predimem.data.episode_info import EpisodeInfo
 from predimem.data.importers.bags.finding import METADATA
 from predimem.data.importers.convert import Converter
 from predimem.data.importers.discovery import discover
-from predimem.data.importers.import_index import Shelf, short_hash
-from predimem.data.importers.options import ImportOptions
-from predimem.data.importers.source import Source, SourceError, cause_of, check_downloaded
+from predimem.data.importers.import_index import ImportIndex, short_hash
+from predimem.data.importers.source import ImportOptions, Source, SourceError, cause_of, check_downloaded
 
 JOB_FILE = "import.json"
 BENCHMARK = "robomemarena"
@@ -31,7 +30,7 @@ class ImportJob(Config):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ImportResult:
     name: str
     format: str
     status: Literal["added", "redone", "unchanged", "failed"]
@@ -60,16 +59,16 @@ class Importer:
         """Gives each of RoboMemArena's tasks its instruction, which the files lack."""
         self._options = self._options.model_copy(update={"instructions": instructions})
 
-    def run(self) -> Iterator[Outcome]:
+    def run(self) -> Iterator[ImportResult]:
         # On the dataset's disk, since /tmp may be memory.
         scratch = self._out / ".unpacked"
         with resumable(self._out, JOB_FILE, ImportJob()):
-            shelf, converter = Shelf(self._out, self._root), Converter(self._options, self._shipped, scratch)
+            index, converter = ImportIndex(self._out, self._root), Converter(self._options, self._shipped, scratch)
             for source in self.sources:
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
                 try:
-                    outcome = _import(source, shelf, converter, self._settings(source))
+                    outcome = _import(source, index, converter, self._settings(source))
                 except Exception as error:  # each format's library has errors of its own
                     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                         raise PrediMemError(
@@ -77,7 +76,7 @@ class Importer:
                         ) from error
                     if os.environ.get("PREDIMEM_DEBUG") and not isinstance(error, PrediMemError):
                         raise
-                    outcome = Outcome(shelf.name(source), source.format, "failed", error=_cause(source, error))
+                    outcome = ImportResult(index.name(source), source.format, "failed", error=_cause(source, error))
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
                 yield outcome
@@ -105,11 +104,11 @@ def _encloses(source: Source, out: Path) -> bool:
     return bool(source.files) and out.is_relative_to(folder)
 
 
-def _import(source: Source, shelf: Shelf, converter: Converter, settings: str) -> Outcome:
-    slot, origin = shelf.place(source, settings)
+def _import(source: Source, index: ImportIndex, converter: Converter, settings: str) -> ImportResult:
+    slot, origin = index.place(source, settings)
     if slot.current:
-        return Outcome(origin.name, source.format, "unchanged", slot.path, slot.before)
+        return ImportResult(origin.name, source.format, "unchanged", slot.path, slot.before)
     slot.path.parent.mkdir(parents=True, exist_ok=True)
     info = converter.convert(source, origin, slot.path)
-    shelf.add(slot.path, origin)
-    return Outcome(origin.name, source.format, "redone" if slot.before else "added", slot.path, info)
+    index.add(slot.path, origin)
+    return ImportResult(origin.name, source.format, "redone" if slot.before else "added", slot.path, info)

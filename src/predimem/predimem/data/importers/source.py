@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pydantic import Field, model_validator
+
+from predimem.core.config import Config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.profile import Profile
 from predimem.core.units import Array
-from predimem.data.importers.options import ImportOptions
 
 if TYPE_CHECKING:
-    from predimem.data.importers.frame_writer import Album
+    from predimem.data.importers.frame_writer import FrameWriter
 
 MAX_SECONDS = 3600
 MAX_FRAMES = 200_000
@@ -27,12 +29,46 @@ LFS_POINTER = b"version https://git-lfs"
 BASE_JOINTS, BASE_UNITS = ("base_forward", "base_turn"), ("m/s", "rad/s")
 
 
+class ImportOptions(Config):
+    """What a person may say about a source, where the source does not say it."""
+
+    profile: Profile | None = None
+    task: str = Field(default="", max_length=200)
+    instruction: str = Field(default="", max_length=2000)
+    instructions: dict[str, str] = Field(default_factory=dict)  # of RoboMemArena's tasks, from its checkout
+    cameras: tuple[str, ...] = ()  # those to keep; all if empty
+    fps: float | None = Field(default=None, ge=1, le=240)  # of HDF5, which stores no times
+    colours: Literal["auto", "keep", "swap"] = "auto"
+    # The source's values for a closed and for an open gripper.
+    gripper: tuple[float, float] | None = None
+    gripper_command: tuple[float, float] | None = None
+    degrees: bool = False
+    normalised: bool = False  # joints go from -100 to 100 over their range, and grippers from 0 to 100
+    next_state: bool = False  # stands in for the commands
+    base: Literal["auto", "keep", "drop"] = "auto"
+    lossless: bool = False
+
+    @model_validator(mode="after")
+    def _grippers_move(self) -> "ImportOptions":
+        if any(ends and ends[0] == ends[1] for ends in (self.gripper, self.gripper_command)):
+            raise ValueError("a gripper's closed and open values must differ")
+        return self
+
+    @model_validator(mode="after")
+    def _one_unit(self) -> "ImportOptions":
+        if self.normalised and self.degrees:
+            raise ValueError("give --degrees or --normalised, not both")
+        if self.normalised and not self.profile:
+            raise ValueError("--normalised needs each joint's range; give --profile")
+        return self
+
+
 class SourceError(InputError):
     """One episode cannot be imported. The message need not name it."""
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class JointSeries:
     names: tuple[str, ...]
     units: tuple[str, ...]  # empty if they are unknown
     times: Array  # (samples,)
@@ -41,12 +77,12 @@ class Motion:
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
-    """An episode but for its pictures, which went to the album. Times are seconds from its start."""
+class SourceEpisode:
+    """An episode but for its pictures, which went to the frame writer. Times are seconds from its start."""
 
     period: float
-    frame_times: Array  # of each frame that the album was given
-    motion: Motion
+    frame_times: Array  # of each frame that the frame writer was given
+    motion: JointSeries
     profile: Profile | None = None
     task: str = ""
     instruction: str = ""
@@ -54,7 +90,7 @@ class Take:
     subtasks: Sequence[tuple[float, str]] = ()
     labelled_by: str = ""
     keyframes: Sequence[float] = ()
-    stretches: Sequence[tuple[Literal["correction", "takeover"], float, float]] = ()
+    interventions: Sequence[tuple[Literal["correction", "takeover"], float, float]] = ()
     camera_times: Array | None = None  # (frames, cameras)
     states: Array | None = None  # (frames, values)
     follow: str = ""
@@ -62,12 +98,12 @@ class Take:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ReadContext:
     """What a format's reader works with."""
 
     options: ImportOptions
     shipped: Sequence[Profile]  # to choose from, when neither the source nor the options name one
-    album: "Album"
+    frame_writer: "FrameWriter"
     scratch: Path
     warnings: list[str] = field(default_factory=list)
     assumed: list[str] = field(default_factory=list)
@@ -99,14 +135,14 @@ class Source:
     format: str
     path: Path  # what people call it; no such file need exist
     files: Sequence[Path]
-    read: Callable[[Reading], Take]
+    read: Callable[[ReadContext], SourceEpisode]
     home: Path  # the folder that it lies in, which names its task if nothing else does
     identity: str  # the same for as long as it stays where it is
     extra: str = ""  # what else, outside `files`, the episode is made from
 
 
 def broken(path: Path, cause: str) -> Source:
-    def refuse(reading: Reading) -> Take:
+    def refuse(reading: ReadContext) -> SourceEpisode:
         raise SourceError(cause)
 
     return Source("unknown", path, (), refuse, path.parent, str(path))

@@ -9,13 +9,13 @@ from predimem.core.profile import Profile
 from predimem.core.units import Array
 from predimem.data.checks.signals import NORMALISED, normalised_guess
 from predimem.data.importers.rows import next_states
-from predimem.data.importers.source import BASE_JOINTS, Motion, Reading, SourceError
+from predimem.data.importers.source import BASE_JOINTS, JointSeries, ReadContext, SourceError
 
 STROKE = (0.0, 0.07)  # m: a Piper's gripper
 METRES = (-0.015, 0.15)  # what any gripper's opening can be
 
 
-def grippers_of(motion: Motion, profile: Profile | None) -> dict[int, tuple[float, float]]:
+def grippers_of(motion: JointSeries, profile: Profile | None) -> dict[int, tuple[float, float]]:
     """Each gripper's column, and its closed and open positions."""
     known = {joint.name: joint for joint in profile.joints} if profile else {}
     found = {}
@@ -27,7 +27,7 @@ def grippers_of(motion: Motion, profile: Profile | None) -> dict[int, tuple[floa
     return found
 
 
-def in_si(motion: Motion, profile: Profile | None, reading: Reading, source_format: str) -> Motion:
+def in_si(motion: JointSeries, profile: Profile | None, reading: ReadContext, source_format: str) -> JointSeries:
     options, grippers = reading.options, grippers_of(motion, profile)
     if options.next_state:
         known = np.isfinite(motion.commands)
@@ -62,7 +62,7 @@ def in_si(motion: Motion, profile: Profile | None, reading: Reading, source_form
     return replace(motion, joints=converted(motion.joints, options.gripper), commands=commands)
 
 
-def warn_of_units(motion: Motion, profile: Profile | None, reading: Reading, source_format: str) -> None:
+def warn_of_units(motion: JointSeries, profile: Profile | None, reading: ReadContext, source_format: str) -> None:
     grippers = grippers_of(motion, profile)
     if (largest := np.abs(motion.joints[:, _angles(motion, grippers)]).max(initial=0)) > 4 * np.pi:
         guess = normalised_guess(largest, source_format) or "if they are degrees, give --degrees"
@@ -78,7 +78,7 @@ def warn_of_units(motion: Motion, profile: Profile | None, reading: Reading, sou
                 break
 
 
-def _angles(motion: Motion, grippers: Container[int]) -> list[int]:
+def _angles(motion: JointSeries, grippers: Container[int]) -> list[int]:
     return [
         column
         for column, name in enumerate(motion.names)

@@ -8,16 +8,17 @@ import enum
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from predimem.core.errors import AnswerError
 from predimem.core.messages import DONE, WATCH, clean_subtask
 from predimem.core.units import Array
-from predimem.data.episode import EpisodeInfo, Span, StoredEpisode, Stretch
+from predimem.data.episode_info import EpisodeInfo, Intervention, Span
 from predimem.data.labels.labels_csv import LABELS, Row, Sheet, read_sheet, seconds_within, time_readings
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
@@ -65,14 +66,15 @@ def _checksum(group: Sequence[Row]) -> str:
     return hashlib.sha256(repr(cells).encode()).hexdigest()[:6]
 
 
-def edited_info(episode: StoredEpisode) -> EpisodeInfo:
-    info, sheet = episode.info, read_sheet(episode.path.parent)
-    rows = sheet.rows_of(episode.path.name)
+def edited_info(info: EpisodeInfo, path: Path, frame_times: Callable[[], Array]) -> EpisodeInfo:
+    """The times are read only for an episode that has edits."""
+    sheet = read_sheet(path.parent)
+    rows = sheet.rows_of(path.name)
     groups = {kind: group_of(rows, kind) for kind in LABELS}
     groups = {kind: group for kind, group in groups.items() if source_of(group) is not RowSource.COPY}
     if not groups:
         return info
-    times, changes = np.round(episode.signals().frame_times, 2), dict[str, object]()
+    times, changes = np.round(frame_times(), 2), dict[str, object]()
     if group := groups.get("instruction"):
         changes["instruction"] = _instruction(sheet, group)
     if group := groups.get("keyframe"):
@@ -137,10 +139,10 @@ def _spellings(sheet: Sheet) -> dict[str, str]:
     return {text.casefold(): text for text in (*ranked, WATCH, DONE)}
 
 
-def _corrections(info: EpisodeInfo, spans: tuple[Span, ...]) -> tuple[Stretch, ...]:
+def _corrections(info: EpisodeInfo, spans: tuple[Span, ...]) -> tuple[Intervention, ...]:
     """Where a person has overruled a rollout's planner. The answers that they left alone are still not targets."""
     before = info.subtask_of_each_frame() or [""] * info.frames
     after = info.model_copy(update={"subtasks": spans}).subtask_of_each_frame()
     differs = [False, *(old.casefold() != new.casefold() for old, new in zip(before, after, strict=True)), False]
     edges = np.flatnonzero(np.diff(differs)).tolist()
-    return tuple(Stretch(kind="correction", start=a, end=b) for a, b in zip(edges[::2], edges[1::2], strict=True))
+    return tuple(Intervention(kind="correction", start=a, end=b) for a, b in zip(edges[::2], edges[1::2], strict=True))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from predimem.core.hardware import ARM_JOINTS, DEFAULT_MODEL, PER_ARM
 from predimem.core.units import Array
-from predimem.data.episode import EpisodeInfo, Signals
+from predimem.data.episode_info import EpisodeInfo, Signals
 from predimem.runtime.registry import find_robot_model
 
 STEP = 0.02  # s between the samples of a `Hand`

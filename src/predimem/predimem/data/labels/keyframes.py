@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from predimem.core.settings import MemorySpec
-from predimem.data.episode import EpisodeInfo, Signals
+from predimem.data.episode_info import EpisodeInfo, Signals
 from predimem.data.frame_grid import Grid, pick_grid
 from predimem.data.labels.hand_motion import motion_of
 from predimem.data.labels.keyframe_rules import KeyframeRules, Rule, flips, reversals, stops, turns

@@ -15,7 +15,8 @@ import numpy as np
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.messages import DONE, WATCH
 from predimem.core.units import Array
-from predimem.data.episode import SUFFIX, EpisodeInfo, Span, StoredEpisode
+from predimem.data.episode import SUFFIX, StoredEpisode
+from predimem.data.episode_info import EpisodeInfo, Span
 from predimem.data.labels.edits import SLACK, RowSource, group_of, signed, source_of
 from predimem.data.labels.labels_csv import LABELS, NAME, Row, Sheet, key_of, read_sheet, seconds_within, write_sheet
 

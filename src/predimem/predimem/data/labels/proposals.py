@@ -9,7 +9,8 @@ from predimem.core.errors import AnswerError, InputError
 from predimem.core.messages import DONE, WATCH, clean_subtask
 from predimem.core.protocols import Planner
 from predimem.core.settings import Settings
-from predimem.data.episode import Span, StoredEpisode
+from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import Span
 from predimem.data.labels.replay import Replay, UnfitEpisodeError, replay
 from predimem.planner.loading import PlannerSource
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from predimem.core.config import Config
 from predimem.core.intervals import wilson
-from predimem.data.episode import EpisodeInfo
+from predimem.data.episode_info import EpisodeInfo
 from predimem.data.labels.replay import Replay
 
 NO_ANSWER = "(no answer)"

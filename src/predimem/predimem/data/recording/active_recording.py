@@ -9,15 +9,15 @@ from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem.data.recording import cdr, topics
 from predimem.data.recording.bag import Bag
 from predimem.data.recording.gaps import FrameTimes, Gap
-from predimem.data.recording.job import Summary
-from predimem.data.recording.write_queue import Spool
+from predimem.data.recording.job import RecordingSummary
+from predimem.data.recording.write_queue import WriteQueue
 
 SLOW = 0.85  # of a camera's rate
 LISTED_GAPS = 3
 
 
 @dataclass(frozen=True)
-class Entry:
+class BagEntry:
     """A message on its way into a bag."""
 
     topic: str
@@ -37,12 +37,12 @@ def bag_kinds(profile: Profile) -> dict[str, str]:
     return kinds | {marks.TOPIC: cdr.TEXT}
 
 
-class Take:
+class ActiveRecording:
     def __init__(self, name: str, bag: Bag, begin: marks.Begin, profile: Profile, plan: tuple[str, ...]) -> None:
         self.name = name
         self.begin = begin
         self.end = NEVER
-        self.spool = Spool(bag)
+        self.queue = WriteQueue(bag)
         self.subtasks: list[marks.SubtaskMark] = []
         self._problems: dict[str, str] = {}
         self._plan = plan
@@ -75,42 +75,42 @@ class Take:
     def _mark(self, mark: marks.Mark) -> None:
         if isinstance(mark, marks.SubtaskMark):
             self.subtasks.append(mark)
-        self.spool.put(marks.TOPIC, mark.stamp, cdr.text(mark.model_dump_json()), mark.stamp, None)
+        self.queue.put(marks.TOPIC, mark.stamp, cdr.text(mark.model_dump_json()), mark.stamp, None)
 
     def note(self, subject: str, problem: str) -> None:
         """For the summary, which has each subject's first."""
         self._problems.setdefault(subject, problem)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: BagEntry) -> None:
         if not self.begin.stamp <= entry.time <= self.end:
             return
         if entry.camera:
-            if self.spool.full:
-                self.note("spool", "the processor or the disk did not keep up, so frames were dropped")
+            if self.queue.full:
+                self.note("queue", "the CPU or the disk did not keep up, so frames were dropped")
                 return
             self._frames[entry.camera].add(entry.time, entry.original)
         elif entry.topic == self._profile.topics.joint_states:
             self._silence, self._joints = max(self._silence, entry.time - self._joints), entry.time
-        self.spool.put(entry.topic, entry.time, entry.data, entry.original or entry.time, entry.work)
+        self.queue.put(entry.topic, entry.time, entry.data, entry.original or entry.time, entry.work)
 
     def missing(self, camera: str, now: int) -> int:
         return sum(gap.frames for gap in self._frames[camera].gaps(min(now, self.end)))
 
-    def finish(self, now: int, cut_short: str = "") -> Summary:
+    def finish(self, now: int, cut_short: str = "") -> RecordingSummary:
         self.end = max(self.begin.stamp, min(self.end, now))
         if not cut_short:
             self._mark(marks.End(stamp=self.end))
-        self.spool.close()
-        return Summary(
+        self.queue.close()
+        return RecordingSummary(
             name=self.name,
             seed=self.begin.seed,
             seconds=to_seconds(self.end - self.begin.stamp),
             frames={camera: len(times) for camera, times in self._frames.items()},
             missing={camera: self.missing(camera, now) for camera in self._frames},
             subtasks=tuple(mark.subtask for mark in self.subtasks),
-            size=self.spool.written,
+            size=self.queue.written,
             warnings=(*filter(None, map(self._camera_warning, self._frames)), *self._other_warnings()),
-            cut_short=f"writing failed: {self.spool.failure}" if self.spool.failure else cut_short,
+            cut_short=f"writing failed: {self.queue.failure}" if self.queue.failure else cut_short,
         )
 
     def _camera_warning(self, camera: str) -> str:

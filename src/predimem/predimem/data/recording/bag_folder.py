@@ -15,7 +15,7 @@ RESERVE = 16 << 20  # bytes of disk at which an episode is ended, while its inde
 _NAME = re.compile(r"episode-(\d{6,})")
 
 
-class Shelf:
+class BagFolder:
     """Holds the folder for as long as the process lives, or until `close`. Numbers go on from those that are there."""
 
     def __init__(self, folder: Path) -> None:

@@ -5,16 +5,17 @@ from typing import Literal
 from predimem.core.config import Config
 from predimem.data.robot_task import TeachingTask
 
-STATUS_TOPIC = "/predimem/record/status"  # `Status` as JSON in a std_msgs/String
+STATUS_TOPIC = "/predimem/record/status"  # `RecorderStatus` as JSON in a std_msgs/String
 # Each is a std_srvs/Trigger. `advance` is for one pedal: it starts, marks each subtask, and stops after the last.
 REQUESTS = ("start", "stop", "next", "advance", "discard", "restore")
+READY = "ready to record"
 
 
 def service(request: str) -> str:
     return f"/predimem/record/{request}"
 
 
-class Job(Config):
+class RecorderJob(Config):
     version: Literal[1] = 1
     out: str
     name: str  # the task's
@@ -28,14 +29,14 @@ class Job(Config):
     pedal: str = ""  # an input device
 
 
-class Stream(Config):
+class StreamStatus(Config):
     name: str
     rate: float  # messages in the last second, on the graph's clock
     expected: float | None = None
     missing: int = 0  # frames, in this episode
 
 
-class Summary(Config):
+class RecordingSummary(Config):
     """An episode that has ended."""
 
     name: str
@@ -50,7 +51,7 @@ class Summary(Config):
     discarded: bool = False
 
 
-class Status(Config):
+class RecorderStatus(Config):
     version: Literal[1] = 1
     recording: bool
     discarding: bool = False  # the rollout under way will be discarded at its end
@@ -63,8 +64,37 @@ class Status(Config):
     seconds: float
     subtask: str
     upcoming: str  # the subtask that `next` would mark
-    streams: tuple[Stream, ...]
+    streams: tuple[StreamStatus, ...]
     free: int  # bytes
     minutes_left: float | None  # until the disk is full
     writer: str
-    last: Summary | None
+    last: RecordingSummary | None
+
+
+def describe_size(size: float) -> str:
+    return f"{size / 2**30:.1f} GiB" if size >= 2**30 else f"{size / 2**20:.1f} MiB"
+
+
+def describe_summary(summary: RecordingSummary) -> list[str]:
+    frames = ", ".join(map(str, summary.frames.values()))
+    lines = [f"{summary.name}: {summary.seconds:.1f} s, frames {frames}, {describe_size(summary.size)}"]
+    lines += [f"  cut short: {summary.cut_short}"] if summary.cut_short else []
+    return lines + [f"  warning: {warning}" for warning in summary.warnings]
+
+
+def describe_status(status: RecorderStatus) -> list[str]:
+    if status.recording:
+        state = f"RECORDING {status.episode}, {status.seconds:.0f} s"
+        state += f": {status.subtask}" if status.subtask else ""
+        state += f" (next: {status.upcoming})" if status.upcoming else ""
+        state += "; it will be discarded when it ends" if status.discarding else ""
+    else:
+        state = f"not ready to record: {status.blocker}" if status.blocker else f"{READY} {status.episode}"
+    rates = ", ".join(_stream(stream) for stream in status.streams if stream.expected or stream.rate)
+    disk = f"{describe_size(status.free)} free"
+    disk += "" if status.minutes_left is None else f", enough for {status.minutes_left:.0f} min"
+    return [state, f"{rates}; {disk}", *filter(None, [status.warning])]
+
+
+def _stream(stream: StreamStatus) -> str:
+    return f"{stream.name} {stream.rate:.0f} Hz" + (f" ({stream.missing} missing)" if stream.missing else "")

@@ -13,11 +13,11 @@ from predimem.core.messages import DONE, Episode, Phase
 from predimem.core.profile import Profile
 from predimem.core.units import NEVER, SECOND, to_ns, to_seconds
 from predimem.data.recording import cdr, topics
-from predimem.data.recording.active_recording import Entry, Take, bag_kinds
+from predimem.data.recording.active_recording import ActiveRecording, BagEntry, bag_kinds
 from predimem.data.recording.bag import Bag, McapBag
-from predimem.data.recording.bag_folder import RESERVE, Shelf
-from predimem.data.recording.intake import Heard, Intake, Source
-from predimem.data.recording.job import Job, Status, Stream, Summary
+from predimem.data.recording.bag_folder import RESERVE, BagFolder
+from predimem.data.recording.intake import Intake, Received, RecordedTopic
+from predimem.data.recording.job import RecorderJob, RecorderStatus, RecordingSummary, StreamStatus
 
 LOW_DISK = 5.0  # minutes
 BEHIND = 0.5  # seconds
@@ -25,7 +25,7 @@ LEAD_IN = SECOND  # an episode's first images may overtake the word that it has 
 LINGER = SECOND // 4  # and its last ones may trail the word that it has ended
 
 
-class Writer(Protocol):
+class BagWriter(Protocol):
     name: str
 
     def prepare(self) -> str:
@@ -53,26 +53,26 @@ class Recorder:
 
     def __init__(  # noqa: PLR0913
         self,
-        job: Job,
+        job: RecorderJob,
         profile: Profile,
         *,
         intake: Intake,
-        shelf: Shelf,
-        writer: Writer,
+        bags: BagFolder,
+        writer: BagWriter,
         subtasks: Callable[[int], Sequence[str]],
     ) -> None:
-        self.last: Summary | None = None
-        self.sources: Sequence[Source] = ()
+        self.last: RecordingSummary | None = None
+        self.sources: Sequence[RecordedTopic] = ()
         self.unheard = "starting"  # a topic that nobody publishes
         self.tell: Callable[[], None] = lambda: None  # called when an episode has ended
         self._job = job
         self._profile = profile
         self._intake = intake
-        self._shelf = shelf
+        self._bags = bags
         self._writer = writer
         self._subtasks = subtasks
-        self._take: Take | None = None
-        self._lead_in: deque[Entry] = deque()
+        self._active: ActiveRecording | None = None
+        self._lead_in: deque[BagEntry] = deque()
         self._early_marks: deque[marks.SubtaskMark | marks.Takeover] = deque(maxlen=8)
         self._word: Episode | None = None
         self._wanted = self._ending = self._discarding = False
@@ -83,22 +83,22 @@ class Recorder:
 
     @property
     def recording(self) -> bool:
-        return self._take is not None
+        return self._active is not None
 
     @property
     def seed(self) -> int | None:
         """The next episode's."""
-        return None if self._job.seed_offset is None else self._job.seed_offset + self._shelf.used + 1
+        return None if self._job.seed_offset is None else self._job.seed_offset + self._bags.used + 1
 
-    def hear(self, source: Source, heard: Heard) -> None:
+    def hear(self, source: RecordedTopic, heard: Received) -> None:
         entry = self._intake.take(source, heard)
         if entry is None:
-            if self._take:
-                self._take.note(source.name, self._intake.problems[source.name])
+            if self._active:
+                self._active.note(source.name, self._intake.problems[source.name])
             return
-        if self._take:
-            self._take.add(entry)
-        if self._job.follows and (self._take is None or entry.time > self._take.end):
+        if self._active:
+            self._active.add(entry)
+        if self._job.follows and (self._active is None or entry.time > self._active.end):
             self._lead_in.append(entry)
             now = self._intake.now(heard.arrived)
             while self._lead_in and abs(now - self._lead_in[0].time) > LEAD_IN:
@@ -109,12 +109,12 @@ class Recorder:
         try:
             mark = marks.AnyMark.model_validate_json(text).root
         except pydantic.ValidationError:
-            if self._take:
-                self._take.note("marks", f"a message on {marks.TOPIC} was no mark, and was left out")
+            if self._active:
+                self._active.note("marks", f"a message on {marks.TOPIC} was no mark, and was left out")
             return
         if isinstance(mark, marks.SubtaskMark | marks.Takeover):
-            if self._take and self._take.begin.stamp <= mark.stamp <= self._take.end:
-                self._take.hear(mark)
+            if self._active and self._active.begin.stamp <= mark.stamp <= self._active.end:
+                self._active.hear(mark)
             else:
                 self._early_marks.append(mark)
 
@@ -127,8 +127,8 @@ class Recorder:
             self._wanted = False
             if word.phase != Phase.ENDED:
                 self._follow(word)
-        if self._take and word.phase == Phase.ENDED:
-            self._take.end, self._close_at = min(self._take.end, word.stamp), min(self._close_at, wall + LINGER)
+        if self._active and word.phase == Phase.ENDED:
+            self._active.end, self._close_at = min(self._active.end, word.stamp), min(self._close_at, wall + LINGER)
 
     def hear_monitor(self, instance: str, wall: int) -> None:
         """Its heartbeat. An episode dies with its monitor."""
@@ -142,9 +142,9 @@ class Recorder:
         return self._job.follows and self.recording and self._close_at == NEVER
 
     def step(self, wall: int) -> None:
-        if self._take is None:
+        if self._active is None:
             self._unprepared = self._writer.prepare()
-        elif self._take.spool.failure or self._shelf.free < RESERVE:
+        elif self._active.queue.failure or self._bags.free < RESERVE:
             self._finish(wall, "the disk is full")
         elif wall >= self._close_at:
             self._finish(wall)
@@ -158,7 +158,7 @@ class Recorder:
     def ask(self, request: str, wall: int) -> str:
         """Returns what was done, or raises `RefusedError`."""
         if request == "advance":
-            request = "start" if not self._take else "next" if self._take.upcoming else "stop"
+            request = "start" if not self._active else "next" if self._active.upcoming else "stop"
         actions = {
             "start": self._start,
             "stop": self._stop,
@@ -169,7 +169,7 @@ class Recorder:
         try:
             return actions[request](wall)
         except OSError as error:
-            raise RefusedError(f"{error.filename or self._shelf.folder}: {error.strerror}") from error
+            raise RefusedError(f"{error.filename or self._bags.folder}: {error.strerror}") from error
 
     def blocker(self, wall: int) -> str:
         needed = [source for source in self.sources if source.camera or source.kind == cdr.ODOMETRY]
@@ -178,38 +178,40 @@ class Recorder:
         if not self._job.follows:  # a simulation is silent until its episode begins
             now = self._intake.now(wall)
             problems += [f"nothing comes on {s.topic}" for s in needed if not self._intake.rate(s.name, now)]
-        return self._shelf.no_room or self.unheard or next(filter(None, problems), "") or self._unprepared
+        return self._bags.no_room or self.unheard or next(filter(None, problems), "") or self._unprepared
 
-    def status(self, wall: int) -> Status:
-        take, now, free = self._take, self._intake.now(wall), self._shelf.free
-        seconds = to_seconds(max(0, min(now, take.end) - take.begin.stamp)) if take else 0.0
-        minutes = free / (take.spool.written / seconds) / 60 if take and seconds > 1 and take.spool.written else None
+    def status(self, wall: int) -> RecorderStatus:
+        active, now, free = self._active, self._intake.now(wall), self._bags.free
+        seconds = to_seconds(max(0, min(now, active.end) - active.begin.stamp)) if active else 0.0
+        minutes = (
+            free / (active.queue.written / seconds) / 60 if active and seconds > 1 and active.queue.written else None
+        )
         warnings = [self._warning, *self._intake.problems.values()]
-        if take and take.spool.behind > BEHIND:
-            warnings.append(f"writing is {take.spool.behind:.1f} s behind")
+        if active and active.queue.behind > BEHIND:
+            warnings.append(f"writing is {active.queue.behind:.1f} s behind")
         if minutes is not None and minutes < LOW_DISK:
             warnings.append("the disk is nearly full")
         streams = [
-            Stream(
+            StreamStatus(
                 name=source.name,
                 rate=self._intake.rate(source.name, now),
                 expected=self._profile.rates.camera if source.camera else None,
-                missing=take.missing(source.name, now) if take and source.camera else 0,
+                missing=active.missing(source.name, now) if active and source.camera else 0,
             )
             for source in self.sources
         ]
-        return Status(
-            recording=take is not None,
+        return RecorderStatus(
+            recording=active is not None,
             discarding=self._discarding,
             wanted=self._wanted,
-            blocker="" if take else self.blocker(wall),
+            blocker="" if active else self.blocker(wall),
             warning="; ".join(filter(None, warnings)),
-            episode=take.name if take else self._shelf.next.name,
-            seed=take.begin.seed if take else self.seed,
-            briefing=() if take else self._briefing(),
+            episode=active.name if active else self._bags.next.name,
+            seed=active.begin.seed if active else self.seed,
+            briefing=() if active else self._briefing(),
             seconds=seconds,
-            subtask=take.subtask if take else "",
-            upcoming=take.upcoming if take else "",
+            subtask=active.subtask if active else "",
+            upcoming=active.upcoming if active else "",
             streams=tuple(streams),
             free=free,
             minutes_left=minutes,
@@ -223,8 +225,8 @@ class Recorder:
         setup = self._job.task.draw(self.seed or 0)
         return (*setup.before, *(f"During the episode: {line}" for line in setup.during))
 
-    def _begin(self, stamp: int, instruction: str) -> Take:
-        job, folder, seed = self._job, self._shelf.next, self.seed
+    def _begin(self, stamp: int, instruction: str) -> ActiveRecording:
+        job, folder, seed = self._job, self._bags.next, self.seed
         plan = tuple(self._subtasks(seed or 0))
         plan += (DONE,) if plan and plan[-1] != DONE else ()
         begin = marks.Begin(
@@ -236,55 +238,55 @@ class Recorder:
             seed=seed,
             follow=job.follow,
         )
-        self._shelf.used += 1
+        self._bags.used += 1
         bag = self._writer.open(folder, bag_kinds(self._profile))
-        self._take = take = Take(folder.name, bag, begin, self._profile, plan)
+        self._active = active = ActiveRecording(folder.name, bag, begin, self._profile, plan)
         self._warning = ""
         if plan:
-            take.advance(stamp)
+            active.advance(stamp)
         if self._intake.leaders:
-            take.add(Entry(topics.LEADERS, stamp, cdr.joints(stamp, self._intake.leaders)))
-        return take
+            active.add(BagEntry(topics.LEADERS, stamp, cdr.joints(stamp, self._intake.leaders)))
+        return active
 
     def _follow(self, word: Episode) -> None:
         if word.stamp - word.started > LEAD_IN:
             self._warning = "this episode began before the recorder did, and is not recorded"
             return
         try:
-            take = self._begin(word.started, word.instruction)
+            active = self._begin(word.started, word.instruction)
         except (OSError, PrediMemError) as error:
             self._warning = f"this episode is not recorded: {error}"
             return
         for mark in self._early_marks:
             if mark.stamp >= word.started:
-                take.hear(mark)
+                active.hear(mark)
         self._early_marks.clear()
         while self._lead_in:
-            take.add(self._lead_in.popleft())
+            active.add(self._lead_in.popleft())
 
     def _finish(self, wall: int, cut_short: str = "") -> None:
-        take, self._take, self._close_at = self._take, None, NEVER
-        if take:
-            self.last = take.finish(self._intake.now(wall), cut_short)
+        active, self._active, self._close_at = self._active, None, NEVER
+        if active:
+            self.last = active.finish(self._intake.now(wall), cut_short)
             if self._discarding:
                 self._discarding = False
                 try:
                     self._discard(wall)
                 except OSError as error:
-                    self._warning = f"{take.name} could not be discarded: {error.strerror}"
+                    self._warning = f"{active.name} could not be discarded: {error.strerror}"
             self._unprepared = "ending" if self._ending else self._writer.prepare()
             self.tell()
 
     def _start(self, wall: int) -> str:
-        if self._take:
-            raise RefusedError(f"{self._take.name} is being recorded")
+        if self._active:
+            raise RefusedError(f"{self._active.name} is being recorded")
         if self._job.rollout:
             raise RefusedError("a rollout is recorded by itself; send a goal to start one")
         if blocker := self.blocker(wall):
             raise RefusedError(blocker)
         if self._job.follows or self._job.task is None:
             self._wanted = True
-            return f"setting {self._shelf.next.name} up"
+            return f"setting {self._bags.next.name} up"
         return f"recording {self._begin(self._intake.now(wall), self._job.task.instruction).name}"
 
     def _stop(self, wall: int) -> str:
@@ -293,36 +295,36 @@ class Recorder:
         return f"saved {name}"
 
     def _next(self, wall: int) -> str:
-        take = self._running()
-        if not (subtask := take.upcoming):
+        active = self._running()
+        if not (subtask := active.upcoming):
             raise RefusedError("no subtask of the task's list is left to mark")
-        take.advance(min(self._intake.now(wall), take.end))
+        active.advance(min(self._intake.now(wall), active.end))
         return subtask
 
     def _discard(self, wall: int) -> str:
-        if self._take and self._job.rollout:  # the rollout goes on, and `restore` must bring all of it back
-            self._shelf.set_pending(self._take.name, pending=True)
+        if self._active and self._job.rollout:  # the rollout goes on, and `restore` must bring all of it back
+            self._bags.set_pending(self._active.name, pending=True)
             self._discarding = True
-            return f"{self._take.name} will be discarded when it ends"
+            return f"{self._active.name} will be discarded when it ends"
         self._finish(wall)
         if self.last is None or self.last.discarded:
             raise RefusedError("only this session's last episode can be discarded, and only once")
-        self._shelf.discard(self.last.name)
+        self._bags.discard(self.last.name)
         self.last = self.last.model_copy(update={"discarded": True})
         return f"discarded {self.last.name}"
 
     def _restore(self, wall: int) -> str:
-        if self._take and self._discarding:
-            self._shelf.set_pending(self._take.name, pending=False)
+        if self._active and self._discarding:
+            self._bags.set_pending(self._active.name, pending=False)
             self._discarding = False
-            return f"{self._take.name} will be kept"
+            return f"{self._active.name} will be kept"
         if self.last is None or not self.last.discarded:
             raise RefusedError("the last episode was not discarded")
-        self._shelf.restore(self.last.name)
+        self._bags.restore(self.last.name)
         self.last = self.last.model_copy(update={"discarded": False})
         return f"restored {self.last.name}"
 
-    def _running(self) -> Take:
-        if self._take is None:
+    def _running(self) -> ActiveRecording:
+        if self._active is None:
             raise RefusedError("nothing is being recorded")
-        return self._take
+        return self._active

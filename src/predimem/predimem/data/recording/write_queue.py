@@ -17,7 +17,7 @@ MAX_WAITING = 256 << 20  # bytes: three seconds of three raw 640x480 cameras
 MAX_THREADS = 4
 
 
-class Spool:
+class WriteQueue:
     """Messages reach the bag in the order in which they were put."""
 
     def __init__(self, bag: Bag) -> None:

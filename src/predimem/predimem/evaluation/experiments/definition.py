@@ -29,7 +29,9 @@ Percent = Annotated[float, Field(ge=0, le=100)]
 _BUDGET = {"steps", "epochs", "batch", "tokens"}
 
 
-class Arm(Config):
+class StudyCondition(Config):
+    """The file and the options call it an arm."""
+
     about: str = ""
     paper: dict[Measure, Percent] = Field(default_factory=dict)
     # Its planner is one of these four. With none of them it is trained by the study's recipe as it is.
@@ -69,7 +71,7 @@ class Study(Config):
     recipe: dict[str, Any] = Field(default_factory=dict)
     policy: str = "skills"
     margin: float = Field(default=5, gt=0, le=50)  # points; a gain that is surely smaller does not count as one
-    arms: dict[Name, Arm] = Field(default_factory=dict)
+    arms: dict[Name, StudyCondition] = Field(default_factory=dict)
     claims: dict[str, Claim] = Field(default_factory=dict)
     plots: dict[Name, Plot] = Field(default_factory=dict)
     states: tuple[Name, ...] = ()  # the arms whose keyframe states are drawn
@@ -159,7 +161,7 @@ def plan_of(study: Study, tasks: Sequence[str], name: str, run: int, split: Spli
     return Plan(tasks=tuple(tasks), seed=FIRST_SEED[split] + run * SEEDS_A_RUN, trials=min(trials, SEEDS_A_RUN))
 
 
-def _check(arm: Arm, source: Arm) -> None:
+def _check(arm: StudyCondition, source: StudyCondition) -> None:
     if len(given := [key for key in ("recipe", "reuse", "planner", "untuned") if getattr(arm, key) is not None]) > 1:
         raise InputError(f"it has both {given[0]} and {given[1]}, and can have only one planner")
     if source.reuse:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from predimem.core.config import Config, read_config
 from predimem.evaluation.experiments.definition import Claim, Definition, Measure, Split, Study
-from predimem.evaluation.experiments.folder import ArmFolder, Cost, States
+from predimem.evaluation.experiments.folder import ConditionFolder, Cost, KeyframeStates
 from predimem.evaluation.experiments.verdicts import Gain, Runs, Verdict, gain_of, judge, spread_of
 from predimem.evaluation.results import Method, Report, Score
 from predimem.monitor.result import MAX_REPORT_BYTES
@@ -14,7 +14,7 @@ from predimem.monitor.result import MAX_REPORT_BYTES
 FINDINGS_FILE = "findings.json"
 
 
-class Run(Config):
+class RunScore(Config):
     method: Method
     seeds: tuple[int, int]  # the first and the last
     score: Score
@@ -24,13 +24,13 @@ class Pooled(Score):
     """Over all runs' episodes."""
 
     tasks: dict[str, Score]
-    runs: dict[int, Run]
+    runs: dict[int, RunScore]
 
 
-class ArmFindings(Config):
+class ConditionFindings(Config):
     validation: Pooled | None
     evaluation: Pooled | None
-    states: dict[int, States]
+    states: dict[int, KeyframeStates]
     cost: Cost
 
 
@@ -41,7 +41,7 @@ class ClaimFindings(Config):
     why: str
 
 
-class Choice(Config):
+class BestCondition(Config):
     """By TSR on validation seeds, among the arms that train a planner. A tie goes to the earlier."""
 
     best: str
@@ -54,9 +54,9 @@ class Findings(Config):
     study: Study
     tasks: tuple[str, ...]
     versions: dict[str, str]
-    arms: dict[str, ArmFindings]
+    arms: dict[str, ConditionFindings]
     claims: dict[str, ClaimFindings]
-    choice: Choice | None
+    choice: BestCondition | None
 
 
 def load_findings(path: Path) -> Findings:
@@ -64,7 +64,7 @@ def load_findings(path: Path) -> Findings:
 
 
 def gather(
-    study: Study, tasks: Sequence[str], definitions: Mapping[str, Definition], folders: Mapping[str, ArmFolder]
+    study: Study, tasks: Sequence[str], definitions: Mapping[str, Definition], folders: Mapping[str, ConditionFolder]
 ) -> Findings:
     validation, evaluation = (_Scores(study, definitions, folders, split) for split in ("validation", "evaluation"))
     reports = [
@@ -75,7 +75,7 @@ def gather(
         tasks=tuple(tasks),
         versions=reports[0].versions if reports else {},
         arms={
-            name: ArmFindings(
+            name: ConditionFindings(
                 validation=validation.pooled(name),
                 evaluation=evaluation.pooled(name),
                 states={run: states for run in range(arm.runs) if (states := folders[name].states(run))},
@@ -92,7 +92,7 @@ class _Scores:
     """Of one split."""
 
     def __init__(
-        self, study: Study, definitions: Mapping[str, Definition], folders: Mapping[str, ArmFolder], split: Split
+        self, study: Study, definitions: Mapping[str, Definition], folders: Mapping[str, ConditionFolder], split: Split
     ) -> None:
         self._definitions = definitions
         self.reports: dict[str, dict[int, Report]] = {
@@ -110,7 +110,7 @@ class _Scores:
             **Score.of(episodes).model_dump(),
             tasks={task: Score.of([episode for episode in episodes if episode.task == task]) for task in tasks},
             runs={
-                run: Run(method=own.method, seeds=(own.seeds[0], own.seeds[-1]), score=Score.of(own.episodes))
+                run: RunScore(method=own.method, seeds=(own.seeds[0], own.seeds[-1]), score=Score.of(own.episodes))
                 for run, own in self.reports[name].items()
             },
         )
@@ -121,13 +121,15 @@ class _Scores:
         spread = spread_of(map(self._runs, self._trained), measure)
         return gain_of(self._runs(worse), self._runs(better), measure, trained, spread)
 
-    def choice(self) -> Choice | None:
+    def choice(self) -> BestCondition | None:
         """The first run of each, since only those met the same scenes."""
         firsts = {name: report.tsr for name in self._trained if (report := self.reports[name].get(0))}
         if len(firsts) < 2 or self._trained[0] not in firsts:
             return None
         best, default = max(firsts, key=firsts.__getitem__), self._trained[0]
-        return Choice(best=best, default=default, gain=None if best == default else self.gain(default, best, "tsr"))
+        return BestCondition(
+            best=best, default=default, gain=None if best == default else self.gain(default, best, "tsr")
+        )
 
     def _runs(self, name: str) -> Runs:
         return {run: report.episodes for run, report in self.reports[name].items()}

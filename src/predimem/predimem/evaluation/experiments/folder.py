@@ -25,14 +25,14 @@ class ExperimentJob(Config):
 
 
 class Cost(Config):
-    """`cost.json`, in seconds of processor time. A job that was killed is not counted."""
+    """`cost.json`, in seconds of CPU time. A job that was killed is not counted."""
 
     version: Literal[1] = 1
     training: float = 0  # with the tower, for the arm that trained it
     episodes: float = 0
 
 
-class States(Config):
+class KeyframeStates(Config):
     """`states-N.json`. A keyframe's class is the subtask that is due at it."""
 
     version: Literal[1] = 1
@@ -42,7 +42,7 @@ class States(Config):
     points: tuple[tuple[float, float], ...]  # t-SNE's
 
 
-class ArmFolder:
+class ConditionFolder:
     def __init__(self, study: Path, name: str) -> None:
         self.path = study / "arms" / name
         self._reports: dict[tuple[int, Split], Report] = {}
@@ -82,8 +82,8 @@ class ArmFolder:
     def states_file(self, run: int) -> Path:
         return self.path / f"states-{run}.json"
 
-    def states(self, run: int) -> States | None:
-        return read_config(States, path, "the file") if (path := self.states_file(run)).exists() else None
+    def states(self, run: int) -> KeyframeStates | None:
+        return read_config(KeyframeStates, path, "the file") if (path := self.states_file(run)).exists() else None
 
     def cost(self) -> Cost:
         return read_config(Cost, path, "the file") if (path := self.path / "cost.json").exists() else Cost()

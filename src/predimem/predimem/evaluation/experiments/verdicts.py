@@ -22,7 +22,7 @@ SCORES: dict[Measure, Callable[[EpisodeResult], float]] = {
 _T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 
 
-class Spread(NamedTuple):
+class RunVariance(NamedTuple):
     """Of an arm's score from one training run to the next, beyond what its episodes explain."""
 
     variance: float  # points squared
@@ -39,7 +39,7 @@ class Gain(Config):
     covers_training: bool
 
 
-def spread_of(arms: Iterable[Runs], measure: Measure) -> Spread | None:
+def spread_of(arms: Iterable[Runs], measure: Measure) -> RunVariance | None:
     """Pooled over the arms that were trained more than once."""
     excess, freedom = 0.0, 0
     for runs in arms:
@@ -48,10 +48,10 @@ def spread_of(arms: Iterable[Runs], measure: Measure) -> Spread | None:
             chance = statistics.fmean(statistics.variance(own) / len(own) for own in scores)
             excess += (len(scores) - 1) * (statistics.variance(map(statistics.fmean, scores)) - chance)
             freedom += len(scores) - 1
-    return Spread(max(excess / freedom, 0.0), freedom) if freedom else None
+    return RunVariance(max(excess / freedom, 0.0), freedom) if freedom else None
 
 
-def gain_of(worse: Runs, better: Runs, measure: Measure, trained: int, spread: Spread | None) -> Gain | None:
+def gain_of(worse: Runs, better: Runs, measure: Measure, trained: int, spread: RunVariance | None) -> Gain | None:
     """`trained` counts the sides, 0 to 2, that a training of their own could have helped or harmed."""
     runs = [pairs for run in sorted(worse.keys() & better.keys()) if (pairs := _pairs(worse[run], better[run]))]
     if not runs:

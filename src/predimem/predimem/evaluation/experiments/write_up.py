@@ -7,23 +7,23 @@ from predimem.evaluation.experiments.findings import Findings, Pooled
 from predimem.evaluation.experiments.verdicts import Gain
 
 
-class Table(NamedTuple):
+class FindingsTable(NamedTuple):
     title: str
     headings: tuple[str, ...]
     rows: list[tuple[str, ...]]
 
 
-def tables(findings: Findings) -> list[Table]:
+def tables(findings: Findings) -> list[FindingsTable]:
     """Those that have rows."""
     scores = ("Arm", "Episodes", "TSR", "By run", "CSR", "Goal", "Paper's TSR, CSR")
     claims = ("Claim", "Arms", "Pairs", "Gain", "Paper's", "Verdict")
     made = [
-        Table("Evaluation seeds", scores, list(_evaluation(findings))),
-        Table("Claims", claims, list(_claims(findings))),
-        Table("TSR by task, on evaluation seeds", ("Arm", *findings.tasks), list(_tasks(findings))),
-        Table("Validation seeds", scores[:6], list(_validation(findings))),
-        Table("Keyframe states", ("Arm", "Keyframes", "Silhouette", "Neighbours, %"), list(_states(findings))),
-        Table("Cost in core-minutes", ("Arm", "Training", "Episodes"), list(_costs(findings))),
+        FindingsTable("Evaluation seeds", scores, list(_evaluation(findings))),
+        FindingsTable("Claims", claims, list(_claims(findings))),
+        FindingsTable("TSR by task, on evaluation seeds", ("Arm", *findings.tasks), list(_tasks(findings))),
+        FindingsTable("Validation seeds", scores[:6], list(_validation(findings))),
+        FindingsTable("Keyframe states", ("Arm", "Keyframes", "Silhouette", "Neighbours, %"), list(_states(findings))),
+        FindingsTable("Cost in core-minutes", ("Arm", "Training", "Episodes"), list(_costs(findings))),
     ]
     return [_without_empty_columns(table) for table in made if table.rows]
 
@@ -46,18 +46,18 @@ def remarks(findings: Findings) -> Iterator[str]:
 def markdown(findings: Findings, pictures: Iterable[str]) -> str:
     parts = ["# Findings", " ".join(remarks(findings))]
     legend: list[tuple[str, ...]] = [(name, arm.about) for name, arm in findings.study.arms.items() if arm.about]
-    for table in (*tables(findings), *[Table("Arms", ("Arm", "What it is"), legend)] * bool(legend)):
+    for table in (*tables(findings), *[FindingsTable("Arms", ("Arm", "What it is"), legend)] * bool(legend)):
         rows = [table.headings, ("---",) * len(table.headings), *table.rows]
         cells = ([" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows)
         parts += [f"## {table.title}", "\n".join(f"| {' | '.join(row)} |" for row in cells)]
     return "\n\n".join([*parts, *(f"![{name}]({name})" for name in pictures)]) + "\n"
 
 
-def _without_empty_columns(table: Table) -> Table:
+def _without_empty_columns(table: FindingsTable) -> FindingsTable:
     headings, *rows = zip(
         *(column for column in zip(table.headings, *table.rows, strict=True) if any(column[1:])), strict=True
     )
-    return Table(table.title, headings, rows)
+    return FindingsTable(table.title, headings, rows)
 
 
 def _evaluation(findings: Findings) -> Iterator[tuple[str, ...]]:

@@ -20,7 +20,7 @@ class Trial(NamedTuple):
     method: str
 
 
-class Contender(Config):
+class NamedMethod(Config):
     name: str = Field(pattern=f"^{METHOD_NAME}$")
     method: Method
 
@@ -30,7 +30,7 @@ class Study(Config):
 
     version: Literal[1] = 1
     emulate: bool
-    methods: tuple[Contender, ...] = Field(min_length=1)
+    methods: tuple[NamedMethod, ...] = Field(min_length=1)
     tasks: tuple[TrialTask, ...] = Field(min_length=1)
     trials: int = Field(ge=1)
     seed: int = Field(ge=0)

@@ -11,14 +11,14 @@ import numpy as np
 from predimem.core.units import to_seconds
 from predimem.data.importers.bags import decoding
 from predimem.data.importers.bags.storage import Record
-from predimem.data.importers.bags.survey import ENOUGH, Wiring, mean_period
+from predimem.data.importers.bags.survey import ENOUGH, BagTopics, mean_period
 from predimem.data.importers.bags.tracks import Stamps, nearest
-from predimem.data.importers.source import Reading, SourceError
+from predimem.data.importers.source import ReadContext, SourceError
 from predimem.observation.skew import MAX_SKEW, SAMPLES, find_jump
 
 
 @dataclass(frozen=True)
-class Timing:
+class BagTiming:
     period: int  # of the cameras
     by_arrival: bool = False  # the stamps are not to be trusted
     set_back: bool = False  # the recorder's clock was, so only the files' order says what came first
@@ -36,12 +36,12 @@ class _Publisher:
         return -int(np.diff(self.arrivals).min(initial=0))
 
 
-def judge_clocks(as_written: Iterable[Record], wiring: Wiring, reading: Reading) -> Timing:
+def judge_clocks(as_written: Iterable[Record], wiring: BagTopics, reading: ReadContext) -> BagTiming:
     heard = _publishers(as_written, wiring)
     cameras = [each for each in heard if each.topic in wiring.cameras.values()]
     joints = [each for each in heard if each.topic in wiring.states]
     if not (cameras and joints):  # what they lack is said when they are read
-        return Timing(wiring.profile.camera_period)
+        return BagTiming(wiring.profile.camera_period)
     worst = max(heard, key=lambda each: each.back)
     if set_back := worst.back > MAX_SKEW:
         amount = f"{to_seconds(worst.back):.2f} s"
@@ -62,7 +62,7 @@ def judge_clocks(as_written: Iterable[Record], wiring: Wiring, reading: Reading)
         reading.warn(f"its cameras run at {rate:g} Hz, and those of {profile.name} at {profile.rates.camera:g}")
     if not by_arrival and (doubt := _falls_behind(cameras, period)):
         reading.warn(doubt)
-    return Timing(period, by_arrival, set_back)
+    return BagTiming(period, by_arrival, set_back)
 
 
 def without_setbacks(as_written: Iterable[Record]) -> Iterator[Record]:
@@ -77,7 +77,7 @@ def without_setbacks(as_written: Iterable[Record]) -> Iterator[Record]:
         yield record._replace(time=record.time + shift)
 
 
-def _publishers(records: Iterable[Record], wiring: Wiring) -> list[_Publisher]:
+def _publishers(records: Iterable[Record], wiring: BagTopics) -> list[_Publisher]:
     """The busiest first. Those that share the joints' topic are told apart by the joints that they name."""
     times: dict[tuple[str, frozenset[str]], array.array[int]] = defaultdict(lambda: array.array("q"))
     wanted, joints = {*wiring.states, *wiring.cameras.values()}, frozenset(wiring.profile.joint_names)

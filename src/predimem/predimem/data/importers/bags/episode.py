@@ -1,48 +1,51 @@
 """One bag as an episode."""
 
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from predimem.core import marks
 from predimem.core.units import NEVER, SECOND, to_seconds
-from predimem.data.importers.bags import decoding, labels
-from predimem.data.importers.bags.clocks import Timing, judge_clocks, without_setbacks
-from predimem.data.importers.bags.frames import Frames
+from predimem.data.importers.bags import decoding
+from predimem.data.importers.bags.clocks import BagTiming, judge_clocks, without_setbacks
+from predimem.data.importers.bags.frames import FrameMatcher
 from predimem.data.importers.bags.storage import BagFiles, Record
 from predimem.data.importers.bags.survey import Survey, read_mark, survey
 from predimem.data.importers.bags.tracks import Tracks
-from predimem.data.importers.source import Reading, SourceError, Take
+from predimem.data.importers.source import ReadContext, SourceEpisode, SourceError
 
 MAX_MARKS = 100_000
+Kind = Literal["correction", "takeover"]
 
 
-def read_bag(files: Sequence[Path], reading: Reading) -> Take:
+def read_bag(files: Sequence[Path], reading: ReadContext) -> SourceEpisode:
     bag = BagFiles(files, reading.scratch, reading.warn)
     with contextlib.closing(bag.records()) as records:
         found = survey(records, reading)
     if found.begin:  # our recorder has put every stamp on one steady clock
-        timing = Timing(found.wiring.profile.camera_period)
+        timing = BagTiming(found.wiring.profile.camera_period)
     else:
         with contextlib.closing(bag.records(as_written=True)) as records:
             timing = judge_clocks(records, found.wiring, reading)
-    listener = _Listener(found, timing, reading)
+    listener = _BagReader(found, timing, reading)
     with contextlib.closing(bag.records(as_written=timing.set_back)) as records:
         for record in without_setbacks(records) if timing.set_back else records:
             listener.hear(record)
     return listener.take()
 
 
-class _Listener:
-    def __init__(self, found: Survey, timing: Timing, reading: Reading) -> None:
+class _BagReader:
+    def __init__(self, found: Survey, timing: BagTiming, reading: ReadContext) -> None:
         self._found = found
         self._timing = timing
         self._reading = reading
         self._cameras = {topic: name for name, topic in found.wiring.cameras.items()}
         start = found.begin.stamp if found.begin else None
-        self._frames = Frames(list(found.wiring.cameras), timing.period, start, reading)
+        self._frames = FrameMatcher(list(found.wiring.cameras), timing.period, start, reading)
         self._tracks = Tracks(found.wiring, ours=bool(found.begin))
         self._marks: list[marks.Mark] = []
         self._malformed: Counter[str] = Counter()
@@ -79,7 +82,7 @@ class _Listener:
         else:
             self._marks.append(mark)
 
-    def take(self) -> Take:
+    def take(self) -> SourceEpisode:
         found, reading, begin = self._found, self._reading, self._found.begin
         problems = [
             f"{count} messages on {topic} are left out: {self._causes[topic]}"
@@ -102,15 +105,15 @@ class _Listener:
             placed = self._tracks.stamps_at([mark.stamp for mark in said])
             said = [mark.model_copy(update={"stamp": stamp}) for mark, stamp in zip(said, placed, strict=True)]
         said = sorted((mark for mark in said if mark.stamp <= end), key=lambda mark: mark.stamp)
-        take = Take(
+        take = SourceEpisode(
             period=to_seconds(self._timing.period),
             frame_times=(frames - start) / SECOND,
             camera_times=(stamps - start) / SECOND,
             motion=motion,
             profile=found.wiring.profile,
-            subtasks=labels.subtasks_of(said, start),
-            labelled_by=labels.labelled_by(said),
-            stretches=labels.stretches_of(said, start),
+            subtasks=_subtasks_of(said, start),
+            labelled_by=_labelled_by(said),
+            interventions=_interventions_of(said, start),
         )
         if not begin:
             return take
@@ -122,3 +125,35 @@ class _Listener:
             follow=begin.follow,
             rollout=begin.rollout,
         )
+
+
+def _subtasks_of(said: Sequence[marks.Mark], start: int) -> list[tuple[float, str]]:
+    """An operator who marks a subtask again means a second one; a planner that repeats itself does not."""
+    named = [mark for mark in said if isinstance(mark, marks.SubtaskMark)]
+    return [
+        (to_seconds(mark.stamp - start), mark.subtask)
+        for before, mark in zip([None, *named], named, strict=False)
+        if mark.by == "operator" or not before or mark.subtask != before.subtask
+    ]
+
+
+def _labelled_by(said: Sequence[marks.Mark]) -> str:
+    authors = {
+        "planner" if mark.by == "planner" else "operator" for mark in said if isinstance(mark, marks.SubtaskMark)
+    }
+    return " and ".join(sorted(authors, reverse=True))
+
+
+def _interventions_of(said: Sequence[marks.Mark], start: int) -> list[tuple[Kind, float, float]]:
+    interventions: list[tuple[Kind, float, float]] = []
+    since: dict[Kind, float] = {}
+    for mark in said:
+        if isinstance(mark, marks.Takeover | marks.SubtaskMark):
+            kind: Kind = "takeover" if isinstance(mark, marks.Takeover) else "correction"
+            time = to_seconds(mark.stamp - start)
+            if mark.active if isinstance(mark, marks.Takeover) else mark.by == "correction":
+                since.setdefault(kind, time)
+            elif kind in since and (isinstance(mark, marks.Takeover) or mark.by == "planner"):
+                interventions.append((kind, since.pop(kind), time))
+    interventions += [(kind, time, math.inf) for kind, time in since.items()]
+    return sorted(interventions, key=lambda each: each[1])

@@ -14,7 +14,7 @@ from predimem.core.errors import InputError
 from predimem.core.units import to_ns
 from predimem.data.importers.bags import storage
 from predimem.data.importers.bags.episode import read_bag
-from predimem.data.importers.source import Reading, Source, Take, in_number_order
+from predimem.data.importers.source import ReadContext, Source, SourceEpisode, in_number_order
 
 METADATA = "metadata.yaml"
 _ENDING = r"\.(?P<kind>mcap|db3|bag)(?:\.zstd|\.active)?"
@@ -66,7 +66,7 @@ def _continues(before: Path, file: Path, prefix: str) -> bool:
     return prefix == file.parent.name and ".bag" not in file.suffixes
 
 
-def _read(files: Sequence[Path], parts: Sequence[int], described: bool, reading: Reading) -> Take:
+def _read(files: Sequence[Path], parts: Sequence[int], described: bool, reading: ReadContext) -> SourceEpisode:
     if len(parts) > 1 and parts[-1] - parts[0] >= len(parts):
         reading.warn(f"its parts {parts[0]} to {parts[-1]} are not all there")
     elif described and (listed := _count_listed(files[0].parent)) > len(files):

@@ -14,7 +14,7 @@ from predimem.core.messages import CameraImage
 from predimem.core.units import NEVER, SECOND, Image, to_seconds
 from predimem.data.importers.bags.survey import mean_period
 from predimem.data.importers.frame_writer import Picture
-from predimem.data.importers.source import Reading, check_length
+from predimem.data.importers.source import ReadContext, check_length
 from predimem.observation.aligner import StampAligner
 
 MAX_WAITING_BYTES = 1 << 27
@@ -27,13 +27,13 @@ class _Stored(CameraImage):
 
 
 def _unloaded() -> Image:
-    raise ImageError("the album decodes a bag's pictures")
+    raise ImageError("the frame writer decodes a bag's pictures")
 
 
-class Frames:
+class FrameMatcher:
     """A recorder may write one camera's images late. They wait here, so that the aligner meets them in stamp order."""
 
-    def __init__(self, cameras: Sequence[str], period: int, start: int | None, reading: Reading) -> None:
+    def __init__(self, cameras: Sequence[str], period: int, start: int | None, reading: ReadContext) -> None:
         self.start = start
         self.end = NEVER
         self._period = period
@@ -54,7 +54,7 @@ class Frames:
             self._align_next()
 
     def finish(self) -> NDArray[np.int64]:
-        """(frames, cameras): the stamp of each image that the album was given."""
+        """(frames, cameras): the stamp of each image that the frame writer was given."""
         while any(self._waiting.values()):
             self._align_next()
         stamps = np.array(self._stamps, np.int64).reshape(-1, len(self._waiting))
@@ -92,4 +92,4 @@ class Frames:
         self._last, self.start = stamp, stamp if self.start is None else self.start
         check_length(0, to_seconds(stamp - self.start))
         self._stamps.extend(image.stamp for image in matched)
-        self._reading.album.add({image.camera: cast(_Stored, image).picture for image in matched})
+        self._reading.frame_writer.add({image.camera: cast(_Stored, image).picture for image in matched})

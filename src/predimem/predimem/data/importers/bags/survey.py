@@ -15,7 +15,7 @@ from predimem.core.config import validate
 from predimem.core.profile import AGILEX_COMMANDS, Profile
 from predimem.data.importers.bags import decoding
 from predimem.data.importers.bags.storage import Record
-from predimem.data.importers.source import Reading, SourceError, listing
+from predimem.data.importers.source import ReadContext, SourceError, listing
 from predimem.data.recording import topics
 from predimem.observation.compressed import lost_colour, problem_with
 
@@ -32,7 +32,7 @@ AGILEX = (
 
 
 @dataclass(frozen=True)
-class Wiring:
+class BagTopics:
     """One topic for all joints, read by name; or one for each arm."""
 
     profile: Profile
@@ -43,7 +43,7 @@ class Wiring:
 
 @dataclass(frozen=True)
 class Survey:
-    wiring: Wiring
+    wiring: BagTopics
     begin: marks.Begin | None
 
 
@@ -105,7 +105,7 @@ def read_mark(text: str) -> marks.Mark:
         raise decoding.MessageError(f"{text!r:.60} is not a mark") from error
 
 
-def survey(records: Iterable[Record], reading: Reading) -> Survey:
+def survey(records: Iterable[Record], reading: ReadContext) -> Survey:
     heard = _Heard(records)
     if heard.begin:
         profiles: Sequence[Profile] = [validate(Profile, heard.begin.profile, "the profile that it holds")]
@@ -118,7 +118,7 @@ def survey(records: Iterable[Record], reading: Reading) -> Survey:
     return Survey(wiring, heard.begin)
 
 
-def _choose(heard: _Heard, profiles: Sequence[Profile], reading: Reading) -> Wiring:
+def _choose(heard: _Heard, profiles: Sequence[Profile], reading: ReadContext) -> BagTopics:
     if not heard.types:
         raise SourceError("it holds no message")
     fits = [wiring for profile in profiles if (wiring := _wiring(heard, profile, raw=reading.options.lossless))]
@@ -127,7 +127,7 @@ def _choose(heard: _Heard, profiles: Sequence[Profile], reading: Reading) -> Wir
             f"{_mismatch(heard, profiles)}; give --profile with its topics: {listing(sorted(heard.types))}"
         )
 
-    def misfit(wiring: Wiring) -> tuple[int, bool, float]:
+    def misfit(wiring: BagTopics) -> tuple[int, bool, float]:
         """The robot and its twin have the same topics, and cameras of different rates."""
         measured = heard.period(wiring.cameras.values()) or heard.period(wiring.cameras.values(), by_arrival=True)
         off = abs(math.log((measured or wiring.profile.camera_period) / wiring.profile.camera_period))
@@ -137,7 +137,7 @@ def _choose(heard: _Heard, profiles: Sequence[Profile], reading: Reading) -> Wir
     for camera in best.profile.cameras:
         if camera.name not in best.cameras and not reading.options.cameras:
             reading.warn(f"it has no images on {camera.topic}, so the episode lacks {camera.name}")
-    return Wiring(
+    return BagTopics(
         best.profile, {name: best.cameras[name] for name in reading.cameras(best.cameras)}, best.states, best.commands
     )
 
@@ -153,16 +153,16 @@ def _cameras(heard: _Heard, profile: Profile, *, raw: bool) -> dict[str, str]:
     return found
 
 
-def _wiring(heard: _Heard, profile: Profile, *, raw: bool) -> Wiring | None:
+def _wiring(heard: _Heard, profile: Profile, *, raw: bool) -> BagTopics | None:
     if not (cameras := _cameras(heard, profile, raw=raw)):
         return None
     for topic in (profile.topics.joint_states, AGILEX_COMMANDS):
         if set(profile.joint_names) <= heard.names.get(topic, set()):
-            return Wiring(profile, cameras, (topic,))
+            return BagTopics(profile, cameras, (topic,))
     own = tuple(arm.states or "" for arm in profile.arms), tuple(arm.commands or "" for arm in profile.arms)
     for states, commands in (own, *(AGILEX if len(profile.arms) == 2 else ())):
         if states and all(topic in heard.names for topic in states):
-            return Wiring(profile, cameras, states, commands)
+            return BagTopics(profile, cameras, states, commands)
     return None
 
 

@@ -12,9 +12,9 @@ from predimem.core.hardware import PER_ARM
 from predimem.core.units import SECOND, Array, to_ns
 from predimem.data.importers import rows
 from predimem.data.importers.bags import decoding
-from predimem.data.importers.bags.survey import Wiring
+from predimem.data.importers.bags.survey import BagTopics
 from predimem.data.importers.names import arm_columns
-from predimem.data.importers.source import MAX_SAMPLES, Motion, Reading, SourceError
+from predimem.data.importers.source import MAX_SAMPLES, JointSeries, ReadContext, SourceError
 from predimem.data.recording import topics
 from predimem.observation.aligner import JointError, by_name
 
@@ -100,7 +100,7 @@ def nearest(stamps: Stamps, wanted: Stamps) -> NDArray[np.intp]:
 
 
 class Tracks:
-    def __init__(self, wiring: Wiring, *, ours: bool) -> None:
+    def __init__(self, wiring: BagTopics, *, ours: bool) -> None:
         self._profile = profile = wiring.profile
         self._wiring = wiring
         names, state = profile.joint_names, [decoding.JOINT_STATE]
@@ -162,7 +162,7 @@ class Tracks:
         wanted = np.array(orders, np.int64)
         return [int(stamp) for stamp in wanted + (stamps - own)[nearest(own, wanted)]]
 
-    def motion(self, start: int, end: int, frames: Stamps, reading: Reading) -> Motion:
+    def motion(self, start: int, end: int, frames: Stamps, reading: ReadContext) -> JointSeries:
         """A row for each state of the first joint, with the targets that were in force when the next one came."""
         states = self._states()
         leading = next(iter(states.values()))
@@ -188,7 +188,7 @@ class Tracks:
             commands = rows.next_states(joints)
         commands = np.where(np.isnan(commands), joints, commands)  # an arm that nothing has moved yet stays
         units = tuple(str(joint.unit) for joint in self._profile.joints)
-        motion = Motion(self._profile.joint_names, units, (stamps - start) / SECOND, joints, commands)
+        motion = JointSeries(self._profile.joint_names, units, (stamps - start) / SECOND, joints, commands)
         return rows.with_base(motion, self._base(until), self._profile, reading)
 
     def _targets(self, until: Stamps) -> Array:

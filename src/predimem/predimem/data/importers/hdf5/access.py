@@ -12,7 +12,7 @@ import numpy as np
 
 from predimem.core.units import Array
 from predimem.data.importers.frame_writer import Picture
-from predimem.data.importers.rows import Table
+from predimem.data.importers.rows import JointTable
 from predimem.data.importers.source import (
     MAX_COLUMNS,
     SourceError,
@@ -75,11 +75,13 @@ def table(group: h5py.Group, path: str, rows: int | None = None, columns: int | 
     return np.asarray(node[()], np.float64)
 
 
-def named_table(group: h5py.Group, path: str, rows: int | None = None) -> Table:
+def named_table(group: h5py.Group, path: str, rows: int | None = None) -> JointTable:
     """With the names of its columns, if an attribute of the dataset has them."""
     values, attributes = table(group, path, rows), find(group, path).attrs
     given = next((attributes[key] for key in ("names", "joint_names", "columns") if key in attributes), ())
-    return Table(values, tuple(each.decode() if isinstance(each, bytes) else str(each) for each in np.ravel(given)))
+    return JointTable(
+        values, tuple(each.decode() if isinstance(each, bytes) else str(each) for each in np.ravel(given))
+    )
 
 
 def is_packed(node: h5py.Dataset) -> bool:

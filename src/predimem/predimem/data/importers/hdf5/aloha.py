@@ -16,7 +16,14 @@ from predimem.core.units import Array
 from predimem.data.importers import mp4, rows
 from predimem.data.importers.frame_writer import Picture
 from predimem.data.importers.hdf5 import access
-from predimem.data.importers.source import Motion, Reading, SourceError, Take, check_length, leads_inside
+from predimem.data.importers.source import (
+    JointSeries,
+    ReadContext,
+    SourceEpisode,
+    SourceError,
+    check_length,
+    leads_inside,
+)
 from predimem.data.importers.units import grippers_of
 from predimem.data.labels.hand_motion import runs
 
@@ -33,7 +40,7 @@ def videos_of(path: Path) -> dict[str, Path]:
     return {folder.name: folder / f"{path.stem}.mp4" for folder in folders}
 
 
-def read_aloha(file: h5py.File, path: Path, notes: Path | None, reading: Reading) -> Take:
+def read_aloha(file: h5py.File, path: Path, notes: Path | None, reading: ReadContext) -> SourceEpisode:
     states = access.named_table(file, "observations/qpos")
     count, viperx = len(states.values), _is_viperx(states.values)
     actions = access.named_table(file, "action", count) if access.find(file, "action") is not None else None
@@ -50,22 +57,24 @@ def read_aloha(file: h5py.File, path: Path, notes: Path | None, reading: Reading
         if base is None and access.find(file, "base_action") is not None:
             base = [access.table(file, "base_action", count, 2)] * 2  # measured, for all its name
         for frame in zip(*feeds.values(), strict=True):
-            reading.album.add(dict(zip(feeds, frame, strict=True)))
+            reading.frame_writer.add(dict(zip(feeds, frame, strict=True)))
     instruction = access.text(file, "instruction", "language_instruction", "prompt") or _noted(notes)
-    take = Take(1 / rate, times, rows.with_base(motion, base, profile, reading), profile, instruction=instruction)
+    episode = SourceEpisode(
+        1 / rate, times, rows.with_base(motion, base, profile, reading), profile, instruction=instruction
+    )
     if access.find(file, "intervention") is None:
-        return take
+        return episode
     # kai0 records a policy's whole run, and marks where a person drove.
     driven = runs(np.ravel(access.dataset(file, "intervention", count)[()]) > 0)
-    return replace(take, rollout=True, stretches=[("takeover", a / rate, (b + 1) / rate) for a, b in driven])
+    return replace(episode, rollout=True, interventions=[("takeover", a / rate, (b + 1) / rate) for a, b in driven])
 
 
-def _stored(file: h5py.File, count: int, reading: Reading) -> Mapping[str, Iterator[Picture]]:
+def _stored(file: h5py.File, count: int, reading: ReadContext) -> Mapping[str, Iterator[Picture]]:
     cameras = reading.cameras(name for name in file["observations/images"] if "depth" not in name.lower())
     stored = {name: access.dataset(file, f"observations/images/{name}", count) for name in cameras}
     if reading.options.colours == "auto" and any(map(access.is_packed, stored.values())):
         # The scripts hand RGB to OpenCV's encoder, which takes it for BGR.
-        reading.album.swap = True
+        reading.frame_writer.swap = True
         reading.assume(
             "its JPEGs have red and blue exchanged, as ALOHA's scripts write them; if not, give --colours keep"
         )
@@ -73,7 +82,7 @@ def _stored(file: h5py.File, count: int, reading: Reading) -> Mapping[str, Itera
 
 
 def _filmed(
-    path: Path, count: int, reading: Reading, stack: contextlib.ExitStack
+    path: Path, count: int, reading: ReadContext, stack: contextlib.ExitStack
 ) -> tuple[Mapping[str, Iterator[Picture]], float]:
     """The pictures of the videos beside the file, and their rate."""
     videos = {name: video for name, video in videos_of(path).items() if "depth" not in name.lower()}
@@ -100,7 +109,7 @@ def _is_viperx(joints: Array) -> bool:
     return bool(0.2 < grippers.max() < 1.5 and -np.pi < shoulders.min() < -0.3)
 
 
-def _rate(file: h5py.File, filmed: float, reading: Reading, *, viperx: bool) -> float:
+def _rate(file: h5py.File, filmed: float, reading: ReadContext, *, viperx: bool) -> float:
     if reading.options.fps:
         return reading.options.fps
     for name in ("fps", "frame_rate"):
@@ -117,8 +126,8 @@ def _rate(file: h5py.File, filmed: float, reading: Reading, *, viperx: bool) -> 
 
 
 def _motion(
-    times: Array, states: rows.Table, actions: rows.Table | None, reading: Reading, *, viperx: bool
-) -> tuple[Motion, list[Array] | None, Profile | None]:
+    times: Array, states: rows.JointTable, actions: rows.JointTable | None, reading: ReadContext, *, viperx: bool
+) -> tuple[JointSeries, list[Array] | None, Profile | None]:
     options, profile = reading.options, reading.options.profile
     if not profile and not viperx:
         profile = next((each for each in reading.shipped if len(each.joints) == states.width), None)

@@ -14,9 +14,9 @@ from predimem.data.importers import rows
 from predimem.data.importers.frame_writer import Picture
 from predimem.data.importers.hdf5 import access
 from predimem.data.importers.source import (
-    Reading,
+    ReadContext,
+    SourceEpisode,
     SourceError,
-    Take,
     check_block,
     check_downloaded,
     check_length,
@@ -36,7 +36,7 @@ def home_of(path: Path) -> Path:
     return path.parent.parent if own else path.parent
 
 
-def read_data_tools(file: h5py.File, path: Path, reading: Reading) -> Take:
+def read_data_tools(file: h5py.File, path: Path, reading: ReadContext) -> SourceEpisode:
     present = _members(file, ARMS)
     if not (states := _arms(file, "puppet", None)):
         raise SourceError(f"it has no follower arm, such as {ARMS}/puppetLeft, and its arms are {listing(present)}")
@@ -50,12 +50,14 @@ def read_data_tools(file: h5py.File, path: Path, reading: Reading) -> Take:
     keys = {CAMERAS.get(name, name): f"{COLOUR}/{name}" for name in _members(file, COLOUR)}
     stored = {name: access.dataset(file, keys[name], count) for name in reading.cameras(keys)}
     if reading.options.colours == "auto" and any(node.ndim == 4 for node in stored.values()):
-        reading.album.swap = True  # they are what OpenCV read from the files: BGR
+        reading.frame_writer.swap = True  # they are what OpenCV read from the files: BGR
     feeds = [access.pictures(node) if node.ndim == 4 else _files(node, path.parent) for node in stored.values()]
     for frame in zip(*feeds, strict=True):
-        reading.album.add(dict(zip(stored, frame, strict=True)))
+        reading.frame_writer.add(dict(zip(stored, frame, strict=True)))
     motion = rows.with_base(motion, base, profile, reading)
-    return Take(1 / _rate(times), times, motion, profile, instruction=_instruction(path.with_name(INSTRUCTIONS)))
+    return SourceEpisode(
+        1 / _rate(times), times, motion, profile, instruction=_instruction(path.with_name(INSTRUCTIONS))
+    )
 
 
 def _members(file: h5py.File, path: str) -> list[str]:
@@ -63,7 +65,7 @@ def _members(file: h5py.File, path: str) -> list[str]:
     return sorted(group) if isinstance(group, h5py.Group) else []
 
 
-def _arms(file: h5py.File, role: str, count: int | None) -> rows.Table | None:
+def _arms(file: h5py.File, role: str, count: int | None) -> rows.JointTable | None:
     """Side by side. Each has its joints from the foot outwards, and then its gripper."""
     tables, names = [], []
     for name in (name for name in _members(file, ARMS) if name.startswith(role)):
@@ -71,7 +73,7 @@ def _arms(file: h5py.File, role: str, count: int | None) -> rows.Table | None:
         count, width = tables[-1].shape
         side = name.removeprefix(role).strip("_").lower()
         names += [f"{side}_{joint}".lstrip("_") for joint in (*(f"joint{n}" for n in range(1, width)), "gripper")]
-    return rows.Table(np.hstack(tables), tuple(names)) if tables else None
+    return rows.JointTable(np.hstack(tables), tuple(names)) if tables else None
 
 
 def _times(file: h5py.File, count: int) -> Array:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from predimem.data.importers.hdf5 import access, aloha, data_tools, robomemarena
-from predimem.data.importers.source import Reading, Source, SourceError, Take, leads_inside, listing
+from predimem.data.importers.source import ReadContext, Source, SourceEpisode, SourceError, leads_inside, listing
 
 
 def is_hdf5(file: Path) -> bool:
@@ -55,7 +55,7 @@ def _count_demos(path: Path) -> int:
     return 1
 
 
-def _read(path: Path, notes: Path | None, reading: Reading) -> Take:
+def _read(path: Path, notes: Path | None, reading: ReadContext) -> SourceEpisode:
     with access.open_file(path) as file:
         if access.find(file, "observations") is not None:
             return aloha.read_aloha(file, path, notes, reading)

@@ -12,7 +12,14 @@ import numpy as np
 
 from predimem.core.units import Array
 from predimem.data.importers.hdf5 import access
-from predimem.data.importers.source import MAX_FRAMES, Motion, Reading, SourceError, Take, check_length
+from predimem.data.importers.source import (
+    MAX_FRAMES,
+    JointSeries,
+    ReadContext,
+    SourceEpisode,
+    SourceError,
+    check_length,
+)
 from predimem.data.labels.hand_motion import POSE
 
 FOLDER = "subtask_data"
@@ -27,7 +34,7 @@ _SEED = re.compile(r"seed_?([0-9]{1,9})(?:_task_?([0-9]{1,6}))?.*\.(?:hdf5|h5)",
 
 
 @dataclass(frozen=True)
-class Part:
+class SubtaskFile:
     file: Path
     subtask: str
     order: int
@@ -35,9 +42,9 @@ class Part:
     task: int
 
 
-def part_of(file: Path) -> Part | None:
+def part_of(file: Path) -> SubtaskFile | None:
     match = _NAME.fullmatch(file.name)
-    return Part(file, match[1].replace("_", " "), int(match[2]), int(match[3]), int(match[4])) if match else None
+    return SubtaskFile(file, match[1].replace("_", " "), int(match[2]), int(match[3]), int(match[4])) if match else None
 
 
 class Folder:
@@ -45,7 +52,7 @@ class Folder:
 
     def __init__(self, folder: Path, usable: Sequence[Path]) -> None:
         self._usable = set(usable)
-        self._parts: dict[tuple[int, int], list[Part]] = defaultdict(list)
+        self._parts: dict[tuple[int, int], list[SubtaskFile]] = defaultdict(list)
         self._odd: dict[tuple[int | None, int], list[str]] = defaultdict(list)
         for file in sorted(folder.glob("[!.]*")):
             if part := part_of(file):
@@ -58,7 +65,7 @@ class Folder:
             lengths[task].append(parts[-1].order + 1)
         self._usual = {task: statistics.median_high(own) for task, own in lengths.items()}
 
-    def parts(self, task: int, seed: int) -> list[Part]:
+    def parts(self, task: int, seed: int) -> list[SubtaskFile]:
         return [part for part in self._parts[task, seed] if part.file in self._usable]
 
     def fault(self, task: int, seed: int) -> str:
@@ -85,7 +92,7 @@ class Folder:
         return ""
 
 
-def read_parts(parts: Sequence[Part], demo: int, fault: str, reading: Reading) -> Take:
+def read_parts(parts: Sequence[SubtaskFile], demo: int, fault: str, reading: ReadContext) -> SourceEpisode:
     """`parts` are in order, and `demo` counts through each one's demonstrations."""
     if fault:
         raise SourceError(fault)
@@ -109,7 +116,7 @@ def read_parts(parts: Sequence[Part], demo: int, fault: str, reading: Reading) -
     if not keyframes:
         reading.assume(f"its files have no {KEYFRAMES}, so its keyframes come from our rules")
     table, times, task = np.vstack(tables), np.arange(count) / rate, f"official/{parts[0].task:02d}"
-    return Take(
+    return SourceEpisode(
         period=1 / rate,
         frame_times=times,
         motion=_motion(times, table),
@@ -131,16 +138,16 @@ def demos_of(file: h5py.File) -> list[h5py.Group]:
     return [access.find(data, name) for name in sorted(names, key=lambda name: int(name[5:]))]
 
 
-def _read_demo(group: h5py.Group, cameras: Sequence[str], reading: Reading) -> Array:
+def _read_demo(group: h5py.Group, cameras: Sequence[str], reading: ReadContext) -> Array:
     count = len(access.dataset(group, "actions"))
     table = np.hstack([access.table(group, name, count, columns) for name, columns in COLUMNS.items()])
     stored = [access.pictures(access.dataset(group, CAMERAS[name], count)) for name in cameras]
     for frame in zip(*stored, strict=True):
-        reading.album.add(dict(zip(cameras, frame, strict=True)))
+        reading.frame_writer.add(dict(zip(cameras, frame, strict=True)))
     return table
 
 
-def _keyframes(group: h5py.Group, count: int, reading: Reading) -> list[int]:
+def _keyframes(group: h5py.Group, count: int, reading: ReadContext) -> list[int]:
     """They count from the file's own first frame."""
     node = access.find(group, KEYFRAMES)
     if node is None:
@@ -156,7 +163,7 @@ def _keyframes(group: h5py.Group, count: int, reading: Reading) -> list[int]:
     return [int(frame) for frame in values[inside]]
 
 
-def _instruction(task: str, folder: Path, reading: Reading) -> str:
+def _instruction(task: str, folder: Path, reading: ReadContext) -> str:
     """A file names only its own subtask, and the list of those would give the planner its answers."""
     options = reading.options
     if given := options.instruction or options.instructions.get(task):
@@ -171,14 +178,14 @@ def _instruction(task: str, folder: Path, reading: Reading) -> str:
     return instruction
 
 
-def _motion(times: Array, table: Array) -> Motion:
+def _motion(times: Array, table: Array) -> JointSeries:
     """The hand's pose and opening; and the targets that the controller makes of the relative actions."""
     pose, fingers, actions = table[:, :6], table[:, 6:8], table[:, 8:15].clip(-1, 1)
     opening = np.abs(fingers).sum(axis=1)
     grip = np.select([actions[:, 6] > 0, actions[:, 6] < 0], [0, STROKE], opening)
     targets = np.column_stack([pose[:, :3] + SHIFT * actions[:, :3], _then(pose[:, 3:], TURN * actions[:, 3:6]), grip])
     units = ("m", "m", "m", "rad", "rad", "rad", "m")
-    return Motion((*POSE, "gripper"), units, times, np.column_stack([pose, opening]), targets)
+    return JointSeries((*POSE, "gripper"), units, times, np.column_stack([pose, opening]), targets)
 
 
 def _then(first: Array, second: Array) -> Array:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from predimem.core.config import read_bytes
-from predimem.data.importers.lerobot.videos import Clip
+from predimem.data.importers.lerobot.videos import VideoSegment
 from predimem.data.importers.source import MAX_BLOCK_BYTES, SourceError, check_downloaded, in_number_order, leads_inside
 
 INFO = "meta/info.json"
@@ -22,11 +22,11 @@ _FIELD = re.compile(r"\{(\w+)(?::(0?[0-9]d))?\}")
 
 
 @dataclass(frozen=True)
-class Entry:
+class EpisodeEntry:
     index: int
     length: int
     data: Path
-    videos: dict[str, tuple[Path, Clip | None]]  # by feature: the file, and in v3 the episode's part of it
+    videos: dict[str, tuple[Path, VideoSegment | None]]  # by feature: the file, and in v3 the episode's part of it
 
 
 @contextlib.contextmanager
@@ -63,7 +63,7 @@ class Catalogue:
         self.cameras = {_camera_name(key): key for key, feature in self.features.items() if _is_colour(key, feature)}
         self._chunked = self.version.startswith("v3")
         self.tasks = self._texts("task")
-        self.clips: dict[Path, list[Clip]] = defaultdict(list)  # of the entries so far
+        self.clips: dict[Path, list[VideoSegment]] = defaultdict(list)  # of the entries so far
         self.total = info.get("total_episodes")
         self.subtasks = self._texts("subtask") if "subtask_index" in self.features else {}
 
@@ -84,7 +84,7 @@ class Catalogue:
                 columns = [name for name in file.schema_arrow.names if not name.startswith("stats/")]
                 yield from file.read(columns, use_threads=False).to_pylist()
 
-    def entry(self, record: dict[str, Any]) -> Entry:
+    def entry(self, record: dict[str, Any]) -> EpisodeEntry:
         index = int(record["episode_index"])
 
         def located(template: str, column: str, key: str = "") -> Path:
@@ -104,14 +104,14 @@ class Catalogue:
             path = located("video_path", column, key)
             if self._chunked:
                 start, end = float(record[f"{column}/from_timestamp"]), record.get(f"{column}/to_timestamp")
-                clip = Clip(start, start + length / self.fps if end is None else float(end), index)
+                clip = VideoSegment(start, start + length / self.fps if end is None else float(end), index)
                 self.clips[path].append(clip)
             videos[key] = path, clip
         data = located("data_path", "data")
         # Merges and resumed recordings list wrong files, which LeRobot does not notice, since it loads them all.
         if self._chunked and len(holders := self._holders.get(index, [])) == 1:
             data = holders[0]
-        return Entry(index, length, data, videos)
+        return EpisodeEntry(index, length, data, videos)
 
     def names(self, key: str) -> tuple[str, ...]:
         """They come as a list, as lists in a list or under keys such as "motors", or as keys with their columns."""

@@ -10,13 +10,13 @@ from predimem.core.profile import Profile
 from predimem.core.units import Array
 from predimem.data.importers import mp4, rows
 from predimem.data.importers.frame_writer import Picture
-from predimem.data.importers.lerobot.catalogue import Catalogue, Entry, open_table
+from predimem.data.importers.lerobot.catalogue import Catalogue, EpisodeEntry, open_table
 from predimem.data.importers.lerobot.videos import picture_times
 from predimem.data.importers.source import (
     MAX_COLUMNS,
-    Reading,
+    ReadContext,
+    SourceEpisode,
     SourceError,
-    Take,
     check_block,
     check_downloaded,
     check_length,
@@ -27,7 +27,7 @@ STATES, ACTIONS = ("observation.state", "state"), ("action", "actions")
 LANGUAGE = "language_persistent"
 
 
-def read_episode(catalogue: Catalogue, entry: Entry, reading: Reading) -> Take:
+def read_episode(catalogue: Catalogue, entry: EpisodeEntry, reading: ReadContext) -> SourceEpisode:
     check_length(entry.length, entry.length / catalogue.fps)
     state, action = (next((key for key in keys if key in catalogue.features), "") for keys in (STATES, ACTIONS))
     if not state:
@@ -50,8 +50,8 @@ def read_episode(catalogue: Catalogue, entry: Entry, reading: Reading) -> Take:
     check_length(count, stamps[-1] - stamps[0])
     exact = np.rint((stamps - stamps[0]) * catalogue.fps) / catalogue.fps  # of which they are float32 copies
     times = exact if np.abs(stamps - stamps[0] - exact).max() < 1e-3 else stamps - stamps[0]
-    states = rows.Table(_numbers(table, state), catalogue.names(state))
-    actions = rows.Table(_numbers(table, action), catalogue.names(action)) if action else None
+    states = rows.JointTable(_numbers(table, state), catalogue.names(state))
+    actions = rows.JointTable(_numbers(table, action), catalogue.names(action)) if action else None
     profile = reading.options.profile or _shipped_profile(states.names, catalogue.robot, reading)
     motion, base, matched = rows.motion_of(times, states, actions, profile, reading)
 
@@ -61,13 +61,13 @@ def read_episode(catalogue: Catalogue, entry: Entry, reading: Reading) -> Take:
         for feed in feeds:
             stack.callback(feed.close)
         for frame in zip(*feeds, strict=True):
-            reading.album.add(dict(zip(cameras, frame, strict=True)))
+            reading.frame_writer.add(dict(zip(cameras, frame, strict=True)))
 
     tasks = _changes(times, table["task_index"].to_pylist(), catalogue.tasks, "task")
     subtasks = _spoken(entry, stamps[0]) if LANGUAGE in catalogue.features else []
     if catalogue.subtasks:
         subtasks = _changes(times, table["subtask_index"].to_pylist(), catalogue.subtasks, "subtask")
-    return Take(
+    return SourceEpisode(
         period=1 / catalogue.fps,
         frame_times=times,
         motion=rows.with_base(motion, base, profile, reading),
@@ -79,7 +79,7 @@ def read_episode(catalogue: Catalogue, entry: Entry, reading: Reading) -> Take:
     )
 
 
-def _batches(entry: Entry, columns: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
+def _batches(entry: EpisodeEntry, columns: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
     """The episode's rows, of a file that may hold many episodes."""
     with open_table(entry.data) as file:
         if missing := [name for name in (*columns, "episode_index") if name not in file.schema_arrow.names]:
@@ -102,7 +102,7 @@ def _numbers(table: pa.Table, key: str) -> Array:
         raise SourceError(f"{key} must hold as many numbers in each row") from error
 
 
-def _shipped_profile(names: Sequence[str], robot: str, reading: Reading) -> Profile | None:
+def _shipped_profile(names: Sequence[str], robot: str, reading: ReadContext) -> Profile | None:
     fitting = [each for each in reading.shipped if set(each.joint_names) <= set(names)]
     return next((each for each in fitting if each.name == robot), fitting[0] if fitting else None)
 
@@ -115,14 +115,14 @@ def _changes(times: Array, numbers: list[int], texts: dict[int, str], kind: str)
     return [(float(times[row]), texts[numbers[row]]) for row in starts]
 
 
-def _spoken(entry: Entry, start: float) -> list[tuple[float, str]]:
+def _spoken(entry: EpisodeEntry, start: float) -> list[tuple[float, str]]:
     """The newest datasets repeat all of an episode's annotations in each row."""
     said = next(_batches(entry, [LANGUAGE], 64))[LANGUAGE][0].as_py() or []
     return sorted((row["timestamp"] - start - 1e-3, row["content"]) for row in said if row["style"] == "subtask")
 
 
 def _pictures(
-    catalogue: Catalogue, entry: Entry, camera: str, stamps: Array, reading: Reading
+    catalogue: Catalogue, entry: EpisodeEntry, camera: str, stamps: Array, reading: ReadContext
 ) -> Generator[Picture, None, None]:
     key = catalogue.cameras[camera]
     if catalogue.features[key]["dtype"] == "video":

@@ -9,13 +9,13 @@ import numpy as np
 
 from predimem.core.units import Array
 from predimem.data.importers import mp4
-from predimem.data.importers.source import Reading, SourceError
+from predimem.data.importers.source import ReadContext, SourceError
 
 SPARE = 2  # pictures that an encoder or a cut may leave over
 
 
 @dataclass(frozen=True, order=True)
-class Clip:
+class VideoSegment:
     """Seconds into a file, as the dataset lists them."""
 
     start: float
@@ -24,7 +24,13 @@ class Clip:
 
 
 def picture_times(  # noqa: PLR0913
-    path: Path, clip: Clip | None, listed: Sequence[Clip], stamps: Array, fps: float, *, reading: Reading
+    path: Path,
+    clip: VideoSegment | None,
+    listed: Sequence[VideoSegment],
+    stamps: Array,
+    fps: float,
+    *,
+    reading: ReadContext,
 ) -> Array:
     """One for each row. `listed` has all the file's clips; an episode with a file of its own has none."""
     slack, name = 0.5 / fps, mp4.label(path)

@@ -22,7 +22,7 @@ HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)  # PQ, and the HLG of phones
 
 
 @dataclass(frozen=True)
-class Timing:
+class VideoTiming:
     """In seconds."""
 
     period: float  # between frames, where none is missing
@@ -42,7 +42,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise SourceError(f"{path.name} is damaged, unfinished or no video ({error.strerror})") from error
 
 
-def timing_of(path: Path) -> Timing:
+def timing_of(path: Path) -> VideoTiming:
     """Decodes nothing. The rate that a file states is an average or a wish, so its frames' stamps are read."""
     stamps = []
     with _opened(path) as (container, stream):
@@ -57,7 +57,7 @@ def timing_of(path: Path) -> Timing:
         raise SourceError(f"{path.name} has under two frames")
     usual = np.quantile(steps, 0.5, method="lower")
     # The mean, since a container may round its stamps to milliseconds.
-    return Timing(float(steps[np.abs(steps - usual) < usual / 4].mean()), float(steps.sum()))
+    return VideoTiming(float(steps[np.abs(steps - usual) < usual / 4].mean()), float(steps.sum()))
 
 
 def frames_of(path: Path) -> Generator[tuple[float, av.VideoFrame], None, None]:

@@ -8,8 +8,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from predimem.data.importers.source import Motion, Reading, SourceError, Take
-from predimem.data.importers.videos.decoding import HDR, Timing, frames_of, pixels_of, timing_of
+from predimem.data.importers.source import JointSeries, ReadContext, SourceEpisode, SourceError
+from predimem.data.importers.videos.decoding import HDR, VideoTiming, frames_of, pixels_of, timing_of
 
 Shot = tuple[float, av.VideoFrame]  # seconds from its video's first frame
 
@@ -29,7 +29,7 @@ class _Seeker:
         return self._now
 
 
-def read_episode(videos: Mapping[str, Path], reading: Reading) -> Take:
+def read_episode(videos: Mapping[str, Path], reading: ReadContext) -> SourceEpisode:
     """The slowest camera's frames are the episode's, and each other camera gives its nearest."""
     cameras = reading.cameras(videos)
     timings = {camera: timing_of(videos[camera]) for camera in cameras}
@@ -48,22 +48,22 @@ def read_episode(videos: Mapping[str, Path], reading: Reading) -> Take:
             # As live, there is no frame while a camera has no picture.
             shots = {camera: shot for camera, shot in nearest.items() if shot and abs(shot[0] - time) < 0.99 * period}
             if len(shots) == len(cameras):
-                reading.album.add({camera: partial(pixels_of, shot[1]) for camera, shot in shots.items()})
+                reading.frame_writer.add({camera: partial(pixels_of, shot[1]) for camera, shot in shots.items()})
                 if any(frame.color_trc in HDR for _, frame in shots.values()):
                     reading.warn("it was filmed in HDR, so its colours are paler than a robot's camera shows them")
                 rows.append([shot[0] for shot in shots.values()])
     camera_times = np.array(rows).reshape(-1, len(cameras))
     times, no_joints = camera_times[:, cameras.index(slowest)], np.zeros((len(rows), 0))
-    return Take(
+    return SourceEpisode(
         period=period,
         frame_times=times,
-        motion=Motion((), (), times, no_joints, no_joints),
+        motion=JointSeries((), (), times, no_joints, no_joints),
         profile=reading.options.profile,
         camera_times=camera_times,
     )
 
 
-def _common_length(timings: Mapping[str, Timing], reading: Reading) -> float:
+def _common_length(timings: Mapping[str, VideoTiming], reading: ReadContext) -> float:
     names = sorted(timings, key=lambda name: timings[name].length)
     shortest, longest = timings[names[0]], timings[names[-1]]
     lengths = f"{names[0]} lasts {shortest.length:.1f} s, and {names[-1]} {longest.length:.1f} s"

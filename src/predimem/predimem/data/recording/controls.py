@@ -1,9 +1,10 @@
-"""A foot pedal, read from its Linux input device, so that it works whichever window has the focus."""
+"""The keys and the foot pedal that work the recorder. A pedal's Linux input device works in any window."""
 
 import contextlib
 import fcntl
 import os
 import struct
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from predimem.core.errors import InputError
@@ -14,6 +15,16 @@ EVIOCGRAB = 0x40044590
 BOUNCE = 0.3  # seconds within which a second press is the same one
 # A switch with three pedals types A, B and C from left to right. These are A and C; every other key advances.
 OUTER_PEDALS = {30: "discard", 46: "stop"}
+# Capitals, as for the robot. A terminal gives Enter as a line feed.
+KEYS = {b"\n": "advance", b"B": "start", b"N": "next", b"E": "stop", b"D": "discard", b"U": "restore"}
+_WORDS = {
+    "advance": "starts, marks each subtask and stops",
+    "start": "begins",
+    "next": "marks the next subtask",
+    "stop": "ends",
+    "discard": "discards",
+    "restore": "undoes that",
+}
 
 
 class Pedal:
@@ -59,3 +70,19 @@ class Pedal:
         with contextlib.suppress(OSError):
             fcntl.ioctl(self._device, EVIOCGRAB, 1)
         return self._device
+
+
+def with_pedal(key: str, taken: Collection[bytes]) -> dict[bytes, str]:
+    """`key` is what a pedal types, or empty."""
+    typed = key.encode()
+    if key.isspace() or typed in taken or typed in KEYS:
+        raise InputError(f"the pedal's key {key!r} has another job; set the pedal to Enter or b, or give its device")
+    return KEYS | {typed: "advance"} if key else KEYS
+
+
+def describe_keys(keys: Mapping[bytes, str]) -> str:
+    names = {key: "Enter" if key == b"\n" else key.decode() for key in keys}
+    return ", ".join(
+        f"{' or '.join(names[key] for key in keys if keys[key] == request)} {words}"
+        for request, words in _WORDS.items()
+    )
