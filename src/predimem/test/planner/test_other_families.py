@@ -55,7 +55,11 @@ def gemma3():
     tokenizer, text = words(boi_token="<boi>", eoi_token="<eoi>", image_token="<soft>")
     ids = {f"{name}_token_index": getattr(tokenizer, f"{name}_token_id") for name in ("boi", "eoi", "image")}
     config = transformers.Gemma3Config(
-        text_config=text | {"head_dim": 16}, vision_config=VISION, mm_tokens_per_image=4, **ids
+        text_config=text | {"head_dim": 16, "tie_word_embeddings": False},
+        tie_word_embeddings=False,
+        vision_config=VISION,
+        mm_tokens_per_image=4,
+        **ids,
     )
     images = transformers.Gemma3ImageProcessorPil(size={"height": 32, "width": 32})
     return config, transformers.Gemma3Processor(images, tokenizer, template("<boi>", NO_SYSTEM + IN_ORDER), 4)
@@ -130,7 +134,9 @@ def test_the_output_is_that_of_transformers_for_the_prompt_written_out(family, t
     torch.testing.assert_close(dict(ChatProcessor(tmp_path, MANIFEST).encode(QUERY)), dict(inputs))
     ids = model.generate(**inputs, do_sample=False, max_new_tokens=12)[0, inputs["input_ids"].shape[1] :]
     planner = load_vlm_planner(tmp_path)
-    assert planner.generate(QUERY, 12) == processor.decode(ids, skip_special_tokens=True) != ""
+    assert planner.generate(QUERY, 12) == processor.decode(ids, skip_special_tokens=True)
+    dark = replace(FRAMES[0], images=dict.fromkeys(CAMERAS, 0 * IMAGES[0, 0]))
+    assert planner.generate(QUERY, 12) != planner.generate(Query(QUERY.instruction, [dark], [dark] * 2), 12)
 
 
 def test_its_answer_is_checked_like_a_servers(folder, monkeypatch):
@@ -144,9 +150,15 @@ def test_its_answer_is_checked_like_a_servers(folder, monkeypatch):
         planner.plan(QUERY)
 
 
-def test_a_model_that_babbles_keeps_the_robot_still(folder, monkeypatch):
+def test_a_model_from_the_hub_that_babbles_keeps_the_robot_still(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    repository, commit = tmp_path / "models--lab--gemma", "0" * 40
+    shutil.copytree(saved, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
     monkeypatch.setattr("predimem.planner.vlm.ANSWER_TOKENS", 8)
-    director = Director(folder)
+    director = Director("lab/gemma")
     director.start(QUERY.instruction)
     assert (director.step(FRAMES[0].images, 0.0), director.keyframes) == ("watch", ())
 
