@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 from aloha_bringup import simulation
+from aloha_bringup.graph_plan import claim_folder
 from support.fake_checkout import StandIn, wander
 from support.live_graph import running, story
 from support.openpi_server import Peer
@@ -16,7 +17,7 @@ TASK = "official/03"
 def test_the_graph_gives_the_evaluations_actions_and_survives_a_crash(tmp_path):
     stand_in, folder = StandIn(tmp_path), tmp_path / "run"
     stand_in.break_at({8: "die"})
-    simulation.claim_folder(folder)
+    claim_folder(folder)
     with contextlib.ExitStack() as stack:
         peer = stack.enter_context(Peer(wander))
         plan = simulation.prepare(

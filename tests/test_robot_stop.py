@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from aloha_bringup import profiles, robot, simulation
+from aloha_bringup import profiles, robot
+from aloha_bringup.graph_plan import claim_folder
 from predimem.core.messages import Subtask
 from predimem_arena.tasks.catalogue import get_task
 from support.live_graph import running
@@ -22,7 +23,7 @@ def test_a_minute_of_stop_adds_no_keyframe_and_skips_no_pour(tmp_path):
         shipped.model_copy(update={"timeouts": patient}).model_dump_json()
     )
     plan = robot.prepare(planner="builtin", policy="skills", memory="keyframes", profile=str(profile), emulate=True)
-    simulation.claim_folder(folder)
+    claim_folder(folder)
     with running(plan, folder) as live:
         node = live.node
         operator = Operator(node)

@@ -8,6 +8,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
 from aloha_bringup import profiles, simulation
+from aloha_bringup.graph_plan import LOGS, claim_folder
 from aloha_bringup.nodes import bring_up
 from predimem.core.messages import Bank, Command, JointReading, MotionState, Subtask
 from predimem.runtime.lockstep import run_episode
@@ -140,7 +141,7 @@ def story(result):
 
 @contextlib.contextmanager
 def live_graph(folder, *, clock, planner="oracle", policy="skills"):
-    simulation.claim_folder(folder)
+    claim_folder(folder)
     # On a loaded machine, a restarted planner may take longer to load than the shipped profile allows.
     patient = PROFILE.model_copy(update={"timeouts": PROFILE.timeouts.model_copy(update={"recovery": PATIENCE})})
     path = folder / "profile.json"
@@ -153,7 +154,7 @@ def live_graph(folder, *, clock, planner="oracle", policy="skills"):
 @contextlib.contextmanager
 def running(plan, folder):
     with (
-        bring_up(plan.recorded_in(folder), folder / simulation.LOGS) as session,
+        bring_up(plan.recorded_in(folder), folder / LOGS) as session,
         contextlib.closing(TaskClient(node := session.join("probe"))) as client,
     ):
         yield LiveGraph(plan, session, node, client)

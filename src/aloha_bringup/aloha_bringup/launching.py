@@ -20,6 +20,7 @@ from pydantic import Field
 from aloha_bringup import recording, robot, simulation, teleoperation
 from aloha_bringup.control.actions import check_packages, hardware_actions
 from aloha_bringup.control.packages import control_available
+from aloha_bringup.graph_plan import LOGS, GraphPlan, claim_folder
 from aloha_bringup.nodes import node_specs, recorder_spec
 from predimem.core.children import tied_command
 from predimem.core.config import C, Config, validate
@@ -125,9 +126,9 @@ def record_actions(arguments: Mapping[str, str]) -> list[Action]:
     job = job.model_copy(update={"out": str(folder.absolute())})
     job = recording.checked(job, numbers.seed if arguments["seed"] else None)
     actions, shared = [LogInfo(msg=f"the episodes' folder is {folder}")], _environment(numbers, folder)
-    for spec in (*node_specs(options), recorder_spec(job, options, folder / simulation.LOGS)):
+    for spec in (*node_specs(options), recorder_spec(job, options, folder / LOGS)):
         actions += node_actions(spec, shared)
-    return actions + hardware_actions(profile, folder / simulation.LOGS, shared, ros2_control=control, cameras=True)
+    return actions + hardware_actions(profile, folder / LOGS, shared, ros2_control=control, cameras=True)
 
 
 def _uses_control(arguments: Mapping[str, str]) -> bool:
@@ -151,18 +152,18 @@ def _read(model: type[C], arguments: Mapping[str, str]) -> C:
 
 
 def _environment(numbers: _Numbers, folder: Path) -> dict[str, str]:
-    return network.environment(numbers.domain) | {"ROS_LOG_DIR": str((folder / simulation.LOGS).absolute())}
+    return network.environment(numbers.domain) | {"ROS_LOG_DIR": str((folder / LOGS).absolute())}
 
 
 def _graph_actions(
-    plan: simulation.GraphPlan, task: str, numbers: _Numbers, folder: Path, job: RecorderJob | None
+    plan: GraphPlan, task: str, numbers: _Numbers, folder: Path, job: RecorderJob | None
 ) -> list[Action]:
     options, shared = plan.recorded_in(folder, bags=bool(job)), _environment(numbers, folder)
     actions = [LogInfo(msg=f"the run's folder is {folder}")]
     for spec in node_specs(options):
         actions += node_actions(spec, shared)
     if job:
-        actions += node_actions(recorder_spec(job, options, folder / simulation.LOGS), shared)
+        actions += node_actions(recorder_spec(job, options, folder / LOGS), shared)
     if task:
         command = [sys.executable, "-m", "task_monitor.run_task", f"--task={task}", "--seed", str(numbers.seed)]
         command += ["--time-limit", str(numbers.time_limit or 0)]
@@ -217,7 +218,7 @@ def _claim(out: str, kind: str) -> Path:
     if not out:
         Path("runs").mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix=time.strftime(f"{kind}-%Y%m%d-%H%M%S-"), dir="runs"))
-    simulation.claim_folder(folder)
+    claim_folder(folder)
     return folder
 
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from pydantic import ConfigDict
 
+from aloha_bringup.graph_plan import LOGS, GraphPlan, make_plan
 from aloha_bringup.profiles import profile_path
-from aloha_bringup.simulation import LOGS, GraphPlan, make_plan
 from predimem.core import credentials
 from predimem.core.config import TASK_SUFFIXES, Config, read_config, validate
 from predimem.core.errors import InputError

@@ -18,7 +18,7 @@ from websockets.sync.server import serve
 
 from aloha_bringup.doctor.check import RunSetup
 from aloha_bringup.doctor.checks import can_buses, machine, match, models
-from aloha_bringup.doctor.pace import Pace
+from aloha_bringup.doctor.readings import ArrivalRate
 from aloha_bringup.doctor.runner import all_checks
 from aloha_bringup.profiles import find_profile, profile_path
 from piper_driver import codec
@@ -148,7 +148,7 @@ def test_the_doctors_bus_cannot_carry_a_command():
     ],
 )
 def test_pace_goes_by_rate_and_by_the_longest_silence(arrivals, status):
-    assert Pace.of(arrivals, 0, 2).judge(About("camera"), REAL, "frames", (30, 0.5), "mend it").status == status
+    assert ArrivalRate.of(arrivals, 0, 2).judge(About("camera"), REAL, "frames", (30, 0.5), "mend it").status == status
 
 
 def link(flags="UP", kind="can", **data):

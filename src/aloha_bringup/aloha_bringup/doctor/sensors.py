@@ -11,8 +11,7 @@ import numpy as np
 from rclpy.node import Node
 
 from aloha_bringup.doctor.check import RunSetup
-from aloha_bringup.doctor.pace import Pace
-from aloha_bringup.doctor.pose import judge_pose
+from aloha_bringup.doctor.readings import ArrivalRate, judge_pose
 from aloha_bringup.doctor.wiring import node_names
 from predimem.core.errors import PrediMemError
 from predimem.core.findings import About, Finding
@@ -36,7 +35,7 @@ class HeardTopic:
     arrivals: list[float] = field(default_factory=list)
     delay: int | None = None  # nanoseconds from stamp to arrival: the least, which has no queueing in it
     unstamped: bool = False
-    pace: Pace = field(default_factory=lambda: Pace(0.0, 0.0))
+    pace: ArrivalRate = field(default_factory=lambda: ArrivalRate(0.0, 0.0))
 
     @property
     def type_name(self) -> str:
@@ -65,7 +64,7 @@ def listen(
         spin()
     for stream in streams.values():
         if stream.arrivals:
-            stream.pace = Pace.of(stream.arrivals, start, end)
+            stream.pace = ArrivalRate.of(stream.arrivals, start, end)
     return streams
 
 

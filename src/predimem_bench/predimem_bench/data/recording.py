@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from aloha_bringup import profiles, recording, simulation
+from aloha_bringup import profiles, recording
+from aloha_bringup.graph_plan import LOGS, claim_folder
 from aloha_bringup.nodes import recorder_spec
 from predimem.core.children import ChildProcess
 from predimem.core.config import Config
@@ -55,10 +56,10 @@ def measure(seconds: float, say: Callable[[str], None], *, lossless: bool = Fals
     options = GraphOptions(profile=str(path), world="robot", epoch=time.time_ns() - time.monotonic_ns())
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        simulation.claim_folder(folder)
+        claim_folder(folder)
         task = TeachingTask(name="bench", instruction="Keep still.")
         job = recording.checked(RecorderJob(out=str(folder / "bags"), name=task.name, task=task, lossless=lossless))
-        logs = folder / simulation.LOGS
+        logs = folder / LOGS
         session = stack.enter_context(GraphSession([recorder_spec(job, options, logs)], logs))
         environment = os.environ | network.environment(session.domain) | NODE_ENVIRONMENT
         command = [sys.executable, "-m", "predimem_bench.data.sensor_publisher", str(path)]

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from aloha_bringup import simulation
 from aloha_bringup.console import console_alone
+from aloha_bringup.graph_plan import LOGS
 from predimem.core.children import ChildProcess
 from predimem.core.errors import InputError, PrediMemError
 from predimem_bench.robot.camera_load import StreamFigures
@@ -73,7 +73,7 @@ class OpenConsole(contextlib.ExitStack):
         self._readings: list[_Reading] = []
 
     def __enter__(self) -> "OpenConsole":
-        live, page, logs = self._live, self._page, self._folder / simulation.LOGS
+        live, page, logs = self._live, self._page, self._folder / LOGS
         with contextlib.ExitStack() as undo:
             undo.push(self)
             served = self.enter_context(console_alone(page, logs, live.domain))

@@ -11,7 +11,8 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
 
-from aloha_bringup import robot, simulation
+from aloha_bringup import robot
+from aloha_bringup.graph_plan import LOGS, claim_folder
 from aloha_bringup.nodes import node_specs
 from predimem.core.errors import PrediMemError
 from predimem.core.messages import Safety
@@ -39,7 +40,7 @@ class LiveRobot(contextlib.ExitStack):
 
     def __init__(self, folder: Path, profile: Profile) -> None:
         super().__init__()
-        simulation.claim_folder(folder)
+        claim_folder(folder)
         self.profile, self.tables = profile, StandInTables(folder)
         self.tables.profile.write_text(profile.model_dump_json(), encoding="utf-8")
         self.beats: dict[str, Heartbeat] = {}
@@ -54,7 +55,7 @@ class LiveRobot(contextlib.ExitStack):
             undo.push(self)
             self.domain = self.enter_context(private_domain())
             environment = network.environment(self.domain) | NODE_ENVIRONMENT | shared_memory.image_transport()
-            environment["ROS_LOG_DIR"] = str(self._folder / simulation.LOGS)
+            environment["ROS_LOG_DIR"] = str(self._folder / LOGS)
             self.arms = self.enter_context(StandIn(f"{_HERE}.arms_process", self._folder, environment))
             self.sensors = self.enter_context(StandIn(f"{_HERE}.sensors_process", self._folder, environment))
             self._start_graph()
@@ -70,7 +71,7 @@ class LiveRobot(contextlib.ExitStack):
             replace(spec, module=f"{_HERE}.policy_process") if spec.name == "predimem_s1" else spec
             for spec in node_specs(options)
         ]
-        self.session = self.enter_context(GraphSession(nodes, self._folder / simulation.LOGS, self.domain))
+        self.session = self.enter_context(GraphSession(nodes, self._folder / LOGS, self.domain))
         self.node = self.session.join("bench")
         self.operator = Operator(self.node)
         self._action = ActionClient(self.node, RunTask, names.RUN_TASK)

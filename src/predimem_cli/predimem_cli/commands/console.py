@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles, robot, simulation
+from aloha_bringup.graph_plan import claim_folder
 from predimem.core.errors import InputError
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options, tables
@@ -91,7 +92,7 @@ def console(  # noqa: PLR0913
             from predimem_console.launcher import ConsoleSpec
         job = rollout_job(record, "", 0, plan.options, lossless=lossless)
         folder = out or options.new_run_folder("console")
-        simulation.claim_folder(folder)
+        claim_folder(folder)
         page = ConsoleSpec(access=access, port=port, run=str(folder.absolute()), task=task)
         run_with_console(plan, page, job=job, domain=domain, screen=tables.console(), ready=ready)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from aloha_bringup import simulation
+from aloha_bringup.graph_plan import check_time_limit
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs.shards import Plan
 from predimem.core.profile import load_profile
@@ -48,7 +48,7 @@ def evaluate(  # noqa: PLR0913
 ) -> None:
     """Score many episodes, in lockstep and without ROS. Run again with the same --out, it resumes."""
     part = options.parse_shard(shard, ray)
-    simulation.check_time_limit(time_limit)
+    check_time_limit(time_limit)
     found, names = registry.find_tasks(
         task, suite, perturb=perturb, protocol=protocol, official_root=root, official_python=python
     )

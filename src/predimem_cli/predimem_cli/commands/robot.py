@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import robot as bringup
-from aloha_bringup import simulation
+from aloha_bringup.graph_plan import check_time_limit, claim_folder
 from predimem.core.config import validate
 from predimem.core.errors import InputError
 from predimem.core.seeds import FIRST_EVALUATION_SEED
@@ -85,7 +85,7 @@ def robot(  # noqa: PLR0913
         task = get_task("arena/04" if task is None else task).name
     if as_json and task is None and not playback:
         raise InputError("--json prints an episode's result, so it needs a task")
-    simulation.check_time_limit(time_limit)
+    check_time_limit(time_limit)
     spec = {"period": memory_period, "window": memory_window, "merge": memory_merge, "vote_gap": memory_vote_gap}
     plan = bringup.prepare(
         planner=planner,
@@ -110,7 +110,7 @@ def robot(  # noqa: PLR0913
         plan = with_keyboard_leader(plan)
     job = rollout_job(record, task or "", seed, plan.options, lossless=lossless)
     folder = out or options.new_run_folder("robot")
-    simulation.claim_folder(folder)
+    claim_folder(folder)
     screen = console(stderr=as_json)
     if task is None:
         signal = stand_by(plan, folder=folder, domain=domain, screen=screen, record=job)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import simulation
+from aloha_bringup.graph_plan import check_time_limit, claim_folder
 from predimem.core.settings import MAX_KEYFRAMES
 from predimem.runtime import registry
 from predimem_cli import options
@@ -59,7 +60,7 @@ def sim(  # noqa: PLR0913
     as_json: options.Json = False,
 ) -> None:
     """Run one episode on the ROS 2 graph, with MuJoCo as the robot."""
-    simulation.check_time_limit(time_limit)
+    check_time_limit(time_limit)
     suite, (task,) = registry.find_tasks(
         [task], None, perturb=perturb, protocol=protocol, official_root=root, official_python=python
     )
@@ -83,7 +84,7 @@ def sim(  # noqa: PLR0913
     graph = with_keyboard_leader(plan) if leader == LeaderKind.keyboard else plan
     job = rollout_job(record, task, seed, graph.options, lossless=lossless)
     folder = out or options.new_run_folder("sim")
-    simulation.claim_folder(folder)
+    claim_folder(folder)
 
     screen = console(stderr=as_json)
     result, signal = run_rollout(

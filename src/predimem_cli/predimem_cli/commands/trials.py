@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from aloha_bringup import profiles, robot
-from aloha_bringup.simulation import LOGS
+from aloha_bringup.graph_plan import LOGS
 from predimem.core.config import MAX_FILE_BYTES, validate
 from predimem.core.errors import InputError
 from predimem.core.files import resumable

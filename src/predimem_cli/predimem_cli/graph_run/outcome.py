@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 from rich.console import Console
 
-from aloha_bringup import simulation
+from aloha_bringup.graph_plan import LOGS
 from predimem.core.errors import InputError, PrediMemError
 from predimem.evaluation.diagnosis.causes import is_failure
 from predimem.evaluation.results import Report
@@ -30,7 +30,7 @@ def importing_ros() -> Iterator[None]:
 def conclude(report: Report, folder: Path, screen: Console, *, signal: int, video: bool, as_json: bool) -> None:  # noqa: PLR0913
     """Raises for a fault or a signal, so that the exit status tells."""
     (result,) = report.episodes
-    paths = {"result": report.save(folder), "logs": folder / simulation.LOGS}
+    paths = {"result": report.save(folder), "logs": folder / LOGS}
     if as_json:
         typer.echo(report.model_dump_json())
     style = "bold green" if result.success else "bold" if result.outcome == "unjudged" else "bold red"

@@ -9,9 +9,9 @@ from rich.console import Console
 
 from aloha_bringup.console import keep_with_console
 from aloha_bringup.demonstrations import DemonstrationRunner
+from aloha_bringup.graph_plan import LOGS, GraphPlan
 from aloha_bringup.nodes import bring_up
 from aloha_bringup.rollout import GraphRunner, storing_faults
-from aloha_bringup.simulation import LOGS, GraphPlan
 from aloha_bringup.teleoperation import check_leader
 from predimem.core.errors import InputError
 from predimem.data.recording.controls import describe_keys

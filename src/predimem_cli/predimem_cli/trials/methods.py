@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import Field
 
 from aloha_bringup import robot
-from aloha_bringup.simulation import GraphPlan
+from aloha_bringup.graph_plan import GraphPlan
 from predimem.core.config import Config, validate
 from predimem.core.errors import InputError
 from predimem.core.settings import MemoryKind, MemorySpec

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rich.console import Console
 
+from aloha_bringup.graph_plan import GraphPlan, claim_folder
 from aloha_bringup.robot import offering
-from aloha_bringup.simulation import GraphPlan, claim_folder
 from predimem.evaluation.trials.plan import Study, Trial
 from predimem.monitor.result import EpisodeResult
 from predimem_arena.tasks.catalogue import core_task_for

@@ -13,8 +13,7 @@ from typing import Any
 import can
 
 from aloha_bringup.doctor.check import Check, RunSetup
-from aloha_bringup.doctor.pace import Pace
-from aloha_bringup.doctor.pose import judge_pose
+from aloha_bringup.doctor.readings import ArrivalRate, judge_pose
 from piper_driver import codec
 from piper_driver.arm import PiperArm
 from piper_driver.buses import BITRATE, open_bus
@@ -160,7 +159,7 @@ def _follower(setup: RunSetup, about: About, index: int, tap: BusMonitor) -> Ite
         yield about.failed(f"no feedback comes on {spec.can}", "check its power and its CAN cable")
         return
     wanted = (profile.rates.command if setup.emulated else FEEDBACK_RATE, profile.timeouts.feedback)
-    pace = Pace.of(tap.feedback, to_seconds(start), to_seconds(now))
+    pace = ArrivalRate.of(tap.feedback, to_seconds(start), to_seconds(now))
     yield pace.judge(about, setup, f"feedback on {spec.can}", wanted, _CABLE)
     if tap.commands:
         detail = "commands are on its bus, from a leader arm or from a driver that is running"
