@@ -5,7 +5,6 @@ from sensor_msgs.msg import JointState
 
 from predimem.core.messages import ActionChunk, Bank, Command, Frame, JointReading, MotionState, Subtask
 from predimem.memory.journal import journal_path, read_journal
-from predimem.memory.service import FRAME_HISTORY
 from predimem_interfaces import msg as ros
 from predimem_ros.channels import all_channels
 from support.live_graph import PROFILE, live_graph, spread
@@ -72,9 +71,9 @@ def test_memory_bank_resumes_with_its_bank(live, folder):
 
     result = live.run(steps)
     assert list(result.keyframes[: len(before)]) == before
-    # The frames that were sent while it was dead are in the journal, as far back as their publisher keeps them.
+    # The frames that were sent while it was dead are in the journal.
     records = read_journal(journal_path(folder / "journal", result.episode))
-    assert set(missed[-FRAME_HISTORY:]) <= {record.number for record in records if isinstance(record, Frame)}
+    assert set(missed) <= {record.number for record in records if isinstance(record, Frame)}
 
 
 @pytest.mark.parametrize(
