@@ -26,7 +26,6 @@ DOMAIN = 42  # on both machines, which share nothing but the cable
 PATIENT = Timeouts(joints=3, observation=3, chunk=4, subtask=30, heartbeat=4, recovery=PATIENCE, driver=3, feedback=3)
 # The date that the robot's launcher reads becomes the graph's clock.
 A_DAY_BEHIND = """
-from support import SUPPORT
 import runpy, time
 time.time_ns = lambda now=time.time_ns: now() - 86_400 * 10**9
 runpy.run_module("predimem_cli", run_name="__main__")
