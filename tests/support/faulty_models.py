@@ -112,7 +112,7 @@ def play(task, seed, planner=None, policy=None, time_limit=None, *, replayable=T
         planner or OraclePlanner(),
         policy or SkillsPolicy(),
         ArenaReferee(),
-        witness=ArenaShadowOracle(),
+        shadow_oracle=ArenaShadowOracle(),
         replayable=replayable,
         profile=PROFILE,
         task=task,

@@ -39,7 +39,7 @@ def build(member: Member) -> Callable[[], NodeStatus]:
         # An episode's first tick may overtake the answer to its reset.
         hosted.admits = lambda episode: monitor.run is not None and monitor.run.goal.episode == episode
     if options.journals and not options.teleoperate and (oracle := suite.shadow_oracle()):
-        monitor.witness = _writing(oracle, TraceWriter(Path(options.journals), ORACLE))
+        monitor.on_state = _writing(oracle, TraceWriter(Path(options.journals), ORACLE))
     TaskServer(member, monitor, hosted, None if real else suite.referee)
     return hosted.status
 

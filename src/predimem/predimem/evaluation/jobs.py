@@ -116,7 +116,7 @@ class Evaluate:
             planner if method.early_done else DoneGuard(planner, suite.referee),
             policy,
             suite.referee(),
-            witness=suite.shadow_oracle(),
+            shadow_oracle=suite.shadow_oracle(),
             replayable=method.policy.reads_state,
             profile=self.profile,
             task=trial[0],

@@ -125,7 +125,7 @@ class Monitor(Component):
         super().__init__()
         self._patience = to_ns(patience)
         self.mark: Callable[[Mark], None] = lambda mark: None  # for a recorder
-        self.witness: Callable[[SimState, float], None] = lambda state, seconds: None  # for a report
+        self.on_state: Callable[[SimState, float], None] = lambda state, seconds: None  # for a report
         self.vocabulary_of: Callable[[str], Vocabulary] = lambda task: Vocabulary()
         self._teleoperated = teleoperated
         self.run: EpisodeRun | None = None
@@ -252,7 +252,7 @@ class Monitor(Component):
         if run.referee is None:
             return
         progress = run.referee.update(state)
-        self.witness(state, to_seconds(state.stamp - run.started))
+        self.on_state(state, to_seconds(state.stamp - run.started))
         for stage in progress.stages[run.progress.finished : progress.finished]:
             run.note(now, "stage", stage)
         run.progress = progress

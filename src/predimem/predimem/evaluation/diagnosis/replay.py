@@ -110,7 +110,7 @@ def play_again(run: RunFolder, result: EpisodeResult, *, bank: bool) -> Trace:
         planner,
         find_policy(method.policy.name, profile, suite).load(),
         suite.referee(),
-        witness=suite.shadow_oracle(),
+        shadow_oracle=suite.shadow_oracle(),
         profile=profile,
         task=result.task,
         seed=result.seed,

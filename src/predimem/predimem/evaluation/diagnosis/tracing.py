@@ -18,14 +18,14 @@ def run_traced(  # noqa: PLR0913
     policy: Policy,
     referee: Referee,
     *,
-    witness: ShadowOracle | None = None,
+    shadow_oracle: ShadowOracle | None = None,
     replayable: bool = False,
     **options: Any,
 ) -> tuple[EpisodeResult, Trace]:
     """`run_episode`, with its `options`. While it runs, the trace only holds on to what is made anyway.
 
     Args:
-        witness: A new one, if the world has an oracle and can draw a state again. With none, only calls are kept.
+        shadow_oracle: A new one, if the world has an oracle and can draw a state again. With none, only calls are kept.
         replayable: The seed and the planner's answers give this episode again, so a success keeps only its calls.
     """
     trace = Trace()
@@ -38,11 +38,11 @@ def run_traced(  # noqa: PLR0913
         elif isinstance(message, Frame):
             frames[message.number] = message.stamp
 
-    options |= {"tap": tap if witness else None, "log": lambda _, call: trace.add(call)}
+    options |= {"tap": tap if shadow_oracle else None, "log": lambda _, call: trace.add(call)}
     result = run_episode(world, planner, policy, referee, **options)
-    if witness and not (result.success and replayable):
+    if shadow_oracle and not (result.success and replayable):
         for state in states.values():
-            for record in witness(state, to_seconds(state.stamp)):
+            for record in shadow_oracle(state, to_seconds(state.stamp)):
                 trace.add(record)
         drawn: dict[int, Array] = {number: states[stamp].values for number, stamp in frames.items()}
         trace.states = States.pack(drawn) if drawn else None
