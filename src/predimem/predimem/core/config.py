@@ -1,10 +1,11 @@
 """Strict, frozen configuration, read from YAML or JSON as people save it."""
 
+import contextlib
 import difflib
 import json
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -99,7 +100,7 @@ def is_task_file(name: str) -> bool:
 
 
 def read_bytes(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> bytes:
-    """For JSON, and for what programs write. Their parsers take bytes, and read them as UTF-8 in any locale."""
+    """For what programs write. Their parsers take bytes, and read them as UTF-8 in any locale."""
     try:
         with path.open("rb") as file:
             data = file.read(min(limit, max(path.stat().st_size, MAX_FILE_BYTES)) + 1)
@@ -121,11 +122,24 @@ def read_text(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def read_config(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYTES) -> C:
+    """A YAML or JSON file that people type."""
+    text = read_text(path, what, limit).replace("\u00a0", " ").expandtabs(2)
+    with _parsing(path, what):
+        content = json.loads(text) if path.suffix.lower() == ".json" else yaml.load(text, _Loader)  # noqa: S506
+    return validate(model, content, f"{what} {path}")
+
+
+def read_json(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYTES) -> C:
+    """A file that a program wrote. Bytes that are not UTF-8 are damage, and are not guessed at."""
+    with _parsing(path, what):
+        content = json.loads(read_bytes(path, what, limit))
+    return validate(model, content, f"{what} {path}")
+
+
+@contextlib.contextmanager
+def _parsing(path: Path, what: str) -> Iterator[None]:
     try:
-        if path.suffix.lower() == ".json":
-            content = json.loads(read_bytes(path, what, limit))
-        else:
-            content = yaml.load(read_text(path, what, limit).replace("\u00a0", " ").expandtabs(2), _Loader)  # noqa: S506
+        yield
     except json.JSONDecodeError as error:
         raise InputError(f"{what} {path}, line {error.lineno}: {error.msg}") from error
     except UnicodeDecodeError as error:
@@ -137,7 +151,6 @@ def read_config(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYT
         raise InputError(f"{what} {path} holds a number or an escape that is out of range") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{what} {path} is not a YAML text file") from error
-    return validate(model, content, f"{what} {path}")
 
 
 def validate(model: type[C], content: object, where: str) -> C:

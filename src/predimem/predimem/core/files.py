@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import DISK_FULL, InputError
 
 
@@ -84,7 +84,7 @@ def resumable(folder: Path, name: str, job: Config) -> Iterator[None]:
 
 def _claim(path: Path, job: Config) -> None:
     if path.exists():
-        before = read_config(type(job), path, "the job file").model_dump()
+        before = read_json(type(job), path, "the job file").model_dump()
         for key, value in job.model_dump().items():
             if before[key] != value:
                 raise InputError(

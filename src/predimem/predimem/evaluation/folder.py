@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.core.jobs.shards import Trial
@@ -85,11 +85,11 @@ def crashed(trial: Trial, reason: str) -> EpisodeResult:
 
 def read_conditions(folder: Path) -> Conditions:
     path = folder / CONDITIONS_FILE
-    return read_config(Conditions, path, "the file") if path.exists() else Conditions(versions={}, tasks={})
+    return read_json(Conditions, path, "the file") if path.exists() else Conditions(versions={}, tasks={})
 
 
 def read_episode(path: Path) -> EpisodeResult:
-    return read_config(EpisodeResult, path, "the result", MAX_REPORT_BYTES)
+    return read_json(EpisodeResult, path, "the result", MAX_REPORT_BYTES)
 
 
 def trace_of(path: Path) -> Path:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.files import write_atomically
 from predimem.core.identity import ModelInfo, versions
 from predimem.core.intervals import percent, wilson
@@ -107,7 +107,7 @@ class Report(Score):
 def load_report(path: Path | str) -> Report:
     """Reads a result file, or the one in a run's folder."""
     path = Path(path)
-    return read_config(Report, path / RESULT_FILE if path.is_dir() else path, "result", MAX_REPORT_BYTES)
+    return read_json(Report, path / RESULT_FILE if path.is_dir() else path, "result", MAX_REPORT_BYTES)
 
 
 def describe_goal(report: Report) -> str:

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.core.units import NEVER, SECOND
@@ -30,7 +30,7 @@ def result_paths(journals: Path) -> list[Path]:
 
 
 def read_result(path: Path) -> StoredResult:
-    return read_config(StoredResult, path, "an episode's result", MAX_REPORT_BYTES)
+    return read_json(StoredResult, path, "an episode's result", MAX_REPORT_BYTES)
 
 
 class ResultLog:

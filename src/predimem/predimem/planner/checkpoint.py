@@ -9,7 +9,7 @@ from typing import Any
 
 import safetensors
 
-from predimem.core.config import read_bytes, read_config
+from predimem.core.config import read_bytes, read_config, read_json
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.planner.hub import IMAGE_PROCESSORS, RELEASED_PLANNERS, TOKENIZER, fetch, is_hub_name, planner_in
@@ -91,7 +91,7 @@ def _read_manifest(*folders: Path) -> Manifest:
         # Our own training writes the manifest last, so there its absence is damage.
         if (folder / MANIFEST).exists() or (folder / "training.json").exists():
             _read_json(folder, MANIFEST)
-            return read_config(Manifest, folder / MANIFEST, "the checkpoint's file")
+            return read_json(Manifest, folder / MANIFEST, "the checkpoint's file")
     return Manifest()
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 from pydantic import Field, model_validator
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.profile import ImageSize, Profile
@@ -121,7 +121,7 @@ def read_manifest(folder: Path) -> PolicyManifest:
             pass
     except (safetensors.SafetensorError, OSError):
         raise InputError(f"{folder / WEIGHTS} is truncated or damaged; {REMEDY}") from None
-    return read_config(PolicyManifest, folder / MANIFEST, "the checkpoint's file", 16 << 20)
+    return read_json(PolicyManifest, folder / MANIFEST, "the checkpoint's file", 16 << 20)
 
 
 def describe_checkpoint(folder: Path, name: str, profile: Profile) -> ModelInfo:

@@ -10,7 +10,7 @@ from typing import Literal
 import torch
 from pydantic import Field
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import resumable, write_atomically
 from predimem.data.episode import StoredEpisode
@@ -182,7 +182,7 @@ def _share_folders(ranks: Ranks, *folders: Path) -> None:
 
 def _score_once(objective: Objective, placed: DistributedModule, path: Path) -> Scores:
     if placed.ranks.sum([placed.ranks.is_main and path.exists()])[0]:
-        return read_config(_Before, path, "the file").scores
+        return read_json(_Before, path, "the file").scores
     before = _Before(scores=score(objective, placed))
     placed.ranks.on_main(lambda: write_atomically(path, before.model_dump_json().encode()))
     return before.scores

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from predimem.core.config import Config, read_config, validate
+from predimem.core.config import Config, read_config, read_json, validate
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import ImageSize
 from predimem.core.settings import MemoryKind, MemorySpec
@@ -138,7 +138,7 @@ def _settings_of(model: str, online: bool) -> dict[str, Any]:
         folder = fetch(model, weights=False)
     if not (path := folder / MANIFEST).is_file():
         return {}
-    known = read_config(Manifest, path, "the checkpoint's file").model_dump(exclude_unset=True)
+    known = read_json(Manifest, path, "the checkpoint's file").model_dump(exclude_unset=True)
     keys = {"spec": "spec", "cameras": "cameras", "image": "image", "prompt": "prompt", "trained_with": "memory"}
     return {ours: known[key] for key, ours in keys.items() if key in known}
 

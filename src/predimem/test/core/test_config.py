@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from predimem.core.config import Config, read_config, read_text
+from predimem.core.config import Config, read_config, read_json, read_text
 from predimem.core.errors import InputError
 
 
@@ -74,10 +74,11 @@ def test_unicode_is_never_taken_for_another_encoding(tmp_path_factory, text, dat
     assert read_text(path, "") == f"{text}\n"
 
 
-def test_json_is_unicode_and_is_not_guessed_at(tmp_path):
+def test_json_that_people_type_is_read_as_saved_and_a_programs_is_utf8(tmp_path):
     text = '{"text": "café"}'
-    assert {read(tmp_path, text.encode(code), "n.json").text for code in ("utf-8", "utf-8-sig", "utf-16")} == {"café"}
+    assert {read(tmp_path, text.encode(code), "n.json").text for code in ("utf-8-sig", "utf-16", "cp1252")} == {"café"}
+    (tmp_path / "n.json").write_bytes(text.encode("cp1252"))
     with pytest.raises(InputError, match="is not UTF-8, at byte 13"):
-        read(tmp_path, text.encode("cp1252"), "n.json")
+        read_json(Note, tmp_path / "n.json", "")
     with pytest.raises(InputError, match="out of range"):
         read(tmp_path, b'{"count": %s}' % (b"9" * 5000), "n.json")

@@ -311,10 +311,10 @@ def test_an_export_that_stops_at_any_move_is_finished_by_the_next(tmp_path, monk
 
 KILLED = """
 import os, sys
-from predimem.data.exporters import filming
+from predimem.data.exporters import video
 from predimem_cli.main import main
-shrink, calls = filming.shrink, iter(range(45))
-filming.shrink = lambda *given: os.kill(os.getpid(), 9) if next(calls, None) is None else shrink(*given)
+shrink, calls = video.shrink, iter(range(45))
+video.shrink = lambda *given: os.kill(os.getpid(), 9) if next(calls, None) is None else shrink(*given)
 main()
 """
 

@@ -1,15 +1,18 @@
 """Plays a generated episode's commands again, to see it between its frames and through any camera."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from predimem.core.errors import InputError
 from predimem.core.units import Array, Image
+from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import EpisodeInfo, Signals
 from predimem.data.exporters.rows import ExportLayout, nearest
+from predimem_arena.generation import task_copies
 from predimem_arena.generation.renderer import has_changed, world_of
 from predimem_arena.generation.task_copies import is_known
+from predimem_arena.sim import rendering
 from predimem_arena.snapshot import layout_of
 from predimem_arena.tasks.catalogue import get_task
 
@@ -40,3 +43,15 @@ class Resimulation:
                     )
             if rows:
                 yield from [[world.render(camera) for camera in shape.cameras]] * rows
+
+
+def resimulation_for(episodes: Collection[StoredEpisode], warnings: list[str]) -> Resimulation:
+    """For generated episodes, with the files of their tasks where those lie beside them."""
+    for name, folder in sorted({(each.info.task, each.path.parent) for each in episodes}):
+        task_copies.find(name, folder)
+    resimulation, infos = Resimulation(), {each.info.task: each.info for each in episodes}
+    foreign = [name for name, info in infos.items() if not resimulation.made(info)]
+    warnings += [f"give the file of {name} with --task, to draw a picture for each row" for name in foreign]
+    if len(foreign) < len(infos):
+        rendering.check_opengl()
+    return resimulation

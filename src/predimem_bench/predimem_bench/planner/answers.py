@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.protocols import Answer, Planner, Query
 from predimem.core.settings import Settings
 
@@ -28,7 +28,7 @@ class Recording(Config):
 
 
 def load_recording() -> Recording:
-    return read_config(Recording, FILE, "the recorded answers")
+    return read_json(Recording, FILE, "the recorded answers")
 
 
 class _Listener:

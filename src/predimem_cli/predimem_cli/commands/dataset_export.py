@@ -2,9 +2,8 @@
 
 import importlib.util
 import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
+from typing import Annotated, Any, cast, get_args
 
 import typer
 
@@ -12,15 +11,10 @@ from aloha_bringup import profiles
 from predimem.core.config import read_config
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import Profile
-from predimem.data.episode import StoredEpisode
-from predimem.data.exporters.sources import ExportJob, ExportLog, Format, Prompt, commonest, open_sources
+from predimem.data.exporters.sources import ExportJob, ExportLog, Format, Prompt, open_sources
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
-from predimem_cli.commands.generate import GenerationJob
 from predimem_cli.tables import Meter, console, plain_table
-
-if TYPE_CHECKING:
-    from predimem.data.exporters.plan import Simulation
 
 
 def export(  # noqa: PLR0913
@@ -62,10 +56,20 @@ def export(  # noqa: PLR0913
             made = export_qwen(episodes, out, job, recipe=chosen, cameras=cameras, **shared)
         else:
             from predimem.data.exporters.lerobot import export_lerobot
-            from predimem.data.exporters.plan import PolicyOptions
+            from predimem.data.exporters.plan import PolicyOptions, profile_of
 
-            robot = profiles.find_profile(profile) if profile else _profile_of(data, episodes)
-            policy = PolicyOptions(job.prompt, robot, cameras, _simulation(episodes, task or [], robot, log))
+            if profile:
+                robot: Profile | None = profiles.find_profile(profile)
+            else:
+                robot = profile_of(data, episodes, profiles.shipped(), profiles.DEFAULT)
+            for file in task or ():
+                get_task(str(file))
+            simulation = None
+            if robot and (generated := [each for each in episodes.values() if each.info.origin is None]):
+                from predimem_arena.generation.resimulation import resimulation_for
+
+                simulation = resimulation_for(generated, log.warnings)
+            policy = PolicyOptions(job.prompt, robot, cameras, simulation)
             made = export_lerobot(episodes, out, job, policy, **shared)
     _report({"format": job.format, "out": str(out)} | made, log, as_json=as_json)
 
@@ -75,51 +79,6 @@ def _chosen(what: str, text: str, choices: object) -> str:
     if name not in get_args(choices):
         raise unknown(what, text, get_args(choices))
     return name
-
-
-def _profile_of(data: Path, episodes: Mapping[str, StoredEpisode]) -> Profile | None:
-    """None for a robot that has no profile, such as a benchmark's."""
-    from predimem.data.exporters.plan import arm_joints
-
-    def robot(episode: StoredEpisode) -> tuple[str | None, tuple[str, ...]]:
-        return episode.info.origin.robot if episode.info.origin else None, arm_joints(episode.info)
-
-    name, joints = commonest(map(robot, episodes.values()))
-    first = next(episode for episode in episodes.values() if robot(episode) == (name, joints))
-    if name is None:
-        job = first.path.with_name("dataset.json")
-        generated = read_config(GenerationJob, job, "the file").profile if job.is_file() else None
-        found = generated or profiles.find_profile(profiles.DEFAULT)
-        return found if found.joint_names == joints else None
-    if not name:
-        return None
-    # People edit a copy of a shipped profile, and keep its name.
-    shipped = profiles.find_profile(name) if name in profiles.shipped() else None
-    if not shipped or shipped.joint_names != joints or first.info.image not in (None, shipped.image):
-        raise InputError(f"{data} was recorded with a profile of your own, {name!r:.80}; give its file with --profile")
-    return shipped
-
-
-def _simulation(
-    episodes: Mapping[str, StoredEpisode], files: list[Path], robot: Profile | None, log: ExportLog
-) -> "Simulation | None":
-    for file in files:
-        get_task(str(file))
-    generated = {each.info.task: each.info for each in episodes.values() if each.info.origin is None}
-    if not (robot and generated):
-        return None
-    from predimem_arena.generation import task_copies
-    from predimem_arena.generation.resimulation import Resimulation
-    from predimem_arena.sim import rendering
-
-    for name, folder in sorted({(each.info.task, each.path.parent) for each in episodes.values()}):
-        task_copies.find(name, folder)
-    film = Resimulation()
-    foreign = [name for name, info in generated.items() if not film.made(info)]
-    log.warnings += [f"give the file of {name} with --task, to draw a picture for each row" for name in foreign]
-    if len(foreign) < len(generated):
-        rendering.check_opengl()
-    return film
 
 
 def _report(made: dict[str, Any], log: ExportLog, *, as_json: bool) -> None:

@@ -4,7 +4,7 @@ import enum
 import functools
 import json
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -94,7 +94,7 @@ def dataset_import(  # noqa: PLR0913
     }
     chosen = validate(ImportOptions, given, "the options")
     try:
-        from predimem.data.importers.run import Importer
+        from predimem.data.importers.run import Importer, summarise
     except ModuleNotFoundError as error:
         raise InputError(f"importing needs {error.name}; run pip install 'predimem[data]'") from error
 
@@ -102,28 +102,20 @@ def dataset_import(  # noqa: PLR0913
     if official_root or (importer.has_benchmark and os.environ.get(ROOT_VARIABLE, "").strip()):
         tasks = read_tasks(Checkout.find(official_root).root)
         importer.instruct({name: each.instruction for name, each in tasks.items()})
-    rows = []
-    layouts: dict[tuple[str, ...], str] = {}
+    results = []
     with Meter() as meter:
-        for done, outcome in enumerate(importer.run(), 1):
-            rows.append(_row(outcome))
-            if outcome.info:
-                layouts |= {outcome.info.joints: outcome.name} if outcome.info.joints else {}
-            else:
-                meter.say(f"{outcome.name} is skipped: {outcome.error}")
-            meter.update("episodes", done, len(importer.sources))
-
-    counts, warnings = Counter(row["status"] for row in rows), _gathered(rows, "warnings")
-    if len(layouts) > 1:
-        first, second = list(layouts.values())[:2]
-        warnings.append(f"{first} and {second} have different joints; if one has a base, give --base or --no-base")
-    if counts["failed"] == len(rows):
-        raise InputError(f"nothing was imported; {rows[0]['source']}: {rows[0]['error']}")
+        for result in importer.run():
+            results.append(result)
+            if not result.info:
+                meter.say(f"{result.name} is skipped: {result.error}")
+            meter.update("episodes", len(results), len(importer.sources))
+    assumed, warnings = summarise(results)
+    counts, rows = Counter[str](result.status for result in results), list(map(_row, results))
     if as_json:
         totals = {status: counts[status] for status in STATUSES}
         typer.echo(json.dumps({"out": str(out), **totals, "episodes": rows, "warnings": warnings}))
         return
-    for kind, lines in (("assumed", _gathered(rows, "assumed")), ("warning", warnings)):
+    for kind, lines in (("assumed", assumed), ("warning", warnings)):
         for line in lines:
             console().print(f"{kind}: {line}", soft_wrap=True)
     console().print(", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status]))
@@ -135,26 +127,15 @@ def _shipped() -> list[Profile]:
     return [load_profile(path) for path in profiles.shipped().values()]
 
 
-def _row(outcome: "ImportResult") -> dict[str, Any]:
-    row = {"source": outcome.name, "format": outcome.format, "status": outcome.status}
-    if not (info := outcome.info):
-        return row | {"error": outcome.error}
+def _row(result: "ImportResult") -> dict[str, Any]:
+    row = {"source": result.name, "format": result.format, "status": result.status}
+    if not (info := result.info):
+        return row | {"error": result.error}
     return row | {
-        "path": str(outcome.path),
+        "path": str(result.path),
         "frames": info.frames,
         "subtasks": len(info.subtasks),
         "keyframes": len(info.keyframes),
         "warnings": list(info.origin.warnings if info.origin else ()),
         "assumed": list(info.origin.assumed if info.origin else ()),
     }
-
-
-def _gathered(rows: list[dict[str, Any]], key: str) -> list[str]:
-    """Each is said once, however many episodes it is true of."""
-    sources = defaultdict(list)
-    for row in rows:
-        for text in row.get(key, ()):
-            sources[text].append(row["source"])
-    return [
-        f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {text}" for text, names in sources.items()
-    ]

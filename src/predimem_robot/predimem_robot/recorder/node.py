@@ -14,7 +14,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from predimem.core import marks
-from predimem.core.config import read_config
+from predimem.core.config import read_json
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.messages import Episode
 from predimem.data.recording import cdr, topics
@@ -186,7 +186,7 @@ def build(member: Member) -> Callable[[], NodeStatus]:
     file = member.node.declare_parameter("job", "").value
     if not file:
         raise InputError("the recorder needs a job; start it with `predimem record` or predimem_record.launch.py")
-    recorder = RecorderNode(member, read_config(RecorderJob, Path(file), "the recorder's job"))
+    recorder = RecorderNode(member, read_json(RecorderJob, Path(file), "the recorder's job"))
     return lambda: NodeStatus(ready=recorder.ready)
 
 

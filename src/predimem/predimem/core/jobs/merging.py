@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from predimem.core.config import C, read_config
+from predimem.core.config import C, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import replacing
 from predimem.core.jobs.shards import SHARD_FILE
@@ -42,7 +42,7 @@ def find_runs(given: Sequence[Path], out: Path, job_files: Collection[str]) -> t
 
 
 def common_job(model: type[C], folders: Sequence[Path], name: str) -> C:
-    first, *others = (read_config(model, folder / name, "the job file") for folder in folders)
+    first, *others = (read_json(model, folder / name, "the job file") for folder in folders)
     for folder, job in zip(folders[1:], others, strict=True):
         if keys := differences(first.model_dump(), job.model_dump()):
             raise InputError(f"{folders[0]} and {folder} differ in {keys[0]}; only runs of one job can be merged")

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 
@@ -73,7 +73,7 @@ class ShardState:
 
 def read_shard(folder: Path) -> ShardRecord | None:
     path = folder / SHARD_FILE
-    return read_config(ShardRecord, path, "the shard's record") if path.exists() else None
+    return read_json(ShardRecord, path, "the shard's record") if path.exists() else None
 
 
 @contextlib.contextmanager

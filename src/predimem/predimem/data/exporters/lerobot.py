@@ -49,13 +49,13 @@ def export_lerobot(  # noqa: PLR0913
     progress: Progress,
 ) -> dict[str, Any]:
     shape, planned = plan(episodes, options, log)
-    filming = VideoJob(shape, options, out / ASIDE)
+    video_job = VideoJob(shape, options, out / ASIDE)
     with resumable(out, JOB, job):
-        filming.folder.mkdir(exist_ok=True)
+        video_job.folder.mkdir(exist_ok=True)
         made = {video.read_key(path): path for folder in (ASIDE, "videos") for path in (out / folder).rglob("*.mp4")}
-        jobs = [(each, [p for p in each.pieces if not made.keys() >= {*filming.keys(each, p)}]) for each in planned]
+        jobs = [(each, [p for p in each.pieces if not made.keys() >= {*video_job.keys(each, p)}]) for each in planned]
         jobs = [(each, pieces) for each, pieces in jobs if pieces]
-        for done, (name, failure) in enumerate(run_jobs(filming, jobs, workers), len(planned) - len(jobs) + 1):
+        for done, (name, failure) in enumerate(run_jobs(video_job, jobs, workers), len(planned) - len(jobs) + 1):
             if failure:
                 log.skipped[name] = failure
             progress("videos", done, len(planned))
@@ -69,10 +69,10 @@ def export_lerobot(  # noqa: PLR0913
         for done, each in enumerate(planned, 1):
             signals = each.episode.signals()
             for piece in each.pieces:
-                videos = [filming.folder / f"{key}.mp4" for key in filming.keys(each, piece)]
+                videos = [video_job.folder / f"{key}.mp4" for key in video_job.keys(each, piece)]
                 tables.add(each, piece, signals, videos)
             progress("tables", done, len(planned))
-        shutil.rmtree(filming.folder)
+        shutil.rmtree(video_job.folder)
         if seeds := gather_seeds((each.episode.info.task, each.episode.info.seed) for each in planned):
             write_atomically(out / SEEDS, ExportedSeeds(seeds=seeds).model_dump_json().encode())
         meta.finish(list(tables.prompts), tables.spreads)

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from pathlib import Path
+from typing import Literal, Protocol
 
 import numpy as np
 
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.messages import MAX_SUBTASK_LENGTH
-from predimem.core.profile import Profile
+from predimem.core.profile import Profile, load_profile
 from predimem.core.units import Array, Image
 from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import StoredEpisode
@@ -57,6 +59,37 @@ class PlannedEpisode:
 
 def arm_joints(info: EpisodeInfo) -> tuple[str, ...]:
     return info.joints[: -len(BASE_JOINTS)] if info.joints[-len(BASE_JOINTS) :] == BASE_JOINTS else info.joints
+
+
+class _Generated(Config, extra="ignore"):
+    """What an export reads of `dataset.json`."""
+
+    version: Literal[1] = 1
+    profile: Profile
+
+
+def profile_of(
+    data: Path, episodes: Mapping[str, StoredEpisode], known: Mapping[str, Path], default: str
+) -> Profile | None:
+    """That of most episodes, or None for a robot that has no profile, such as a benchmark's."""
+
+    def robot(episode: StoredEpisode) -> tuple[str | None, tuple[str, ...]]:
+        return episode.info.origin.robot if episode.info.origin else None, arm_joints(episode.info)
+
+    name, joints = commonest(map(robot, episodes.values()))
+    first = next(episode for episode in episodes.values() if robot(episode) == (name, joints))
+    if name is None:
+        job = first.path.with_name("dataset.json")
+        generated = read_json(_Generated, job, "the file").profile if job.is_file() else None
+        found = generated or load_profile(known[default])
+        return found if found.joint_names == joints else None
+    if not name:
+        return None
+    # People edit a copy of a shipped profile, and keep its name.
+    shipped = load_profile(known[name]) if name in known else None
+    if not shipped or shipped.joint_names != joints or first.info.image not in (None, shipped.image):
+        raise InputError(f"{data} was recorded with a profile of your own, {name!r:.80}; give its file with --profile")
+    return shipped
 
 
 def plan(

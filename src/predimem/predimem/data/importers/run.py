@@ -3,7 +3,8 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -68,7 +69,7 @@ class Importer:
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
                 try:
-                    outcome = _import(source, index, converter, self._settings(source))
+                    result = _import(source, index, converter, self._settings(source))
                 except Exception as error:  # each format's library has errors of its own
                     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                         raise PrediMemError(
@@ -76,14 +77,37 @@ class Importer:
                         ) from error
                     if os.environ.get("PREDIMEM_DEBUG") and not isinstance(error, PrediMemError):
                         raise
-                    outcome = ImportResult(index.name(source), source.format, "failed", error=_cause(source, error))
+                    result = ImportResult(index.name(source), source.format, "failed", error=_cause(source, error))
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
-                yield outcome
+                yield result
 
     def _settings(self, source: Source) -> str:
         unused = set() if source.format == BENCHMARK else {"instructions"}
         return short_hash(self._options.model_dump_json(exclude_defaults=True, exclude=unused))
+
+
+def summarise(results: Sequence[ImportResult]) -> tuple[list[str], list[str]]:
+    """What was assumed, and the warnings. Raises `InputError` if every episode failed."""
+    infos = [(result.name, result.info) for result in results if result.info]
+    if not infos:
+        raise InputError(f"nothing was imported; {results[0].name}: {results[0].error}")
+    origins = [(name, info.origin) for name, info in infos if info.origin]
+    warnings = _said_once((name, text) for name, origin in origins for text in origin.warnings)
+    if len(layouts := {info.joints: name for name, info in infos if info.joints}) > 1:
+        first, second = list(layouts.values())[:2]
+        warnings.append(f"{first} and {second} have different joints; if one has a base, give --base or --no-base")
+    return _said_once((name, text) for name, origin in origins for text in origin.assumed), warnings
+
+
+def _said_once(remarks: Iterable[tuple[str, str]]) -> list[str]:
+    """Each text, with the episodes that it is true of."""
+    sources = defaultdict(list)
+    for name, text in remarks:
+        sources[text].append(name)
+    return [
+        f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {text}" for text, names in sources.items()
+    ]
 
 
 def _cause(source: Source, error: Exception) -> str:

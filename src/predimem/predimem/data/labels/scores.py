@@ -1,12 +1,19 @@
 """How well a replay agrees with an episode's labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from predimem.core.config import Config
+from predimem.core.errors import InputError
 from predimem.core.intervals import wilson
+from predimem.core.settings import Settings
+from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import EpisodeInfo
-from predimem.data.labels.replay import Replay
+from predimem.data.labels.replay import Replay, UnfitEpisodeError, replay, require_fit
+from predimem.planner.loading import PlannerSource
 
 NO_ANSWER = "(no answer)"
 TOLERANCE = 0.4  # s: the run-time merge rule's reach, within which two nominations are one event
@@ -85,3 +92,73 @@ def score(info: EpisodeInfo, run: Replay, tolerance: float) -> tuple[Scores, Cou
         keyframe_recall=pooled([(matches, len(labelled))]),
     )
     return scores, confusions
+
+
+@dataclass
+class DatasetScores:
+    scores: dict[str, Scores] = field(default_factory=dict)
+    episodes: list[dict[str, Any]] = field(default_factory=list)  # the same with each call, as `--json` prints them
+    confusions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+def score_dataset(
+    paths: Mapping[str, Path],
+    source: PlannerSource,
+    settings: Settings,
+    tolerance: float,
+    progress: Callable[[str, int, int], None],
+) -> DatasetScores:
+    """Replays each episode that the planner can read. The planner is loaded only if there is one."""
+    found, cameras = DatasetScores(), source.info.cameras
+    fit: dict[str, StoredEpisode] = {}
+    for name, path in paths.items():
+        try:
+            require_fit(episode := StoredEpisode(path), cameras)
+            fit[name] = episode
+        except InputError as error:
+            found.warnings.append(str(error))
+    if fit:
+        planner = source.load()
+    for done, (name, episode) in enumerate(fit.items(), 1):
+        try:
+            run = replay(episode, planner, cameras, settings)
+        except UnfitEpisodeError as error:
+            found.warnings.append(str(error))
+            continue
+        found.scores[name], confused = score(episode.info, run, tolerance)
+        found.confusions += confused
+        found.episodes.append(row := {"name": name} | found.scores[name].model_dump() | _calls(episode, run))
+        if run.failure:
+            found.warnings.append(f"{name}: {row['failed_calls']} calls gave no answer: {run.failure}")
+        progress("replaying", done, len(fit))
+    if not found.scores:
+        raise InputError(f"no episode can be replayed: {found.warnings[0]}")
+    found.warnings += _doubts(list(fit.values()), source.manifest.subtasks)
+    return found
+
+
+def _calls(episode: StoredEpisode, run: Replay) -> dict[str, Any]:
+    due, grid = run.grid.subtasks(episode.info), run.grid
+    calls = [
+        {"seconds": round(float(grid.times[at]), 2), "answer": said or None, "label": due[at] if due else None}
+        for at, said in run.answers
+    ]
+    failed = sum(not said for _, said in run.answers)
+    return {"keyframes": grid.frames[run.keyframes].tolist(), "failed_calls": failed, "calls": calls}
+
+
+def _doubts(episodes: list[StoredEpisode], known: tuple[str, ...]) -> list[str]:
+    """What makes the scores mean less than they seem to."""
+    infos = [episode.info for episode in episodes]
+    doubts = []
+    for what, count in (
+        ("have no subtasks to score against", sum(not info.subtasks for info in infos)),
+        ("have no keyframes to score against", sum(not info.keyframes for info in infos)),
+        ("are model-labelled", sum(info.labelled_by.startswith("model-labelled") for info in infos)),
+    ):
+        doubts += [f"{count} of {len(infos)} episodes {what}"] * bool(count)
+    strange = sorted({span.subtask for info in infos for span in info.subtasks}.difference(known)) if known else []
+    return doubts + [
+        f"the planner cannot answer {len(strange)} of the labels, such as {text!r}" for text in strange[:1]
+    ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from predimem.core.config import read_config
+from predimem.core.config import read_json
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import Profile, load_profile
 from predimem.evaluation import folder as evaluation
@@ -89,7 +89,7 @@ def open_run(path: Path, profiles: Mapping[str, Path]) -> RunFolder:
     if not folder.is_dir():
         raise InputError(f"there is no run at {path}; give the folder that sim, robot or eval wrote")
     job_file = folder / evaluation.JOB_FILE
-    job = read_config(evaluation.EvaluationJob, job_file, "the job file") if job_file.exists() else None
+    job = read_json(evaluation.EvaluationJob, job_file, "the job file") if job_file.exists() else None
     if path.is_file() or (folder / RESULT_FILE).exists():
         return RunFolder(folder, load_report(path), job, profiles)
     if job:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.evaluation.experiments.definition import Claim, Definition, Measure, Split, Study
 from predimem.evaluation.experiments.folder import ConditionFolder, Cost, KeyframeStates
 from predimem.evaluation.experiments.verdicts import Gain, Runs, Verdict, gain_of, judge, spread_of
@@ -60,7 +60,7 @@ class Findings(Config):
 
 
 def load_findings(path: Path) -> Findings:
-    return read_config(Findings, path / FINDINGS_FILE if path.is_dir() else path, "the findings", MAX_REPORT_BYTES)
+    return read_json(Findings, path / FINDINGS_FILE if path.is_dir() else path, "the findings", MAX_REPORT_BYTES)
 
 
 def gather(

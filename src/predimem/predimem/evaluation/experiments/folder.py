@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
 from predimem.core.jobs.merging import differences
@@ -50,7 +50,7 @@ class ConditionFolder:
     def check(self, definition: Definition) -> None:
         """Scores must never stand under a definition that did not give them."""
         if (path := self.path / "arm.json").exists():
-            before = read_config(Definition, path, "the arm's file")
+            before = read_json(Definition, path, "the arm's file")
             if changed := list(differences(before.model_dump(), definition.model_dump())):
                 raise InputError(
                     f"{self.path} was run with another {changed[0]}; rename the arm, or delete that folder"
@@ -83,10 +83,10 @@ class ConditionFolder:
         return self.path / f"states-{run}.json"
 
     def states(self, run: int) -> KeyframeStates | None:
-        return read_config(KeyframeStates, path, "the file") if (path := self.states_file(run)).exists() else None
+        return read_json(KeyframeStates, path, "the file") if (path := self.states_file(run)).exists() else None
 
     def cost(self) -> Cost:
-        return read_config(Cost, path, "the file") if (path := self.path / "cost.json").exists() else Cost()
+        return read_json(Cost, path, "the file") if (path := self.path / "cost.json").exists() else Cost()
 
     def charge(self, *, training: float = 0, episodes: float = 0) -> None:
         before = self.cost()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import replacing
 from predimem.core.identity import versions
@@ -88,7 +88,7 @@ class Log:
         if not (folder / STUDY_FILE).is_file():
             raise InputError(f"{folder} has no {STUDY_FILE}; give the --out of an earlier `predimem trials`")
         self.folder = folder
-        self.study = read_config(Study, folder / STUDY_FILE, "the study", MAX_REPORT_BYTES)
+        self.study = read_json(Study, folder / STUDY_FILE, "the study", MAX_REPORT_BYTES)
         self.order = self.study.order()
         self.attempts: list[Attempt] = []
         left = set(self.order)
@@ -96,7 +96,7 @@ class Log:
             path = self._path(number)
             if not path.exists():
                 raise InputError(f"{path} is missing, and later attempts are not; {_REMEDY}")
-            attempt = read_config(Attempt, path, "the attempt", MAX_REPORT_BYTES)
+            attempt = read_json(Attempt, path, "the attempt", MAX_REPORT_BYTES)
             if attempt.number != number or attempt.trial not in left:
                 raise InputError(f"{path} is from another study, or repeats a trial that has its marks; {_REMEDY}")
             if attempt.marks:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import torch
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
 from predimem.core.files import resumable, write_atomically
 from predimem.core.seeds import gather_seeds, merge_seeds
@@ -225,4 +225,4 @@ class _Trainer:
             ranks.on_main(partial(network.save, folder))
             ranks.on_main(state.unlink)
         self._last = folder
-        return read_config(RoundReport, folder / _ROUND, "the round's file")
+        return read_json(RoundReport, folder / _ROUND, "the round's file")
