@@ -12,6 +12,8 @@ from predimem import load_report
 from support import REPOSITORY
 from support.live_graph import PATIENCE, story
 
+pytestmark = pytest.mark.lockstep
+
 BLOCKS = re.findall(r"```\w+\n(.*?)```", (REPOSITORY / "docs/extending.md").read_text(), re.DOTALL)
 
 

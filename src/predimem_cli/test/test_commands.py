@@ -81,6 +81,7 @@ def test_a_killed_evaluation_resumes_to_the_same_episodes(tmp_path, cli):
     assert (whole["seeds"], whole["tsr_interval"]) == (list(range(5, 11)), [61.0, 100.0])
     assert whole["method"]["planner"]["reads_state"]
     assert "mujoco" in whole["versions"]
+    assert workers
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in workers if worker.is_running())
 
 

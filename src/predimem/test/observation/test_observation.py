@@ -52,6 +52,10 @@ def test_a_compressed_images_format_says_what_its_file_holds(format_, pixels):
     assert not is_ordinary(data, format_) or np.array_equal(decode_compressed(data), SCENE)
 
 
+def test_a_file_of_ordinary_colours_is_known_as_one():
+    assert is_ordinary(file_of(SCENE[..., ::-1]), "rgb8; png compressed bgr8")
+
+
 @pytest.mark.parametrize(
     ("format_", "data"),
     [
