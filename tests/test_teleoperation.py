@@ -220,7 +220,9 @@ def test_in_simulation_the_keys_correct_take_over_and_jog_under_a_picture(tmp_pa
             press(b"S", lambda: probe.prompted("watch"))
             press("gieße die Tassz\x7fe\r".encode(), lambda: b"is not a known subtask" in shown)
             assert not probe.prompted("gieße die Tasse")
-            press(b"S", lambda: b"Esc stops" in shown.rpartition(b"send it anyway")[2])
+            press(b"", lambda: shown.partition(b"is not a known subtask")[2].count(b"The policy has") > 2)
+            shown.clear()  # the old prompt is gone from the picture by now
+            press(b"S", lambda: b"Esc stops" in shown)
             press("gieße die Tasse\r".encode(), lambda: probe.prompted("gieße die Tasse"))
             start = hand()
             press(b"T", lambda: b"move the right arm" in shown)

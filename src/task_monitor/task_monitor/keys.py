@@ -29,6 +29,7 @@ HELP = (
     "Keys, as capitals: A arms, H homes, C clears a fault, P powers folded arms off, Q quits. "
     f"Space, or any other key, stops.\n{STEP_IN}"
 )
+PROMPT = "subtask (Enter sends it, Esc stops the robot): "
 POLL = 0.05  # seconds
 
 
@@ -108,7 +109,7 @@ class Keyboard(contextlib.ExitStack):
             self._operator.stop()
         elif request == "type":
             self.typing = ""
-            self._echo("subtask (Enter sends it, Esc stops the robot): ")
+            self._echo(PROMPT)
         self.quit = request == "quit"
         self._requests.put(("stop" if self.quit else request, ""))
 

@@ -8,6 +8,7 @@ from rich.live import Live
 from rich.text import Text
 
 from task_monitor.jogging import KeyboardLeader
+from task_monitor.keys import PROMPT
 
 PERIOD = 0.2  # seconds
 SPARE_ROWS = 8  # for the lines above it
@@ -36,6 +37,6 @@ class SceneView(contextlib.ExitStack):
 
     def show(self, typing: str | None = None) -> None:
         if time.monotonic() - self._shown >= PERIOD:
-            prompt = [] if typing is None else [Text(f"subtask: {typing}")]
+            prompt = [] if typing is None else [Text(PROMPT + typing)]
             self._live.update(Group(scene(self._leader, self._screen), *prompt), refresh=True)
             self._shown = time.monotonic()
