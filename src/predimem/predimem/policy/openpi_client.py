@@ -19,7 +19,7 @@ from predimem.core.errors import PrediMemError
 from predimem.core.units import Array
 from predimem.core.urls import read_key
 from predimem.policy.address import KEY_VARIABLE, OpenpiAddress
-from predimem.policy.openpi_messages import Fields, MessageError, numbers, pack, summary, unpack
+from predimem.policy.openpi_messages import Fields, OpenpiMessageError, numbers, pack, summary, unpack
 
 TIMEOUT = 2.0  # seconds for a call, unless the URL says
 MAX_REPLY_BYTES = 4 << 20
@@ -189,7 +189,7 @@ class OpenpiClient:
             raise ServerError(f"{self._name} sent text in place of an answer: {line}; see its log")
         try:
             return unpack(data)
-        except MessageError as error:
+        except OpenpiMessageError as error:
             raise ServerError(f"{self._name} sent {self._quote(error)}; check that it is an openpi server") from None
 
     @contextlib.contextmanager

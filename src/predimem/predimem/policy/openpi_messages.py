@@ -12,7 +12,7 @@ Fields = dict[str, Any]
 _KINDS = "biufSU"  # never objects, whose bytes would be taken as addresses
 
 
-class MessageError(PrediMemError):
+class OpenpiMessageError(PrediMemError):
     """The bytes are not a message of openpi's protocol."""
 
 
@@ -26,9 +26,9 @@ def unpack(data: bytes) -> Fields:
     try:
         fields = msgpack.unpackb(data, object_hook=_to_numpy)
     except (ValueError, TypeError, KeyError, OverflowError, SyntaxError) as error:
-        raise MessageError(f"not openpi's msgpack ({str(error) or type(error).__name__:.100})") from None
+        raise OpenpiMessageError(f"not openpi's msgpack ({str(error) or type(error).__name__:.100})") from None
     if not isinstance(fields, dict):
-        raise MessageError(f"{summary(fields)} in place of a map")
+        raise OpenpiMessageError(f"{summary(fields)} in place of a map")
     return fields
 
 

@@ -111,7 +111,7 @@ def test_the_codec_is_openpis(array):
     ],
 )
 def test_a_damaged_array_is_refused(value):
-    with pytest.raises(openpi_messages.MessageError):
+    with pytest.raises(openpi_messages.OpenpiMessageError):
         openpi_messages.unpack(msgpack.packb({"actions": value}))
 
 

@@ -18,7 +18,7 @@ from websockets.sync.server import ServerConnection, serve
 from predimem.core import credentials
 from predimem.core.errors import InputError, PrediMemError
 from predimem.policy.openpi_client import SILENT
-from predimem.policy.openpi_messages import Fields, MessageError, pack, unpack
+from predimem.policy.openpi_messages import Fields, OpenpiMessageError, pack, unpack
 from predimem.runtime.serve.client import ServedClient, Service
 
 KEY_VARIABLE = "PREDIMEM_SERVE_KEY"
@@ -128,11 +128,13 @@ class Server:
             began = time.monotonic()
             try:
                 if isinstance(data, str):
-                    raise MessageError("text, and must be binary msgpack")
+                    raise OpenpiMessageError("text, and must be binary msgpack")
                 reply = client.answer(unpack(data))
                 packed = pack(reply | {"server_timing": {"infer_ms": (time.monotonic() - began) * 1000}})
             except PrediMemError as error:
-                problem = " ".join(f"{'the request is ' if isinstance(error, MessageError) else ''}{error}".split())
+                problem = " ".join(
+                    f"{'the request is ' if isinstance(error, OpenpiMessageError) else ''}{error}".split()
+                )
                 _log.warning("a client's request failed: %s", problem)
                 return problem
             except Exception as error:  # noqa: BLE001 - a model may raise anything; other clients go on
