@@ -17,7 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(READY)
 	$(BIN)/predimem sim --task arena/04 --clock lockstep --planner builtin --policy builtin $(ARGS)
 
-# For every day: the linters, and each test of a package that stays in one process.
+# For every day: the linters, and each test of a package that starts no Python, worker or browser.
 check: lint
 	$(PYTEST) --numprocesses 2 --quick -rfE $(wildcard src/*/test) $(ARGS)
 

@@ -26,7 +26,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="skip each test that starts another Python or a browser")
+    parser.addoption("--quick", action="store_true", help="skip each test that starts Python, a worker or a browser")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -53,7 +53,7 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
         if item.get_closest_marker("slow") and not os.environ.get("PREDIMEM_TEST_SLOW"):
             item.add_marker(pytest.mark.skip(reason="too slow for every run; set PREDIMEM_TEST_SLOW=1"))
-        if config.option.quick and "browser" in item.fixturenames:
+        if config.option.quick and {"browser", "inline_workers"} & set(item.fixturenames):
             item.add_marker(pytest.mark.skip(reason=ONE_PROCESS))
 
 
