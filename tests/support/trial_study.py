@@ -6,13 +6,13 @@ from predimem.core.identity import ModelInfo
 from predimem.core.settings import Settings
 from predimem.data.robot_task import find_task
 from predimem.evaluation.results import Method
-from predimem.evaluation.trials.plan import NamedMethod, Study
+from predimem.evaluation.trials.plan import NamedMethod, TrialStudy
 from predimem.monitor.result import EpisodeResult
 
 
 def study(methods="a", trials=1):
     method = Method(planner=ModelInfo(name="p"), policy=ModelInfo(name="q"), settings=Settings(), profile="r")
-    return Study(
+    return TrialStudy(
         emulate=False,
         methods=[NamedMethod(name=name, method=method) for name in methods],
         tasks=[find_task("shell-game")],

@@ -21,6 +21,7 @@ from predimem.evaluation.experiments.folder import ConditionFolder, ExperimentJo
 from predimem.evaluation.experiments.write_up import markdown
 from predimem.evaluation.results import load_report
 from predimem.planner.manifest import PlannerFile
+from predimem.runtime.registry import find_suite
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.experiment import agenda, jobs, methods
 from predimem_cli.main import app
@@ -135,7 +136,7 @@ def test_a_bad_arm_is_refused_before_any_work(done, line, arms, words):
 
 
 def test_an_untuned_model_is_told_the_subtasks_and_held_to_them(tmp_path):
-    methods.write_untuned(PlannerFile(model="owner/name"), ["arena/25"], tmp_path / "untuned.json")
+    methods.write_untuned(PlannerFile(model="owner/name"), find_suite(), ["arena/25"], tmp_path / "untuned.json")
     written = read_config(PlannerFile, tmp_path / "untuned.json", "")
     assert {"done", "put the cheese on the left plate", "put the cheese on the right plate"} < set(written.subtasks)
     assert all(subtask in written.prompt.after_task for subtask in written.subtasks)

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from predimem.core.errors import RefusedError
 from predimem.core.files import resumable
-from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.log import TrialLog
 from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem_cli.trials import page
 from predimem_cli.trials.session import TrialSession
@@ -38,7 +38,7 @@ def sit(folder, presses, marked, monkeypatch):
 
     dialogue.waiting = press
     with resumable(folder, STUDY_FILE, study()):
-        TrialSession(Log(folder), robot, dialogue).run()
+        TrialSession(TrialLog(folder), robot, dialogue).run()
     assert not presses
     return asked
 
@@ -57,4 +57,4 @@ def test_marking_again_asks_for_every_stage(tmp_path, monkeypatch):
 
 def test_a_trial_is_voided_with_its_reason(tmp_path, monkeypatch):
     sit(tmp_path, ["Start the trial", "No", "No", "Void the trial", "a cup fell", "Leave"], 0, monkeypatch)
-    assert Log(tmp_path).attempts[0].void == "a cup fell"
+    assert TrialLog(tmp_path).attempts[0].void == "a cup fell"

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.files import resumable
 from predimem.data.robot_task import find_task
-from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.log import TrialLog
 from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem.monitor.result import Event
 from predimem_cli.main import app
@@ -48,7 +48,7 @@ def sit(folder, keys, robot=None, job=None):
     screen = Console(file=io.StringIO(), markup=False, width=200)
     keys = io.StringIO(keys) if isinstance(keys, str) else keys
     with resumable(folder, STUDY_FILE, job or study()):
-        ended_by = TrialSession(Log(folder), robot or scripted(), Dialogue(screen, keys)).run()
+        ended_by = TrialSession(TrialLog(folder), robot or scripted(), Dialogue(screen, keys)).run()
     return screen.file.getvalue(), ended_by
 
 
@@ -84,14 +84,14 @@ def test_marks_can_be_given_again_and_corrected_later_and_the_old_ones_stay_in_t
     (episode,) = result(tmp_path).episodes
     assert (episode.outcome, episode.finished) == ("violation", 1)
     assert episode.reason == "another cup is lifted or knocked over"
-    assert [verdict.marks.finished for verdict in Log(tmp_path).attempts[0].verdicts] == [2, 1]
+    assert [verdict.marks.finished for verdict in TrialLog(tmp_path).attempts[0].verdicts] == [2, 1]
 
 
 def test_void_trials_are_logged_with_their_reasons_and_repeated(tmp_path):
     robot = scripted("fault", PrediMemError("no bus"), (rollout("cancelled", seconds=0), 0))
     sit(tmp_path, "\nn\n" + "\n" + "\n" + "\nn\nn\nv\n\n[red]the \x1b[2Jcup slid\n" + SUCCESS, robot)
     reasons = ["fault: because", "fault: no bus", "cancelled: because", "[red]the [2Jcup slid", ""]
-    assert [attempt.void for attempt in Log(tmp_path).attempts] == reasons
+    assert [attempt.void for attempt in TrialLog(tmp_path).attempts] == reasons
     assert (result(tmp_path).trials, result(tmp_path).errors, result(tmp_path).tsr) == (1, 4, 100)
 
 
@@ -145,7 +145,7 @@ def test_however_often_it_is_cut_off_no_rollout_is_lost_or_counted_twice(tmp_pat
     while True:
         with resumable(tmp_path, STUDY_FILE, job):
             try:
-                TrialSession(Log(tmp_path), lab, Dialogue(lab.screen, lab)).run()
+                TrialSession(TrialLog(tmp_path), lab, Dialogue(lab.screen, lab)).run()
                 break
             except SystemExit:
                 pass

@@ -17,7 +17,7 @@ from predimem.core.messages import DONE, SimState, Subtask
 from predimem.core.protocols import Progress
 from predimem.core.units import SECOND
 from predimem.data.robot_task import find_task, shipped
-from predimem.evaluation.trials.log import Log, Marks
+from predimem.evaluation.trials.log import OperatorMarks, TrialLog
 from predimem.evaluation.trials.plan import Trial, interleave
 from predimem.evaluation.trials.scoring import judge, reports, save_reports
 from predimem.monitor.monitor import Goal, Monitor
@@ -125,7 +125,7 @@ def test_marks_are_judged_exactly_as_a_simulation_is(says_done):
     stages = ("first", "second")
     keys = {"success", "outcome", "reason", "goal_reached", "stages", "finished"}
     for finished, violation, holds in np.ndindex(3, 2, 2):
-        marks = Marks(finished=finished, violation="a spill" * violation, goal_holds=bool(holds))
+        marks = OperatorMarks(finished=finished, violation="a spill" * violation, goal_holds=bool(holds))
         simulated = monitored(Told(Progress(stages, finished, marks.violation, marks.goal_holds)), says_done)
         marked = judge(monitored(None, says_done), stages, marks)
         assert marked.model_dump(include=keys) == simulated.model_dump(include=keys)
@@ -137,7 +137,7 @@ def sample(tmp_path):
 
 
 def test_a_version_1_log_gives_the_same_scores_order_and_set_ups(sample):
-    log = Log(sample)
+    log = TrialLog(sample)
     assert not log.left()
     assert list(dict.fromkeys(attempt.trial for attempt in log.attempts)) == log.order
     assert all(attempt.setup == log.study.task(attempt.task).draw(attempt.seed) for attempt in log.attempts)
@@ -164,4 +164,4 @@ def edit(path, **changes):
 def test_a_damaged_log_is_refused_and_not_scored_in_part(sample, damage, message):
     damage(sample / "attempts/000001.json", sample / "attempts/000005.json")
     with pytest.raises(InputError, match=message):
-        Log(sample)
+        TrialLog(sample)

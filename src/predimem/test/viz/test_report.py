@@ -21,7 +21,7 @@ from predimem.evaluation.diagnosis import ablation
 from predimem.evaluation.diagnosis.analysis import RunAnalysis
 from predimem.evaluation.diagnosis.run_folder import open_run
 from predimem.evaluation.results import Report, load_report
-from predimem.evaluation.trials.log import Log, Marks, Verdict
+from predimem.evaluation.trials.log import OperatorMarks, TrialLog, TrialVerdict
 from predimem.evaluation.trials.plan import STUDY_FILE
 from predimem.evaluation.trials.scoring import save_reports
 from predimem.memory.journal import Commit, JournalWriter, journal_path
@@ -291,10 +291,10 @@ def test_in_a_browser_a_rerun_opens_at_a_decision_that_rests_on_a_keyframe(run, 
 def test_in_a_browser_a_rehearsal_has_the_operators_marks_and_nothing_of_the_referee(episodes, page, tmp_path):
     result, trace = episodes[7]  # a success, to the referee
     with resumable(tmp_path, STUDY_FILE, trial_study.study().model_copy(update={"emulate": True})):
-        log = Log(tmp_path)
+        log = TrialLog(tmp_path)
         log.begin(log.order[0])
         log.end(result)
-        log.decide(Verdict(marks=Marks(finished=1, violation="", goal_holds=False)))
+        log.decide(TrialVerdict(marks=OperatorMarks(finished=1, violation="", goal_holds=False)))
     (journals := tmp_path / "rollouts/000001/journal").mkdir(parents=True)
     for call in trace.calls:
         TraceWriter(journals, PLANNER)(result.episode, call)

@@ -17,8 +17,8 @@ from predimem.core.files import resumable
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.data.robot_task import TrialTask, find_task, shipped
 from predimem.evaluation.results import RESULT_FILE
-from predimem.evaluation.trials.log import Log
-from predimem.evaluation.trials.plan import STUDY_FILE, NamedMethod, Study, interleave
+from predimem.evaluation.trials.log import TrialLog
+from predimem.evaluation.trials.plan import STUDY_FILE, NamedMethod, TrialStudy, interleave
 from predimem.evaluation.trials.scoring import METHODS
 from predimem_cli import options
 from predimem_cli.commands.console import Host, Port, Token, announce
@@ -78,14 +78,14 @@ def trials(  # noqa: PLR0913
     if scores:
         if out is None:
             raise InputError("--scores needs --out, the folder of the trials")
-        views.show_scores(Log(out), as_json=as_json)
+        views.show_scores(TrialLog(out), as_json=as_json)
         return
     tasks = _chosen_tasks(task, time_limit)
     methods = parse_methods(method or (), {"planner": planner, "policy": policy, "memory": memory.value})
     if list_tasks:
         views.show_tasks(tasks, as_json=as_json)
     elif plan and out and (out / STUDY_FILE).exists():
-        log = Log(out)
+        log = TrialLog(out)
         views.show_plan(log.left(), log.study.tasks, as_json=as_json)
     elif plan:
         views.show_plan(interleave(list(methods), [task.name for task in tasks], trials, seed), tasks, as_json=as_json)
@@ -132,7 +132,7 @@ def _run(  # noqa: PLR0913
 ) -> None:
     profile = profile or (robot.EMULATED_PROFILE if emulate else robot.DEFAULT_PROFILE)
     plans = {name: method.prepare(profile, emulate=emulate) for name, method in methods.items()}
-    study = Study(
+    study = TrialStudy(
         emulate=emulate,
         methods=tuple(NamedMethod(name=name, method=plan.method) for name, plan in plans.items()),
         tasks=tasks,
@@ -150,7 +150,7 @@ def _run(  # noqa: PLR0913
         sys.stdin.reconfigure(errors="replace")
     folder, screen = out or options.new_run_folder("trials"), console(stderr=as_json)
     with resumable(folder, STUDY_FILE, study), contextlib.ExitStack() as stack:
-        log = Log(folder)
+        log = TrialLog(folder)
         screen.print(f"To resume, repeat this command with --out {folder}", style="dim", soft_wrap=True)
         dialogue = Dialogue(screen, sys.stdin)
         if page:

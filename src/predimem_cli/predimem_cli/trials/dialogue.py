@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 
 from predimem.data.robot_task import MAX_LINE, SetUp, TrialTask, one_line
-from predimem.evaluation.trials.log import Marks
+from predimem.evaluation.trials.log import OperatorMarks
 from predimem.monitor.result import EpisodeResult, is_help
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Dialogue:
                 table.add_row("" if index else heading, line)
         self._screen.print(Padding.indent(table, 2))
 
-    def marks(self, setup: SetUp, rollout: EpisodeResult) -> Marks:
+    def marks(self, setup: SetUp, rollout: EpisodeResult) -> OperatorMarks:
         self.say("A stage counts if it was finished in order, and before anything forbidden.")
         finished, count = self._marked(setup), len(setup.stages)
         while finished < count and self.confirm(f"Stage {finished + 1} of {count}: {setup.stages[finished]}?"):
@@ -77,7 +77,7 @@ class Dialogue:
         # Otherwise the goal cannot change the score.
         holds = finished == count and not violation and self.confirm(f"At the end: {setup.goal}?")
         unaided = self._unaided(setup.stages[:finished], rollout) if rollout.assisted else None
-        return Marks(finished=finished, violation=violation, goal_holds=holds, unaided=unaided)
+        return OperatorMarks(finished=finished, violation=violation, goal_holds=holds, unaided=unaided)
 
     def _unaided(self, stages: Sequence[str], rollout: EpisodeResult) -> int:
         first = next(filter(is_help, rollout.events))

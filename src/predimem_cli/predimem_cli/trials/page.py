@@ -12,7 +12,7 @@ from rich.console import Console
 
 from predimem.core.errors import RefusedError
 from predimem.data.robot_task import SetUp, TrialTask, one_line
-from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.log import TrialLog
 from predimem_cli.trials.dialogue import Dialogue, briefing
 from predimem_cli.trials.views import score_notes, score_table
 from predimem_console.trial_messages import TrialAnswer, TrialQuestion, TrialStatus
@@ -91,7 +91,7 @@ class PageDialogue(Dialogue):
             self._change(briefing={}, stages=(), finished=0, lines=())
         return choice
 
-    def conclude(self, log: Log) -> None:
+    def conclude(self, log: TrialLog) -> None:
         self._change(over=True, question=None, scores=score_table(log), lines=tuple(score_notes(log)))
         time.sleep(LINGER)
 

@@ -7,14 +7,14 @@ from rich.console import Console
 
 from aloha_bringup.graph_plan import GraphPlan, claim_folder
 from aloha_bringup.robot import offering
-from predimem.evaluation.trials.plan import Study, Trial
+from predimem.evaluation.trials.plan import Trial, TrialStudy
 from predimem.monitor.result import EpisodeResult
 from predimem_arena.tasks.catalogue import core_task_for
 from predimem_cli.graph_run.runs import run_rollout
 
 
 class GraphRobot:
-    def __init__(self, study: Study, plans: Mapping[str, GraphPlan], domain: int | None, screen: Console) -> None:
+    def __init__(self, study: TrialStudy, plans: Mapping[str, GraphPlan], domain: int | None, screen: Console) -> None:
         self._study = study
         self._plans = plans
         self._domain = domain

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem.data.robot_task import one_line
-from predimem.evaluation.trials.log import Attempt, Log, Marks, Verdict, ran_its_course
+from predimem.evaluation.trials.log import Attempt, OperatorMarks, TrialLog, TrialVerdict, ran_its_course
 from predimem.evaluation.trials.plan import Trial
 from predimem.evaluation.trials.scoring import judge, save_reports
 from predimem.monitor.result import EpisodeResult
@@ -21,7 +21,7 @@ Robot = Callable[[Trial, Path], tuple[EpisodeResult, int]]
 class TrialSession:
     """All that it knows is in the log, so a session that is killed anywhere is taken up by the next."""
 
-    def __init__(self, log: Log, robot: Robot, dialogue: Dialogue) -> None:
+    def __init__(self, log: TrialLog, robot: Robot, dialogue: Dialogue) -> None:
         self._log = log
         self._robot = robot
         self._dialogue = dialogue
@@ -119,11 +119,11 @@ class TrialSession:
             if choice == "void":
                 self._void(self._dialogue.reason())
             elif choice == "save":
-                self._log.decide(Verdict(marks=marks))
+                self._log.decide(TrialVerdict(marks=marks))
             if choice != "again":
                 return
 
-    def _describe(self, attempt: Attempt, rollout: EpisodeResult, marks: Marks) -> None:
+    def _describe(self, attempt: Attempt, rollout: EpisodeResult, marks: OperatorMarks) -> None:
         result = judge(rollout, attempt.setup.stages, marks)
         line = f"{result.outcome}: {result.finished} of {len(result.stages)} stages; {result.reason}".removesuffix("; ")
         if result.assisted:
@@ -131,7 +131,7 @@ class TrialSession:
         self._dialogue.say(line, "bold green" if result.success and not result.assisted else "bold red")
 
     def _void(self, reason: str) -> None:
-        self._say_void(self._log.decide(Verdict(void=reason)))
+        self._say_void(self._log.decide(TrialVerdict(void=reason)))
 
     def _say_void(self, attempt: Attempt) -> None:
         self._dialogue.say(f"Attempt {attempt.number} is void ({attempt.void}). Its trial will be repeated.", "yellow")

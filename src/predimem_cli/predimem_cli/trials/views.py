@@ -8,7 +8,7 @@ import typer
 
 from predimem.data.robot_task import TrialTask
 from predimem.evaluation.results import Score
-from predimem.evaluation.trials.log import Log
+from predimem.evaluation.trials.log import TrialLog
 from predimem.evaluation.trials.plan import Trial
 from predimem.evaluation.trials.scoring import episode_of, reports
 from predimem.monitor.result import EpisodeResult
@@ -43,7 +43,7 @@ def show_plan(order: Sequence[Trial], tasks: Sequence[TrialTask], *, as_json: bo
     out.print(f"{len(order)} trials, with at most {hours:.1f} hours of rollouts")
 
 
-def show_scores(log: Log, *, as_json: bool) -> None:
+def show_scores(log: TrialLog, *, as_json: bool) -> None:
     if as_json:
         voids = [attempt for attempt in log.attempts if attempt.void]
         summary = {
@@ -70,7 +70,7 @@ def show_scores(log: Log, *, as_json: bool) -> None:
         out.print(note, soft_wrap=True)
 
 
-def score_table(log: Log) -> tuple[tuple[str, ...], ...]:
+def score_table(log: TrialLog) -> tuple[tuple[str, ...], ...]:
     """The first row has the headings."""
     results = reports(log)
     rows: list[tuple[str, ...]] = [("task", "method", "n", "TSR", "95 %", "CSR", "95 %", "goal", "void")]
@@ -84,7 +84,7 @@ def score_table(log: Log) -> tuple[tuple[str, ...], ...]:
     return tuple(rows)
 
 
-def score_notes(log: Log) -> Iterator[str]:
+def score_notes(log: TrialLog) -> Iterator[str]:
     for entry in log.study.methods:
         method = entry.method
         yield f"{entry.name}: planner {method.planner}, policy {method.policy}, memory {method.settings.memory}"

@@ -12,7 +12,7 @@ from predimem.core.errors import InputError
 from predimem.core.files import replacing
 from predimem.core.identity import versions
 from predimem.data.robot_task import SetUp
-from predimem.evaluation.trials.plan import STUDY_FILE, Study, Trial
+from predimem.evaluation.trials.plan import STUDY_FILE, Trial, TrialStudy
 from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult
 
 ATTEMPTS = "attempts"
@@ -27,7 +27,7 @@ def ran_its_course(rollout: EpisodeResult) -> bool:
     return rollout.outcome not in ("cancelled", "fault")
 
 
-class Marks(Config):
+class OperatorMarks(Config):
     """What the operator saw."""
 
     finished: int = Field(ge=0)  # stages, in order and before anything forbidden
@@ -36,13 +36,13 @@ class Marks(Config):
     unaided: int | None = Field(default=None, ge=0)  # if the operator stepped in, the stages finished before that
 
 
-class Verdict(Config):
+class TrialVerdict(Config):
     time: str = Field(default_factory=_now)
-    marks: Marks | None = None
+    marks: OperatorMarks | None = None
     void: str = ""  # why the attempt does not count
 
     @model_validator(mode="after")
-    def _is_one_or_the_other(self) -> "Verdict":
+    def _is_one_or_the_other(self) -> "TrialVerdict":
         if bool(self.marks) == bool(self.void):
             raise ValueError("a verdict has either marks or, as void, a reason")
         return self
@@ -58,14 +58,14 @@ class Attempt(Config):
     versions: dict[str, str]
     setup: SetUp
     rollout: EpisodeResult | None = None  # as the graph reported it
-    verdicts: tuple[Verdict, ...] = ()  # the last one stands
+    verdicts: tuple[TrialVerdict, ...] = ()  # the last one stands
 
     @property
     def trial(self) -> Trial:
         return Trial(self.task, self.seed, self.method)
 
     @property
-    def marks(self) -> Marks | None:
+    def marks(self) -> OperatorMarks | None:
         return self.verdicts[-1].marks if self.verdicts else None
 
     @property
@@ -81,14 +81,14 @@ class Attempt(Config):
         return self
 
 
-class Log:
+class TrialLog:
     """Reads a study's folder. Only the holder of the folder's lock (`files.resumable`) may write."""
 
     def __init__(self, folder: Path) -> None:
         if not (folder / STUDY_FILE).is_file():
             raise InputError(f"{folder} has no {STUDY_FILE}; give the --out of an earlier `predimem trials`")
         self.folder = folder
-        self.study = read_json(Study, folder / STUDY_FILE, "the study", MAX_REPORT_BYTES)
+        self.study = read_json(TrialStudy, folder / STUDY_FILE, "the study", MAX_REPORT_BYTES)
         self.order = self.study.order()
         self.attempts: list[Attempt] = []
         left = set(self.order)
@@ -114,9 +114,9 @@ class Log:
     def end(self, rollout: EpisodeResult) -> Attempt:
         """Keeps the last attempt's rollout. One that did not run to its end is void."""
         reason = f"{rollout.outcome}: {rollout.reason}".removesuffix(": ")
-        return self._amend(rollout=rollout, verdicts=() if ran_its_course(rollout) else (Verdict(void=reason),))
+        return self._amend(rollout=rollout, verdicts=() if ran_its_course(rollout) else (TrialVerdict(void=reason),))
 
-    def decide(self, verdict: Verdict) -> Attempt:
+    def decide(self, verdict: TrialVerdict) -> Attempt:
         """Settles the last attempt, or corrects it. What was said before stays in its file."""
         return self._amend(verdicts=(*self.attempts[-1].verdicts, verdict))
 

@@ -25,7 +25,7 @@ class NamedMethod(Config):
     method: Method
 
 
-class Study(Config):
+class TrialStudy(Config):
     """`trials.json`. It holds the tasks whole, so that a folder can be scored without their files."""
 
     version: Literal[1] = 1

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from predimem.evaluation.results import Report
-from predimem.evaluation.trials.log import Attempt, Log, Marks
+from predimem.evaluation.trials.log import Attempt, OperatorMarks, TrialLog
 from predimem.monitor.result import EpisodeResult, Outcome, with_problem
 
 METHODS = "methods"
 _SAID_DONE = ("unjudged", "success", "incomplete")  # the last two come from the arena's referee, in a rehearsal
 
 
-def judge(rollout: EpisodeResult, stages: tuple[str, ...], marks: Marks) -> EpisodeResult:
+def judge(rollout: EpisodeResult, stages: tuple[str, ...], marks: OperatorMarks) -> EpisodeResult:
     """`Monitor`'s rule, with the operator as the referee."""
     reached = marks.finished == len(stages) and marks.goal_holds and not marks.violation
     outcome: Outcome
@@ -29,7 +29,7 @@ def judge(rollout: EpisodeResult, stages: tuple[str, ...], marks: Marks) -> Epis
     return rollout.model_copy(update=verdict | {"stages": stages, "finished": marks.finished, "unaided": marks.unaided})
 
 
-def episode_of(log: Log, attempt: Attempt) -> EpisodeResult:
+def episode_of(log: TrialLog, attempt: Attempt) -> EpisodeResult:
     """A void attempt is a cancelled or faulted episode: it is among the errors, and in no score."""
     rollout, stages = attempt.rollout, attempt.setup.stages
     if rollout:  # in a rehearsal the arena's referee has timed the stages of another task
@@ -48,13 +48,13 @@ def episode_of(log: Log, attempt: Attempt) -> EpisodeResult:
     return EpisodeResult.model_validate((dict(rollout) if rollout else empty) | void | _names(log, attempt))
 
 
-def _names(log: Log, attempt: Attempt) -> dict[str, object]:
+def _names(log: TrialLog, attempt: Attempt) -> dict[str, object]:
     # The name travels with a result file, so that a rehearsal's cannot pass for a robot's.
     task = f"rehearsal/{attempt.task}" if log.study.emulate else attempt.task
     return {"task": task, "seed": attempt.seed, "instruction": log.study.task(attempt.task).instruction}
 
 
-def reports(log: Log) -> dict[str, Report]:
+def reports(log: TrialLog) -> dict[str, Report]:
     """Each method's result so far."""
     found = {}
     for entry in log.study.methods:
@@ -65,7 +65,7 @@ def reports(log: Log) -> dict[str, Report]:
     return found
 
 
-def save_reports(log: Log) -> dict[str, Path]:
+def save_reports(log: TrialLog) -> dict[str, Path]:
     paths = {}
     for name, report in reports(log).items():
         folder = log.folder / METHODS / name

@@ -83,7 +83,7 @@ def _publishers(records: Iterable[Record], wiring: BagTopics) -> list[_Publisher
     wanted, joints = {*wiring.states, *wiring.cameras.values()}, frozenset(wiring.profile.joint_names)
     for record in records:
         if record.topic in wanted and record.type in decoding.SENSORS:
-            with contextlib.suppress(decoding.MessageError):
+            with contextlib.suppress(decoding.BagMessageError):
                 message = decoding.decode(record)
                 shared = record.type == decoding.JOINT_STATE and not wiring.commands
                 named = joints.intersection(message.name if shared else ())

@@ -19,7 +19,7 @@ STRING = "std_msgs/msg/String"
 SENSORS = (IMAGE, COMPRESSED, JOINT_STATE)
 
 
-class MessageError(Exception):
+class BagMessageError(Exception):
     """One message is left out."""
 
 
@@ -35,7 +35,7 @@ def decode(record: Record) -> Any:
     try:
         return (types.deserialize_ros1 if record.ros1 else types.deserialize_cdr)(data, record.type)
     except Exception as error:  # the generated decoders raise whatever their last line does
-        raise MessageError(f"it is not a whole {record.type}") from error
+        raise BagMessageError(f"it is not a whole {record.type}") from error
 
 
 def stamp_of(message: Any) -> int:

@@ -65,7 +65,7 @@ class _BagReader:
                 track.add(message, stamp, stamp if self._found.begin else record.time)
             elif record.topic == marks.TOPIC and record.type == decoding.STRING:
                 self._mark(read_mark(decoding.decode(record).data), record.time)
-        except decoding.MessageError as error:
+        except decoding.BagMessageError as error:
             self._malformed[record.topic] += 1
             self._causes.setdefault(record.topic, str(error))
 

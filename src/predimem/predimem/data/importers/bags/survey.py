@@ -57,7 +57,7 @@ class _Heard:
         self.begin: marks.Begin | None = None
         for record in records:
             self.types[record.topic] = record.type
-            with contextlib.suppress(decoding.MessageError):
+            with contextlib.suppress(decoding.BagMessageError):
                 if self._is_enough(record):
                     return
 
@@ -102,7 +102,7 @@ def read_mark(text: str) -> marks.Mark:
             raise SourceError(f"its marks have version {content['version']}; upgrade PrediMem")
         return marks.AnyMark.model_validate(content).root
     except (ValueError, RecursionError) as error:
-        raise decoding.MessageError(f"{text!r:.60} is not a mark") from error
+        raise decoding.BagMessageError(f"{text!r:.60} is not a mark") from error
 
 
 def survey(records: Iterable[Record], reading: ReadContext) -> Survey:

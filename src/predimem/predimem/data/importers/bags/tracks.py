@@ -52,11 +52,11 @@ class Track:
         try:
             values = np.asarray(self._read(message), np.float64)
         except JointError as error:
-            raise decoding.MessageError(str(error)) from error
+            raise decoding.BagMessageError(str(error)) from error
         if values.shape != (self._width,):
-            raise decoding.MessageError(f"it has {values.size} values, and the profile {self._width}")
+            raise decoding.BagMessageError(f"it has {values.size} values, and the profile {self._width}")
         if not np.isfinite(values).all() and (not self._partial or np.isinf(values).any()):
-            raise decoding.MessageError("it holds NaN or infinity")
+            raise decoding.BagMessageError("it holds NaN or infinity")
         if self._partial and np.isnan(values).all():  # another publisher's, such as a base's wheels
             return
         if len(self) >= MAX_SAMPLES:
@@ -112,7 +112,7 @@ class Tracks:
             """Each arm may have a publisher of its own."""
             values = some(message)
             if (absent := np.isnan(values).sum()) and absent > len(set(names).difference(message.name)):
-                raise decoding.MessageError("it holds NaN or infinity")
+                raise decoding.BagMessageError("it holds NaN or infinity")
             return values
 
         self.by_topic: dict[str, Track] = {}
