@@ -169,7 +169,7 @@ def _suite_class(name: str) -> type[Suite]:
     key = name.strip().lower()
     kind: type[Suite] | None = _load("suites", key, Suite)
     if kind is None and key == DEFAULT:
-        raise InputError("this needs a simulator, and no default suite is installed; install predimem_arena")
+        raise InputError("this needs a simulator, and no default suite is registered; install PrediMem again")
     if kind is None and "/" in key:
         raise InputError(f"{name} is no suite; give it with --task")
     if kind is None:
