@@ -42,7 +42,8 @@ def predimem(folder, line):
 
 
 def test_eval_and_the_graph_play_it_alike(folder):
-    for line in BLOCKS[-1].splitlines():
+    (commands,) = (text for text in BLOCKS if text.startswith("predimem eval"))
+    for line in commands.splitlines():
         predimem(folder, line)
     evaluated, simulated = load_report(folder / "runs/eval"), load_report(folder / "runs/sim")
     assert (evaluated.tsr, evaluated.trials, evaluated.method.policy.name) == (100, 2, "seeker")
