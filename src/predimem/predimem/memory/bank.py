@@ -10,10 +10,10 @@ from predimem.core.errors import RefusedError
 from predimem.core.messages import Frame
 from predimem.core.protocols import Nomination
 from predimem.core.settings import MAX_KEYFRAMES, MemoryKind, MemorySpec
-from predimem.memory.even import Even
-from predimem.memory.events import Events, alike
+from predimem.memory.even import EvenSelector
+from predimem.memory.events import EventSelector, alike
 from predimem.memory.pauses import PauseDetector, Stillness
-from predimem.memory.votes import Votes
+from predimem.memory.votes import VoteSelector
 
 MAX_BACKLOG = 600  # frames
 RECALL = 75  # frames that the node keeps once they have left the window, since a person is slow to pin one
@@ -22,7 +22,7 @@ MAX_PINS = 32
 State = dict[str, Any]
 
 
-class Keeper(Protocol):
+class KeyframeSelector(Protocol):
     """Turns nominations into keyframes. It knows frames by its keys, which skip pauses, and not by their numbers."""
 
     kept: dict[int, Frame]  # oldest first
@@ -38,10 +38,10 @@ class Keeper(Protocol):
     def load(self, state: list[Any]) -> None: ...
 
 
-def _keeper(spec: MemorySpec, kind: MemoryKind) -> Keeper:
+def _selector(spec: MemorySpec, kind: MemoryKind) -> KeyframeSelector:
     if kind in ("votes", "memer"):
-        return Votes(spec, upper=kind == "votes")
-    return Even(spec) if kind == "even" else Events(spec, oldest_first=kind == "fifo")
+        return VoteSelector(spec, upper=kind == "votes")
+    return EvenSelector(spec) if kind == "even" else EventSelector(spec, oldest_first=kind == "fifo")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Window:
 class _Slot(NamedTuple):
     frame: Frame
     cut: int  # how many frames before it were a pause's
-    tick: int  # its key for the keeper: `time`, with room for what a person did in a pause
+    tick: int  # its key for the selector: `time`, with room for what a person did in a pause
 
     @property
     def time(self) -> int:
@@ -61,7 +61,7 @@ class _Slot(NamedTuple):
 
 
 class MemoryBank:
-    """The operator's pins and drops lie over the keeper's choice, which goes on as if there were none.
+    """The operator's pins and drops lie over the selector's choice, which goes on as if there were none.
 
     A pause is cut out: what the planner made of its frames is undone, and it reads on from where the pause began.
     Meanwhile it is shown the window that ended there, with the newest frame's number and stamp on the last picture, so
@@ -71,7 +71,7 @@ class MemoryBank:
     def __init__(self, spec: MemorySpec, kind: MemoryKind = "keyframes", recall: int = 0) -> None:
         self._spec = spec
         self.keeps = kind != "recent"
-        self._keeper = _keeper(spec, kind)
+        self._selector = _selector(spec, kind)
         self._stream: list[_Slot] = []  # the last window that was seen, then every unseen frame
         self._still_since: Frame | None = None
         self._past: deque[Frame] = deque(maxlen=recall)
@@ -102,11 +102,11 @@ class MemoryBank:
 
     @property
     def confidence(self) -> dict[int, float]:
-        return {frame.number: self._keeper.confidence[tick] for tick, frame in self._keeper.kept.items()}
+        return {frame.number: self._selector.confidence[tick] for tick, frame in self._selector.kept.items()}
 
     @property
     def forgotten(self) -> int:
-        return self._keeper.forgotten
+        return self._selector.forgotten
 
     @property
     def backlog(self) -> int:
@@ -129,7 +129,9 @@ class MemoryBank:
         raise KeyError(number)
 
     def find(self, number: int) -> Frame | None:
-        frames = chain(self._keeper.kept.values(), (slot.frame for slot in self._stream), self._past, [self._stand_in])
+        frames = chain(
+            self._selector.kept.values(), (slot.frame for slot in self._stream), self._past, [self._stand_in]
+        )
         edited = self.pinned.get(number) or self.dropped.get(number)
         return edited or next((frame for frame in frames if frame and frame.number == number), None)
 
@@ -251,7 +253,7 @@ class MemoryBank:
         fitting = sorted((n for n in nominations if n.frame in shown), key=lambda nomination: nomination.frame)
         events = [replace(n, frame=shown[n.frame].tick) for n in self._pauses.new_events(fitting)]
         if self.keeps and shown:
-            self._keeper.update({slot.tick: slot.frame for slot in shown.values()}, events)
+            self._selector.update({slot.tick: slot.frame for slot in shown.values()}, events)
         self.seen = seen
         over = max(0, len(shown) - self._spec.window)
         self._past += [slot.frame for slot in self._stream[:over]]
@@ -281,7 +283,7 @@ class MemoryBank:
             tick += self._spec.merge_frames
         elif changed and stream[1:] and stream[-1].cut > stream[-2].cut:
             before, last = stream[-2:]
-            if last.frame.number > pauses.run.nominated and last.tick not in self._keeper.kept:
+            if last.frame.number > pauses.run.nominated and last.tick not in self._selector.kept:
                 # It was no single change: the movement goes on, and the next frame may repeat a keyframe.
                 stream[-1] = last._replace(tick=before.tick + last.time - before.time)
                 tick += stream[-1].tick - last.tick
@@ -325,13 +327,13 @@ class MemoryBank:
         """What the planner's calls change, with the frames up to `last`."""
         stream = [slot for slot in self._stream if slot.frame.number <= last]
         return {
-            "keeper": self._keeper.save(),
+            "keeper": self._selector.save(),
             "stream": stream,
             "seen": self.seen,
             "nominated": self._pauses.run.nominated,
         }
 
     def _restore(self, reading: State) -> None:
-        self._keeper.load(reading["keeper"])
+        self._selector.load(reading["keeper"])
         self._pauses.run.nominated = reading["nominated"]
         self._stream, self.seen = [_Slot(*slot) for slot in reading["stream"]], reading["seen"]

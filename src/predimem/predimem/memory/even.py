@@ -22,7 +22,7 @@ def evenly_spaced(seen: int, spec: MemorySpec) -> list[int]:
     return sorted([*coarse, *between[::-1][: spec.capacity - len(coarse)]])
 
 
-class Even:
+class EvenSelector:
     forgotten = 0  # thinning is its rule, and no loss to warn of
 
     def __init__(self, spec: MemorySpec) -> None:

@@ -22,7 +22,7 @@ def most_crowded(keyframes: Sequence[int]) -> int:
     return keyframes[min(inner, key=lambda at: keyframes[at + 1] - keyframes[at - 1], default=0)]
 
 
-class Events:
+class EventSelector:
     def __init__(self, spec: MemorySpec, *, oldest_first: bool = False) -> None:
         self._spec, self._oldest_first = spec, oldest_first
         self._repeats: set[int] = set()  # keyframes up to which nothing had moved since the one before

@@ -62,14 +62,14 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class BankSnapshot:
     """The whole bank. `lost` says what the journal lacks so far, if anything."""
 
     state: State
     lost: str = ""
 
 
-Record = Frame | Commit | Edit | Decided | Stop | Snapshot
+Record = Frame | Commit | Edit | Decided | Stop | BankSnapshot
 
 
 def replay(bank: MemoryBank, record: Record) -> None:
@@ -83,7 +83,7 @@ def replay(bank: MemoryBank, record: Record) -> None:
         bank.decided(record.seen, record.subtask)
     elif isinstance(record, Stop):
         bank.stop(record.stopped)
-    elif isinstance(record, Snapshot):
+    elif isinstance(record, BankSnapshot):
         bank.load(record.state)
     else:
         bank.add(record)
@@ -138,7 +138,7 @@ class JournalWriter:
 
     def append(self, record: Record) -> None:
         place = max(self._end, len(HEADER))
-        if isinstance(record, Snapshot):
+        if isinstance(record, BankSnapshot):
             places = {frame.number: self._places[frame.number] for frame in frames_in(record.state)}
             state = msgpack.packb(record.state, default=lambda f: msgpack.ExtType(0, _PLACE.pack(places[f.number])))
             self._write({"snapshot": place, "state": state, "lost": record.lost})
@@ -222,7 +222,7 @@ class _Reader:
     def decode(self, fields: dict[str, Any]) -> Record:
         if "snapshot" in fields:
             self.named = {}
-            return Snapshot(
+            return BankSnapshot(
                 msgpack.unpackb(fields["state"], ext_hook=self._named, strict_map_key=False), fields["lost"]
             )
         if "subtask" in fields:

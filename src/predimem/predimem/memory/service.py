@@ -14,8 +14,8 @@ from predimem.core.protocols import Nomination
 from predimem.core.settings import Settings
 from predimem.core.units import Image, to_seconds
 from predimem.memory.bank import MAX_BACKLOG, MemoryBank
+from predimem.memory.bank_journal import BankJournal
 from predimem.memory.journal import Commit, DamagedJournalError, Decided, Edit, Record, Stop, replay
-from predimem.memory.journalling import Journalling
 from predimem.memory.status import MemoryStatus, Still
 
 # A restarted node is sent this many past frames again, which covers the time that it was away.
@@ -60,7 +60,7 @@ class MemoryService(Component):
         self._recall, self._pauses = recall, pauses
         self._settings = settings
         self._journals = journals
-        self._journal: Journalling | None = None
+        self._journal: BankJournal | None = None
         self._episode = EpisodeTracker()
         self._early: deque[Frame] = deque(maxlen=FRAME_HISTORY)  # frames that overtook their episode
         self.bank = MemoryBank(settings.spec)
@@ -183,7 +183,7 @@ class MemoryService(Component):
         self._rejoining = self._unread = False
         if self._journals:
             try:
-                self._journal = Journalling(self._journals, episode.episode, self.bank)
+                self._journal = BankJournal(self._journals, episode.episode, self.bank)
             except DamagedJournalError as error:
                 self._lost = str(error)
             resumed = self._journal is not None and self._journal.resumed

@@ -28,7 +28,7 @@ def _median(run: list[int], upper: bool) -> int:
     return run[(len(run) - (not upper)) // 2]
 
 
-class Votes:
+class VoteSelector:
     """As upstream, a median enters the bank once it is older than the window, and a full bank loses its oldest."""
 
     def __init__(self, spec: MemorySpec, *, upper: bool) -> None:

@@ -16,8 +16,8 @@ from predimem.core.settings import MemoryKind, MemorySpec, Settings
 from predimem.core.units import to_ns
 from predimem.memory import journal
 from predimem.memory.bank import MemoryBank
+from predimem.memory.bank_journal import SNAPSHOT_FRAMES
 from predimem.memory.journal import read_journal, read_records, replay
-from predimem.memory.journalling import SNAPSHOT_FRAMES
 from predimem.memory.service import FRAME_HISTORY, MemoryService, MemoryUnavailableError
 from support import SAMPLES
 from support.toy_robot import frame, heartbeat

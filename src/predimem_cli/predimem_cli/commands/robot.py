@@ -15,7 +15,7 @@ from predimem.core.settings import MAX_KEYFRAMES, MemorySpec
 from predimem.evaluation.results import Report
 from predimem_arena.tasks.catalogue import get_task
 from predimem_cli import options
-from predimem_cli.commands.sim import ClockKind, Leader, LeaderKind
+from predimem_cli.commands.sim import ClockKind, Leader, TakeoverLeader
 from predimem_cli.graph_run.outcome import conclude, importing_ros
 from predimem_cli.tables import console
 from predimem_ros.domain import MAX_DOMAIN
@@ -59,7 +59,7 @@ def robot(  # noqa: PLR0913
     memory: options.Memory = options.MemoryKind.keyframes,
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     clock: Annotated[ClockKind, typer.Option(case_sensitive=False, help="Only realtime.")] = ClockKind.realtime,
-    leader: Leader = LeaderKind.arms,
+    leader: Leader = TakeoverLeader.arms,
     time_limit: Annotated[float | None, typer.Option(help="Seconds [default: the task's own, or 300].")] = None,
     profile: Profile = "",
     domain: Domain = None,
@@ -106,7 +106,7 @@ def robot(  # noqa: PLR0913
     with importing_ros():
         from aloha_bringup.recording import rollout_job
         from predimem_cli.graph_run.runs import run_rollout, stand_by, with_keyboard_leader
-    if leader == LeaderKind.keyboard:
+    if leader == TakeoverLeader.keyboard:
         plan = with_keyboard_leader(plan)
     job = rollout_job(record, task or "", seed, plan.options, lossless=lossless)
     folder = out or options.new_run_folder("robot")

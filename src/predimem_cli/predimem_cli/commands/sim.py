@@ -21,12 +21,14 @@ class ClockKind(str, enum.Enum):
     realtime = "realtime"
 
 
-class LeaderKind(str, enum.Enum):
+class TakeoverLeader(str, enum.Enum):
     arms = "arms"
     keyboard = "keyboard"
 
 
-Leader = Annotated[LeaderKind, typer.Option(case_sensitive=False, help="keyboard lets you take the arms over by keys.")]
+Leader = Annotated[
+    TakeoverLeader, typer.Option(case_sensitive=False, help="keyboard lets you take the arms over by keys.")
+]
 Clock = Annotated[
     ClockKind, typer.Option(case_sensitive=False, help="lockstep repeats exactly; realtime follows the wall.")
 ]
@@ -45,7 +47,7 @@ def sim(  # noqa: PLR0913
     memory: options.Memory = options.MemoryKind.keyframes,
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     clock: Clock = ClockKind.lockstep,
-    leader: Leader = LeaderKind.arms,
+    leader: Leader = TakeoverLeader.arms,
     time_limit: TimeLimit = None,
     perturb: options.Perturb = False,
     profile: options.SuiteProfile = None,
@@ -64,7 +66,7 @@ def sim(  # noqa: PLR0913
     suite, (task,) = registry.find_tasks(
         [task], None, perturb=perturb, protocol=protocol, official_root=root, official_python=python
     )
-    suite.refuse_unsupported(leader=leader == LeaderKind.keyboard, record=record, lossless=lossless)
+    suite.refuse_unsupported(leader=leader == TakeoverLeader.keyboard, record=record, lossless=lossless)
     suite, time_limit = suite.limit(time_limit)
     plan = simulation.prepare(
         suite,
@@ -81,7 +83,7 @@ def sim(  # noqa: PLR0913
         from aloha_bringup.recording import rollout_job
         from predimem_cli.graph_run.runs import run_rollout, with_keyboard_leader
 
-    graph = with_keyboard_leader(plan) if leader == LeaderKind.keyboard else plan
+    graph = with_keyboard_leader(plan) if leader == TakeoverLeader.keyboard else plan
     job = rollout_job(record, task, seed, graph.options, lossless=lossless)
     folder = out or options.new_run_folder("sim")
     claim_folder(folder)

@@ -5,12 +5,12 @@ from pathlib import Path
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.messages import Frame
 from predimem.memory.bank import MemoryBank
-from predimem.memory.journal import Commit, JournalWriter, Record, Snapshot, journal_path, replay
+from predimem.memory.journal import BankSnapshot, Commit, JournalWriter, Record, journal_path, replay
 
 SNAPSHOT_FRAMES = 25  # a restart replays at most so many
 
 
-class Journalling:
+class BankJournal:
     """Begins by giving `bank` what the journal has. Raises `DamagedJournalError`."""
 
     def __init__(self, folder: Path, episode: str, bank: MemoryBank) -> None:
@@ -60,7 +60,7 @@ class Journalling:
         replay(self._bank, record)
         self.resumed = True
         self._since_snapshot += isinstance(record, Frame)
-        if isinstance(record, Snapshot):
+        if isinstance(record, BankSnapshot):
             self._lost = record.lost
 
     def _snapshot(self) -> None:
@@ -71,7 +71,7 @@ class Journalling:
                 self._writer.fill_gap(state, self._count_rescue)
                 gap = f"up to frame {self._bank.newest} it lost {max(0, self._frames)} frames and {self._calls} commits"
                 lost = "; ".join([*lost.split("; ")[-3:], f"{gap} ({self._cause})"]).removeprefix("; ")
-            self._writer.append(Snapshot(state, lost))
+            self._writer.append(BankSnapshot(state, lost))
         except (OSError, PrediMemError) as error:
             self._fail(error)
         else:
