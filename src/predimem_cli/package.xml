@@ -13,8 +13,6 @@
   <exec_depend>predimem_console</exec_depend>
   <exec_depend>predimem_official</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-typer</exec_depend>
