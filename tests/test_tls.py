@@ -86,7 +86,7 @@ def test_the_console_is_driven_only_over_tls_and_with_its_token(lab, keys):
             assert stream(token) == b"a picture"
 
     with contextlib.ExitStack() as stack:
-        access, site = Access(ROBOT), web.Site("live.html", acts={"stop": stops.append}, stream=echo)
+        access, site = Access(ROBOT), web.WebPage("live.html", acts={"stop": stops.append}, stream=echo)
         port = near.call(lambda: stack.enter_context(web.serving(site, access, 0)))
         origin, cable.copy = f"https://{ROBOT}:{port}", bytearray()
         assert access.url(port) == f"{origin}/#token={token}"

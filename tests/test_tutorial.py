@@ -69,7 +69,7 @@ def test_the_tutorial_leads_from_teleoperation_to_a_planner_that_runs():
     }
     Path("light.json").write_text(shipped.model_copy(update=light).model_dump_json())
     Path("tiny.yaml").write_text(TINY_RECIPE)
-    # `sim` gives what `eval` does, as test_graph_learned.py shows.
+    # `sim` gives what `eval` does, as test_graph_learned_models.py shows.
     recorded, _, checked, _, scored = (run(words) for words in commands(SIMULATED) if words[0] != "sim")
 
     task = get_task("put-back.yaml")
