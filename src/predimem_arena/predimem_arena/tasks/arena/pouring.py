@@ -1,4 +1,7 @@
-"""Pours leave no trace, so they have to be counted. Each task learns how many in its own way."""
+"""Pours leave no trace, so they have to be counted. Each task learns how many in its own way.
+
+Bottles pour, and not RoboMemArena's cans, whose tilt is not plain at 96 pixels.
+"""
 
 from itertools import permutations
 

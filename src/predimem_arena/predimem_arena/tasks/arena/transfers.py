@@ -13,7 +13,7 @@ from predimem_arena.tasks.steps import Step, move
 from predimem_arena.tasks.task import Story
 
 _CABINETS, _PLATES = ("left cabinet", "right cabinet"), ("left plate", "right plate")
-_ROW = ("sauce", "cookies", "juice")
+_ROW = ("sauce", "cookies", "juice")  # not RoboMemArena's milk, which would hide what is behind it
 
 
 def _carry(items: Sequence[str], target: str) -> tuple[Step, ...]:
