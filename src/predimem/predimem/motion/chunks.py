@@ -11,7 +11,7 @@ from predimem.core.messages import ActionChunk
 from predimem.core.profile import Profile
 from predimem.core.units import SECOND, Array, to_ns, to_seconds
 
-BLEND = to_ns(0.12)
+BLEND = to_ns(0.12)  # the fade from one chunk to the next, so that the target never jumps
 CREEP = 0.2  # of the slowest joint's speed limit: a gap between two slow chunks may close this fast
 MAX_STEPS = 1000
 # Policies overshoot a little. Further out than this share of a joint's range, the units are wrong.

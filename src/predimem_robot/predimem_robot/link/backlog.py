@@ -12,7 +12,7 @@ MAX_BYTES = 256 << 20
 # socket, where it would grow old and hold up the rest.
 FRAME_WINDOW = 4
 OBSERVATION_WINDOW = 2
-MAX_STATES = 128
+MAX_STATES = 128  # of an outage: the earliest are kept, and the newest takes the last place
 
 
 @dataclass(frozen=True)
