@@ -89,6 +89,7 @@ class PlannerLoop(ModelLoop[Subtask]):
         self._ahead: Lookahead | None = None
         self._pace = caller.period
         self._began = 0  # the last call or look
+        # A quicker change of subtask would cut the arm's movement short in ways that the planner never saw in training.
         self._least = to_ns(planner.least_latency) if live and isinstance(planner, HasLeastLatency) else 0
         self._early: list[Subtask] = []  # answers that wait for `_least` to pass
 
