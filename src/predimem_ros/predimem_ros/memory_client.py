@@ -15,6 +15,7 @@ from predimem_interfaces.srv import CommitMemory, ReadMemory
 from predimem_ros import convert, names
 
 FIRST_WAIT = 1.0  # seconds before a request is sent again; each wait is twice the last
+NEW_SERVER_WAIT = 0.15  # the same for a server that has just appeared, and may not hear this client yet
 PAUSE = 0.05
 
 
@@ -48,12 +49,16 @@ class MemoryClient:
         """Asks until it is answered without an error. Both services may be asked twice."""
         end, wait = time.monotonic() + self._deadline, FIRST_WAIT
         problem = f"memory_bank did not answer within {self._deadline:g} s"
+        servers = self._node.count_services(client.srv_name)
         while (left := end - time.monotonic()) > 0 and self._node.context.ok():
             if client.service_is_ready():
                 call, again = client.call_async(request), time.monotonic() + min(wait, left)
                 # Not spin_until_future_complete: each call of it leaves tasks that every later one runs and renews.
                 while not call.done() and (rest := again - time.monotonic()) > 0 and self._node.context.ok():
-                    self._executor.spin_once(rest)
+                    self._executor.spin_once(min(rest, PAUSE))
+                    # A killed server stays in the graph for a while, and its successor never gets this request.
+                    if not call.done() and (count := self._node.count_services(client.srv_name)) != servers:
+                        servers, wait, again = count, NEW_SERVER_WAIT / 2, 0
                 if not call.done():
                     client.remove_pending_request(call)
                     wait = min(2 * wait, 4 * FIRST_WAIT)
