@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args, get_origin
 
 import pydantic
 import yaml
+from bs4.dammit import UnicodeDammit
 
 from predimem.core.errors import InputError
 
@@ -114,11 +115,7 @@ def read_bytes(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> bytes:
 def read_text(path: Path, what: str, limit: int = MAX_FILE_BYTES) -> str:
     """For what people save from an editor or a spreadsheet."""
     data = read_bytes(path, what, limit)
-    if data.isascii():
-        return data.decode()
-    from bs4.dammit import UnicodeDammit  # a tenth of a node's start
-
-    return str(UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup)
+    return str(UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup) if data else ""
 
 
 def read_config(model: type[C], path: Path, what: str, limit: int = MAX_FILE_BYTES) -> C:
