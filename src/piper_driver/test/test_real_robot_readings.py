@@ -205,6 +205,16 @@ def test_an_adapter_that_comes_back_is_opened_again(monkeypatch):
         assert codec.decode(arm.recv(30)) == codec.Enable()
 
 
+@pytest.mark.parametrize("muted", [set(), set(range(0x800))], ids=["sending", "both ways"])
+def test_an_arm_whose_bus_comes_back_does_not_move_to_the_targets_that_it_missed(bench, muted):
+    bench.arm()
+    bench.room, bench.left.faults.muted = 0, muted
+    bench.run(0.4, swing)
+    assert "the left arm" in bench.gate.fault
+    bench.room, bench.left.faults.muted = 10, set()
+    bench.assert_holds()
+
+
 def test_a_grippers_fault_is_cleared_by_arming_again(bench):
     bench.arm()
     bench.left.faults.gripper_flags = 0x04

@@ -277,8 +277,8 @@ class Gate(Component):
             if arm.has_leader(now) or not arm.enabled or now - arm.stamp > LOST:
                 self._released.add(arm.name)
                 self._grips[arm.name] = math.nan
-            # One that was cut off missed the last targets, and would move to them when its bus is back.
-            if not self.driving and now - arm.stamp > to_ns(self._profile.timeouts.feedback):
+            # One with a fault may have missed the last targets, and would move to them when its bus is back.
+            if not self.driving and arm.fault(now):
                 self._released.add(arm.name)
             if arm.name not in self._released:
                 arm.drive(target[:ARM_JOINTS], opening, now, grip=gripping)
