@@ -108,6 +108,7 @@ def test_a_killed_policy_resumes_its_subtask(live):
 )
 def test_a_killed_node_that_cannot_resume_fails_the_episode_by_name(live, name):
     def steps(script):
+        yield lambda: script.count("subtask")  # the world's reset looks like movement too
         yield live.moving
         live.kill(name)
         yield live.quiet(JointReading, Command)
