@@ -25,7 +25,7 @@ def events_from_ros(events: Iterable[ros.Event]) -> tuple[Event, ...]:
 def feedback_to_ros(run: EpisodeRun, now: int, first_event: int) -> RunTask.Feedback:
     return RunTask.Feedback(
         episode=run.goal.episode,
-        instruction=run.goal.instruction,
+        instruction=run.instruction,
         seconds=to_seconds(now - run.started),
         subtask=run.subtask,
         stages=list(run.progress.stages),

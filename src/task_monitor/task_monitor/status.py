@@ -45,7 +45,7 @@ class StatusBuilder:
             episode=run.goal.episode,
             task=run.goal.task,
             seed=run.goal.seed,
-            instruction=run.goal.instruction,
+            instruction=run.instruction,
             time_limit=run.goal.time_limit if run.goal.limit_given else None,
             phase="ended" if result else "paused" if run.phase == Phase.PAUSED else "running",
             seconds=round(result.seconds if result else to_seconds(now - run.started), 1),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from predimem.core.messages import Frame, Observation, SimState
+from predimem.core.notes import UNDER_WAY, Note, Status
 from predimem.core.settings import MemorySpec
 from predimem.core.units import Array, Image
 
@@ -40,6 +41,8 @@ class Progress:
     goal_holds: bool = False  # the final goal is true now, with everything released
     own_rules: bool = False  # a benchmark's referee, which ends the episode itself: `done` is nothing to it
     over: bool = False  # it has ended the episode, and `goal_holds` is its verdict whatever the stages
+    instruction: str = ""  # in a stream of instructions, the one that stands now; each differs from the one before
+    more: bool = False  # another instruction is to come, so `done` ends only this one
 
 
 class Referee(Protocol):
@@ -54,6 +57,10 @@ class Query:
     keyframes: Sequence[Frame]  # Mkey, oldest first
     recent: Sequence[Frame]  # Mrec, oldest first
     excluded: frozenset[str] = frozenset()  # subtasks that the planner may not answer
+    # Only `--memory notes` gives the rest.
+    notes: Sequence[Note] | None = None  # oldest first
+    ages: Sequence[float] = ()  # of each keyframe, as a note's
+    subtask: str = ""  # the last that the planner named, which its status is about
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,9 @@ class Nomination:
 class Answer:
     subtask: str
     nominations: tuple[Nomination, ...] = ()
+    # Only `--memory notes` reads the rest.
+    status: Status = UNDER_WAY
+    notes: tuple[str, ...] = ()  # changes, such as `butter: middle drawer` or `pours: +1`
 
 
 class Planner(Protocol):

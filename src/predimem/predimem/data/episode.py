@@ -92,7 +92,9 @@ class StoredEpisode:
         self.unedited_fingerprint = self.fingerprint  # for work that no label changes
         if edits and (edited := edited_info(self.info, path, lambda: self.signals().frame_times)) != self.info:
             self.info = edited
-            self.fingerprint = zlib.crc32(edited.model_dump_json().encode(), self.fingerprint)
+            # Without version 3's empty keys, so that a training that was begun on version 2 resumes.
+            unused = {key for key in ("notes", "failures", "instructions") if not getattr(edited, key)}
+            self.fingerprint = zlib.crc32(edited.model_dump_json(exclude=unused).encode(), self.fingerprint)
 
     def signals(self) -> Signals:
         with self._open() as file:

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from predimem.core.config import Config
 from predimem.core.messages import DONE
+from predimem.core.notes import Change
 from predimem.core.profile import ImageSize
 from predimem.core.units import Array
 
@@ -18,6 +19,20 @@ class Span(Config):
 
     start: int = Field(ge=0)
     subtask: str = Field(min_length=1)
+
+
+class NoteLabel(Config):
+    """A change to the notes, at the first frame that shows its cause. With no frame, an earlier episode made it."""
+
+    frame: int | None = Field(default=None, ge=0)
+    text: Change
+
+
+class LaterInstruction(Config):
+    """It stands from frame `start` until the next."""
+
+    start: PositiveInt
+    instruction: str = Field(min_length=1)
 
 
 class Intervention(Config):
@@ -66,7 +81,7 @@ class FailedRollout(Config):
 
 
 class EpisodeInfo(Config):
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     task: str
     seed: int | None = None
     instruction: str
@@ -90,13 +105,24 @@ class EpisodeInfo(Config):
     drawn: ImageSize | None = None  # the size of its pictures, if it holds none
     stretches: tuple[Intervention, ...] = ()  # the file's word for interventions
     origin: Origin | None = None
+    notes: tuple[NoteLabel, ...] = ()  # in order
+    failures: tuple[int, ...] = ()  # the frames that first show that an attempt has failed, or a step has been undone
+    instructions: tuple[LaterInstruction, ...] = ()  # those that follow `instruction`
 
     @model_validator(mode="after")
     def _labels_fit(self) -> "EpisodeInfo":
         starts = [span.start for span in self.subtasks]
-        for kind, numbers in (("subtask starts", starts), ("keyframes", list(self.keyframes))):
+        for kind, numbers in (
+            ("subtask starts", starts),
+            ("keyframes", list(self.keyframes)),
+            ("failures", list(self.failures)),
+            ("later instructions' starts", [later.start for later in self.instructions]),
+        ):
             if numbers != sorted(set(numbers)) or not all(0 <= number < self.frames for number in numbers):
                 raise ValueError(f"the {kind} must rise, and lie in 0 to {self.frames - 1}")
+        noted = [-1 if note.frame is None else note.frame for note in self.notes]
+        if noted != sorted(noted) or max(noted, default=0) >= self.frames:
+            raise ValueError(f"the notes must be in order, and lie in 0 to {self.frames - 1}")
         if starts and starts[0]:
             raise ValueError("the first subtask must start at frame 0")
         return self

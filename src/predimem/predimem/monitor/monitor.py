@@ -29,6 +29,7 @@ from predimem.monitor.status import Limit
 from predimem.monitor.vocabulary import Vocabulary
 
 HEARTBEAT = to_ns(0.1)
+HEARD = to_ns(0.5)  # an answer to a frame this long after a new instruction is an answer to that instruction
 AFTER_DONE = to_ns(2.0)  # an episode outlasts the operator's `done`, so that a recording shows what that looks like
 
 
@@ -70,6 +71,11 @@ class EpisodeRun:
     led: bool = False
     stopped: bool = False  # by the operator, for as long as they like
     ends: int = NEVER  # after the operator's `done`
+    instructed: int = -NEVER  # when the instruction last changed
+
+    @property
+    def instruction(self) -> str:
+        return self.progress.instruction or self.goal.instruction
 
     @property
     def subtask(self) -> str:
@@ -246,7 +252,7 @@ class Monitor(Component):
         if now < self._next_beat:
             return []
         self._next_beat = NEVER if run.phase == Phase.ENDED else now + HEARTBEAT
-        return [Episode(run.goal.episode, now, run.started, run.goal.instruction, run.phase, run.correction)]
+        return [Episode(run.goal.episode, now, run.started, run.instruction, run.phase, run.correction)]
 
     def _score(self, run: EpisodeRun, state: SimState, now: int) -> None:
         if run.referee is None:
@@ -255,7 +261,10 @@ class Monitor(Component):
         self.on_state(state, to_seconds(state.stamp - run.started))
         for stage in progress.stages[run.progress.finished : progress.finished]:
             run.note(now, "stage", stage)
-        run.progress = progress
+        before, run.progress = run.instruction, progress
+        if run.instruction != before:
+            run.instructed, self._next_beat = now, now
+            run.note(now, "instruction", run.instruction)
         if progress.violation:
             self.end("violation", progress.violation, now)
         elif progress.over:
@@ -288,7 +297,9 @@ class Monitor(Component):
             return
         run.decisions.append(Decision(frame=subtask.frame, subtask=subtask.text))
         self._plan(run, subtask.text, subtask.frame, min(now, subtask.stamp) if self._teleoperated else now)
-        if subtask.text == DONE and not (self._teleoperated or run.correction or run.led or run.progress.own_rules):
+        last = not run.progress.more and subtask.stamp >= run.instructed + HEARD
+        overruled = self._teleoperated or run.correction or run.led or run.progress.own_rules
+        if subtask.text == DONE and last and not overruled:
             self._judge(run, "the planner", now)
 
     def _plan(self, run: EpisodeRun, text: str, frame: int, now: int) -> None:

@@ -27,6 +27,7 @@ EventKind = Literal[
     "drop",
     "planner_problem",
     "policy_problem",
+    "instruction",
 ]
 PROBLEMS = ("planner_problem", "policy_problem")  # a run of failed calls begins; or, with no text, is over
 

@@ -112,6 +112,8 @@ class PlannerLoop(ModelLoop[Subtask]):
 
     def _next_call(self, episode: Episode, now: int) -> Callable[[], Subtask | None] | None:
         self._began = now
+        if episode.episode == self._model_episode:
+            self._session.instruction = episode.instruction  # no call is under way
         if self._preparer is None:
             return self._plan_now
         if self._ahead is None or episode.episode != self._call_episode:

@@ -54,7 +54,7 @@ def test_a_folder_of_videos_is_an_episode_without_joints(tmp_path):
     report, [episode] = imported(folder, tmp_path / "out")
     info, signals = episode.info, episode.signals()
     assert (report["warnings"], [shown(episode, camera) for camera in CAMERAS]) == ([], [list(range(12))] * 3)
-    assert (info.version, info.instruction, info.joints, signals.joints.shape) == (2, "wipe table", (), (12, 0))
+    assert (info.version, info.instruction, info.joints, signals.joints.shape) == (3, "wipe table", (), (12, 0))
     assert signals.frame_times == pytest.approx(np.arange(12) * info.period, abs=1e-3)
     assert info.period == pytest.approx(1 / 30, rel=0.005)
     assert imported(folder, tmp_path / "out")[0]["unchanged"] == 1
