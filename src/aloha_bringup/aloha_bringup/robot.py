@@ -23,6 +23,7 @@ from predimem.data.playback import open_playback, time_limit_of, with_cameras_of
 from predimem.data.robot_task import Line, TeachingTask, one_line
 from predimem.evaluation.results import Method
 from predimem.monitor.status import MAX_SUBTASKS
+from predimem.policy.loading import PolicySource
 from predimem.runtime import registry
 from predimem_ros.graph import MAX_INSTRUCTION
 from predimem_ros.options import DEFAULT_LINK_PORT, GraphOptions
@@ -94,9 +95,10 @@ def prepare(  # noqa: PLR0913
     else:
         source = registry.find_planner(planner)
         subtasks = source.manifest.subtasks if source.info.cameras else ()  # one that sees nothing has no manifest
-        models = source.info, registry.find_policy(policy, robot).info
-    if not emulate and role != "robot":
-        _refuse_simulation_models(*models)
+        driving = registry.find_policy(policy, robot)
+        models = source.info, driving.info
+        if not emulate:
+            _refuse_simulation_models(source.info, driving)
     if recorded:
         _check_playable(recorded, *models)
     if emulate and role != "gpu" and (not recorded or recorded.info.drawn):
@@ -179,11 +181,12 @@ def _check_playable(recorded: StoredEpisode, planner: ModelInfo, policy: ModelIn
             raise InputError(f"{model.name} needs the camera {missing[0]}, and {recorded.path} has {present}")
 
 
-def _refuse_simulation_models(planner: ModelInfo, policy: ModelInfo) -> None:
+def _refuse_simulation_models(planner: ModelInfo, policy: PolicySource) -> None:
     if planner.sha256 and planner.sha256 == registry.find_planner("builtin").info.sha256:
         raise InputError(f"the builtin planner has seen only the simulator, and cannot guide a real robot; {_TRAIN}")
-    if policy.name.partition("?")[0] == "builtin":
-        raise InputError(f"the builtin policy has seen only the simulator, and cannot move a real robot; {_TRAIN}")
-    for model in (planner, policy):
+    if policy.simulated:
+        name = policy.info.name.partition("?")[0]
+        raise InputError(f"the {name} policy has seen only the simulator, and cannot move a real robot; {_TRAIN}")
+    for model in (planner, policy.info):
         if model.reads_state:
             raise InputError(f"{model.name} reads the simulator's state, which a real robot lacks; {_TRAIN}")

@@ -58,7 +58,10 @@ def test_the_urdf_and_the_twin_put_the_flange_where_a_real_arm_reported_it():
 
 @pytest.mark.parametrize(("shift", "yaw"), [((0, 0, 0), 0.0), ((0.1, -0.2, 0.05), 0.7)])
 def test_the_hands_are_where_the_kinematics_put_them(shift, yaw):
-    arms = [arm.model_copy(update={"mount": np.add(arm.mount, shift), "yaw": yaw}) for arm in PROFILE.simulated().arms]
+    arms = [
+        arm.model_copy(update={"mount": np.add(arm.mount, shift), "yaw": yaw})
+        for arm in PROFILE.with_firmware(["S-V1.6-2"] * 2).arms
+    ]
     model, data = load(PROFILE.model_copy(update={"arms": arms}))
     for pose in np.random.default_rng(0).uniform(PROFILE.limit("min"), PROFILE.limit("max"), (100, 14)):
         for name, value in zip(PROFILE.joint_names, pose, strict=True):
@@ -98,8 +101,8 @@ def test_names_order_and_limits_are_the_profiles():
 
 
 def test_a_profile_without_arms_is_refused():
-    with pytest.raises(InputError, match="cobot_magic_sim has no arms"):
-        description.urdf(find_profile("cobot_magic_sim"))
+    with pytest.raises(InputError, match="panda has no arms"):
+        description.urdf(find_profile("panda"))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from predimem_ros.process import Member, run_node
 def build(member: Member) -> Callable[[], NodeStatus]:
     if member.options.world == "robot":
         raise InputError("the scripted leader reads the simulator's state, which a real robot lacks")
-    leader = ScriptedLeader(member.profile if member.options.hardware else member.profile.simulated())
+    leader = ScriptedLeader(member.profile)
     ports = Ports(member, leader.inputs, [LeaderReading, Subtask])
     return host(member, leader, ports, member.profile.command_period).status
 

@@ -15,7 +15,7 @@ import can
 import numpy as np
 
 from piper_driver import codec
-from predimem.core.hardware import CURRENT_FIRMWARE
+from predimem.core.firmware import CURRENT_FIRMWARE
 from predimem.core.units import NEVER, SECOND, Array
 
 Link = tuple[float, float, float, float]  # modified Denavit-Hartenberg: d and a in metres, alpha and theta in degrees

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
+from predimem.core.firmware import to_old_zeros
 from predimem.core.hardware import ArmSpec
 from predimem.core.units import Array
 
@@ -20,11 +19,7 @@ PALM, CAMERA = HAND_LENGTH - 0.094, HAND_LENGTH - 0.105  # and to the middle of 
 JOINT_RANGES = ((-2.618, 2.618), (0.0, 3.14), (-2.967, 0.0), (-1.745, 1.745), (-1.22, 1.22), (-2.094, 2.094))
 OPEN = 0.07  # the gripper's full opening
 
-# Later firmware counts joints 2 and 3 of the same arm from zeros that lie 2° away.
-_NEW_ZEROS_FROM = "S-V1.6-3"
-_NEW_ZEROS = np.radians([0, 2, -2, 0, 0, 0, 0])
-
 
 def zero_offsets(arms: Sequence[ArmSpec]) -> Array:
     """What to add to a joint vector, as these arms report it, to get the angles of the chain above."""
-    return np.array([_NEW_ZEROS * (arm.firmware >= _NEW_ZEROS_FROM) for arm in arms]).ravel()
+    return to_old_zeros([arm.firmware for arm in arms])

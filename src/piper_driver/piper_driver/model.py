@@ -69,9 +69,6 @@ class PiperModel:
     def fingertips(self, arm: ArmSpec, positions: Array) -> Array:
         return hand_point(arm, positions, FINGERTIPS)
 
-    def zero_offsets(self, arms: Sequence[ArmSpec]) -> Array:
-        return zero_offsets(arms)
-
     def fits(self, joints: Array) -> bool:
         return bool(((joints >= _ANY_LOW) & (joints <= _ANY_HIGH)).all(axis=1).mean() > 0.99)
 

@@ -74,7 +74,7 @@ def record_moments(
     for fact, due in moments:
         if not (0 <= fact < len(found.facts) and 0 <= due < len(found.subtasks(fact))):
             raise InputError(f"{found.name} has no subtask {due} under fact {fact}; take moments from certified_pairs")
-    world = _WorldOfFact(profile.image.width, profile.image.height)
+    world = _WorldOfFact(profile.image.width, profile.image.height, arms=profile.arms)
     recordings = {}
     for fact in sorted({fact for fact, _ in moments}):
         world.fact = fact
@@ -83,7 +83,7 @@ def record_moments(
         result = run_episode(
             world,
             planner,
-            SkillsPolicy(),
+            SkillsPolicy(arms=profile.arms),
             ArenaReferee(),
             profile=profile,
             task=found.name,

@@ -29,7 +29,6 @@ class OracleSource(PlannerSource):
 
 class SkillsSource(PolicySource):
     suite = "arena"
-    simulated_zeros = True
 
     def describe(self) -> ModelInfo:
         return ModelInfo(name="skills", reads_state=True)
@@ -37,7 +36,7 @@ class SkillsSource(PolicySource):
     def load(self) -> Policy:
         from predimem_arena.experts.skills.policy import SkillsPolicy
 
-        return SkillsPolicy(guard_for(self.profile.simulated(), workspace_model(self.profile)))
+        return SkillsPolicy(guard_for(self.profile, workspace_model(self.profile)), self.profile.arms)
 
     def vocabulary(self, task: str) -> Vocabulary:
         return Vocabulary(readable=partial(_is_skill, get_task(task).scene))

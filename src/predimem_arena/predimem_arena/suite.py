@@ -77,7 +77,7 @@ class ArenaSuite(Suite):
     def world(self, profile: Profile) -> "ArenaWorld":
         from predimem_arena.world import ArenaWorld
 
-        return ArenaWorld(profile.image.width, profile.image.height, perturb=self.perturb)
+        return ArenaWorld(profile.image.width, profile.image.height, perturb=self.perturb, arms=profile.arms)
 
     def referee(self) -> Referee:
         from predimem_arena.scoring.referee import ArenaReferee

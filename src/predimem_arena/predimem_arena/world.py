@@ -29,7 +29,7 @@ class ArenaWorld:
     """Two Piper arms at a table. Joints are six angles and the gripper's total opening, left arm first.
 
     Args:
-        arms: Their firmware decides the zeros of `joints` and `step`. A state always has the arena's own.
+        arms: Their firmware decides the zeros of `joints` and `step`. Without them those are a state's: the old ones.
     """
 
     def __init__(self, width: int, height: int, *, perturb: bool = False, arms: Sequence[ArmSpec] = ()) -> None:

@@ -11,7 +11,6 @@ from piper_driver.model import PiperModel
 from predimem.core.hardware import ArmSpec
 from predimem.core.messages import Command
 from predimem.motion.workspace_guard import WorkspaceGuard
-from predimem.policy.zero_offsets import with_offsets
 from predimem.runtime import registry
 from predimem.runtime.lockstep import run_episode
 from predimem_arena.scoring.referee import ArenaReferee
@@ -20,7 +19,7 @@ from predimem_arena.sim.engine import mujoco
 from predimem_arena.world import ArenaWorld
 
 MODEL = PiperModel()
-ARMS = profiles.find_profile("cobot_magic").simulated().arms
+ARMS = profiles.find_profile("cobot_magic").with_firmware(["S-V1.6-2"] * 2).arms
 
 
 def surface(kind, size):
@@ -58,11 +57,11 @@ def test_a_turned_mount_turns_the_arm():
 
 def test_under_a_workspace_the_resting_arm_makes_way():
     simulated, guarded = map(profiles.find_profile, ("cobot_magic_sim", "cobot_magic_emulated"))
-    guard, nearest = WorkspaceGuard(ARMS, guarded.workspace, MODEL), {}
+    guard, nearest = WorkspaceGuard(guarded.arms, guarded.workspace, MODEL), {}
     for profile in (simulated, guarded):
         sent = []
         result = run_episode(
-            ArenaWorld(64, 48),
+            ArenaWorld(64, 48, arms=profile.arms),
             registry.find_planner("oracle").load(),
             registry.find_policy("skills", profile).load(),
             ArenaReferee(),
@@ -83,23 +82,34 @@ def test_under_a_workspace_the_resting_arm_makes_way():
 
 
 @pytest.mark.parametrize("name", ["skills", "builtin"])
-def test_the_arenas_policies_do_their_task_on_arms_with_the_current_zeros(name):
-    profile = profiles.find_profile("cobot_magic_sim")
-    arms = profiles.find_profile("cobot_magic").arms
-    assert registry.find_policy(name, profile).simulated_zeros
-    result = run_episode(
-        ArenaWorld(256, 192, arms=arms),
+def test_the_arenas_policies_move_alike_on_arms_of_either_firmware(name):
+    current = profiles.find_profile("cobot_magic_sim")
+    assert current.firmware == ("S-V1.9-1",) * 2
+    (new_joints, new_state), (joints, state) = map(
+        pick_up, [name] * 2, (current, current.with_firmware(["S-V1.6-2", ""]))
+    )
+    np.testing.assert_allclose(new_state, state, atol=2e-3)
+    np.testing.assert_allclose(np.degrees(joints - new_joints), [0, 2, -2, *[0] * 11], atol=0.1)
+
+
+def pick_up(name, profile):
+    world = registry.find_suite().world(profile)
+    run_episode(
+        world,
         registry.find_planner("oracle").load(),
-        with_offsets(registry.find_policy(name, profile).load(), MODEL.zero_offsets(arms)),
+        registry.find_policy(name, profile).load(),
         ArenaReferee(),
         profile=profile,
         task="arena/25",
         seed=900_000,
         planner_cameras=(),
         policy_cameras=() if name == "skills" else profile.camera_names,
-        time_limit=7,
+        time_limit=2.5,
     )
-    assert result.finished >= 1
+    moved = world.joints(), world.state()
+    world.reset("arena/25", 900_000)
+    assert np.abs(moved[0] - world.joints()).max() > 0.2
+    return moved
 
 
 def test_the_guards_shortcut_never_changes_its_answer():

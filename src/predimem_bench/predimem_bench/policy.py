@@ -54,7 +54,7 @@ def measure(spec: str, info: ModelInfo, profile: Profile, trial: Trial) -> Polic
     warm_up_policy(policy, profile, info.cameras)
     timed = _Timed(policy)
     run_episode(
-        ArenaWorld(profile.image.width, profile.image.height),
+        ArenaWorld(profile.image.width, profile.image.height, arms=profile.arms),
         OraclePlanner(),
         timed,
         ArenaReferee(),

@@ -6,9 +6,12 @@ from functools import partial
 from predimem.core.messages import ActionChunk
 from predimem.core.protocols import Policy
 from predimem.core.urls import is_address
-from predimem.policy.zero_offsets import with_offsets
-from predimem.runtime.registry import find_policy, find_robot_model
+from predimem.policy.zero_offsets import ConvertedPolicy
+from predimem.runtime.registry import find_policy
 from predimem.runtime.schedule import server_timeout
+from predimem_interfaces.msg import DriverStatus
+from predimem_ros import names
+from predimem_ros.channels import SENSOR
 from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.host import host_model
 from predimem_ros.process import Member, run_node
@@ -18,10 +21,10 @@ from predimem_ros.realtime import IMAGE_PRIORITY, raise_priority
 def build(member: Member) -> Callable[[], NodeStatus]:
     options, profile = member.options, member.profile
     timeout = server_timeout(profile.timeouts) if options.lockstep else None
-    source = find_policy(options.policy, profile, options.find_suite(), timeout)
-    policy = source.load()
-    if options.hardware and source.simulated_zeros:
-        policy = with_offsets(policy, find_robot_model(profile.robot_model).zero_offsets(profile.arms))
+    policy = find_policy(options.policy, profile, options.find_suite(), timeout).load()
+    if options.hardware and isinstance(policy, ConvertedPolicy):
+        hear = policy.hear_firmware
+        member.node.create_subscription(DriverStatus, names.DRIVER_STATUS, lambda told: hear(told.firmware), SENSOR)
     return host_policy(member, policy, light=is_address(options.policy))
 
 

@@ -6,15 +6,13 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, model_validator
 
 from predimem.core.config import Config
+from predimem.core.firmware import CURRENT_FIRMWARE, Firmware
 
 ARM_JOINTS = 6
 PER_ARM = ARM_JOINTS + 1  # with the gripper
 DEFAULT_MODEL = "piper"  # of a profile that names none, and of an episode, which cannot
 TOP_SPEED = 3.0  # rad/s: the most that either kind of driver can set a motor to
-CURRENT_FIRMWARE = "S-V1.9-1"
-SIMULATED_FIRMWARE = "S-V1.6-2"  # whose joint angles the arena's states, skills and shipped models have
 
-Firmware = Annotated[str, Field(pattern=r"^S-V\d\.\d-\d$")]  # of one width, so versions compare as text
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]
 Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$", max_length=200)]
 Bus = Annotated[str, Field(pattern=r"^[A-Za-z0-9_./:-]+$", max_length=64)]
@@ -33,6 +31,9 @@ class ArmSpec(Config):
     states: Topic | None = None
     commands: Topic | None = None
     leader_states: Topic | None = None  # a third, only for recording
+
+
+TWIN_ARMS = (ArmSpec(name="left", mount=(0, 0.29, 0)), ArmSpec(name="right", mount=(0, -0.29, 0)))
 
 
 class DriverSpec(Config):

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import RootModel
 
 from predimem.core.config import Config
+from predimem.core.firmware import Firmware
 
 TOPIC = "/predimem/marks"
 
@@ -24,6 +25,7 @@ class Begin(Mark):
     rollout: bool = False
     seed: int | None = None
     follow: str = ""  # how the arms followed their targets: smoothed or high; empty in simulation
+    firmware: tuple[Firmware, ...] = ()  # each arm's, as it told the driver or else as the profile has it
 
 
 class SubtaskMark(Mark):

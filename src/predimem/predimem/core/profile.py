@@ -13,8 +13,8 @@ from predimem.core.errors import InputError
 from predimem.core.hardware import (
     ARM_JOINTS,
     DEFAULT_MODEL,
-    SIMULATED_FIRMWARE,
     TOP_SPEED,
+    TWIN_ARMS,
     ArmSpec,
     BaseSpec,
     DriverSpec,
@@ -148,6 +148,13 @@ class Profile(Config):
                 raise ValueError(f"{fast[0]} has a speed above a Piper's {TOP_SPEED:g} rad/s")
         return self
 
+    @model_validator(mode="after")
+    def _twin_has_arms(self) -> "Profile":
+        """A simulation's profile need not list them, and they say which zeros its joints have."""
+        if not self.arms and self.robot_model == DEFAULT_MODEL and self.has_arms(len(TWIN_ARMS)):
+            object.__setattr__(self, "arms", TWIN_ARMS)
+        return self
+
     @property
     def camera_names(self) -> tuple[str, ...]:
         return tuple(camera.name for camera in self.cameras)
@@ -180,15 +187,15 @@ class Profile(Config):
         one_arm = [("rad", False)] * ARM_JOINTS + [("m", True)]
         return [(joint.unit, joint.gripper) for joint in self.joints] == one_arm * count
 
+    @property
+    def firmware(self) -> tuple[str, ...]:
+        return tuple(arm.firmware for arm in self.arms)
+
     def with_firmware(self, versions: Sequence[str]) -> "Profile":
         """One for each arm. An empty one leaves the profile's."""
         told = zip(self.arms, versions or [""] * len(self.arms), strict=True)
         arms = tuple(arm.model_copy(update={"firmware": version or arm.firmware}) for arm, version in told)
         return self.model_copy(update={"arms": arms})
-
-    def simulated(self) -> "Profile":
-        """The same robot with a simulator's own arms."""
-        return self.with_firmware([SIMULATED_FIRMWARE] * len(self.arms))
 
     def emulated(self) -> "Profile":
         """The same robot on emulated CAN arms, with nothing left that leads to AgileX's drivers or to a real base."""

@@ -22,9 +22,6 @@ class RobotModel(Protocol):
     def fingertips(self, arm: ArmSpec, positions: Array) -> Array:
         """Where the fingers end, in the workspace's frame, for the seven joints that `arm` reports."""
 
-    def zero_offsets(self, arms: Sequence[ArmSpec]) -> Array:
-        """(7 * arms,): what to add to the joints that `arms` report, to get those of a simulated arm."""
-
     def fits(self, joints: Array) -> bool:
         """Whether a recording's columns (samples, 7) can be this arm's."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from predimem.core.config import Config
+from predimem.core.firmware import Firmware
 from predimem.core.messages import DONE
 from predimem.core.notes import Change
 from predimem.core.profile import ImageSize
@@ -92,6 +93,7 @@ class EpisodeInfo(Config):
     image: ImageSize | None = None  # the profile's, to which pictures are shrunk before a model reads them, as live
     joints: tuple[str, ...]
     units: tuple[str, ...] = ()  # of each joint, if known
+    firmware: tuple[Firmware, ...] = ()  # each arm's, whose zeros its joints have, if the source says
     facts: tuple[str, ...] = ()  # the columns of `Signals.facts`
     subtasks: tuple[Span, ...] = ()
     executed: tuple[Span, ...] = ()  # what a generated episode's policy was told, which lags and sometimes errs
@@ -126,6 +128,11 @@ class EpisodeInfo(Config):
         if starts and starts[0]:
             raise ValueError("the first subtask must start at frame 0")
         return self
+
+    @property
+    def simulated(self) -> bool:
+        """Whether a simulator's own arms made it. Our recorder gives those on CAN, real or emulated, a follow mode."""
+        return self.origin is None or (self.seed is not None and not self.origin.follow)
 
     def subtask_of_each_frame(self) -> list[str]:
         if not self.subtasks:

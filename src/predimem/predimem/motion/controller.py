@@ -54,7 +54,7 @@ class MotionController(Component):
             elif self._limiter:
                 self._limiter.brake()
         elif joints:
-            self._limiter = self._limiter or Limiter(self._profile.simulated(), joints.positions, self._model)
+            self._limiter = self._limiter or Limiter(self._profile, joints.positions, self._model)
             sent.append(Command(self._limiter.follow(target[: len(joints.positions)])))
             self.warning = self._limiter.obstacle
         if self._reported != (state := (episode.episode, hold, self._source.taken)):

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError
+from predimem.core.firmware import Firmware, unstated_firmware
 from predimem.core.identity import ModelInfo
 from predimem.core.profile import ImageSize, Profile
 from predimem.core.seeds import TrainingSeeds
@@ -64,7 +65,7 @@ class Shape(Config):
 class PolicyManifest(Config):
     """`policy.json`."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     senses: Senses
     shape: Shape
     joints: tuple[str, ...] = Field(min_length=1, max_length=64)
@@ -73,6 +74,15 @@ class PolicyManifest(Config):
     texts: tuple[str, ...] = Field(min_length=1, max_length=10_000)  # all that it was trained on
     seeds: TrainingSeeds = Field(default_factory=dict)
     follow: tuple[str, ...] = ()  # the follow modes of the arms on CAN that its data was recorded on
+    firmware: tuple[Firmware, ...] = ()  # each arm's, whose zeros its joints have; empty if its data does not tell
+    simulated: bool = False  # all its data came from a simulator's own arms
+
+    @model_validator(mode="after")
+    def _version_1_tells_by_its_data(self) -> "PolicyManifest":
+        if self.version == 1 and self.seeds and not self.follow:
+            object.__setattr__(self, "firmware", unstated_firmware(self.joints))
+            object.__setattr__(self, "simulated", True)
+        return self
 
     @property
     def vocabulary(self) -> list[str]:

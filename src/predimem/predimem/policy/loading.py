@@ -16,6 +16,7 @@ from predimem.core.source import JOINT_TARGETS, ModelSource
 from predimem.core.units import Array, to_ns
 from predimem.monitor.vocabulary import Vocabulary
 from predimem.policy.checkpoint import BUILTIN, Chunking, PolicyManifest, describe_checkpoint, read_manifest
+from predimem.policy.zero_offsets import ConvertedPolicy
 
 IDLE_HORIZON = to_ns(2.0)
 _OPTION = "?chunking="
@@ -33,8 +34,8 @@ class PolicySource(ModelSource):
     def load(self) -> Policy: ...
 
     @property
-    def simulated_zeros(self) -> bool:
-        """Whether it has its joint angles from simulated arms, whose zeros a real firmware may not share."""
+    def simulated(self) -> bool:
+        """Whether it is known to have seen nothing but a simulator."""
         return False
 
     def vocabulary(self, task: str) -> Vocabulary:
@@ -117,15 +118,16 @@ class LearnedSource(PolicySource):
         from predimem.policy.network import load_network
 
         torch.set_num_threads(1)  # more are no faster at this size, and would change the last digits
-        return LearnedPolicy(load_network(folder), self.profile, chunking)
+        policy = LearnedPolicy(load_network(folder), self.profile, chunking)
+        return ConvertedPolicy(policy, self._manifest.firmware, self.profile) if self._manifest.firmware else policy
 
     def portable(self) -> Self:
         folder, name = self.locate()
         return replace(self, spec=self._spelt(name if folder == BUILTIN else str(folder.absolute())))
 
     @property
-    def simulated_zeros(self) -> bool:
-        return bool(self._manifest.seeds) and not self._manifest.follow
+    def simulated(self) -> bool:
+        return self._manifest.simulated
 
     def vocabulary(self, task: str) -> Vocabulary:
         return Vocabulary(self._manifest.texts, self._manifest.can_read)

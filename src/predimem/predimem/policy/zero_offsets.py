@@ -1,36 +1,32 @@
-"""Lets a policy that knows the simulator's joint angles drive arms whose firmware counts from other zeros."""
+"""Lets a policy drive arms whose firmware counts from other zeros than those of its training data."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from predimem.core.messages import SimState
-from predimem.core.protocols import Policy, PolicyRequest, StateReader
+from predimem.core.firmware import convert_joints
+from predimem.core.profile import Profile
+from predimem.core.protocols import Policy, PolicyRequest
 from predimem.core.units import Array
 
 
-def with_offsets(policy: Policy, offsets: Array) -> Policy:
-    """`offsets` are `RobotModel.zero_offsets`."""
-    return (_OffsetStateReader if isinstance(policy, StateReader) else _OffsetPolicy)(policy, offsets)
+class ConvertedPolicy:
+    """The policy inside sees and gives only joints with the zeros of `trained`."""
 
-
-class _OffsetPolicy:
-    def __init__(self, policy: Policy, offsets: Array) -> None:
-        self._policy = policy
-        self._offsets = offsets
+    def __init__(self, policy: Policy, trained: Sequence[str], profile: Profile) -> None:
+        self._policy, self._trained, self._firmware = policy, trained, profile.firmware
 
     def __getattr__(self, name: str) -> object:
         return getattr(self._policy, name)
+
+    def hear_firmware(self, told: Sequence[str]) -> None:
+        """What the arms told their driver overrules the profile."""
+        if len(told) == len(self._firmware):
+            self._firmware = tuple(new or known for new, known in zip(told, self._firmware, strict=True))
 
     def reset(self) -> None:
         self._policy.reset()
 
     def act(self, request: PolicyRequest) -> Array:
-        seen = replace(request.observation, joints=request.observation.joints + self._offsets)
-        return np.asarray(self._policy.act(replace(request, observation=seen))) - self._offsets
-
-
-class _OffsetStateReader(_OffsetPolicy):
-    def observe(self, state: SimState) -> None:
-        if isinstance(self._policy, StateReader):
-            self._policy.observe(state)
+        firmware = self._firmware  # another thread may change it
+        seen = replace(request.observation, joints=convert_joints(request.observation.joints, firmware, self._trained))
+        return convert_joints(self._policy.act(replace(request, observation=seen)), self._trained, firmware)

@@ -372,10 +372,16 @@ def test_generated_episodes_are_filmed_again_at_the_action_rate(tmp_path):
     astray = Signals(**vars(signals) | {"commands": signals.commands + 0.01})
     write_episode(path.with_name("astray.episode"), info, astray, {"cam_high": list(source.pictures("cam_high"))})
 
+    shift = np.radians([0, 2, -2, 0, 0, 0, 0] * 2)  # as the last release stored it
+    old = Signals(**vars(signals) | {"joints": signals.joints + shift, "commands": signals.commands + shift})
+    write_episode(path.with_name("old.episode"), info.model_copy(update={"firmware": ()}), old, {})
+
     cameras = ("--camera", "cam_high", "--camera", "cam_right_wrist")
     report = export(tmp_path, "lerobot-v2.1", "--prompt", "executed", *cameras, robot=None)
     assert "generate it again" in reasons(report)["astray.episode"]
-    (episode,) = read_export(tmp_path / "lerobot-v2.1")
+    episode, converted = read_export(tmp_path / "lerobot-v2.1")
+    for column in ("action", "observation.state"):
+        np.testing.assert_allclose(converted[column], episode[column], atol=1e-6)
     assert (report["fps"], len(episode["action"])) == (25, 5 * info.frames - 4)
     np.testing.assert_allclose(episode["action"], signals.commands[::2][: len(episode["action"])], atol=1e-6)
     assert not any(map(changed_share, episode["cam_high"][::5], source.images("cam_high")))

@@ -203,7 +203,7 @@ def poison(folder):
     [
         (lambda folder: (folder / "policy.json").unlink(), "", "lacks policy.json"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"\0" * 20), "", "truncated or damaged"),
-        (lambda folder: edit(folder, version=2), "", "upgrade"),
+        (lambda folder: edit(folder, version=3), "", "upgrade"),
         (lambda folder: edit(folder, shape={"width": 4096}), "", "do not fit"),
         (lambda folder: edit(folder, joints=["swing", "claw"]), "", "moves swing, claw"),
         (poison, "", "NaN or infinity"),

@@ -5,8 +5,8 @@ import zlib
 
 import numpy as np
 
-from piper_driver.geometry import zero_offsets
 from predimem.core.component import Component, EpisodeTracker
+from predimem.core.firmware import to_old_zeros
 from predimem.core.messages import DONE, WATCH, Episode, LeaderReading, Message, Observation, Phase, SimState, Subtask
 from predimem.core.profile import Profile
 from predimem.core.protocols import PolicyRequest
@@ -75,15 +75,15 @@ class _Operator:
         self._profile = profile
         self._episode = first.episode
         self._oracle = OraclePlanner()
-        self._skills = SkillsPolicy(guard_for(profile.simulated(), workspace_model(profile)))
-        self._offsets = zero_offsets(profile.arms) if profile.arms else 0.0
+        self._skills = SkillsPolicy(guard_for(profile, workspace_model(profile)), profile.arms)
         self._began = self._stepped = now
         self._clock, self._pace, self._usual_pace, self._halt_ends = 0, 1.0, 1.0, now
         self._due = self._marked = self._doing = ""
         self._mark_at = self._start_at = NEVER
         self._marks = 0
         table = Snapshot(get_task(first.task).scene, first.values)
-        self._rows: Array = np.concatenate([[*table.joints(arm)[:6], table.grip(arm)] for arm in (0, 1)])[None]
+        pose = np.concatenate([[*table.joints(arm)[:6], table.grip(arm)] for arm in (0, 1)])
+        self._rows: Array = pose[None] - to_old_zeros(profile.firmware)
         self._rows_from = 0
         shape = (WAVES, len(profile.joints))
         self._rates, self._phases = 2 * math.pi * random.uniform(*WAVER_HERTZ, shape), random.uniform(0, 7, shape)
@@ -98,7 +98,7 @@ class _Operator:
         if states and self._doing:
             seen, period = Observation(self._episode, self._clock, self._rows[0], {}), self._profile.command_period
             self._rows, self._rows_from = self._skills.act(PolicyRequest(seen, self._doing, period, 0)), self._clock
-        return [*marks, LeaderReading(now, self._planned() - self._offsets + self._unsteadiness(now))]
+        return [*marks, LeaderReading(now, self._planned() + self._unsteadiness(now))]
 
     def _keep_time(self, now: int, *, paused: bool) -> None:
         seconds, self._stepped = to_seconds(now - self._stepped), now

@@ -61,7 +61,7 @@ class Demonstrator:
         """Nothing is drawn. `failed` are grasps to keep away from."""
         rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
         oracle = NoisyOracle(get_task(task), SLIPS[attempt], rng)
-        executor = SkillExecutor(self.chooser, failed, grasp_rng)
+        executor = SkillExecutor(self.chooser, failed, grasp_rng, self.profile.arms)
         if self.policy:
             executor = PolicyExecutor(self.policy, self.profile, grasp_rng)
         settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES))
@@ -69,7 +69,7 @@ class Demonstrator:
 
     @property
     def _world(self) -> ArenaWorld:
-        return world_of(self.profile.image.width, self.profile.image.height)
+        return world_of(self.profile.image.width, self.profile.image.height, arms=self.profile.arms)
 
     def _file(self, task: str, seed: int, rollout: DemoRollout, lost: list[FailedRollout]) -> bytes:
         found, states = get_task(task), np.array([state.values for state in rollout.frame_states])
@@ -91,6 +91,7 @@ class Demonstrator:
             frames=len(facts),
             cameras=self.cameras,
             joints=self.profile.joint_names,
+            firmware=self.profile.firmware,
             facts=tuple(facts[0]),
             subtasks=spans_of(rollout.subtasks),
             executed=spans_of(rollout.executed),

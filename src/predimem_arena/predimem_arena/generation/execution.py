@@ -1,9 +1,11 @@
 """Runs the subtasks with sampled grasps, checks each one's effect, and counts the retries."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
+from predimem.core.hardware import ArmSpec
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.units import to_ns, to_seconds
 from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser, NoGraspError
@@ -30,9 +32,15 @@ class SkillExecutor(SkillsPolicy):
         failed: Grasps to keep away from. Those that fail here are added.
     """
 
-    def __init__(self, chooser: GraspChooser | None, failed: list[GraspChoice], rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        chooser: GraspChooser | None,
+        failed: list[GraspChoice],
+        rng: np.random.Generator,
+        arms: Sequence[ArmSpec] = (),
+    ) -> None:
         self._chooser, self._failed, self._rng = chooser, failed, rng
-        super().__init__()
+        super().__init__(arms=arms)
 
     def reset(self) -> None:
         super().reset()

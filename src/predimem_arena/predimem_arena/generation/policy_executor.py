@@ -34,7 +34,7 @@ class PolicyExecutor(SkillExecutor):
 
     def __init__(self, policy: DrivingPolicy, profile: Profile, rng: np.random.Generator) -> None:
         self._policy, self._cameras = _policy(policy.spec, profile), policy.cameras
-        self._drawing_world = _drawing_world(profile.image.width, profile.image.height)
+        self._drawing_world = _drawing_world(profile.image.width, profile.image.height, arms=profile.arms)
         super().__init__(None, [], rng)
 
     def reset(self) -> None:

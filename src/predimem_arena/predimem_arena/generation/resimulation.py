@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from predimem.core.errors import InputError
+from predimem.core.firmware import unstated_firmware
 from predimem.core.units import Array, Image
 from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import EpisodeInfo, Signals
 from predimem.data.exporters.rows import ExportLayout, nearest
+from predimem.data.joint_zeros import with_zeros_of
 from predimem_arena.generation import task_copies
 from predimem_arena.generation.renderer import has_changed, world_of
 from predimem_arena.generation.task_copies import is_known
@@ -30,6 +32,7 @@ class Resimulation:
             raise InputError(f"the scene of {info.task} has changed since it was generated; generate it again")
         world, poses = world_of(shape.width, shape.height), layout_of(get_task(info.task).scene).qpos
         world.reset(info.task, info.seed or 0)
+        signals = with_zeros_of(unstated_firmware(info.joints), info, signals)
         stored = dict(zip(nearest(signals.times, signals.frame_times).tolist(), signals.states, strict=True))
         for tick, rows in enumerate(np.bincount(nearest(signals.times, times))):
             if tick:

@@ -55,7 +55,7 @@ def record() -> Recording:
     from predimem_arena.world import ArenaWorld
 
     profile, info = profiles.find_profile(profiles.DEFAULT), registry.find_planner("builtin").describe()
-    world, episodes = ArenaWorld(profile.image.width, profile.image.height), []
+    world, episodes = ArenaWorld(profile.image.width, profile.image.height, arms=profile.arms), []
     for task in catalogue.get_suite("core"):
         listener = _Listener(registry.find_planner("builtin").load())
         result = run_episode(

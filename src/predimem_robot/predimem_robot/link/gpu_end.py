@@ -4,7 +4,18 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from predimem.core.messages import ActionChunk, Bank, Episode, Frame, Observation, Phase, Problem, SimState, Subtask
+from predimem.core.messages import (
+    ActionChunk,
+    Bank,
+    DriverStatus,
+    Episode,
+    Frame,
+    Observation,
+    Phase,
+    Problem,
+    SimState,
+    Subtask,
+)
 from predimem.core.profile import Profile
 from predimem.core.units import to_ns
 from predimem_robot.link import wire
@@ -15,7 +26,7 @@ from predimem_robot.link.handshake import Handshake
 from predimem_robot.link.wire import GPU_NODES, Cargo, KeepAlive, RelayedHeartbeat
 from predimem_ros.options import GraphOptions
 
-ACCEPTED = (KeepAlive, Episode, Observation, Frame)
+ACCEPTED = (KeepAlive, Episode, Observation, Frame, DriverStatus)
 BUSY = "another robot is connected"
 CLOCK_PERIOD = 0.02  # seconds, during an episode
 EPISODES_KEPT = 64

@@ -16,6 +16,7 @@ from predimem.core.errors import InputError
 from predimem.core.messages import (
     ActionChunk,
     Bank,
+    DriverStatus,
     Episode,
     Frame,
     Message,
@@ -97,7 +98,7 @@ class LinkNode:
 
 
 def _to_gpu(member: Member) -> tuple[type, ...]:
-    return (Episode, Observation, Frame, *([SimState] if member.options.world == "emulated" else []))
+    return (Episode, Observation, Frame, DriverStatus, *([SimState] if member.options.world == "emulated" else []))
 
 
 def _robot_link(member: Member) -> LinkNode:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from predimem.core.messages import (
     ActionChunk,
     Bank,
+    DriverStatus,
     Episode,
     Frame,
     Observation,
@@ -33,6 +34,7 @@ from predimem_ros.options import GraphOptions
 ACCEPTED = (KeepAlive, Subtask, ActionChunk, Bank, RelayedHeartbeat, PlannerProblem, PolicyProblem)
 CATCH_UP = 4  # how much faster than the grid a backlog is sent: a flood would overrun memory_bank's queue
 STATE_SPACING = 0.01  # seconds, for the same reason
+DRIVER_SPACING = to_ns(0.2)  # a policy needs only the arms' firmware of the driver's status
 
 
 class RobotEnd(LinkEnd):
@@ -57,6 +59,7 @@ class RobotEnd(LinkEnd):
         self._observation: Observation | None = None
         self._states = StateQueue()
         self._caught_up = False
+        self._driver_due = 0
         self._stirred = asyncio.Event()  # there may be an image to send, or room for one
 
     @property
@@ -86,6 +89,9 @@ class RobotEnd(LinkEnd):
                 self._lose(cargo.episode, "this machine cannot compress frames as fast as they come")
         elif isinstance(cargo, SimState) and cargo.episode and self.options.world == "emulated":
             self._states.add(cargo)
+        elif isinstance(cargo, DriverStatus) and self.now() >= self._driver_due:
+            self._driver_due = self.now() + DRIVER_SPACING
+            self._post(cargo)
 
     async def keep_house(self) -> None:
         while True:

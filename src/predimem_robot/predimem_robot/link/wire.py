@@ -15,6 +15,8 @@ from predimem.core.images import encode_jpeg
 from predimem.core.messages import (
     ActionChunk,
     Bank,
+    DriverState,
+    DriverStatus,
     Episode,
     Frame,
     Observation,
@@ -67,6 +69,7 @@ Cargo = (
     | Observation
     | Frame
     | SimState
+    | DriverStatus
     | Subtask
     | ActionChunk
     | Bank
@@ -82,6 +85,7 @@ KINDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "observation": (Observation, ("episode", "stamp", "joints", "images")),
     "frame": (Frame, ("episode", "stamp", "number", "images")),
     "state": (SimState, ("episode", "stamp", "task", "values")),
+    "driver": (DriverStatus, ("stamp", "token", "state", "problem", "following", "emulated", "firmware")),
     "subtask": (Subtask, ("episode", "stamp", "frame", "text")),
     "chunk": (ActionChunk, ("episode", "stamp", "period", "actions", "subtask")),
     "bank": (Bank, ("episode", "stamp", "keyframes", "pinned", "dropped")),
@@ -204,5 +208,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "phase": lambda value: Phase(_whole(value)),
     **dict.fromkeys(("keyframes", "pinned", "dropped"), lambda value: tuple(map(_whole, _exactly(list, value)))),
     "node": _node,
+    **dict.fromkeys(("token", "problem"), _text),
+    **dict.fromkeys(("following", "emulated"), lambda value: _exactly(bool, value)),
+    "state": lambda value: DriverState(_text(value)),
+    "firmware": lambda value: tuple(map(_text, _exactly(list, value))),
     "counters": lambda value: {_text(key): _text(count) for key, count in _exactly(dict, value).items()},
 }

@@ -25,12 +25,13 @@ from predimem.data.recording.intake import Intake, Received, RecordedTopic
 from predimem.data.recording.job import REQUESTS, STATUS_TOPIC, RecorderJob, describe_status, describe_summary, service
 from predimem.data.recording.recorder import BagWriter, BuiltinWriter, Recorder
 from predimem.runtime.registry import suite_of
-from predimem_interfaces.msg import Heartbeat
+from predimem_interfaces.msg import DriverStatus, Heartbeat
 from predimem_robot.recorder.subscriptions import EPISODE, TYPES, RecorderSubscriptions
 from predimem_ros import convert, graph, names
-from predimem_ros.channels import BEST_EFFORT, all_channels
+from predimem_ros.channels import BEST_EFFORT, SENSOR, all_channels
 from predimem_ros.heartbeat import NodeStatus
 from predimem_ros.process import Member, run_node
+from predimem_ros.spin import CallbackGate, take
 
 POLL = 0.025  # seconds; DDS notes each message's arrival, so this delays nothing
 REPORT = 0.25
@@ -73,6 +74,14 @@ class RecorderNode:
             node.create_service(Trigger, service(request), partial(self._serve, request))
         if job.follows:
             node.create_subscription(Heartbeat, names.HEARTBEAT, self._hear_beat, BEST_EFFORT)
+        # Read with each poll, so that the driver's many beats do not wake the node.
+        self._driver = node.create_subscription(
+            DriverStatus,
+            names.DRIVER_STATUS,
+            lambda status: recorder.hear_firmware(tuple(status.firmware)),
+            SENSOR,
+            callback_group=CallbackGate(is_open=False),
+        )
         member.create_steady_timer(POLL, self._poll)
         member.create_steady_timer(REPORT, self._look)
 
@@ -108,6 +117,8 @@ class RecorderNode:
 
     def _listen(self) -> None:
         """Joints are taken last, so that each command finds the joint state that it answers."""
+        while take(self._driver):
+            pass
         ahead, sources = self._wall() - time.time_ns(), self._recorder.sources
         batch: list[tuple[Received, RecordedTopic | str]] = [
             (heard, kind) for topic, kind in self._words.items() for heard in self._subscriptions.take(topic, ahead)

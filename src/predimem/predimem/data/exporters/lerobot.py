@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from predimem.core.files import resumable, write_atomically
+from predimem.core.firmware import CURRENT_FIRMWARE
 from predimem.core.jobs.pool import run_jobs
 from predimem.core.seeds import gather_seeds
 from predimem.data.episode import StoredEpisode
@@ -34,6 +35,7 @@ from predimem.data.exporters.rows import ExportLayout, Piece
 from predimem.data.exporters.sources import JOB, SEEDS, ExportedSeeds, ExportJob, ExportLog, Progress
 from predimem.data.exporters.statistics import FeatureStatistics, remarks_on, still_dimensions
 from predimem.data.exporters.video import VideoJob
+from predimem.data.joint_zeros import stated_firmware, with_zeros_of
 
 ASIDE = ".videos"
 
@@ -49,6 +51,7 @@ def export_lerobot(  # noqa: PLR0913
     progress: Progress,
 ) -> dict[str, Any]:
     shape, planned = plan(episodes, options, log)
+    firmware = stated_firmware(each.episode.info for each in planned) or (CURRENT_FIRMWARE,) * 2
     video_job = VideoJob(shape, options, out / ASIDE)
     with resumable(out, JOB, job):
         video_job.folder.mkdir(exist_ok=True)
@@ -67,7 +70,7 @@ def export_lerobot(  # noqa: PLR0913
         meta = (Version2 if job.format == "lerobot-v2.1" else Version3)(out, shape)
         tables = ParquetWriter(meta, shape)
         for done, each in enumerate(planned, 1):
-            signals = each.episode.signals()
+            signals = with_zeros_of(firmware, each.episode.info, each.episode.signals())
             for piece in each.pieces:
                 videos = [video_job.folder / f"{key}.mp4" for key in video_job.keys(each, piece)]
                 tables.add(each, piece, signals, videos)

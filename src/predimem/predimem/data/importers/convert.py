@@ -97,6 +97,7 @@ def _describe(source: Source, episode: SourceEpisode, times: Array, reading: Rea
         image=episode.profile.image if episode.profile else None,
         joints=episode.motion.names,
         units=episode.motion.units,
+        firmware=episode.firmware,
         subtasks=tuple(Span(start=start if i else 0, subtask=text) for i, (start, text) in enumerate(due.items())),
         keyframes=tuple(sorted({min(frame(time), len(times) - 1) for time in episode.keyframes})),
         stretches=tuple(

@@ -94,6 +94,7 @@ class SourceEpisode:
     camera_times: Array | None = None  # (frames, cameras)
     states: Array | None = None  # (frames, values)
     follow: str = ""
+    firmware: tuple[str, ...] = ()
     rollout: bool = False
 
 

@@ -104,6 +104,11 @@ class Recorder:
             while self._lead_in and abs(now - self._lead_in[0].time) > LEAD_IN:
                 self._lead_in.popleft()
 
+    def hear_firmware(self, told: tuple[str, ...]) -> None:
+        """What the arms told their driver overrules the profile."""
+        if len(told) == len(self._profile.arms) and told != self._profile.firmware:
+            self._profile = self._profile.with_firmware(told)
+
     def hear_mark(self, text: str) -> None:
         """Only the recorder begins and ends a bag, and a mark from before its start is a replay's."""
         try:
@@ -237,6 +242,7 @@ class Recorder:
             rollout=job.rollout,
             seed=seed,
             follow=job.follow,
+            firmware=self._profile.firmware,
         )
         self._bags.used += 1
         bag = self._writer.open(folder, bag_kinds(self._profile))

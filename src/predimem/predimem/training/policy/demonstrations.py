@@ -14,6 +14,7 @@ from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import Grid, grid_of
 from predimem.data.importers.source import BASE_JOINTS
+from predimem.data.joint_zeros import firmware_of, stated_firmware, with_zeros_of
 from predimem.policy.checkpoint import rows_at
 from predimem.training.corpus import Meter, digest
 from predimem.training.pixels import cached_pixels
@@ -28,8 +29,13 @@ _IDLE_SHARE = 0.002  # of a joint's range in the episode
 
 
 class Demonstrations:
-    def __init__(self, episodes: Sequence[StoredEpisode], recipe: PolicyRecipe) -> None:
-        first = episodes[0].info
+    """All joints get the zeros of `firmware`, or else those that most episodes state."""
+
+    def __init__(self, episodes: Sequence[StoredEpisode], recipe: PolicyRecipe, firmware: tuple[str, ...] = ()) -> None:
+        first, infos = episodes[0].info, [episode.info for episode in episodes]
+        self._zeros = firmware or stated_firmware(infos) or firmware_of(first)
+        self.firmware = self._zeros if all(map(firmware_of, infos)) else ()
+        self.simulated = all(info.simulated for info in infos)
         self.joints = tuple(name for name in first.joints if name not in BASE_JOINTS)
         units = dict(zip(first.joints, first.units, strict=False))
         self.grippers = tuple(name for name in self.joints if "gripper" in name or units.get(name) == "m")
@@ -73,7 +79,7 @@ class Demonstrations:
             raise InputError(f"{path} lacks the camera {missing[0]}; choose --camera from {', '.join(info.cameras)}")
 
     def _moments(self, episode: StoredEpisode, grid: Grid) -> list[Timestep]:
-        signals, columns = episode.signals(), len(self.joints)
+        signals, columns = with_zeros_of(self._zeros, episode.info, episode.signals()), len(self.joints)
         commands, joints = signals.commands[:, :columns], signals.joints[:, :columns]
         if commands.shape != joints.shape or not (np.isfinite(commands).all() and np.isfinite(joints).all()):
             raise InputError(f"{episode.path} lacks a finite command for some joint; remove it or make it again")

@@ -66,6 +66,11 @@ class TrainingSources:
     tasks: tuple[str, ...] = ()
     simulator: DaggerSimulator | None = None  # for the tasks
 
+    @property
+    def firmware(self) -> tuple[str, ...]:
+        """That of DAgger's arms, if any are rolled out."""
+        return self.simulator.profile.firmware if self.simulator and self.tasks else ()
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -81,7 +86,7 @@ def train_policy(
     sources: TrainingSources, out: Path, recipe: PolicyRecipe, meter: Meter, resources: Resources
 ) -> PolicyValidation:
     """Run again after a kill, it resumes. Under a launcher every process calls it, and only the first writes."""
-    shown = Demonstrations(sources.episodes, recipe) if sources.episodes else None
+    shown = Demonstrations(sources.episodes, recipe, sources.firmware) if sources.episodes else None
     manifest = _manifest(shown, sources, recipe)
     job = PolicyJob(
         version=job_version(out), recipe=recipe, dataset=shown.fingerprint if shown else "", tasks=sources.tasks
@@ -139,6 +144,8 @@ def _manifest(shown: Demonstrations | None, sources: TrainingSources, recipe: Po
         texts=tuple(sorted(texts - {""})),
         seeds=seeds,
         follow=shown.follow if shown else (),
+        firmware=shown.firmware if shown else sources.firmware,
+        simulated=shown.simulated if shown else True,
     )
 
 

@@ -1,10 +1,13 @@
 """The policy that reads the simulator and does literally what the subtask names."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from piper_driver.geometry import zero_offsets
 from predimem.core.errors import PrediMemError
+from predimem.core.hardware import ArmSpec
 from predimem.core.messages import SimState
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import Array, to_seconds
@@ -27,10 +30,12 @@ class SkillsPolicy:
 
     Args:
         guard: What `motion` holds the arms to. With one, a resting arm makes way when the other comes too close.
+        arms: As the world's.
     """
 
-    def __init__(self, guard: WorkspaceGuard | None = None) -> None:
+    def __init__(self, guard: WorkspaceGuard | None = None, arms: Sequence[ArmSpec] = ()) -> None:
         self._guard = guard
+        self._offsets = zero_offsets(arms) if arms else 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -63,7 +68,10 @@ class SkillsPolicy:
         self._advance(now, skill, seen, takeover)
         period = to_seconds(request.period)
         times = seen + period * np.arange(math.ceil((takeover - seen + _HORIZON) / period) + 1)
-        return np.hstack([track.at(times) for track in self._tracks])
+        return self._targets(times)
+
+    def _targets(self, times: Array) -> Array:
+        return np.hstack([track.at(times) for track in self._tracks]) - self._offsets
 
     def _advance(self, now: Snapshot, skill: Skill, seen: float, takeover: float) -> None:
         start = takeover
@@ -96,7 +104,7 @@ class SkillsPolicy:
 
     def _make_way(self, now: Snapshot, guard: WorkspaceGuard, working: ArmTrack, takeover: float) -> None:
         times = np.arange(takeover, working.end, _PROBE)
-        poses = np.hstack([track.at(times) for track in self._tracks])
+        poses = self._targets(times)
         close = times[guard.margins(poses)[:, -1] < _ROOM] if len(times) else times
         if len(close):
             idle = self._tracks[1 - working.arm]

@@ -123,6 +123,7 @@ class _BagReader:
             instruction=begin.instruction,
             seed=begin.seed,
             follow=begin.follow,
+            firmware=begin.firmware,
             rollout=begin.rollout,
         )
 
