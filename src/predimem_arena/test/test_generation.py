@@ -28,6 +28,7 @@ from predimem_arena.generation.job import seeds_from
 from predimem_arena.generation.renderer import scene_digest
 from predimem_arena.generation.rollout import roll_out
 from predimem_arena.generation.summary import summarise
+from predimem_arena.generation.timing import Pause, Timing, draw_timing
 from predimem_arena.sim import kinematics
 from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
@@ -90,7 +91,7 @@ def test_a_missed_grasp_is_retried_with_another_and_the_arm_grips_there(tmp_path
         ("pick up the sauce", 1),
         ("put the sauce on the tray", 0),
     ]
-    assert 0.3 <= info.latency <= 1
+    assert 0 <= info.latency <= 1
     first, second = info.grasps
     assert math.dist(first.position, second.position) > 0.004 or np.dot(first.approach, second.approach) < 0.995
     for grasp in info.grasps:
@@ -134,6 +135,29 @@ def test_commands_keep_the_limits_through_holds_and_play_again():
     for command in rollout.commands[:-1]:
         world.step(command, 1 / PROFILE.rates.command)
     np.testing.assert_array_equal(world.joints(), rollout.joints[-1])
+
+
+def test_the_arm_hears_of_an_effect_at_once_or_late_and_goes_on_after_a_pause():
+    task_copies.find(NAME, SAMPLE)
+
+    def roll(timing):
+        world, executor = ArenaWorld(16, 16), SkillExecutor(None, [], np.random.default_rng(0))
+        oracle, settings = SimpleNamespace(say=lambda right, now: right), Settings(planner_latency=0.9)
+        rollout = roll_out(
+            world, oracle, executor, profile=PROFILE, settings=settings, task=NAME, seed=0, timing=timing
+        )
+        assert not rollout.failure
+        return rollout, np.flatnonzero(np.abs(np.diff(rollout.commands, axis=0)).max(axis=1) > 1e-6) / 50
+
+    (quick, early), (slow, late), (_, paused) = map(roll, (Timing(0), Timing(1), Timing(0, (Pause(1.5, 8),))))
+    assert (quick.latency, slow.latency) == (0, 0.9)
+    assert early[0] < 0.1
+    assert late[0] >= 1.2
+    assert np.diff(early).max() < 2
+    assert 7.5 < np.diff(paused).max() < 9
+
+    drawn = [draw_timing(np.random.default_rng(seed)).latency_share for seed in range(200)]
+    assert min(drawn.count(0), drawn.count(1), *np.histogram(drawn, 5)[0]) > 12
 
 
 def test_replacement_seeds_are_no_other_jobs_and_never_an_evaluations():

@@ -21,6 +21,7 @@ from predimem_arena.generation.execution import SkillExecutor
 from predimem_arena.generation.policy_executor import DrivingPolicy, PolicyExecutor
 from predimem_arena.generation.renderer import scene_digest, world_of
 from predimem_arena.generation.rollout import DemoRollout, roll_out
+from predimem_arena.generation.timing import PLANNER_PACES, draw_timing
 from predimem_arena.sim import kinematics, robot_mjcf
 from predimem_arena.sim.person.labels import with_person
 from predimem_arena.snapshot import FACT, QPOS, Snapshot, layout_of
@@ -29,7 +30,6 @@ from predimem_arena.world import ArenaWorld
 
 # The chance of a wrong command in each call, for each rollout of a seed. A slip may ruin it, so they get rarer.
 SLIPS = (0.03, 0.01, 0.0)
-PLANNER_LATENCIES = (0.3, 0.98)  # seconds: from a quick planner in real time to the paper's
 _UNSEEN = 1e-4  # m and rad: a change of state that no picture shows
 
 _annotator = cache(Annotator)
@@ -59,13 +59,22 @@ class Demonstrator:
 
     def roll(self, task: str, seed: int, attempt: int, failed: list[GraspChoice]) -> DemoRollout:
         """Nothing is drawn. `failed` are grasps to keep away from."""
-        rng, grasp_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(2)
+        rng, grasp_rng, timing_rng = np.random.default_rng([zlib.crc32(task.encode()), seed, attempt]).spawn(3)
         oracle = NoisyOracle(get_task(task), SLIPS[attempt], rng)
         executor = SkillExecutor(self.chooser, failed, grasp_rng, self.profile.arms)
         if self.policy:
             executor = PolicyExecutor(self.policy, self.profile, grasp_rng)
-        settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_LATENCIES))
-        return roll_out(self._world, oracle, executor, profile=self.profile, settings=settings, task=task, seed=seed)
+        settings = Settings(spec=self.spec, planner_latency=rng.uniform(*PLANNER_PACES))
+        return roll_out(
+            self._world,
+            oracle,
+            executor,
+            profile=self.profile,
+            settings=settings,
+            task=task,
+            seed=seed,
+            timing=draw_timing(timing_rng),
+        )
 
     @property
     def _world(self) -> ArenaWorld:

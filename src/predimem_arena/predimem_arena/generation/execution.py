@@ -58,6 +58,10 @@ class SkillExecutor(SkillsPolicy):
         """The first subtask whose post-condition does not hold."""
         return self._checker.subtask
 
+    def allow(self, seconds: float) -> None:
+        """So much more time before it gives up, for a pause."""
+        self._busy += to_ns(seconds)
+
     def observe(self, state: SimState) -> None:
         super().observe(state)
         self._checker.observe(state)
@@ -67,7 +71,7 @@ class SkillExecutor(SkillsPolicy):
             self._runs[self._checker.index, text] += 1
             self.grasps += [(state.stamp, choice)] if choice else []
         if self._working or self.due in (WATCH, DONE):
-            self._busy = state.stamp
+            self._busy = max(self._busy, state.stamp)
         elif state.stamp - self._busy > IDLE:
             raise GivenUpError(f"no skill can {self.due}")
 

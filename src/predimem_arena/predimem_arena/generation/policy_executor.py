@@ -46,7 +46,7 @@ class PolicyExecutor(SkillExecutor):
         self._checker.observe(state)
         self._state = state
         if index != self._checker.index or self.due in (WATCH, DONE):
-            self._busy = state.stamp
+            self._busy = max(self._busy, state.stamp)
         elif state.stamp - self._busy > PATIENCE:
             raise GivenUpError(f"the policy did not {self.due} in {to_seconds(PATIENCE):g} s")
 
@@ -55,6 +55,4 @@ class PolicyExecutor(SkillExecutor):
         self._drawing_world.restore(self._state.task, self._state.values)
         images = {camera: self._drawing_world.render(camera) for camera in self._cameras}
         seen = replace(request.observation, joints=self._drawing_world.joints(), images=images)
-        rows = np.asarray(self._policy.act(replace(request, observation=seen)), np.float64)
-        # A short chunk holds its last row until the next one comes.
-        return np.pad(rows, ((0, 2 * request.delay // request.period), (0, 0)), "edge")
+        return np.asarray(self._policy.act(replace(request, observation=seen)), np.float64)

@@ -18,10 +18,12 @@ from predimem.motion.limiter import Limiter
 from predimem.runtime.registry import workspace_model
 from predimem_arena.experts.oracle import NoisyOracle
 from predimem_arena.generation.execution import GivenUpError, SkillExecutor
+from predimem_arena.generation.timing import LOCKSTEP, Timing
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.world import ArenaWorld
 
 SPARE_TIME = 1.5  # times the task's limit, since the noisy oracle is late
+MOVING = 0.2  # rad/s
 
 
 @dataclass
@@ -50,6 +52,10 @@ class _Commander:
         self._low, self._high = profile.limit("min"), profile.limit("max")
         self._speed, self._acceleration = profile.limit("speed"), profile.limit("acceleration")
 
+    @property
+    def moving(self) -> bool:
+        return bool(np.abs(self._limiter.velocity).max() > MOVING)
+
     def hold(self, ticks: int) -> list[Array]:
         limiter = self._limiter
         return [limiter.position if limiter.at_rest else limiter.brake() for _ in range(ticks)]
@@ -74,15 +80,19 @@ def roll_out(  # noqa: PLR0913
     settings: Settings,
     task: str,
     seed: int,
+    timing: Timing = LOCKSTEP,
 ) -> DemoRollout:
-    """As in lockstep, a model's answer takes effect one latency after its call, which is when the next call starts."""
+    """The models are called at the pace of `settings`."""
     period, camera_period, frame_period = profile.command_period, profile.camera_period, to_ns(settings.spec.period)
     planning, acting = (-(-to_ns(seconds) // period) for seconds in (settings.planner_latency, settings.policy_latency))
+    answering, computing = round(timing.latency_share * planning), round(timing.latency_share * acting)
     limit = SPARE_TIME * world.reset(task, seed).time_limit
-    rollout = DemoRollout(executor, to_seconds(planning * period))
+    rollout = DemoRollout(executor, to_seconds(answering * period))
     referee, drive = ArenaReferee(), _Commander(profile, world.joints())
-    said = saying = doing = coming = WATCH
-    targets: Array | None = None  # of the chunk that is coming
+    rollout.commands += drive.hold(computing)
+    told = [WATCH] * computing  # the subtask behind each command
+    said, answers = WATCH, dict[int, str]()
+    pauses, moved, paused_until = list(timing.pauses), 0.0, 0
     try:
         for tick in count():
             now = tick * period
@@ -94,16 +104,26 @@ def roll_out(  # noqa: PLR0913
                 if (now + camera_period // 2) // frame_period >= len(rollout.frame_states):
                     rollout.frame_states.append(state)
                     rollout.subtasks.append(executor.due)
-                    rollout.executed.append(doing)
+                    rollout.executed.append(told[tick - 1] if tick else WATCH)
             if tick % planning == 0:
-                said, saying = saying, oracle.say(executor.due, rollout.frame_states[-1].stamp)
+                answers[tick + answering] = oracle.say(executor.due, rollout.frame_states[-1].stamp)
+            said = answers.pop(tick, said)
             if tick % acting == 0:
-                rollout.commands += drive.hold(acting) if targets is None else drive.follow(targets)
-                doing, coming, targets = coming, said, None
-                if said not in (WATCH, DONE):
-                    first = tick + acting - state.stamp // period
+                # An arm that stood while a person is at work would be in the way.
+                moved += to_seconds(acting * period) * (drive.moving and executor.due not in (WATCH, DONE))
+                if pauses and moved >= pauses[0].after:
+                    seconds, moved = pauses.pop(0).seconds, 0.0
+                    paused_until, limit = now + to_ns(seconds), limit + seconds
+                    executor.allow(seconds)
+                told += [WATCH if now < paused_until else said] * acting
+                if told[-1] in (WATCH, DONE):
+                    rollout.commands += drive.hold(acting)
+                else:
+                    first = tick + computing - state.stamp // period
                     seen = Observation("", state.stamp, rollout.joints[-1], {})
-                    targets = executor.act(PolicyRequest(seen, said, period, (first + 1) * period))[first:][:acting]
+                    rows = executor.act(PolicyRequest(seen, said, period, (first + 1) * period))
+                    # A short chunk holds its last row until the next one comes.
+                    rollout.commands += drive.follow(rows.take(range(first, first + acting), axis=0, mode="clip"))
             if progress.violation or said == DONE or now >= to_ns(limit):
                 rollout.failure = _failure(progress, limit, done=said == DONE)
                 break

@@ -15,6 +15,7 @@ from predimem.core.files import resumable, write_atomically
 from predimem.core.jobs.cluster import Cluster
 from predimem.core.jobs.runner import Lost, Runner
 from predimem.core.jobs.shards import Plan, Trial, sharded
+from predimem.core.messages import DONE, WATCH
 from predimem.core.profile import Profile
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MemorySpec
@@ -87,7 +88,7 @@ def generate(  # noqa: PLR0913
     robot.require_cameras(camera or (), "--camera")
     cameras = tuple(name for name in robot.camera_names if not camera or name in camera)
     sampler, identity = _sampler(grasps)
-    driving_policy, driver = _driving_policy(policy, robot)
+    driving_policy, driver = _driving_policy(policy, robot, names)
     job = GenerationJob(
         cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images, policy=driver
     )
@@ -154,7 +155,7 @@ def _sampler(grasps: str) -> tuple[str, str]:
     return str(path), hashlib.sha256(read_text(path, "the grasp sampler").encode()).hexdigest()[:16]
 
 
-def _driving_policy(policy: str, robot: Profile) -> tuple["DrivingPolicy | None", str]:
+def _driving_policy(policy: str, robot: Profile, tasks: Sequence[str]) -> tuple["DrivingPolicy | None", str]:
     """And its identity, for `dataset.json`."""
     if policy.strip().lower() == "skills":
         return None, "skills"
@@ -163,6 +164,10 @@ def _driving_policy(policy: str, robot: Profile) -> tuple["DrivingPolicy | None"
     source = registry.find_policy(policy, robot)
     if not source.info.sha256:
         raise unknown("--policy", policy.partition("?")[0], ("skills", "builtin", "a learned policy's folder"))
+    for task in tasks:
+        texts = {text for each in registry.suite_of(task).solutions(task) for text in each.subtasks} - {WATCH, DONE}
+        if strange := source.strange_words(" ".join(sorted(texts))):
+            raise InputError(f"the policy was never trained on the word {strange[0]!r} of {task}; leave that task out")
     info = source.info
     return DrivingPolicy(source.portable().spec, info.cameras), f"{info.name} {info.sha256[:16]}"
 
