@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from aloha_bringup import profiles
+from aloha_bringup import profiles, robot
 from predimem.core.errors import InputError
 from predimem.data.episode import open_dataset
 from predimem.evaluation.jobs import Evaluate
@@ -43,8 +43,8 @@ def test_the_expert_labels_its_own_rollouts_and_then_the_policys():
     bench = run(f"bench policy --policy ./policy {short}")
     assert (bench["policy"]["reads_state"], bench["policy"]["seeds"]) == (False, {"lab/short": [[0, 2]]})
     assert bench["chunks"] > 30
-    with pytest.raises(InputError, match="to an openpi server"):
-        CliRunner().invoke(app, ["serve", "--policy", "./policy"], catch_exceptions=False)
+    with pytest.raises(InputError, match="policy has seen only the simulator"):
+        robot.prepare(planner="none", policy="./policy", memory="keyframes", profile="", emulate=False)
 
 
 def test_the_builtin_policy_drives_a_planners_demonstration(inline_workers):

@@ -27,10 +27,10 @@ def warm_up_planner(planner: Planner, profile: Profile, spec: MemorySpec) -> Non
 
 def warm_up_policy(
     policy: Policy, profile: Profile, cameras: Collection[str] | None, judge: Callable[[ActionChunk], str] | None = None
-) -> None:
-    """Raises `InputError` if the policy's actions do not fit the robot. `judge` is for another action space."""
+) -> tuple[int, ...]:
+    """Returns its chunk's shape. Raises `InputError` if that does not fit the robot, as any `judge` has it."""
     if isinstance(policy, StateReader):
-        return
+        return ()
     joints = (profile.limit("min") + profile.limit("max")) / 2
     observation = Observation("", 0, joints, _blank(profile, profile.camera_names if cameras is None else cameras))
     text = getattr(policy, "example", _TEXT)  # a policy may refuse words that it does not know
@@ -40,6 +40,7 @@ def warm_up_policy(
     chunk = ActionChunk("", 0, profile.action_period, actions, text)
     if fault := judge(chunk) if judge else find_fault(chunk, profile, values=False):
         raise InputError(f"{fault}; use a policy that was trained for the profile {profile.name}")
+    return actions.shape
 
 
 def _blank(profile: Profile, cameras: Collection[str]) -> dict[str, Image]:

@@ -23,7 +23,7 @@ def stack():
 @pytest.fixture
 def start(stack, planner):
     def start(policy=None, key="", memory="keyframes", **options):
-        address = parse_address(policy.url) if policy else None
+        address = parse_address(policy.url) if hasattr(policy, "url") else policy
         service = Service(SharedPlanner(planner), ("cam_high",), Settings(memory=memory), PROFILE, address, **options)
         bound = serving.bind("127.0.0.1", 0, key)
         stack.callback(serving.Server(service, bound, key).close)

@@ -16,7 +16,9 @@ from websockets.sync.client import connect
 
 from aloha_bringup.profiles import find_profile
 from predimem.core.errors import AnswerError, InputError
-from predimem.core.protocols import Answer, Nomination
+from predimem.core.messages import Observation
+from predimem.core.protocols import Answer, Nomination, PolicyRequest
+from predimem.runtime.registry import find_policy, find_suite
 from predimem.runtime.serve import server as serving
 from predimem_cli.commands.serve import serve
 from support.openpi_server import Peer, wait_until
@@ -242,6 +244,31 @@ def test_a_key_is_checked(start):
     assert health(port) == b"OK\n"
     with pytest.raises(InvalidStatus, match="403"), connect(f"ws://127.0.0.1:{start()}", origin="http://localhost"):
         pass
+
+
+def test_a_small_policy_gives_a_client_the_chunk_that_it_gives_the_graph(start, planner):
+    source, world = find_policy("builtin", PROFILE), find_suite().world(PROFILE)
+    world.reset("arena/25", 0)
+    images = {camera: world.render(camera) for camera in PROFILE.camera_names}
+    asked = PolicyRequest(Observation("e", 0, world.joints(), images), "pick up the butter", PROFILE.action_period, 0)
+    expected, fields = source.load().act(asked), {"state": world.joints(), "images": images, "prompt": "go"}
+    assert np.abs(expected - world.joints()).max() > 0.05
+    answers = iter(["watch", asked.subtask, asked.subtask, "juggle", "watch"])
+    planner.plan = lambda query: Answer(next(answers))
+    client = Client("127.0.0.1", start(source))
+    held, first, second, unread = (client.infer(fields) for _ in range(4))
+    np.testing.assert_array_equal([first["actions"], second["actions"]], [expected] * 2)
+    for reply in (held, unread):
+        np.testing.assert_allclose(reply["actions"], np.broadcast_to(world.joints(), expected.shape), atol=0.005)
+    assert "never trained on the word 'juggle'" in unread["warning"]
+
+    planner.plan = lambda query: Answer(asked.subtask)
+    for change, words in (
+        ({"state": POSE}, "left_gripper at 0.5"),
+        ({"images": {"cam_high": images["cam_high"]}}, "wrist"),
+    ):
+        with pytest.raises(RuntimeError, match=words):
+            Client("127.0.0.1", start(source)).infer(fields | change)
 
 
 def test_bad_options_are_refused_before_a_model_loads(start):

@@ -24,7 +24,9 @@ def serve(  # noqa: PLR0913
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     host: Annotated[str, typer.Option(help="Any but loopback has TLS: run predimem keygen.")] = "127.0.0.1",
     planner: options.Planner = "builtin",
-    policy: Annotated[str, typer.Option(help="An openpi server's ws://host:port, or idle to only plan.")] = "idle",
+    policy: Annotated[
+        str, typer.Option(help="A policy's folder, an openpi server's ws://host:port, or idle to only plan.")
+    ] = "idle",
     memory: options.Memory = options.MemoryKind.keyframes,
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     prompt: Annotated[str, typer.Option(help="The instruction, for clients that send none.")] = "",
@@ -38,26 +40,32 @@ def serve(  # noqa: PLR0913
     from predimem.runtime.inputs import read_prompt
     from predimem.runtime.serve.client import Service
     from predimem.runtime.serve.episode import SharedPlanner
+    from predimem.runtime.serve.local_policy import LocalPolicy, declare
     from predimem.runtime.serve.server import KEY_VARIABLE, Server, bind
 
     robot, info, key = profiles.find_profile(profile), registry.find_planner(planner).describe(), read_key(KEY_VARIABLE)
-    for model in (info, registry.find_policy(policy, robot).describe()):
+    source = registry.find_policy(policy, robot)
+    for model in (info, source.info):
         if model.reads_state:
             raise InputError(f"{model.name} reads the simulator's state, which no openpi client sends; choose another")
-    if not is_address(policy) and name_in(policy) != "idle":
-        raise InputError("serve passes requests on to an openpi server; give --policy as ws://HOST:PORT, or idle")
     address = _upstream(policy) if is_address(policy) else None
+    local = None if address or name_in(policy) == "idle" else source
     prompt = read_prompt(prompt, "") if prompt.strip() else ""
 
     with bind(host, port, key) as bound:
         # Clients read their settings, such as ALOHA's reset_pose, from the policy's metadata.
         metadata = read_metadata(address) if address else {}
+        if local:
+            LocalPolicy(local)  # so that a bad checkpoint shows now, and not to the first client
+            metadata = declare(local, info.cameras)
         settings = Settings(memory=memory.value, spec=info.spec.capped(memory_capacity))
         shared = SharedPlanner(registry.find_planner(planner).load())
-        server = Server(Service(shared, info.cameras, settings, robot, address, prompt, lag), bound, key, metadata)
+        server = Server(
+            Service(shared, info.cameras, settings, robot, address or local, prompt, lag), bound, key, metadata
+        )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.closing(server), contextlib.suppress(KeyboardInterrupt):
-            acts = address.url if address else "idle (every reply holds still)"
+            acts = address.url if address else local.info if local else "idle (every reply holds still)"
             typer.echo(f"serving on {server.url} with planner {info} and policy {acts}")
             threading.Event().wait()
 

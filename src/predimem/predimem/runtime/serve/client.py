@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predimem.core.errors import InputError
+from predimem.core.errors import InputError, ModelError
 from predimem.core.messages import DONE, WATCH
 from predimem.core.profile import Profile
 from predimem.core.settings import Settings
 from predimem.core.units import Array
 from predimem.policy.address import OpenpiAddress
+from predimem.policy.loading import PolicySource
 from predimem.policy.openpi_client import OpenpiClient
 from predimem.policy.openpi_messages import Fields
 from predimem.runtime.serve.episode import ServedEpisode, SharedPlanner
+from predimem.runtime.serve.local_policy import LocalPolicy
 from predimem.runtime.serve.requests import OWN_KEYS, ClientRequest, read_request
 from predimem.runtime.serve.restarts import RestartDetector
 
@@ -29,7 +31,7 @@ class Service:
     cameras: tuple[str, ...]  # the planner's
     settings: Settings
     profile: Profile
-    policy: OpenpiAddress | None  # with none, every reply holds
+    policy: OpenpiAddress | PolicySource | None  # with none, every reply holds
     prompt: str = ""  # for requests that have none
     lag: int = 0
 
@@ -37,7 +39,11 @@ class Service:
 class ServedClient:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._policy = OpenpiClient(service.policy, POLICY_TIMEOUT) if service.policy else None
+        self._policy: OpenpiClient | LocalPolicy | None = None
+        if isinstance(service.policy, PolicySource):
+            self._policy = LocalPolicy(service.policy)
+        elif service.policy:
+            self._policy = OpenpiClient(service.policy, POLICY_TIMEOUT)
         self._episode: ServedEpisode | None = None
         self._restarts: RestartDetector | None = None  # none for a client that names its episodes
         self._last: Array | None = None  # the policy's last chunk that the client got
@@ -61,15 +67,19 @@ class ServedClient:
             )
         self._episode.advance(request)
         session = self._episode.session
+        try:
+            reply, warning = self._act(fields, request, session.subtask), session.warning
+        except ModelError as error:  # a subtask that a local policy cannot read
+            reply, warning = self._act(fields, request, WATCH), str(error)
         # No arrays: openpi's ActionChunkBroker would index them by step.
         return {
-            **self._act(fields, request, session.subtask),
+            **reply,
             "subtask": session.subtask,
             "done": session.subtask == DONE,
             "frame": session.newest,
             "keyframes": list(session.view.keyframes),
             "new_episode": beginning,
-            "warning": session.warning,
+            "warning": warning,
         }
 
     def _beginning(self, request: ClientRequest) -> str:
@@ -92,14 +102,19 @@ class ServedClient:
             return reply
         if self._held is None:
             shape = None if self._last is None else self._last.shape
-            if self._policy and shape is None:
+            if isinstance(self._policy, LocalPolicy):
+                shape = self._policy.shape
+            elif self._policy and shape is None:
                 # Only the policy knows what shape the client expects. Its actions are not used.
                 shape = self._ask(self._policy, fields, request.prompt)[1].shape
             self._held = hold(request, self._service.profile, shape, self._last)
         return {"actions": self._held}
 
     @staticmethod
-    def _ask(policy: OpenpiClient, fields: Fields, prompt: str) -> tuple[Fields, Array]:
+    def _ask(policy: OpenpiClient | LocalPolicy, fields: Fields, prompt: str) -> tuple[Fields, Array]:
+        if isinstance(policy, LocalPolicy):
+            actions = policy.act(fields, prompt)
+            return {"actions": actions}, actions
         return policy.infer(lambda _: {key: fields[key] for key in fields if key not in OWN_KEYS} | {"prompt": prompt})
 
 

@@ -28,7 +28,9 @@ class ClientRequest:
     stopped: bool = False  # the client holds the robot
 
 
-def read_request(fields: Fields, cameras: Sequence[str], size: ImageSize, default_prompt: str) -> ClientRequest:
+def read_request(
+    fields: Fields, cameras: Sequence[str], size: ImageSize, default_prompt: str, reader: str = "planner"
+) -> ClientRequest:
     """`size` is the shape of the robot's pictures, by which a client's padding is known."""
     libero = LIBERO_CAMERAS[0] in fields
     if libero:
@@ -37,7 +39,7 @@ def read_request(fields: Fields, cameras: Sequence[str], size: ImageSize, defaul
         raise InputError(f"a request needs `images` (ALOHA's layout) or `{LIBERO_CAMERAS[0]}` (LIBERO's)")
     if missing := [name for name in cameras if name not in given]:
         raise InputError(
-            f"the planner was trained on the camera {missing[0]}, and the request has {list(given)!r:.200}"
+            f"the {reader} was trained on the camera {missing[0]}, and the request has {list(given)!r:.200}"
         )
     key = LIBERO_STATE if libero else "state"
     state = numbers(fields.get(key))
