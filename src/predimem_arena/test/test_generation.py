@@ -170,7 +170,7 @@ def test_replacement_seeds_are_no_other_jobs_and_never_an_evaluations():
 def test_a_version_2_episode_opens_and_is_drawn():
     """It fails if the tray, the sauce or the layout of a state changes, as would users' datasets."""
     (episode,) = map(StoredEpisode, SAMPLE.glob("*.episode"))
-    assert (episode.info.version, episode.info.subtasks[-1].subtask, len(episode.info.grasps)) == (3, "done", 1)
+    assert (episode.info.version, episode.info.subtasks[-1].subtask, len(episode.info.grasps)) == (2, "done", 1)
     (image,) = episode.images("cam_high", [0])
     assert image.shape == (192, 256, 3)
     assert ((image[..., 0] > 120) & (image[..., 1] < 40)).sum() > 100  # the red can
