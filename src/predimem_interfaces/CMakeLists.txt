@@ -23,6 +23,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Heartbeat.msg
   msg/Lease.msg
   msg/MotionState.msg
+  msg/Note.msg
   msg/Observation.msg
   msg/SafetyState.msg
   msg/SimState.msg
@@ -31,6 +32,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/AnswerTrial.srv
   srv/CommitMemory.srv
   srv/EditMemory.srv
+  srv/EditNote.srv
   srv/ReadMemory.srv
   srv/ResetWorld.srv
   srv/SetSubtask.srv

@@ -22,6 +22,7 @@ MAX_TRIALS = 100_000
 
 class MemoryKind(str, enum.Enum):
     keyframes = "keyframes"
+    notes = "notes"
     recent = "recent"
     votes = "votes"
     memer = "memer"
@@ -39,7 +40,7 @@ Policy = Annotated[
 ]
 Memory = Annotated[
     MemoryKind,
-    typer.Option(case_sensitive=False, help="The kind of bank. recent has none; all but keyframes are baselines."),
+    typer.Option(case_sensitive=False, help="The kind of memory. All but keyframes and notes are baselines."),
 ]
 Capacity = Annotated[
     int, typer.Option(min=1, max=MAX_KEYFRAMES, help="The most keyframes to keep, if the planner can read so many.")

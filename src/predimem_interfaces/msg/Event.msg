@@ -1,6 +1,6 @@
 # Something that happened in an episode.
 
 float64 seconds  # since the episode's start
-string kind      # subtask, keyframe, stage, hold, move, pause, resume, correction, release, takeover, handback, pin or drop
+string kind      # subtask, keyframe, stage, hold, move and the others that the graph's reference lists
 string text
 int32 frame -1   # the keyframe, or the newest frame behind a subtask

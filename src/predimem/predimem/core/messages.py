@@ -99,13 +99,16 @@ class Frame:
 
 @dataclass(frozen=True)
 class Bank:
-    """The frame numbers in Mkey, sent whenever they change. `stamp` is the newest keyframe's."""
+    """The frame numbers in Mkey, and the notes, sent whenever they change. `stamp` is the newest keyframe's."""
 
     episode: str
     stamp: int
     keyframes: tuple[int, ...]
     pinned: tuple[int, ...] = ()  # those that the operator has put in
     dropped: tuple[int, ...] = ()  # those that the operator has taken out
+    notes: tuple[str, ...] = ()  # oldest first
+    note_edits: int = 0  # how often the operator has changed them in this episode
+    question: str = ""  # why the robot holds until the operator answers, if it does
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,7 @@ class Subtask:
     stamp: int
     frame: int
     text: str
+    status: str = ""  # with notes, what became of the subtask before
 
 
 @dataclass(frozen=True, eq=False)

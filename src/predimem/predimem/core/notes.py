@@ -13,6 +13,8 @@ from typing import Annotated, Final, Literal
 
 from pydantic import AfterValidator
 
+from predimem.core.errors import AnswerError
+
 MAX_NOTES = 32
 MAX_NOTE_LENGTH = 80
 MAX_CHANGES = 4  # in one answer
@@ -33,11 +35,32 @@ class Note:
     key: str
     value: str
     frame: int = -1  # the frame of this episode that it rests on, if any
-    age: float = EARLIER  # seconds from that frame to the window's first, pauses aside
+    age: float = EARLIER  # seconds from that frame to the last call's newest, pauses aside
 
     @property
     def text(self) -> str:
         return f"{self.key}: {self.value}"
+
+
+@dataclass(frozen=True)
+class NotesView:
+    """What the memory shows a call, beside its frames."""
+
+    instruction: str  # the one that the bank belongs to
+    notes: tuple[Note, ...] = ()
+    ages: tuple[float, ...] = ()  # of each keyframe
+    subtask: str = ""  # the last that the planner named
+    question: str = ""  # why the robot must hold until the operator answers, if it must
+
+
+@dataclass(frozen=True)
+class NoteUpdate:
+    """What a call tells the memory, beside its nominations."""
+
+    instruction: str  # the one that it read
+    subtask: str
+    status: Status = UNDER_WAY
+    notes: tuple[str, ...] = ()  # changes
 
 
 def split_change(text: str) -> tuple[str, str]:
@@ -54,6 +77,21 @@ def split_change(text: str) -> tuple[str, str]:
 def clean_change(text: str) -> str:
     """In its one spelling. Raises `ValueError`."""
     return "{}: {}".format(*split_change(text)).rstrip()
+
+
+def clean_answer(status: object, changes: object) -> tuple[Status, tuple[str, ...]]:
+    """A model's status and changes, of which the last for each key stands. Raises `AnswerError`."""
+    spelt = "".join(filter(str.isalpha, status.lower())) if isinstance(status, str) else ""
+    if not (known := [each for each in STATUSES if each.replace(" ", "") == spelt]):
+        raise AnswerError(f"the status must be one of {', '.join(STATUSES)}, and is {status!r:.80}")
+    if not isinstance(changes, list | tuple) or not all(isinstance(change, str) for change in changes):
+        raise AnswerError(f"the notes must be a list of texts, and are {changes!r:.80}")
+    if len(changes) > MAX_CHANGES:
+        raise AnswerError(f"an answer may change {MAX_CHANGES} notes, and this one changes {len(changes)}")
+    try:
+        return known[0], tuple({split_change(change)[0]: clean_change(change) for change in changes}.values())
+    except ValueError as error:
+        raise AnswerError(str(error)) from None
 
 
 Change = Annotated[str, AfterValidator(clean_change)]  # for a field of a file

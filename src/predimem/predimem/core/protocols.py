@@ -61,6 +61,7 @@ class Query:
     notes: Sequence[Note] | None = None  # oldest first
     ages: Sequence[float] = ()  # of each keyframe, as a note's
     subtask: str = ""  # the last that the planner named, which its status is about
+    question: str = ""  # while there is one, the robot holds whatever the answer
 
 
 @dataclass(frozen=True)

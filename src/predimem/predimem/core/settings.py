@@ -8,9 +8,10 @@ from predimem.core.config import Config
 from predimem.core.units import to_ns
 
 MAX_KEYFRAMES = 512
-# Our bank; no bank; vote clustering, as the released PrediMem checkpoint and as MemER have it; our bank with
-# oldest-first eviction; and evenly spaced frames.
-MemoryKind = Literal["keyframes", "recent", "votes", "memer", "fifo", "even"]
+MAX_KEYFRAMES_WITH_NOTES = 64
+# Our bank; notes and the newest keyframes; no bank; vote clustering, as the released PrediMem checkpoint and as MemER
+# have it; our bank with oldest-first eviction; and evenly spaced frames.
+MemoryKind = Literal["keyframes", "notes", "recent", "votes", "memer", "fifo", "even"]
 
 
 class MemorySpec(Config):
@@ -24,6 +25,9 @@ class MemorySpec(Config):
 
     def capped(self, capacity: int | None) -> "MemorySpec":
         return self.model_copy(update={"capacity": min(self.capacity, capacity or MAX_KEYFRAMES)})
+
+    def under(self, kind: MemoryKind) -> "MemorySpec":
+        return self.capped(MAX_KEYFRAMES_WITH_NOTES if kind == "notes" else None)
 
     @property
     def merge_frames(self) -> int:

@@ -34,8 +34,10 @@ class Grid:
 
     def keyframes(self, info: EpisodeInfo) -> tuple[int, ...]:
         """Places. A keyframe between two goes to the later, since the earlier does not show the event yet."""
-        places = np.searchsorted(self.frames, info.keyframes).clip(max=len(self) - 1)
-        return tuple(sorted(set(map(int, places))))
+        return tuple(sorted(set(map(self.place, info.keyframes))))
+
+    def place(self, frame: int) -> int:
+        return min(int(np.searchsorted(self.frames, frame)), len(self) - 1)
 
     def taught(self, info: EpisodeInfo) -> NDArray[np.bool_]:
         """Where the subtask is known to be right: all of a demonstration, and the interventions of a rollout."""

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, Protocol
 
 from predimem.core.errors import RefusedError
 from predimem.core.messages import Frame
+from predimem.core.notes import NotesView, NoteUpdate
 from predimem.core.protocols import Nomination
 from predimem.core.settings import MAX_KEYFRAMES, MemoryKind, MemorySpec
 from predimem.memory.even import EvenSelector
 from predimem.memory.events import EventSelector, alike
+from predimem.memory.notebook import NewestSelector, Notebook
 from predimem.memory.pauses import PauseDetector, Stillness
 from predimem.memory.votes import VoteSelector
 
@@ -39,6 +41,8 @@ class KeyframeSelector(Protocol):
 
 
 def _selector(spec: MemorySpec, kind: MemoryKind) -> KeyframeSelector:
+    if kind == "notes":
+        return NewestSelector(spec)
     if kind in ("votes", "memer"):
         return VoteSelector(spec, upper=kind == "votes")
     return EvenSelector(spec) if kind == "even" else EventSelector(spec, oldest_first=kind == "fifo")
@@ -69,8 +73,10 @@ class MemoryBank:
     """
 
     def __init__(self, spec: MemorySpec, kind: MemoryKind = "keyframes", recall: int = 0) -> None:
-        self._spec = spec
+        self._spec = spec = spec.under(kind)
         self.keeps = kind != "recent"
+        self.capacity = spec.capacity if self.keeps else 0
+        self.notebook = Notebook(spec) if kind == "notes" else None
         self._selector = _selector(spec, kind)
         self._stream: list[_Slot] = []  # the last window that was seen, then every unseen frame
         self._still_since: Frame | None = None
@@ -122,6 +128,24 @@ class MemoryBank:
     @property
     def stopped(self) -> bool:
         return self._pauses.run.stopped
+
+    @property
+    def tick(self) -> int:
+        """That of the last frame that the planner has read."""
+        return max((slot.tick for slot in self._stream if slot.frame.number <= self.seen), default=0)
+
+    def notes_beside(self, keyframes: Sequence[int]) -> NotesView | None:
+        if (book := self.notebook) is None:
+            return None
+        now, ticks = self.tick, {frame.number: tick for tick, frame in self._selector.kept.items()}
+        ages = tuple(book.age(ticks.get(number, now - self.seen + number), now) for number in keyframes)
+        return NotesView(book.instruction, book.notes(now), ages, book.subtask, book.question)
+
+    def instruct(self, instruction: str) -> None:
+        """With notes, each instruction begins as an episode does: with an empty bank, and the notes so far."""
+        if self.notebook:
+            self.notebook.begin(instruction)
+            self._empty()
 
     def frame(self, number: int) -> Frame:
         if frame := self.find(number):
@@ -208,8 +232,20 @@ class MemoryBank:
         recent = numbers[: len(numbers) - unseen + min(unseen, size)][-size:]
         return Window(tuple(self.keyframes), tuple(recent))
 
-    def commit(self, seen: int, nominations: Iterable[Nomination]) -> None:
+    def commit(self, seen: int, nominations: Sequence[Nomination], update: NoteUpdate | None = None) -> None:
         """Records that the planner has read up to frame `seen`, and what it wants kept. Repeating it is harmless."""
+        self._advance(seen, nominations)
+        seen, book = min(seen, self.newest), self.notebook
+        read = [slot for slot in self._stream if slot.frame.number <= min(seen, self.seen)]
+        if book and update and read and seen > book.seen:
+            named = {nomination.frame for nomination in nominations}
+            basis = next((slot for slot in reversed(read) if slot.frame.number in named), read[-1])
+            book.seen = seen
+            book.write(update, basis.frame, basis.tick)
+            if update.instruction != book.instruction:
+                self._empty()  # the call was under way when the instruction changed
+
+    def _advance(self, seen: int, nominations: Sequence[Nomination]) -> None:
         seen, start = min(seen, self.newest), self._pauses.run.start
         provisional = seen > start
         if self.paused and provisional:
@@ -236,6 +272,7 @@ class MemoryBank:
             "stand_in": self._stand_in and [self._stand_in.stamp, self._stand_in.number],
             "edits": [dict(self.pinned), dict(self.dropped)],
             "position": [self.newest, self._cut, self.paused],
+            **({"notebook": self.notebook.save()} if self.notebook else {}),
         }
 
     def load(self, state: State) -> None:
@@ -247,6 +284,13 @@ class MemoryBank:
         self._past = deque(past, self._past.maxlen)
         self.pinned, self.dropped = state["edits"]
         self.newest, self._cut, self.paused = state["position"]
+        if self.notebook:
+            self.notebook.load(state["notebook"])
+
+    def _empty(self) -> None:
+        self._selector = NewestSelector(self._spec)
+        self.dropped = {}
+        self._undo = self._undo and self._undo | {"keeper": self._selector.save()}
 
     def _read(self, seen: int, nominations: Iterable[Nomination]) -> None:
         shown = {slot.frame.number: slot for slot in self._stream if slot.frame.number <= seen}
@@ -321,6 +365,8 @@ class MemoryBank:
         self._past = deque((frame for frame in self._past if frame.number < first.frame.number), self._past.maxlen)
         self._cut = self.newest - last.time
         self._undo = self._stand_in = None
+        if self.notebook:
+            self.notebook.rewind(last.tick)
         self._pauses.restart(start, [])
 
     def _reading(self, last: int) -> State:

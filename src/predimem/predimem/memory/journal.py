@@ -19,9 +19,11 @@ import numpy as np
 
 from predimem.core.errors import InputError, PrediMemError, RefusedError
 from predimem.core.messages import Frame
+from predimem.core.notes import NoteUpdate, split_change
 from predimem.core.protocols import Nomination
 from predimem.core.units import Image
 from predimem.memory.bank import MemoryBank, State
+from predimem.memory.notebook import Author, Entry
 
 JOURNALS = "journal"  # their folder, in that of a run
 HEADER = b"predimem-journal 2\n"
@@ -40,6 +42,7 @@ class DamagedJournalError(PrediMemError):
 class Commit:
     seen: int
     nominations: tuple[Nomination, ...]
+    update: NoteUpdate | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,27 @@ class Stop:
 
 
 @dataclass(frozen=True)
+class Instructed:
+    instruction: str
+
+
+@dataclass(frozen=True)
+class NoteEdit:
+    """A change that is not this episode's planner's. With `carried`, the named memory had the note from the start."""
+
+    change: str
+    by: Author = "operator"
+    carried: bool = False
+
+
+@dataclass(frozen=True)
+class GoOn:
+    """The operator has answered the question."""
+
+    go_on: bool = True
+
+
+@dataclass(frozen=True)
 class BankSnapshot:
     """The whole bank. `lost` says what the journal lacks so far, if anything."""
 
@@ -69,13 +93,22 @@ class BankSnapshot:
     lost: str = ""
 
 
-Record = Frame | Commit | Edit | Decided | Stop | BankSnapshot
+NoteRecord = Instructed | NoteEdit | GoOn
+Record = Frame | Commit | Edit | Decided | Stop | NoteRecord | BankSnapshot
+_PLAIN: dict[str, Callable[..., Record]] = {  # by a key that only they have
+    "subtask": Decided,
+    "pin": Edit,
+    "stopped": Stop,
+    "instruction": Instructed,
+    "change": NoteEdit,
+    "go_on": GoOn,
+}
 
 
 def replay(bank: MemoryBank, record: Record) -> None:
     """A bank with the run's settings and `RECALL` ends as the run's did. Another may refuse an edit, and goes on."""
     if isinstance(record, Commit):
-        bank.commit(record.seen, record.nominations)
+        bank.commit(record.seen, record.nominations, record.update)
     elif isinstance(record, Edit):
         with contextlib.suppress(RefusedError):
             bank.edit(record.frame, pin=record.pin)
@@ -85,8 +118,19 @@ def replay(bank: MemoryBank, record: Record) -> None:
         bank.stop(record.stopped)
     elif isinstance(record, BankSnapshot):
         bank.load(record.state)
-    else:
+    elif isinstance(record, Frame):
         bank.add(record)
+    elif isinstance(record, Instructed):
+        bank.instruct(record.instruction)
+    elif book := bank.notebook:
+        if isinstance(record, GoOn):
+            book.go_on()
+        elif record.carried:
+            key, value = split_change(record.change)
+            book.entries[key] = Entry(value, record.by)
+        else:
+            with contextlib.suppress(RefusedError):
+                book.edit(record.change, bank.tick, record.by)
 
 
 def journal_path(folder: Path, episode: str) -> Path:
@@ -225,13 +269,12 @@ class _Reader:
             return BankSnapshot(
                 msgpack.unpackb(fields["state"], ext_hook=self._named, strict_map_key=False), fields["lost"]
             )
-        if "subtask" in fields:
-            return Decided(fields["seen"], fields["subtask"])
-        if "seen" in fields:
-            return Commit(fields["seen"], tuple(Nomination(*pair) for pair in fields["nominations"]))
-        if "pin" in fields:
-            return Edit(fields["frame"], fields["pin"])
-        return Stop(fields["stopped"]) if "stopped" in fields else self._frame(fields)
+        if "nominations" in fields:
+            said = fields.get("update")
+            update = said and NoteUpdate(**said | {"notes": tuple(said["notes"])})
+            return Commit(fields["seen"], tuple(Nomination(*pair) for pair in fields["nominations"]), update)
+        kind = next((kind for key, kind in _PLAIN.items() if key in fields), None)
+        return kind(**fields) if kind else self._frame(fields)
 
     def _frame(self, fields: dict[str, Any]) -> Frame:
         return Frame(self._path.stem, fields["stamp"], fields["number"], _Images(fields["images"]))
@@ -270,9 +313,10 @@ class _Images(Mapping[str, Image]):
         return len(self._images)
 
 
-def _encode(record: Frame | Commit | Edit | Decided | Stop) -> dict[str, Any]:
+def _encode(record: Frame | Commit | Edit | Decided | Stop | NoteRecord) -> dict[str, Any]:
     if isinstance(record, Commit):
-        return {"seen": record.seen, "nominations": [(n.frame, n.confidence) for n in record.nominations]}
+        said = {"update": vars(record.update)} if record.update else {}
+        return {"seen": record.seen, "nominations": [(n.frame, n.confidence) for n in record.nominations], **said}
     if not isinstance(record, Frame):
         return vars(record)
     # Lossless, so that a resumed planner reads the very pixels that it chose.

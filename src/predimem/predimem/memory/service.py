@@ -1,6 +1,7 @@
 """The `memory_bank` node's component."""
 
 import math
+import zlib
 from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,20 +9,35 @@ from pathlib import Path
 from typing import Protocol
 
 from predimem.core.component import Component, EpisodeTracker
-from predimem.core.errors import PrediMemError, RefusedError
+from predimem.core.errors import InputError, PrediMemError, RefusedError, explain
+from predimem.core.images import encode_preview
 from predimem.core.messages import WATCH, Bank, Episode, Frame, Message, Phase, Subtask
+from predimem.core.notes import MAX_NOTES, NotesView, NoteUpdate
 from predimem.core.protocols import Nomination
-from predimem.core.settings import Settings
-from predimem.core.units import Image, to_seconds
+from predimem.core.settings import MemoryKind, Settings
+from predimem.core.units import to_seconds
 from predimem.memory.bank import MAX_BACKLOG, MemoryBank
 from predimem.memory.bank_journal import BankJournal
-from predimem.memory.journal import Commit, DamagedJournalError, Decided, Edit, Record, Stop, replay
-from predimem.memory.status import MemoryStatus, Still
+from predimem.memory.journal import (
+    Commit,
+    DamagedJournalError,
+    Decided,
+    Edit,
+    GoOn,
+    Instructed,
+    NoteEdit,
+    Record,
+    Stop,
+    replay,
+)
+from predimem.memory.named import NamedMemory, StoredNote
+from predimem.memory.note_store import NoteStore
+from predimem.memory.status import NOTE_PICTURE, MemoryStatus, NoteStatus, Still
 
 # A restarted node is sent this many past frames again, which covers the time that it was away.
 FRAME_HISTORY = 64
 EPISODE_OVER = "a later episode has begun"  # unlike any other refusal, asking again cannot help
-_NOTHING: tuple[tuple[int, ...], ...] = ((), (), ())
+_NOTHING: tuple[object, ...] = ((), (), (), (), 0, "")
 
 
 class MemoryUnavailableError(PrediMemError):
@@ -35,6 +51,7 @@ class MemoryView:
     keyframes: tuple[int, ...] = ()
     recent: tuple[int, ...] = ()
     frames: tuple[Frame, ...] = ()
+    notes: NotesView | None = None
 
 
 class Memory(Protocol):
@@ -42,28 +59,42 @@ class Memory(Protocol):
 
     def read(self, episode: str, have: Collection[int]) -> MemoryView: ...
 
-    def commit(self, episode: str, seen: int, nominations: Sequence[Nomination]) -> None: ...
+    def commit(
+        self, episode: str, seen: int, nominations: Sequence[Nomination], update: NoteUpdate | None = None
+    ) -> None: ...
+
+
+def named_memory(name: str, kind: MemoryKind) -> NamedMemory | None:
+    """Raises `InputError` for one that cannot be used."""
+    if not name:
+        return None
+    if kind != "notes":
+        raise InputError(f"a named memory keeps notes, and the memory {kind} has none; run with --memory notes")
+    (named := NamedMemory(name)).read()
+    return named
 
 
 class MemoryService(Component):
     """Args:
     recall: How many frames the operator can still pin once they have left the window.
     pauses: False for a benchmark's world, which never pauses, and whose own code shows the planner every frame.
+    name: Of a memory that carries the notes from one episode to the next.
     """
 
     inputs = (Episode, Frame, Subtask)
 
     def __init__(
-        self, settings: Settings, journals: Path | None = None, recall: int = 0, *, pauses: bool = True
+        self, settings: Settings, journals: Path | None = None, recall: int = 0, *, pauses: bool = True, name: str = ""
     ) -> None:
         super().__init__()
         self._recall, self._pauses = recall, pauses
         self._settings = settings
         self._journals = journals
+        self._store = NoteStore(named_memory(name, settings.memory))
         self._journal: BankJournal | None = None
         self._episode = EpisodeTracker()
         self._early: deque[Frame] = deque(maxlen=FRAME_HISTORY)  # frames that overtook their episode
-        self.bank = MemoryBank(settings.spec)
+        self.bank = MemoryBank(settings.spec, settings.memory)
         self._announced = _NOTHING
         self._nominated: dict[int, float] = {}  # of the frames in the last window
         self._opened: deque[str] = deque(maxlen=16)
@@ -75,6 +106,15 @@ class MemoryService(Component):
     def fault(self) -> str:
         """Why the episode cannot go on, if it cannot."""
         return f"memory_bank cannot rebuild its bank: {self._lost}" if self._lost and self._episode.open else ""
+
+    @property
+    def notes(self) -> tuple[StoredNote, ...]:
+        self._fetch_notes()
+        return tuple(self._store.notes.values())
+
+    @property
+    def question(self) -> str:
+        return self.bank.notebook.question if self.bank.notebook and self._episode.open else ""
 
     def receive(self, message: Message, now: int) -> None:
         if isinstance(message, Episode):
@@ -94,29 +134,38 @@ class MemoryService(Component):
                 self._early.append(message)
 
     def step(self, now: int) -> list[Message]:
-        bank = self.bank
-        keyframes, pinned, dropped = content = tuple(bank.keyframes), tuple(bank.pinned), tuple(bank.dropped)
+        bank, book = self.bank, self.bank.notebook
+        keyframes = tuple(bank.keyframes)
+        notes = tuple(f"{key}: {entry.value}" for key, entry in book.entries.items()) if book else ()
+        content = keyframes, tuple(bank.pinned), tuple(bank.dropped), notes, book.edits if book else 0, self.question
         if self._episode.current is None or self._lost or content == self._announced:
             return []
         self._announced = content
         # Vote clustering can empty the bank again.
         stamp = bank.frame(keyframes[-1]).stamp if keyframes else now
-        return [Bank(self._episode.current.episode, stamp, keyframes, pinned, dropped)]
+        return [Bank(self._episode.current.episode, stamp, *content)]
 
     def read(self, episode: str, have: Collection[int]) -> MemoryView:
         self._require(episode)
+        self._fetch_notes()
         window, self._unread = self.bank.window(), False
         if window is None:
-            return MemoryView(tuple(self.bank.keyframes))
+            return MemoryView(keyframes := tuple(self.bank.keyframes), notes=self.bank.notes_beside(keyframes))
         lacking = sorted({*window.keyframes, *window.recent}.difference(have))
         self.counters["frames_sent"] += len(lacking)
-        return MemoryView(window.keyframes, window.recent, tuple(map(self.bank.frame, lacking)))
+        frames, notes = tuple(map(self.bank.frame, lacking)), self.bank.notes_beside(window.keyframes)
+        return MemoryView(window.keyframes, window.recent, frames, notes)
 
-    def commit(self, episode: str, seen: int, nominations: Sequence[Nomination]) -> None:
+    def commit(
+        self, episode: str, seen: int, nominations: Sequence[Nomination], update: NoteUpdate | None = None
+    ) -> None:
         self._require(episode)
+        update = update if self._episode.open else None  # a named memory is the operator's again
         if self._unread and seen > (window.recent[-1] if (window := self.bank.window()) else self.bank.seen):
             return  # the journal lacks the calls before this one, so the planner must make them again
-        self._apply(Commit(seen, tuple(nominations)))
+        self._fetch_notes()  # a count goes on from what the operator has just made of it
+        self._apply(Commit(seen, tuple(nominations), update if self.bank.notebook else None))
+        self._keep_notes()
         nominated = self._nominated | {nomination.frame: nomination.confidence for nomination in nominations}
         self._nominated = {f.number: nominated[f.number] for f in self.bank.recent if f.number in nominated}
         if self.bank.forgotten:
@@ -133,33 +182,67 @@ class MemoryService(Component):
         if self.bank.edit(frame, pin=pin):
             self._write(Edit(frame, pin))
 
-    def picture(self, episode: str, number: int, camera: str) -> Image | None:
+    def edit_note(self, change: str) -> None:
+        """The operator's. Between episodes it changes only a named memory. Raises `RefusedError`."""
+        book, named = self.bank.notebook, self._store.named
+        if book is None:
+            raise RefusedError("this memory has no notes; run with --memory notes")
+        self._fetch_notes()
+        if self._episode.open and not self._lost:
+            book.edit(change, self.bank.tick)
+            self._write(NoteEdit(change))
+            self._keep_notes()
+        elif named:
+            try:
+                named.edit(change)
+            except (InputError, OSError) as error:
+                raise RefusedError(str(explain(error))) from None
+        else:
+            raise RefusedError("no episode is running, and only a named memory has notes between episodes")
+
+    def go_on(self) -> None:
+        """The operator lets the robot try again. Raises `RefusedError`."""
+        if not self.question:
+            raise RefusedError("the robot is not waiting for an answer")
+        self._apply(GoOn())
+
+    def picture(self, episode: str, number: int, camera: str) -> bytes:
+        """A JPEG, or nothing if the memory no longer has it."""
+        if camera.startswith(NOTE_PICTURE):
+            note = self._store.notes.get(camera.removeprefix(NOTE_PICTURE))
+            return note.jpeg if note else b""
         frame = self.bank.find(number) if self._episode.owns(episode) else None
-        return frame.images.get(camera) if frame else None
+        return encode_preview(frame.images[camera]) if frame and camera in frame.images else b""
 
     def status(self) -> MemoryStatus | None:
-        bank, episode = self.bank, self._episode.current
-        if episode is None:
+        bank, episode, named = self.bank, self._episode.current, self._store.named
+        if not (episode or named):
             return None
+        started = episode.started if episode else 0
         confidences, recent = self._nominated | bank.confidence, bank.recent
 
         def still(frame: Frame) -> Still:
             number, confidence = frame.number, confidences.get(frame.number, math.nan)
             return Still(
                 number,
-                round(to_seconds(frame.stamp - episode.started), 2),
+                round(to_seconds(frame.stamp - started), 2),
                 round(confidence, 3) if math.isfinite(confidence) else None,
                 "pinned" if number in bank.pinned else "dropped" if number in bank.dropped else "",
             )
 
         return MemoryStatus(
-            episode=episode.episode,
+            episode=episode.episode if episode else "",
             editable=bank.keeps and self._episode.open is not None,
             cameras=tuple(recent[-1].images) if recent else (),
-            capacity=self._settings.spec.capacity if bank.keeps else 0,
+            capacity=bank.capacity,
             backlog=bank.backlog,
             recent=tuple(map(still, recent)),
             bank=tuple(still(bank.frame(number)) for number in sorted([*bank.keyframes, *bank.dropped])),
+            notes=tuple(map(_note_status, self._store.notes.values() if self._episode.open else self.notes))
+            if bank.notebook
+            else None,
+            name=named.path.stem if named else "",
+            question=self.question,
         )
 
     def close(self) -> None:
@@ -193,12 +276,34 @@ class MemoryService(Component):
             age = to_seconds(episode.stamp - episode.started)
             self._rejoining = resumed or age > FRAME_HISTORY * self._settings.spec.period / 2
             self._unread = self._rejoining or age > 0
+        if (book := self.bank.notebook) and not self._lost:
+            try:
+                for edit in self._store.rejoin(book) if book.instruction else self._store.carry():
+                    self._apply(edit)
+            except InputError as error:
+                self._lost = str(error)
+            self._keep_notes()
         self._report()
+
+    def _fetch_notes(self) -> None:
+        for edit in self._store.fetch():
+            if self._episode.open:
+                self._apply(edit)
+        self._report()
+
+    def _keep_notes(self) -> None:
+        if self.bank.notebook and self._episode.current and not self._lost:
+            self._store.keep(self.bank.notebook, self._episode.current.episode)
+            self._report()
 
     def _hear(self, episode: Episode) -> None:
         stopped = self._pauses and (episode.phase == Phase.PAUSED or episode.correction == WATCH)
         if stopped != self.bank.stopped:
             self._apply(Stop(stopped))
+        if self.bank.notebook and episode.instruction != self.bank.notebook.instruction:
+            self._apply(Instructed(episode.instruction))
+        if self.question and episode.correction:
+            self.go_on()  # the operator has taken charge
         if self._journal and episode.phase == Phase.ENDED:
             self._journal.retry()
 
@@ -234,4 +339,12 @@ class MemoryService(Component):
         self._report()
 
     def _report(self) -> None:
-        self.warning = "; ".join(filter(None, [self._full, self._journal.warning if self._journal else ""]))
+        refused = self.bank.notebook and self.bank.notebook.refused
+        no_room = refused and f"there are {MAX_NOTES} notes, which is the limit, and {refused!r} was not kept"
+        journal = self._journal and self._journal.warning
+        self.warning = "; ".join(filter(None, [self.question, no_room, self._store.warning, self._full, journal]))
+
+
+def _note_status(note: StoredNote) -> NoteStatus:
+    picture = zlib.crc32(note.picture.encode()) if note.picture else None
+    return NoteStatus(note.key, note.value, note.by, note.written.isoformat() if note.written else "", picture)

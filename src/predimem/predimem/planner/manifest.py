@@ -10,9 +10,11 @@ from predimem.core.errors import InputError, unknown
 from predimem.core.images import resize
 from predimem.core.messages import Frame
 from predimem.core.profile import ImageSize
+from predimem.core.protocols import Query
 from predimem.core.seeds import TrainingSeeds, merge_seeds
 from predimem.core.settings import MemoryKind, MemorySpec
 from predimem.core.units import Image
+from predimem.planner.note_format import NoteFormat
 from predimem.planner.prompt import PromptText
 
 
@@ -30,6 +32,18 @@ class Manifest(Config):
     seeds: TrainingSeeds = Field(default_factory=dict)  # those of that data
     follow: tuple[str, ...] = ()  # the arms' follow modes in that data, where it says
     least_latency: float = Field(default=0, ge=0, le=1)  # seconds: that of the quickest planner that drove that data
+    notes: NoteFormat | None = None  # for one that was trained with notes, or that needs another wording of them
+
+    def note_format(self, query: Query) -> NoteFormat | None:
+        """A planner that learned with notes reads no other prompt, so any other memory shows it none."""
+        if query.notes is None:
+            return self.notes if self.trained_with == "notes" else None
+        if self.tasks and not self.notes:
+            raise InputError(
+                f"the planner was trained without notes; run it with --memory {self.trained_with}, "
+                "or train one with --memory notes"
+            )
+        return self.notes or NoteFormat()
 
     def images_of(self, frame: Frame) -> list[Image]:
         """Its cameras' images, in its order and at its size."""
@@ -48,6 +62,11 @@ class Manifest(Config):
         both: dict[str, object] = {
             key: tuple(sorted({*getattr(self, key), *getattr(base, key)})) for key in ("subtasks", "tasks", "follow")
         }
+        if self.notes and base.notes:
+            changes = tuple(sorted({*(self.notes.changes or ()), *(base.notes.changes or ())}))
+            both["notes"] = self.notes.model_copy(
+                update={"changes": changes, "counts": self.notes.counts | base.notes.counts}
+            )
         if "least_latency" in base.model_fields_set:
             both["least_latency"] = min(self.least_latency, base.least_latency)
         return self.model_copy(update=both | {"seeds": merge_seeds(self.seeds, base.seeds)})

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from predimem.core.errors import InputError
+from predimem.core.notes import MAX_NOTE_LENGTH, MAX_NOTES
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
@@ -95,4 +96,5 @@ class ModelSizes:
 
 def _text_tokens(manifest: Manifest) -> int:
     wording = sum(len(text or "") for _, text in manifest.prompt)
+    wording += len(manifest.notes.rules) + MAX_NOTES * MAX_NOTE_LENGTH if manifest.notes else 0
     return (wording + MAX_INSTRUCTION_LENGTH) // CHARACTERS_A_TOKEN + OTHER_TOKENS

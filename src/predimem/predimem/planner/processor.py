@@ -47,13 +47,21 @@ class ChatProcessor:
 
     def encode(self, query: Query) -> Any:
         """The arguments of `generate`."""
-        instruction = query.instruction
-        check_instruction(instruction)
-        # A space keeps a control token plain text. transformers' `sanitize_control_tokens` fails in several families.
+        check_instruction(query.instruction)
+        plain, cameras, notes = self._plain, len(self._manifest.cameras), self._manifest.note_format(query)
+        query = replace(
+            query,
+            instruction=plain(query.instruction)[:MAX_INSTRUCTION_LENGTH],
+            notes=[replace(note, key=plain(note.key), value=plain(note.value)) for note in query.notes or ()],
+            subtask=plain(query.subtask),
+        )
+        return self._apply(self._messages(user_content(self._words, query, cameras, self._images, notes)))
+
+    def _plain(self, text: str) -> str:
+        """A space keeps a control token plain text. transformers' `sanitize_control_tokens` fails in many families."""
         for token in self._control_tokens:
-            instruction = instruction.replace(token, f"{token[0]} {token[1:]}")
-        query = replace(query, instruction=instruction[:MAX_INSTRUCTION_LENGTH])
-        return self._apply(self._messages(user_content(self._words, query, len(self._manifest.cameras), self._images)))
+            text = text.replace(token, f"{token[0]} {token[1:]}")
+        return text
 
     def decode(self, ids: Any) -> str:
         return str(self._processor.decode(ids, skip_special_tokens=True))

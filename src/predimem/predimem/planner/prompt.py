@@ -1,6 +1,6 @@
 """The planner's prompt, in the model's chat format.
 
-What changes least comes first: the rules, the instruction, the bank (which only grows), then the recent window.
+What changes least comes first: the rules, the instruction, the bank (which only grows), any notes, and the window.
 Our headings state no count, since that would change the text before the bank whenever the bank grows. A user's may.
 """
 
@@ -14,6 +14,7 @@ from predimem.core.config import Config
 from predimem.core.errors import InputError
 from predimem.core.messages import Frame
 from predimem.core.protocols import Query
+from predimem.planner.note_format import NoteFormat
 
 TURN_START = "<|im_start|>"
 TURN_END = "<|im_end|>"
@@ -74,13 +75,20 @@ def text_part(text: str) -> Part:
     return {"type": "text", "text": text}
 
 
-def user_content(words: PromptText, query: Query, cameras: int, images: Callable[[Frame], list[Part]]) -> list[Part]:
+def user_content(
+    words: PromptText,
+    query: Query,
+    cameras: int,
+    images: Callable[[Frame], list[Part]],
+    notes: NoteFormat | None = None,
+) -> list[Part]:
     """The user's turn, for a chat server or a chat template. `images` gives a frame's parts."""
     check_instruction(query.instruction)
+    noted = "".join(text for text, _ in notes.pieces_of(query)) if notes else ""
     return [
         text_part(words.task + words.brief(query.instruction) + words.before_bank(len(query.keyframes), cameras)),
         *(part for frame in query.keyframes for part in images(frame)),
-        text_part(words.before_window(len(query.recent), cameras)),
+        text_part(noted + words.before_window(len(query.recent), cameras)),
         *(part for frame in query.recent for part in images(frame)),
         *([text_part(words.closing)] if words.closing else []),
     ]

@@ -5,8 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from predimem.core.errors import InputError
+from predimem.core.notes import Status
 from predimem.planner import answer, prompt
 from predimem.planner.manifest import Manifest
+from predimem.planner.note_format import Piece
 
 
 class Token(NamedTuple):
@@ -44,14 +46,20 @@ class PromptLayout:
         return self._encode(text, True)
 
     def prompt(
-        self, instruction: str, keyframes: Sequence[Hashable], recent: Sequence[Hashable], *, whole: bool = True
+        self,
+        instruction: str,
+        keyframes: Sequence[Hashable],
+        recent: Sequence[Hashable],
+        *,
+        whole: bool = True,
+        notes: Sequence[Piece] = (),
     ) -> list[Token]:
         """Each sequence has a key for each image. Unless the window is whole, it is left open for more."""
         heading = self._text.before_bank(len(keyframes) // self._cameras, self._cameras)
-        if keyframes or self._text.steady:
+        if keyframes or notes or self._text.steady:
             tokens = self._head(instruction, heading)
             self.add_images(tokens, keyframes)
-            self.add_window(tokens, recent, whole=whole)
+            self.add_window(tokens, recent, whole=whole, notes=notes)
         else:
             # No image parts the two headings, so a token may span them.
             tokens = self._head(instruction, heading + self._before_window(recent, whole))
@@ -90,10 +98,16 @@ class PromptLayout:
             tokens += [Token(pad, (at + patch, at + patch, at + patch), image, patch) for patch in patches]
         return tokens + _text(self.fixed(dialect.image_end), max(tokens[-1].position) + 1)
 
-    def add_window(self, tokens: list[Token], images: Iterable[Hashable], *, whole: bool = True) -> None:
+    def add_window(
+        self, tokens: list[Token], images: Iterable[Hashable], *, whole: bool = True, notes: Sequence[Piece] = ()
+    ) -> None:
         """The prompt from the last keyframe on."""
         images = list(images)
-        self.add_text(tokens, self.fixed(self._before_window(images, whole)))
+        heading = self._before_window(images, whole)
+        if notes and len(self.fixed(notes[0][0])) > 1:  # as in `_head`
+            self.add_text(tokens, self.plain("".join(text for text, _ in notes) + heading))
+        else:
+            self.add_text(tokens, [token for piece in (*notes, (heading, False)) for token in self._encode(*piece)])
         self._end(tokens, images, whole)
 
     def _before_window(self, images: Sequence[Hashable], whole: bool) -> str:
@@ -117,8 +131,25 @@ class PromptLayout:
         text = answer.MIDDLE + answer.COMMA.join(map(str, positions))
         return self.fixed(text + answer.CLOSE + self._dialect.turn_end if closed else text)
 
-    def answer_ids(self, subtask: str, positions: Sequence[int]) -> list[int]:
-        return self.subtask_ids(subtask) + self.list_ids(positions, closed=True)
+    def status_ids(self, positions: Iterable[int], status: Status, *, more: bool) -> list[int]:
+        """What follows the subtask in an answer with notes: up to the first of them if there is one, or to the end."""
+        text = answer.MIDDLE + answer.COMMA.join(map(str, positions)) + answer.STATUS + status + answer.NOTES
+        return self.fixed(text + ('"' if more else answer.CLOSE + self._dialect.turn_end))
+
+    def after_note_ids(self, *, more: bool) -> list[int]:
+        return self.fixed(answer.NEXT_NOTE if more else answer.LAST_NOTE + self._dialect.turn_end)
+
+    def note_ids(self, change: str, *, more: bool) -> list[int]:
+        return self.plain(answer.escape(change)) + self.after_note_ids(more=more)
+
+    def answer_ids(
+        self, subtask: str, positions: Sequence[int], status: Status | None = None, notes: Sequence[str] = ()
+    ) -> list[int]:
+        """An answer has notes only if it has a status."""
+        if status is None:
+            return self.subtask_ids(subtask) + self.list_ids(positions, closed=True)
+        noted = (token for at, change in enumerate(notes, 1) for token in self.note_ids(change, more=at < len(notes)))
+        return [*self.subtask_ids(subtask), *self.status_ids(positions, status, more=bool(notes)), *noted]
 
 
 def _next_position(tokens: Sequence[Token]) -> int:

@@ -4,7 +4,7 @@ import contextlib
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,21 @@ from torch import Tensor
 
 from predimem.core.errors import AnswerError
 from predimem.core.messages import Frame
+from predimem.core.notes import COUNTS, UNDER_WAY, Status, split_change
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import ANSWER_TOKENS, CLOSE, MIDDLE, allowed_subtasks, parse_reply, read_answer
 from predimem.planner.checkpoint import Checkpoint, open_checkpoint
-from predimem.planner.constrained_decoding import SubtaskWriter, choose_subtask, list_positions
+from predimem.planner.constrained_decoding import (
+    Logits,
+    SubtaskWriter,
+    choose_status,
+    choose_subtask,
+    list_notes,
+    list_positions,
+)
 from predimem.planner.model_config import NATIVE
 from predimem.planner.network import Network
+from predimem.planner.note_format import NoteFormat
 from predimem.planner.onednn_linear import short_products
 from predimem.planner.prefix_cache import PrefixCache
 from predimem.planner.processor import ChatProcessor, quiet
@@ -35,6 +44,8 @@ from predimem.planner.weights import (
 )
 
 KEPT_NOMINATIONS = 16
+# An hour gives thousands of chances to spoil a note by mistake, and the planner gets a few to make a true change.
+SURE = 0.9  # the least confidence with which a trained planner replaces or removes a note
 THINKING_TOKENS = 4096  # for the thoughts and the answer of a model whose template has them
 
 
@@ -49,12 +60,12 @@ class VlmPlanner:
         with explain_out_of_memory(self._device, "setting up"):
             self._vision = VisionCache(network)
             self._cache = PrefixCache(network)
-        self._writer = None
-        if not network.manifest.subtasks:
-            self._writer = SubtaskWriter(
-                network.tokenizer, network.layout, network.model.lm_head.out_features, self._device
-            )
         self.reset()
+
+    @cached_property
+    def _writer(self) -> SubtaskWriter:
+        network = self._network
+        return SubtaskWriter(network.tokenizer, network.layout, network.model.lm_head.out_features, self._device)
 
     def reset(self) -> None:
         self._cache.clear()
@@ -71,6 +82,7 @@ class VlmPlanner:
     @torch.inference_mode()
     def plan(self, query: Query) -> Answer:
         layout, subtasks = self._network.layout, self._network.manifest.subtasks
+        notes = self._network.manifest.note_format(query)
         self._vision.keep_only([*query.keyframes, *query.recent, *self._nominated])
         with self._memory_guard(query), self._products():
             prompt = self._prompt(query, whole=True)
@@ -78,24 +90,42 @@ class VlmPlanner:
             asked = max(len(self._draft) - len(layout.open_ids()), 0) + 1
             self._cache.read(self._followed(prompt, self._draft), self._vision.features, asked)
             logits = partial(self._logits, prompt)
-            if self._writer:
+            if not subtasks:
                 ids = self._writer.write_subtask(logits, query.excluded)
             else:
                 ids = choose_subtask(logits, layout, [text for text in subtasks if text not in query.excluded])
             # After a new subtask, one more pass yields those along the text that always follows it.
-            self._draft = ids + (middle := layout.list_ids((), closed=False))
-            self._cache.read(self._followed(prompt, self._draft), self._vision.features, min(len(middle), 2))
+            usual = layout.status_ids((), UNDER_WAY, more=False)[:-2] if notes else layout.list_ids((), closed=False)
+            self._draft, asked = ids + usual, len(usual) if notes else min(len(usual), 2)
+            self._cache.read(self._followed(prompt, self._draft), self._vision.features, asked)
             # A model that was trained elsewhere is decoded as it is there.
-            confidence = list_positions(logits, layout, ids, len(query.recent), greedy=not self._network.manifest.tasks)
+            greedy = not self._network.manifest.tasks
+            confidence = list_positions(logits, layout, ids, len(query.recent), greedy=greedy, notes=bool(notes))
+            status, changes = self._note(logits, ids, list(confidence), notes) if notes else (UNDER_WAY, {})
         self._nominated.extend(query.recent[position - 1] for position in confidence)
         text = self._network.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
         subtask = parse_reply(text + MIDDLE + CLOSE, 0).subtask
-        return Answer(subtask, tuple(Nomination(query.recent[p - 1].number, sure) for p, sure in confidence.items()))
+        nominations = tuple(Nomination(query.recent[p - 1].number, sure) for p, sure in confidence.items())
+        if notes and notes.changes:
+            meant = {notes.meant(change, query.instruction): sure for change, sure in changes.items()}
+            changes = {change: sure for change, sure in meant.items() if sure >= SURE or not _replaces(change, query)}
+        return Answer(subtask, nominations, status, tuple(changes))
+
+    def _note(
+        self, logits: Logits, before: list[int], positions: list[int], notes: NoteFormat
+    ) -> tuple[Status, dict[str, float]]:
+        layout = self._network.layout
+        status = choose_status(logits, layout, before, positions)
+        source = self._writer if notes.changes is None else notes.changes
+        return status, list_notes(logits, layout, before, partial(layout.status_ids, positions, status), source)
 
     def _prompt(self, query: Query, *, whole: bool) -> list[Token]:
         self._vision.add([*query.keyframes, *query.recent])
         images = self._vision.keys(query.keyframes), self._vision.keys(query.recent)
-        return self._network.layout.prompt(query.instruction, *images, whole=whole)
+        notes = self._network.manifest.note_format(query)
+        return self._network.layout.prompt(
+            query.instruction, *images, whole=whole, notes=notes.pieces_of(query) if notes else ()
+        )
 
     def _followed(self, prompt: list[Token], answer: list[int]) -> list[Token]:
         tokens = prompt.copy()
@@ -118,21 +148,26 @@ class VlmPlanner:
             raise
 
 
+def _replaces(change: str, query: Query) -> bool:
+    key, value = split_change(change)
+    return value not in COUNTS and any(note.key == key and note.value != value for note in query.notes or ())
+
+
 class GeneratePlanner:
     """Any other family, through transformers' `generate`. Each call reads the whole prompt, unconstrained."""
 
     def __init__(self, checkpoint: Checkpoint, model: Any) -> None:
         self.least_latency = checkpoint.manifest.least_latency
-        self._subtasks, self._model = checkpoint.manifest.subtasks, model
+        self._manifest, self._model = checkpoint.manifest, model
         self._processor = ChatProcessor(checkpoint.companions, checkpoint.manifest)
 
     def reset(self) -> None:
         pass
 
     def plan(self, query: Query) -> Answer:
-        allowed = allowed_subtasks(self._subtasks, query)
+        allowed = allowed_subtasks(self._manifest.subtasks, query)
         text = self.generate(query, THINKING_TOKENS if self._processor.may_think else ANSWER_TOKENS)
-        return read_answer(text, query, allowed, lambda words: f"{words!r:.300}")
+        return read_answer(text, query, allowed, lambda words: f"{words!r:.300}", self._manifest.note_format(query))
 
     @torch.inference_mode()
     def generate(self, query: Query, tokens: int) -> str:
@@ -159,8 +194,8 @@ def load_vlm_planner(
             plain.generate(query, 1)
         return plain
     planner = VlmPlanner(read_network(checkpoint, where, dtype))
-    # A model that answers in its own words may have none for a blank picture.
-    with contextlib.suppress(*(() if manifest.subtasks else (AnswerError,))):
+    # A model that answers in its own words may have none for a blank picture, and any may miss a number.
+    with contextlib.suppress(*(() if manifest.subtasks and not manifest.notes else (AnswerError,))):
         planner.plan(query)
     planner.reset()
     return planner

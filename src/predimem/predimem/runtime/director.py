@@ -10,6 +10,8 @@ from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Planner
 from predimem.core.settings import MemoryKind, Settings
 from predimem.core.units import Image
+from predimem.memory.named import StoredNote
+from predimem.memory.service import MemoryService
 from predimem.runtime.inputs import check_picture, read_picture, read_prompt, read_stopped, read_time
 from predimem.runtime.planner_session import LocalSession
 from predimem.runtime.registry import find_learned_planner
@@ -21,15 +23,18 @@ class Director:
     Args:
         planner: What `--planner` takes for a learned model, or a `Planner` of your own.
         memory: As `--memory`.
+        name: As `--memory-name`. The notes then outlast each episode, and this program.
     """
 
-    def __init__(self, planner: str | os.PathLike[str] | Planner = "builtin", memory: MemoryKind = "keyframes") -> None:
+    def __init__(self, planner: str | os.PathLike[str] | Planner = "builtin", memory: MemoryKind = "keyframes", name: str | os.PathLike[str] = "") -> None:
         info = ModelInfo(name="")
         if isinstance(planner, str | os.PathLike):
             source = find_learned_planner(os.fspath(planner))
             info, planner = source.info, source.load()
         self._settings = validate(Settings, {"memory": memory, "spec": info.spec}, "the memory")
         self._cameras, self._planner = info.cameras, planner
+        self._name = os.fspath(name)
+        self._memory = MemoryService(self._settings, name=self._name)  # until the first episode has its own
         self._session: LocalSession | None = None
         self._time = -math.inf
 
@@ -38,12 +43,41 @@ class Director:
         """The bank, as numbers on the memory's grid of frames."""
         return self._session.view.keyframes if self._session else ()
 
+    @property
+    def notes(self) -> dict[str, StoredNote]:
+        """By key, oldest first. Each has its `value`, `by`, `written`, `frame` and `jpeg`."""
+        return {note.key: note for note in self._memory.notes}
+
+    @property
+    def status(self) -> str:
+        """With notes, what the planner last said of the subtask before: `under way`, `done` or `failed`."""
+        return self._session.status if self._session else ""
+
+    @property
+    def question(self) -> str:
+        """Why the subtask stays `watch` until you call `go_on`, if it does."""
+        return self._memory.question
+
+    @property
+    def warning(self) -> str:
+        """What is wrong now with the planner's answers or with the memory, if anything."""
+        return self._session.warning if self._session else ""
+
+    def go_on(self) -> None:
+        self._memory.go_on()
+
+    def note(self, change: str) -> None:
+        """`butter: top drawer` adds or corrects a note, and `butter:` removes it."""
+        if not isinstance(change, str):
+            raise InputError(f"a note must be some text, and is {change!r:.40}")
+        self._memory.edit_note(change)
+
     def start(self, instruction: str) -> None:
-        """Begins an episode, with an empty memory."""
+        """Begins an episode, with an empty bank, and with no notes but a named memory's."""
         if not isinstance(instruction, str) or not instruction.strip():
             raise InputError(f"the instruction must be some text, and is {instruction!r:.40}")
-        self._session = LocalSession(self._planner, self._settings, read_prompt(instruction, ""))
-        self._time = -math.inf
+        self._session = LocalSession(self._planner, self._settings, read_prompt(instruction, ""), name=self._name)
+        self._memory, self._time = self._session.memory, -math.inf
         self._planner.reset()
 
     def step(self, images: Mapping[str, Image], time: float, stopped: bool = False) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from predimem.core.errors import AnswerError, PrediMemError
 from predimem.core.messages import DONE, WATCH, Episode, Frame, Phase, Subtask, clean_subtask, same_words
+from predimem.core.notes import EARLIER, NoteUpdate, clean_answer
 from predimem.core.profile import Timeouts
 from predimem.core.protocols import Nomination, Planner, Query
 from predimem.core.settings import Settings
@@ -24,16 +25,22 @@ class PlannerCall:
     nominations: tuple[Nomination, ...] = ()
     error: PrediMemError | None = None
     output: str = ""  # the model's own text, where it was no answer
+    update: NoteUpdate | None = None
 
     @property
     def newest(self) -> Frame:
         return self.query.recent[-1]
 
+    @property
+    def status(self) -> str:
+        return self.update.status if self.update else ""
+
     def message(self) -> Subtask:
-        return Subtask(self.newest.episode, self.newest.stamp, self.newest.number, self.subtask)
+        return Subtask(self.newest.episode, self.newest.stamp, self.newest.number, self.subtask, self.status)
 
     def trace_record(self, began: int, started: int) -> Call:
         """`began` is the call's time, and `started` the episode's."""
+        notes = self.query.notes
         return Call(
             seconds=to_seconds(began - started),
             seen=to_seconds(self.newest.stamp - started),
@@ -46,11 +53,20 @@ class PlannerCall:
             problem=printable(self.error or ""),
             malformed=isinstance(self.error, AnswerError),
             output=printable(self.output),
+            notes=None
+            if notes is None
+            else tuple((n.text, n.frame, None if n.age == EARLIER else n.age) for n in notes),
+            ages=tuple(self.query.ages),
+            status=self.status,
+            wrote=self.update.notes if self.update else (),
+            held=bool(self.query.question),
         )
 
 
 def build_query(instruction: str, view: MemoryView, frames: Mapping[int, Frame]) -> Query:
-    return Query(instruction, [frames[n] for n in view.keyframes], [frames[n] for n in view.recent])
+    query = Query(instruction, [frames[n] for n in view.keyframes], [frames[n] for n in view.recent])
+    # With notes the memory says which instruction stands, since its bank must be that one's.
+    return replace(query, **vars(view.notes)) if view.notes else query
 
 
 def ask(planner: Planner, query: Query) -> PlannerCall:
@@ -61,7 +77,11 @@ def ask(planner: Planner, query: Query) -> PlannerCall:
         text = clean_subtask(answer.subtask)
         # These two are ours and not the policy's, however a model spells them.
         subtask = next((word for word in (WATCH, DONE) if same_words(text, word)), text)
-        return PlannerCall(query, subtask, answer.nominations)
+        if query.notes is None:
+            return PlannerCall(query, subtask, answer.nominations)
+        subtask = WATCH if query.question else subtask
+        update = NoteUpdate(query.instruction, subtask, *clean_answer(answer.status, answer.notes))
+        return PlannerCall(query, subtask, answer.nominations, update=update)
     except AnswerError as error:
         return PlannerCall(query, error=error, output=str(answer.subtask) if answer else error.output)
 
@@ -97,7 +117,7 @@ class PlannerSession:
 
     def commit(self, call: PlannerCall) -> None:
         """After a malformed answer too, or a model that fails on one window would fail on it for ever."""
-        self._memory.commit(self.episode, call.newest.number, call.nominations)
+        self._memory.commit(self.episode, call.newest.number, call.nominations, call.update)
 
     def plan(self, query: Query) -> PlannerCall:
         """Asks and commits. If either raises, the window stays unseen, and the next call reads it again."""
@@ -122,6 +142,7 @@ class LocalSession(PlannerSession):
     Args:
         lifetime: Seconds of frames for which a subtask stands while the planner's answers are malformed.
         pauses: As for `MemoryService`.
+        name: The same.
     """
 
     def __init__(  # noqa: PLR0913
@@ -133,13 +154,15 @@ class LocalSession(PlannerSession):
         episode: str = "",
         lifetime: float = Timeouts().subtask,
         pauses: bool = True,
+        name: str = "",
     ) -> None:
-        self.memory = MemoryService(settings, pauses=pauses)
+        self.memory = MemoryService(settings, pauses=pauses, name=name)
         super().__init__(planner, self.memory, episode or uuid.uuid4().hex, instruction)
         self._spec, self._lifetime = settings.spec, lifetime
         self._start: float | None = None
         self._subtask, self._problem = WATCH, ""
         self._answered = -1
+        self.status = ""  # the last answer's
         self.seen = self.newest = -1  # frame numbers
         self.set_stopped(False)
 
@@ -183,7 +206,7 @@ class LocalSession(PlannerSession):
         """A committed call's answer arrives, as it does on the graph's topic."""
         self.seen, self._problem = call.newest.number, str(call.error or "")
         if not call.error:
-            self._subtask, self._answered = call.subtask, self.seen
+            self._subtask, self.status, self._answered = call.subtask, call.status, self.seen
             self.memory.receive(call.message(), 0)
 
     def catch_up(self) -> None:

@@ -41,6 +41,12 @@ class Call(Config):
     problem: str = ""  # why there is no subtask, or why it was not sent
     malformed: bool = False  # the model spoke, and it was no answer
     output: str = ""  # what it said then
+    # Only with the memory `notes`:
+    notes: tuple[tuple[str, int, float | None], ...] | None = None  # shown: text, frame or -1, age if it has one
+    ages: tuple[float, ...] = ()  # of the keyframes
+    status: str = ""
+    wrote: tuple[str, ...] = ()  # changes to the notes
+    held: bool = False  # for the operator's answer, so that `subtask` is not the planner's
 
 
 class Script(Config):

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from predimem.core.notes import Note, Status
 from predimem.core.settings import MemorySpec, Settings
 from predimem.memory.even import evenly_spaced
 from predimem.memory.events import is_new_event, most_crowded
@@ -28,32 +29,43 @@ class TrainingCall:
     subtask: int
     positions: tuple[int, ...]
     others: tuple[int, ...] = ()  # the keyframes that it sees after those, where the bank has since changed
+    instruction: str = ""  # unless it is the episode's first
+    # Only with notes:
+    notes: tuple[Note, ...] = ()
+    ages: tuple[float, ...] = ()
+    status: Status | None = None
+    changes: tuple[str, ...] = ()
 
 
-def draw_episode(
-    clip: CorpusEpisode, recipe: Recipe, rng: np.random.Generator
-) -> tuple[list[int], Iterator[TrainingCall]]:
-    """A bank as it might be at the episode's end, and calls without end."""
+Drawn = tuple[list[int], Iterator[TrainingCall]]  # a bank, and calls under one instruction that share it
+
+
+def draw_episode(clip: CorpusEpisode, recipe: Recipe, rng: np.random.Generator) -> Drawn:
+    """A bank as it might be at an instruction's end, and calls without end."""
     kept: list[int] = []
     if recipe.memory in ("keyframes", "fifo"):
         kept = draw_bank(clip, recipe.spec, recipe.noise, rng)
     elif recipe.memory in ("votes", "memer"):
         votes = _nominate(clip, recipe.noise, rng)
         kept = sorted(votes + [vote for vote in votes if rng.random() < SECOND_VOTE])
-    return _calls(clip, kept, recipe, _draw_moments(clip, recipe.spec, rng))
+    span = clip.span_at(int(rng.choice(clip.taught)) if clip.instructions else 0)
+    return _calls(clip, kept, recipe, span, draw_moments(clip, recipe.spec, rng, span))
 
 
-def replay_episode(clip: CorpusEpisode, recipe: Recipe) -> tuple[list[int], Iterator[TrainingCall]]:
+def replay_episode(clip: CorpusEpisode, recipe: Recipe) -> Iterator[Drawn]:
     """The labelled bank, and back-to-back calls."""
     window, kept = recipe.spec.window, [] if recipe.memory == "recent" else list(clip.keyframes)
-    return _calls(clip, kept, recipe, ((end, end - window) for end in clip.taught[::window].tolist()))
+    for span in clip.spans:
+        ends = [end for end in clip.taught[::window].tolist() if end in span]
+        yield _calls(clip, kept, recipe, span, [(end, end - window) for end in ends])
 
 
 def _calls(
-    clip: CorpusEpisode, kept: list[int], recipe: Recipe, moments: Iterable[tuple[int, int]]
-) -> tuple[list[int], Iterator[TrainingCall]]:
-    bank = recall(kept, recipe, len(clip) + (-1 if recipe.memory == "even" else recipe.spec.window))
-    return bank, (call_at(clip, bank, recipe.spec, end, seen, recall(kept, recipe, seen)) for end, seen in moments)
+    clip: CorpusEpisode, kept: list[int], recipe: Recipe, span: range, moments: Iterable[tuple[int, int]]
+) -> Drawn:
+    bank = recall(kept, recipe, span.stop + (-1 if recipe.memory == "even" else recipe.spec.window))
+    calls = (call_at(clip, bank, recipe.spec, end, seen, recall(kept, recipe, seen)) for end, seen in moments)
+    return bank, (replace(call, instruction=clip.instruction_at(span.start)) for call in calls) if span.start else calls
 
 
 def recall(kept: Sequence[int], recipe: Recipe, seen: int) -> list[int]:
@@ -109,14 +121,16 @@ def call_at(  # noqa: PLR0913, PLR0917
     return TrainingCall(known, recent, int(clip.subtasks[end]), tuple(sorted(listed)), tuple(held[known:]))
 
 
-def _draw_moments(clip: CorpusEpisode, spec: MemorySpec, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
-    """The newest frames of a call and of the one before it."""
-    taught = clip.taught
-    switches = np.intersect1d([0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1)], taught)
+def draw_moments(
+    clip: CorpusEpisode, spec: MemorySpec, rng: np.random.Generator, frames: Sequence[int], events: Iterable[int] = ()
+) -> Iterator[tuple[int, int]]:
+    """The newest frames of a call that ends in `frames`, and of the one before it. `events` matter as switches do."""
+    taught = np.intersect1d(clip.taught, frames)
+    switches = np.intersect1d([0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1), *events], taught)
     usual = min(spec.window, math.ceil(Settings().planner_latency / spec.period))
     while True:
-        if rng.random() < NEAR_SWITCH:
-            end = int(np.clip(rng.choice(switches) + rng.integers(-2, 3 * spec.window), 0, len(clip) - 1))
+        if rng.random() < NEAR_SWITCH and len(switches):
+            end = int(np.clip(rng.choice(switches) + rng.integers(-2, 3 * spec.window), frames[0], frames[-1]))
         else:
             end = int(taught[rng.integers(len(taught))])
         if clip.subtasks[end] == UNTAUGHT:

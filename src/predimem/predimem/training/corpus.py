@@ -1,9 +1,11 @@
 """A dataset as training reads it: frames numbered through all episodes, their labels, and a held-out part."""
 
 import hashlib
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,8 @@ from predimem.core.files import replacing
 from predimem.core.messages import clean_subtask
 from predimem.core.seeds import FIRST_EVALUATION_SEED, gather_seeds
 from predimem.data.episode import StoredEpisode
-from predimem.data.frame_grid import grid_of
+from predimem.data.episode_info import EpisodeInfo
+from predimem.data.frame_grid import Grid, grid_of
 from predimem.training import split
 from predimem.training.pixels import cached_pixels, new_array
 from predimem.training.recipe import Recipe
@@ -33,9 +36,39 @@ class CorpusEpisode:
     subtasks: NDArray[np.int64]  # for each frame, an index into `Corpus.subtasks`, or `UNTAUGHT`
     keyframes: tuple[int, ...]
     emphasis: float = 1.0
+    instructions: tuple[tuple[int, str], ...] = ()  # the later ones, each with its first frame
+    notes: tuple[tuple[int, str], ...] = ()  # each change with its frame, which is -1 for an earlier episode's
+    failures: tuple[int, ...] = ()
+    # Training with notes fills in the rest.
+    successes: tuple[int, ...] = ()
+    noted: NDArray[np.int64] | None = None  # for each frame, which change it shows the cause of, from 1; or 0
+
+    @classmethod
+    def of(cls, info: EpisodeInfo, grid: Grid, subtasks: NDArray[np.int64], first: int = 0) -> "CorpusEpisode":
+        later = {grid.place(each.start): each.instruction for each in info.instructions}
+        return cls(
+            first,
+            later.pop(0, info.instruction),
+            subtasks,
+            grid.keyframes(info),
+            instructions=tuple(later.items()),
+            notes=tuple((-1 if note.frame is None else grid.place(note.frame), note.text) for note in info.notes),
+            failures=tuple(map(grid.place, info.failures)),
+        )
 
     def __len__(self) -> int:
         return len(self.subtasks)
+
+    @cached_property
+    def spans(self) -> list[range]:
+        """The frames of each instruction."""
+        return [range(*ends) for ends in pairwise([0, *(start for start, _ in self.instructions), len(self)])]
+
+    def span_at(self, frame: int) -> range:
+        return self.spans[bisect_right(self.instructions, frame, key=lambda later: later[0])]
+
+    def instruction_at(self, frame: int) -> str:
+        return next((text for start, text in reversed(self.instructions) if start <= frame), self.instruction)
 
     @property
     def taught(self) -> NDArray[np.int64]:
@@ -88,7 +121,7 @@ class Corpus:
         for episode, grid, texts in zip(episodes, grids, due, strict=True):
             info, labels = episode.info, np.array([indices[text] for text in texts])
             emphasis = recipe.emphasis.get(info.task, 1.0)
-            self.clips.append(CorpusEpisode(self.frames, info.instruction, labels, grid.keyframes(info), emphasis))
+            self.clips.append(replace(CorpusEpisode.of(info, grid, labels, self.frames), emphasis=emphasis))
             self.frames += len(grid)
         if version == 1:
             whole = [len(clip.taught) == len(clip) for clip in self.clips]

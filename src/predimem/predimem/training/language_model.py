@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from torch.nn import functional
 
 from predimem.planner.constrained_decoding import choose_subtask
 from predimem.planner.network import Network
-from predimem.training.calls import draw_episode, replay_episode
+from predimem.training.calls import TrainingCall, draw_episode, replay_episode
 from predimem.training.corpus import UNTAUGHT, Corpus, CorpusEpisode
 from predimem.training.distributed import Ranks
 from predimem.training.features import Features
 from predimem.training.fit import Objective, Scores
+from predimem.training.note_calls import NoteCalls
 from predimem.training.packing import IGNORE, Batch, Packed, Packer, collate
 from predimem.training.recipe import Language, Recipe
 
@@ -26,6 +28,7 @@ VALIDATION_CALLS = 12  # in one sequence, at most
 VALIDATION_TOKENS = 2048  # in one sequence, unless training's are longer
 NOISES = 4099  # vectors to choose from; a prime
 SCORES = ("text_loss", "predictive_loss", "subtask_right", "subtask_chosen", "positions_right")
+NOTE_SCORES = ("status_right", "notes_right")
 
 
 class PredictiveHead(nn.Sequential):
@@ -59,6 +62,8 @@ class LanguageWithHeads(nn.Module):
         if recipe.language.following_weight:
             # The arm soon gives the current subtask away. What comes after it must be read from memory.
             self.frame_following = nn.Linear(network.width, subtasks)
+        if notes := network.manifest.notes:
+            self.frame_noted = nn.Linear(network.width, len(notes.changes or ()) + 1)
         self._network, self._stage = network, recipe.language
 
     def forward(
@@ -75,6 +80,8 @@ class LanguageWithHeads(nn.Module):
         predictive = self.predictive.loss(seen[batch.has_next], then[batch.has_next])
         frame = shares[2] * functional.cross_entropy(self.frame_subtask(seen), batch.subtask)
         frame = frame + shares[3] * functional.cross_entropy(self.frame_listed(seen), batch.listed)
+        if self._network.manifest.notes:
+            frame = frame + shares[2] * functional.cross_entropy(self.frame_noted(seen), batch.noted)
         loss = shares[0] * text + shares[1] * self._stage.predictive_weight * predictive
         if self._stage.following_weight:
             following = functional.cross_entropy(self.frame_following(seen), batch.following)
@@ -93,15 +100,22 @@ class CallSampler:
     def __init__(self, network: Network, corpus: Corpus, features: Features, recipe: Recipe, ranks: Ranks) -> None:
         self._network, self._features, self._recipe, self._ranks = network, features, recipe, ranks
         self._subtasks = corpus.subtasks
-        self._packer = Packer(network.layout, corpus.subtasks, len(recipe.cameras), recipe.prompt.steady)
-        self._clips = [_ahead(clip, recipe.lead) for clip in corpus.training]
+        words = network.manifest.notes
+        self._packer = Packer(network.layout, corpus.subtasks, len(recipe.cameras), recipe.prompt.steady, words)
+        self._noted = noted = words and NoteCalls(recipe, words, corpus.subtasks)
+        self._scores = SCORES + NOTE_SCORES if noted else SCORES
+
+        def prepared(clip: CorpusEpisode) -> CorpusEpisode:
+            return _ahead(noted.prepared(clip) if noted else clip, recipe.lead)
+
+        self._clips = list(map(prepared, corpus.training))
         # A long episode has more decisions to learn.
         self._weights = np.array([len(clip.taught) * clip.emphasis for clip in self._clips], np.float64)
         self._weights /= self._weights.sum()
         self._frames = sum(len(clip.taught) for clip in self._clips)
         self._noise = torch.randn(NOISES, network.width, generator=torch.Generator().manual_seed(0)).to(ranks.device)
         held_out = corpus.held_out[:MAX_VALIDATION_EPISODES]
-        self._exam = [packed for clip in held_out for packed in self._replay(_ahead(clip, recipe.lead))]
+        self._exam = [packed for clip in held_out for packed in self._replay(prepared(clip))]
         self.calls = sum(len(packed.branches) for packed in self._exam)
 
     def stage(self) -> Language:
@@ -117,11 +131,13 @@ class CallSampler:
         """The share of held-out calls that the commonest subtask under their instruction would get right."""
         seen: dict[str, Counter[int]] = defaultdict(Counter)
         for clip in self._clips:
-            seen[clip.instruction].update(clip.subtasks[clip.taught].tolist())
+            for span in clip.spans:
+                seen[clip.instruction_at(span.start)].update(clip.subtasks[np.intersect1d(clip.taught, span)].tolist())
         anywhere = sum(seen.values(), Counter[int]())
         right = 0
         for packed in self._exam:
-            ((commonest, _),) = seen.get(packed.clip.instruction, anywhere).most_common(1)
+            instruction = packed.branches[0][0].instruction or packed.clip.instruction
+            ((commonest, _),) = (seen.get(instruction) or anywhere).most_common(1)
             right += sum(call.subtask == commonest for call, _, _ in packed.branches)
         return right / max(self.calls, 1)
 
@@ -152,15 +168,16 @@ class CallSampler:
     def _draw(self, rng: np.random.Generator, count: int) -> list[Packed]:
         clips = [self._clips[index] for index in rng.choice(len(self._clips), count, p=self._weights)]
         tokens = self._recipe.language.tokens
-        return [self._packer.pack(clip, *draw_episode(clip, self._recipe, rng), tokens) for clip in clips]
+        draw = self._noted.draw if self._noted else partial(draw_episode, recipe=self._recipe)
+        return [self._packer.pack(clip, *draw(clip, rng=rng), tokens) for clip in clips]
 
     def _replay(self, clip: CorpusEpisode) -> Iterator[Packed]:
-        bank, replayed = replay_episode(clip, self._recipe)
-        calls = list(replayed)
-        while calls:
-            budget = max(self._recipe.language.tokens, VALIDATION_TOKENS)
-            yield (packed := self._packer.pack(clip, bank, calls[:VALIDATION_CALLS], budget))
-            del calls[: len(packed.branches)]
+        budget = max(self._recipe.language.tokens, VALIDATION_TOKENS)
+        for bank, replayed in self._noted.replay(clip) if self._noted else replay_episode(clip, self._recipe):
+            calls = list(replayed)
+            while calls:
+                yield (packed := self._packer.pack(clip, bank, calls[:VALIDATION_CALLS], budget))
+                del calls[: len(packed.branches)]
 
     def _inputs(self, sequences: Sequence[Packed], multiple: int = 1) -> tuple[Batch, Tensor, Tensor]:
         """The batch, its image tokens' features, and those of the same camera's next frames in time."""
@@ -183,13 +200,14 @@ class CallSampler:
         """Back-to-back calls over held-out episodes, given the labelled bank and the right answer so far."""
         if not self._exam:
             return {}
-        own, totals = self._ranks.share(self._exam), np.zeros(len(SCORES))
+        own, totals = self._ranks.share(self._exam), np.zeros(len(self._scores))
         for packed in own:
             totals += np.sum(list(self._mark(module, packed)), axis=0)
         # A sharded model runs only when all processes run it.
         if len(own) * self._ranks.size < len(self._exam):
             module(*self._inputs(self._exam[:1]))
-        return {name: total / self.calls for name, total in zip(SCORES, self._ranks.sum(totals.tolist()), strict=True)}
+        sums = zip(self._scores, self._ranks.sum(totals.tolist()), strict=True)
+        return {name: total / self.calls for name, total in sums}
 
     def _mark(self, module: nn.Module, packed: Packed) -> Iterator[list[float]]:
         batch, now, then = self._inputs([packed])
@@ -198,10 +216,19 @@ class CallSampler:
             rows = batch.branch[asked] == index
             logits, targets = out["logits"][rows], batch.targets[asked][rows]
             right = logits.argmax(1) == targets
-            split = len(self._network.layout.subtask_ids(self._subtasks[call.subtask]))
-            split += len(self._network.layout.list_ids((), closed=False))
-            marks = (right[:split].all(), self._chooses(logits, call.subtask), right[split:].all())
+            subtask, *rest = (part.all() for part in right.tensor_split(self._parts(call)))
+            marks = (subtask, self._chooses(logits, call.subtask), *rest)
             yield [float(value) for value in (out["text"], out["predictive"], *marks)]
+
+    def _parts(self, call: TrainingCall) -> list[int]:
+        """Where in its answer the positions begin; and with notes, the status and the notes."""
+        layout = self._network.layout
+        subtask = len(layout.subtask_ids(self._subtasks[call.subtask]))
+        starts = [len(layout.list_ids((), closed=False))]
+        if call.status:
+            starts.append(len(layout.list_ids(call.positions, closed=False)) + 1)
+            starts.append(len(layout.status_ids(call.positions, call.status, more=True)) - 1)
+        return [subtask + start for start in starts]
 
     def _chooses(self, logits: Tensor, subtask: int) -> bool:
         """Whether the planner, which is held to the listed subtasks, would name this one."""

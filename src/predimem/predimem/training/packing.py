@@ -6,11 +6,13 @@ and a mask lets each call see just its own share of it. The result equals runnin
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from predimem.planner.note_format import NoteFormat
 from predimem.planner.tokens import PromptLayout, Token
 from predimem.training.calls import TrainingCall
 from predimem.training.corpus import UNTAUGHT, CorpusEpisode
@@ -51,20 +53,22 @@ class Packer:
     subtasks: Sequence[str]
     cameras: int
     steady: bool = True  # if not, the text before the bank depends on the bank, and calls share nothing
+    notes: NoteFormat | None = None
 
     def pack(self, clip: CorpusEpisode, bank: Sequence[int], calls: Iterable[TrainingCall], budget: int) -> Packed:
         """Takes calls until the next would pass `budget` tokens, and at least one."""
-        common = self.layout.head(clip.instruction) if self.steady else []
+        first = next(calls := iter(calls))
+        common = self.layout.head(first.instruction or clip.instruction) if self.steady else []
         cuts = [len(common)]
         for frame in bank if self.steady else ():
             self.layout.add_images(common, self._images([frame]))
             cuts.append(len(common))
         chosen: list[tuple[TrainingCall, list[Token], list[int]]] = []
         shared = own = 0
-        for drawn in calls:
+        for drawn in chain([first], calls):
             call = drawn if self.steady else replace(drawn, known=0, others=(*bank[: drawn.known], *drawn.others))
             cut = cuts[call.known]
-            answer = self.layout.answer_ids(self.subtasks[call.subtask], call.positions)
+            answer = self.layout.answer_ids(self.subtasks[call.subtask], call.positions, call.status, call.changes)
             branch = self._branch(clip, call, common[cut - 1 : cut], answer[:-1])
             if chosen and max(shared, cut) + own + len(branch) > budget:
                 break
@@ -80,11 +84,12 @@ class Packer:
     def _branch(self, clip: CorpusEpisode, call: TrainingCall, last: list[Token], answer: list[int]) -> list[Token]:
         """A call's own tokens, whose positions go on from the `last` that it shares."""
         others, recent = self._images(call.others), self._images(call.recent)
+        notes = self.notes.pieces(call.notes, call.ages, "") if self.notes else ()
         if last:
             self.layout.add_images(tokens := last.copy(), others)
-            self.layout.add_window(tokens, recent)
+            self.layout.add_window(tokens, recent, notes=notes)
         else:
-            tokens = self.layout.prompt(clip.instruction, others, recent)
+            tokens = self.layout.prompt(call.instruction or clip.instruction, others, recent, notes=notes)
         self.layout.add_text(tokens, answer)
         return tokens[len(last) :]
 
@@ -105,6 +110,7 @@ class Batch:
     subtask: Tensor  # the one due at that frame
     following: Tensor  # the one after that
     listed: Tensor  # its position in the window if the answer lists it, 0 if not, IGNORE in the bank
+    noted: Tensor  # as `CorpusEpisode.noted`
 
     @property
     def has_next(self) -> Tensor:
@@ -135,7 +141,8 @@ def collate(sequences: Sequence[Packed], pad: int, device: torch.device, multipl
                 if owner >= 0 and frame in calls[owner].recent:
                     position = frame - calls[owner].recent.start + 1
                     listed = position if position in calls[owner].positions else 0
-                labels = (clip.subtasks[frame], clip.following[frame], listed)
+                noted = IGNORE if clip.noted is None or clip.subtasks[frame] == UNTAUGHT else clip.noted[frame]
+                labels = (clip.subtasks[frame], clip.following[frame], listed, noted)
                 images.append((clip.first + frame, camera, token.patch, len(clip) - 1 - frame, *labels))
     table = torch.tensor(np.array(images, np.int64).T, device=device)
     tensors = [torch.from_numpy(array).to(device) for array in (ids, positions, mask, targets, branch)]

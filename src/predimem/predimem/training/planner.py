@@ -24,6 +24,7 @@ from predimem.training.distributed import Ranks, join_ranks
 from predimem.training.features import frozen_features, stored
 from predimem.training.fit import Objective, Scores, fit, score
 from predimem.training.language_model import CallSampler, LanguageWithHeads
+from predimem.training.note_calls import note_format
 from predimem.training.pretrained import Pretrained, find_model, gather
 from predimem.training.recipe import Recipe
 from predimem.training.scratch_model import scratch_network
@@ -90,7 +91,7 @@ def _train(  # noqa: PLR0913, PLR0917
     corpus: Corpus, out: Path, recipe: Recipe, meter: Meter, cache: Path | None, ranks: Ranks, setup: DeviceSetup
 ) -> Validation:
     manifest = Manifest(
-        spec=recipe.spec,
+        spec=recipe.spec.under(recipe.memory),
         cameras=recipe.cameras,
         image=recipe.image,
         prompt=recipe.prompt,
@@ -100,6 +101,7 @@ def _train(  # noqa: PLR0913, PLR0917
         seeds=corpus.seeds,
         follow=corpus.follow,
         least_latency=corpus.least_latency,
+        notes=note_format(corpus.clips, recipe.notes) if recipe.memory == "notes" else None,
     )
     torch.manual_seed(recipe.seed)
     base = None
@@ -109,7 +111,8 @@ def _train(  # noqa: PLR0913, PLR0917
         base = Pretrained(checkpoint, base_name, manifest, recipe.lora)
         network = base.network
     else:
-        network = fresh = scratch_network(recipe, manifest, (clip.instruction for clip in corpus.training))
+        instructions = (clip.instruction_at(span.start) for clip in corpus.training for span in clip.spans)
+        network = fresh = scratch_network(recipe, manifest, instructions)
     job = TrainingJob(
         version=corpus.version, recipe=recipe, dataset=corpus.fingerprint, base=base.fingerprint if base else ""
     )

@@ -85,6 +85,21 @@ class BankNoise(Config):
     add: float = Field(default=0.01, ge=0, le=1)  # that any other frame is kept
     # Noise on the tower's output, as a share of its RMS. It hides the details by which an episode could be recognised.
     features: float = Field(default=0, ge=0, le=2)
+    # With notes, `jitter` and `drop` apply to them too.
+    late_note: float = Field(default=0.2, ge=0, le=1)  # the chance that a note is still unwritten after its call
+    wrong_note: float = Field(default=0.1, ge=0, le=1)  # that a new note has a wrong value
+    other_notes: float = Field(default=0.5, ge=0, le=1)  # that there are old notes which do not matter
+    forget: float = Field(default=0.3, ge=0, le=1)  # that keyframes from before a note have left the bank
+
+
+NO_NOISE = BankNoise(**dict.fromkeys(BankNoise.model_fields, 0))
+
+
+class NoteRecipe(Config):
+    """Beyond these, all ages and all values of a countdown read alike."""
+
+    max_age: PositiveFloat = 10  # seconds
+    max_count: int = Field(default=5, ge=2)
 
 
 class Recipe(Config):
@@ -104,6 +119,7 @@ class Recipe(Config):
     vision: Vision = Vision()
     language: Language = Language()
     noise: BankNoise = BankNoise()
+    notes: NoteRecipe = NoteRecipe()
 
 
 SHIPPED = ("builtin", "paper", "memer", "24gb")
@@ -140,7 +156,8 @@ def _settings_of(model: str, online: bool) -> dict[str, Any]:
         return {}
     known = read_json(Manifest, path, "the checkpoint's file").model_dump(exclude_unset=True)
     keys = {"spec": "spec", "cameras": "cameras", "image": "image", "prompt": "prompt", "trained_with": "memory"}
-    return {ours: known[key] for key, ours in keys.items() if key in known}
+    ages = {"notes": {"max_age": notes["max_age"]}} if "max_age" in (notes := known.get("notes") or {}) else {}
+    return {ours: known[key] for key, ours in keys.items() if key in known} | ages
 
 
 def _find(source: str) -> Path:

@@ -6,6 +6,7 @@ from typing import Any
 import tokenizers
 import transformers
 
+from predimem.core.notes import STATUSES
 from predimem.planner import answer, prompt
 from predimem.planner.manifest import Manifest
 from predimem.planner.qwen import QwenNetwork
@@ -53,9 +54,13 @@ def fit_tokenizer(texts: Iterable[str], whole: Iterable[str] = ()) -> Any:
 def scratch_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[str]) -> QwenNetwork:
     wording = manifest.prompt
     fixed = [prompt.QWEN.opening(wording), wording.keyframes, wording.recent, prompt.QWEN.closing]
-    tokenizer = fit_tokenizer(
-        [*instructions, *map(answer.escape, manifest.subtasks)], [*fixed, answer.OPEN, answer.MIDDLE, answer.CLOSE]
-    )
+    texts = [*instructions, *map(answer.escape, manifest.subtasks)]
+    fixed += [answer.OPEN, answer.MIDDLE, answer.CLOSE]
+    if notes := manifest.notes:
+        texts += [text for change in notes.changes or () for text in (answer.escape(change), f" {change}")]
+        fixed += [*notes.fixed_pieces(), answer.STATUS, *(status + answer.NOTES for status in STATUSES)]
+        fixed += [answer.NEXT_NOTE, answer.LAST_NOTE]
+    tokenizer = fit_tokenizer(texts, fixed)
     vision, language, size = recipe.vision, recipe.language, recipe.image
     head = language.width // language.heads
     third = head // 2 // 3

@@ -8,10 +8,12 @@ from predimem.core.errors import AnswerError
 from predimem.core.identity import ModelInfo
 from predimem.core.images import encode_png
 from predimem.core.messages import Frame
+from predimem.core.notes import MAX_CHANGES, STATUSES
 from predimem.core.protocols import Answer, Query
 from predimem.planner.answer import allowed_subtasks, read_answer
 from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
+from predimem.planner.note_format import NoteFormat
 from predimem.planner.prompt import user_content
 
 TIMEOUT = 10.0  # seconds
@@ -44,9 +46,10 @@ class ChatPlanner:
 
     def plan(self, query: Query) -> Answer:
         allowed = allowed_subtasks(self._manifest.subtasks, query)
-        text = self._ask(query, self._format(allowed, len(query.recent)))
+        notes = self._manifest.note_format(query)
+        text = self._ask(query, self._format(allowed, len(query.recent), notes))
         try:
-            return read_answer(text, query, allowed, self._client.quote)  # not every server enforces a schema
+            return read_answer(text, query, allowed, self._client.quote, notes)  # not every server enforces a schema
         except AnswerError as error:
             error.output = self._client.hide_key(text)
             raise
@@ -80,21 +83,26 @@ class ChatPlanner:
         frames = {(frame.episode, frame.number): frame for frame in (*query.keyframes, *query.recent)}
         self._pictures = pictures = {key: self._pictures.get(key) or self._encode(frames[key]) for key in frames}
         words, cameras = self._manifest.prompt, len(self._manifest.cameras)
-        return user_content(words, query, cameras, lambda frame: pictures[frame.episode, frame.number])
+        notes = self._manifest.note_format(query)
+        return user_content(words, query, cameras, lambda frame: pictures[frame.episode, frame.number], notes)
 
     def _encode(self, frame: Frame) -> list[Json]:
         files = map(encode_png, self._manifest.images_of(frame))
         urls = (f"data:image/png;base64,{base64.b64encode(file).decode()}" for file in files)
         return [{"type": "image_url", "image_url": {"url": url}} for url in urls]
 
-    def _format(self, allowed: list[str], window: int) -> Json:
+    def _format(self, allowed: list[str], window: int, notes: NoteFormat | None) -> Json:
         if self._options.format != "schema":
             return {"response_format": {"type": "json_object"}} if self._options.format == "json" else {}
         positions = {"type": "integer", "enum": list(range(1, window + 1))}
-        properties = {
+        properties: Json = {
             "current_primitive": {"type": "string"} | ({"enum": allowed} if allowed else {}),
             "keyframe_positions": {"type": "array", "items": positions, "maxItems": window},
         }
+        if notes:
+            change = {"type": "string"} | ({"enum": list(notes.changes)} if notes.changes else {})
+            properties["status"] = {"type": "string", "enum": list(STATUSES)}
+            properties["notes"] = {"type": "array", "items": change, "maxItems": MAX_CHANGES * (notes.changes != ())}
         schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
         named = {"name": "answer", "strict": True, "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
@@ -111,7 +119,9 @@ class TruncationCheck:
     def __init__(self) -> None:
         self._per_image: float | None = None  # tokens
         self._most = 0  # images in a prompt that was read whole
-        self._last: tuple[Json, int, int] | None = None  # such a prompt's first part, its images and its tokens
+        self._last: tuple[Json, int, int, int] | None = (
+            None  # such a prompt's first part, its characters, its images and its tokens
+        )
 
     def is_truncated(self, parts: list[Json], tokens: int, count: Callable[[list[Json]], int | None]) -> bool:
         """`tokens` is what the server read of `parts`, and `count` asks it the same of others."""
@@ -121,12 +131,15 @@ class TruncationCheck:
             self._per_image = (tokens - (count(words) or tokens)) / images
         if not self._per_image:  # the server's counts say nothing
             return False
-        if images >= self._most and not self._as_predicted(parts[0], images, tokens) and count(parts[1:]) == tokens:
+        prompt = parts[0], sum(len(part["text"]) for part in words), images, tokens
+        if images >= self._most and not self._as_predicted(*prompt) and count(parts[1:]) == tokens:
             return True
-        self._most, self._last = max(self._most, images), (parts[0], images, tokens)
+        self._most, self._last = max(self._most, images), prompt
         return False
 
-    def _as_predicted(self, first: Json, images: int, tokens: int) -> bool:
+    def _as_predicted(self, first: Json, characters: int, images: int, tokens: int) -> bool:
         if self._last is None or self._last[0] != first or not self._per_image:
             return False
-        return abs(tokens - self._last[2] - (images - self._last[1]) * self._per_image) <= SLACK
+        # Notes and ages come and go. No token is shorter than a character, so those bound what they change.
+        slack = SLACK + abs(characters - self._last[1])
+        return abs(tokens - self._last[3] - (images - self._last[2]) * self._per_image) <= slack
