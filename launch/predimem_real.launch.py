@@ -21,7 +21,8 @@ ARGUMENTS = {
         "A model's folder, a hub name, a server's URL, or none. With emulate also builtin or oracle.",
     ),
     "policy": ("skills", "An openpi server as ws://HOST:PORT, or idle. With emulate also skills."),
-    "memory": ("keyframes", "keyframes; or the baselines recent (no bank), votes, memer, fifo and even."),
+    "memory": ("", "keyframes, notes, or a baseline. The default is keyframes, or notes if the planner learned them."),
+    "memory_name": ("", "A name or a .json file under which the notes outlast each episode."),
     "memory_capacity": (str(MAX_KEYFRAMES), "The most keyframes to keep, if the planner can read so many."),
     "profile": (
         "",

@@ -10,6 +10,7 @@
   <exec_depend>predimem_interfaces</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

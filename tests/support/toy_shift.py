@@ -65,7 +65,11 @@ def shift(rng, fillers, most):
     colour = str(rng.choice(list(LAMPS)))
     yield Job(rng, WATCH_LAMP, colour)
     for number in range(fillers):
-        yield Job(rng, IGNORE_LAMP, str(rng.choice(list(LAMPS)))) if number % 2 else Job(rng, "knock", int(rng.integers(1, most + 1)))
+        yield (
+            Job(rng, IGNORE_LAMP, str(rng.choice(list(LAMPS))))
+            if number % 2
+            else Job(rng, "knock", int(rng.integers(1, most + 1)))
+        )
     yield Job(rng, NAME_LAMP, colour)
 
 

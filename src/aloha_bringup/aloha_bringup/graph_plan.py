@@ -8,6 +8,7 @@ from predimem.core.config import validate
 from predimem.core.errors import InputError
 from predimem.evaluation.results import Method
 from predimem.memory.journal import JOURNALS
+from predimem.memory.service import named_memory
 from predimem_ros import network
 from predimem_ros.graph import MAX_TIME_LIMIT
 from predimem_ros.options import GraphOptions
@@ -32,7 +33,9 @@ def check_time_limit(seconds: float | None) -> None:
 def make_plan(method: Method, values: Mapping[str, object]) -> GraphPlan:
     """Completes the graph's options with what the method needs."""
     settings = method.settings
+    named = named_memory(str(values.get("memory_name", "")), settings.memory)
     needs = {
+        "memory_name": str(named.path) if named else "",
         "planner_reads_state": method.planner.reads_state,
         "policy_cameras": ",".join(method.policy.cameras),
         **settings.model_dump(exclude={"spec"}),

@@ -67,7 +67,7 @@ def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
     numbers = _read(_Numbers, arguments)
     plan = simulation.prepare(
         suite,
-        **{key: arguments[key] for key in ("planner", "policy", "memory", "clock", "profile")},
+        **{key: arguments[key] for key in ("planner", "policy", "memory", "memory_name", "clock", "profile")},
         capacity=read_spec(arguments).capacity,
     )
     job = _rollout_job(arguments, task, numbers, plan.options)
@@ -90,6 +90,7 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
         planner=arguments["planner"],
         policy=arguments["policy"],
         memory=arguments["memory"],
+        memory_name=arguments["memory_name"],
         profile=arguments["profile"],
         emulate=chosen.emulate,
         role=arguments["role"],

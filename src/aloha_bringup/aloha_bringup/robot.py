@@ -12,12 +12,12 @@ from pydantic import ConfigDict
 from aloha_bringup.graph_plan import LOGS, GraphPlan, make_plan
 from aloha_bringup.profiles import profile_path
 from predimem.core import credentials
-from predimem.core.config import TASK_SUFFIXES, Config, read_config, validate
+from predimem.core.config import TASK_SUFFIXES, Config, read_config
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.core.profile import Profile, load_profile
-from predimem.core.settings import MemorySpec, Settings
+from predimem.core.settings import MemorySpec, Settings, memory_kind
 from predimem.data.episode import StoredEpisode
 from predimem.data.playback import open_playback, time_limit_of, with_cameras_of
 from predimem.data.robot_task import Line, TeachingTask, one_line
@@ -55,7 +55,7 @@ def prepare(  # noqa: PLR0913
     *,
     planner: str,
     policy: str,
-    memory: str,
+    memory: str | None,
     profile: str,
     emulate: bool,
     role: str = "both",
@@ -64,6 +64,7 @@ def prepare(  # noqa: PLR0913
     ros2_control: bool = False,
     spec: MemorySpec | None = None,
     playback: Path | None = None,
+    memory_name: str = "",
 ) -> GraphPlan:
     """Raises `InputError` for all that can be found wrong without starting the graph.
 
@@ -88,12 +89,17 @@ def prepare(  # noqa: PLR0913
     if peer:
         credentials.link_context(listens=role == "gpu")
     subtasks: tuple[str, ...] = ()
+    asked = memory_kind(memory, memory_name)
     if role == "robot":
+        if memory_name:
+            raise InputError("the memory runs on the GPU's machine; name it there, and give --memory notes here")
+        bank = asked or "keyframes"
         # The defaults cannot be what the other machine runs for a real robot, and must not go into its results.
         planner, policy = (f"that of {peer}" if n in _DEFAULTS and not emulate else n for n in (planner, policy))
         models = _elsewhere(planner, spec or MemorySpec(), ()), _elsewhere(policy, MemorySpec(), robot.camera_names)
     else:
         source = registry.find_planner(planner)
+        bank = source.memory(asked)
         subtasks = source.manifest.subtasks if source.info.cameras else ()  # one that sees nothing has no manifest
         driving = registry.find_policy(policy, robot)
         models = source.info, driving.info
@@ -114,12 +120,11 @@ def prepare(  # noqa: PLR0913
         "role": role,
         "peer": peer,
         "link_port": link_port,
+        "memory_name": memory_name,
     }
     for kind, model in zip(("planner", "policy"), models, strict=True):
         robot.require_cameras(model.cameras, f"the {kind} {model.name}")
-    settings = validate(
-        Settings, {"memory": memory, "spec": models[0].spec.capped(spec.capacity if spec else None)}, "the options"
-    )
+    settings = Settings(memory=bank, spec=models[0].spec.capped(spec.capacity if spec else None).under(bank))
     plan = make_plan(Method(planner=models[0], policy=models[1], settings=settings, profile=robot.name), values)
     plan = offering(plan, subtasks)
     if recorded:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from aloha_bringup.graph_plan import GraphPlan, make_plan
 from aloha_bringup.profiles import profile_path
-from predimem.core.config import validate
 from predimem.core.profile import load_profile
-from predimem.core.settings import Settings
+from predimem.core.settings import memory_kind
 from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import Report
 from predimem.monitor.result import EpisodeResult
@@ -28,18 +27,19 @@ def prepare(  # noqa: PLR0913
     *,
     planner: str | None,
     policy: str | None,
-    memory: str,
+    memory: str | None,
     clock: str,
     profile: str | None,
     capacity: int | None = None,
+    memory_name: str = "",
 ) -> SimulationPlan:
     """Raises `InputError` for all that can be found wrong without starting the graph. None is the suite's default."""
     suite = suite or find_suite()
     suite.refuse_unsupported(clock=clock != "lockstep")
     path = profile_path(suite.profile if profile is None else profile)
-    settings = validate(Settings, {"memory": memory}, "the options")
-    work = Evaluate.prepare(suite, load_profile(path), planner, policy, settings=settings, capacity=capacity)
-    models = {"planner": work.planner.spec, "policy": work.policy.spec}
+    kind = memory_kind(memory, memory_name)
+    work = Evaluate.prepare(suite, load_profile(path), planner, policy, memory=kind, capacity=capacity)
+    models = {"planner": work.planner.spec, "policy": work.policy.spec, "memory_name": memory_name}
     plan = make_plan(
         work.method, {"profile": str(path), "clock": clock, "suite": suite.name} | models | suite.options()
     )

@@ -5,17 +5,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sensor_msgs.msg import CompressedImage
+from std_srvs.srv import Trigger
 
-from predimem.core.errors import RefusedError
-from predimem.core.images import encode_preview
+from predimem.core.errors import AnswerError, RefusedError
 from predimem.core.messages import Bank
+from predimem.core.notes import UNDER_WAY, NoteUpdate, clean_answer
 from predimem.core.protocols import Nomination
 from predimem.memory import status
 from predimem.memory.bank import RECALL
 from predimem.memory.service import MemoryService, MemoryUnavailableError
-from predimem_interfaces.srv import CommitMemory, EditMemory, ReadMemory, ShowMemory
+from predimem_interfaces.msg import Note
+from predimem_interfaces.srv import CommitMemory, EditMemory, EditNote, ReadMemory, ShowMemory
 from predimem_ros import convert, names
 from predimem_ros.heartbeat import NodeStatus, publish_status
 from predimem_ros.host import host
@@ -25,7 +28,8 @@ from predimem_ros.process import Member, run_node
 
 def build(member: Member) -> Callable[[], NodeStatus]:
     journals, pauses = member.options.journals, not member.options.find_suite().actions.synchronous
-    memory = MemoryService(member.settings, Path(journals) if journals else None, RECALL, pauses=pauses)
+    name = member.options.memory_name
+    memory = MemoryService(member.settings, Path(journals) if journals else None, RECALL, pauses=pauses, name=name)
     hosted = host(member, memory, Ports(member, memory.inputs, [Bank]))
 
     # Both services catch up first: after a restart in lockstep, the planner's turn comes before this node's next.
@@ -36,7 +40,10 @@ def build(member: Member) -> Callable[[], NodeStatus]:
         except MemoryUnavailableError as error:
             return ReadMemory.Response(error=str(error))
         frames = [convert.frame_to_ros(frame) for frame in view.frames]
-        return ReadMemory.Response(keyframes=view.keyframes, recent=view.recent, frames=frames)
+        noted = view.notes and vars(view.notes) | {"notes": [Note(**vars(note)) for note in view.notes.notes]}
+        return ReadMemory.Response(
+            keyframes=view.keyframes, recent=view.recent, frames=frames, keeps_notes=bool(noted), **noted or {}
+        )
 
     def commit(request: CommitMemory.Request, response: CommitMemory.Response) -> CommitMemory.Response:
         hosted.catch_up()
@@ -44,24 +51,32 @@ def build(member: Member) -> Callable[[], NodeStatus]:
             memory.counters["malformed_requests"] += 1
             return CommitMemory.Response(error="each nomination needs one confidence")
         try:
-            memory.commit(
-                request.episode, request.seen, list(map(Nomination, request.nominations, request.confidences))
-            )
-        except MemoryUnavailableError as error:
+            said = clean_answer(request.status or UNDER_WAY, request.notes)
+            update = NoteUpdate(request.instruction, request.subtask, *said) if request.subtask else None
+            nominations = list(map(Nomination, request.nominations, request.confidences))
+            memory.commit(request.episode, request.seen, nominations, update)
+        except (MemoryUnavailableError, AnswerError) as error:
             return CommitMemory.Response(error=str(error))
         hosted.poke()
         return response
 
-    def edit(pin: bool, request: EditMemory.Request, _: EditMemory.Response) -> EditMemory.Response:
+    def grant(act: Callable[[Any], None], request: Any, response: Any) -> Any:
         try:
-            memory.edit(request.episode, request.frame, pin=pin)
+            act(request)
         except RefusedError as error:
-            return EditMemory.Response(success=False, message=str(error))
+            response.message = str(error)
+            return response
         hosted.poke()
-        return EditMemory.Response(success=True)
+        response.success = True
+        return response
 
-    member.node.create_service(EditMemory, names.PIN, partial(edit, True))
-    member.node.create_service(EditMemory, names.DROP, partial(edit, False))
+    for kind, service, act in (
+        (EditMemory, names.PIN, lambda request: memory.edit(request.episode, request.frame, pin=True)),
+        (EditMemory, names.DROP, lambda request: memory.edit(request.episode, request.frame, pin=False)),
+        (EditNote, names.EDIT_NOTE, lambda request: memory.edit_note(request.change)),
+        (Trigger, names.GO_ON, lambda _: memory.go_on()),
+    ):
+        member.node.create_service(kind, service, partial(grant, act))
     member.node.create_service(ShowMemory, names.SHOW_MEMORY, partial(_show, memory))
     publish_status(member.node, status.TOPIC, memory.status)
     member.node.create_service(ReadMemory, names.READ_MEMORY, read)
@@ -73,8 +88,7 @@ def _show(memory: MemoryService, request: ShowMemory.Request, _: ShowMemory.Resp
     """It does not catch up: in lockstep, looking must not change when the memory takes its inputs."""
     if not len(request.frames) == len(request.cameras) <= status.MAX_PICTURES:
         return ShowMemory.Response(error=f"ask for at most {status.MAX_PICTURES} frames, each with one camera")
-    images = map(partial(memory.picture, request.episode), request.frames, request.cameras)
-    jpegs = (b"" if image is None else encode_preview(image) for image in images)
+    jpegs = map(partial(memory.picture, request.episode), request.frames, request.cameras)
     return ShowMemory.Response(pictures=[CompressedImage(format="jpeg", data=array.array("B", jpeg)) for jpeg in jpegs])
 
 

@@ -20,6 +20,7 @@ from predimem_cli.commands import (
     generate,
     keygen,
     merge,
+    notes,
     official,
     plot,
     record,
@@ -43,6 +44,7 @@ app = typer.Typer(
 app.command("sim")(sim.sim)
 app.command("robot")(robot.robot)
 app.command("console")(console.console)
+app.command("notes")(notes.notes)
 app.command("record")(record.record)
 app.command("doctor")(doctor.doctor)
 app.command("trials")(trials.trials)

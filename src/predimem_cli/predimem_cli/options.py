@@ -39,9 +39,13 @@ Policy = Annotated[
     str, typer.Option(help="skills, builtin, idle, a model's folder, or an openpi server as ws://HOST:PORT.")
 ]
 Memory = Annotated[
-    MemoryKind,
-    typer.Option(case_sensitive=False, help="The kind of memory. All but keyframes and notes are baselines."),
+    MemoryKind | None,
+    typer.Option(
+        case_sensitive=False,
+        help="All but keyframes and notes are baselines [default: keyframes, or notes if the planner learned them].",
+    ),
 ]
+MemoryName = Annotated[str, typer.Option(help="A name or a .json file under which the notes outlast each episode.")]
 Capacity = Annotated[
     int, typer.Option(min=1, max=MAX_KEYFRAMES, help="The most keyframes to keep, if the planner can read so many.")
 ]

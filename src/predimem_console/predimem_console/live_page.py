@@ -32,7 +32,7 @@ NICENESS = 5
 MAX_DELAY_MS = 10_000
 TRY_LATER, MALFORMED = 1013, 1008  # WebSocket's codes
 
-_Name = Annotated[str, Field(max_length=64, pattern=r"^[^\x00]*$")]
+_Name = Annotated[str, Field(max_length=128, pattern=r"^[^\x00]*$")]
 
 
 class PageMessage(Config):

@@ -30,7 +30,7 @@ _USE_HARDWARE = "use the hardware stop"
 class OperatorRequest(Config):
     do: str
     ticket: float = 0.0  # the console's time in the newest state that the page has shown
-    text: str = Field(default="", max_length=MAX_INSTRUCTION)  # a task, an instruction or a subtask
+    text: str = Field(default="", max_length=MAX_INSTRUCTION)  # a task, an instruction, a subtask or a note
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     time_limit: float = Field(default=0.0, ge=0, le=MAX_TIME_LIMIT)
     episode: str = Field(default="", max_length=64, pattern=r"^[A-Za-z0-9]*$")
@@ -110,7 +110,7 @@ class OperatorRequests:
             raise RefusedError(reason)
         if "\0" in request.text:
             raise InputError("a text may not hold the character NUL")
-        if request.do in _MOVING or (request.do == "correct" and not same_words(request.text, WATCH)):
+        if request.do in (*_MOVING, "go_on") or (request.do == "correct" and not same_words(request.text, WATCH)):
             # A request that lay in a slow network must not start the robot when nobody expects it any more.
             if request.ticket <= self._stopped:
                 raise RefusedError("the robot was stopped since; look, and ask again")

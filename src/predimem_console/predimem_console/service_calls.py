@@ -16,7 +16,7 @@ from predimem.data.recording import job
 from predimem_console import trial_messages
 from predimem_console.operator_requests import OperatorRequest
 from predimem_interfaces.action import RunTask
-from predimem_interfaces.srv import AnswerTrial, EditMemory, SetSubtask
+from predimem_interfaces.srv import AnswerTrial, EditMemory, EditNote, SetSubtask
 from predimem_ros import graph, names
 
 # The action's own services: unlike an action client, they can also cancel a goal that another has sent.
@@ -31,6 +31,8 @@ _SERVICES = {
     "stop": (Trigger, names.STOP, "motion"),
     "pin": (EditMemory, names.PIN, "memory_bank"),
     "drop": (EditMemory, names.DROP, "memory_bank"),
+    "note": (EditNote, names.EDIT_NOTE, "memory_bank"),
+    "go_on": (Trigger, names.GO_ON, "memory_bank"),
     "answer": (AnswerTrial, trial_messages.SERVICE, "predimem trials"),
     **{f"record_{name}": (Trigger, job.service(name), "the recorder") for name in job.REQUESTS if name != "advance"},
 }
@@ -85,6 +87,8 @@ def _message(request: OperatorRequest, kind: Any) -> Any:
         message.goal = RunTask.Goal(task=request.text, seed=request.seed, time_limit=request.time_limit)
     elif kind is SetSubtask:
         message.text = request.text
+    elif kind is EditNote:
+        message.change = request.text
     elif kind is EditMemory:
         message.episode, message.frame = request.episode, request.frame
     elif kind is AnswerTrial and request.answer:

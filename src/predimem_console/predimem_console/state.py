@@ -200,6 +200,12 @@ class ConsoleState:
         return bool(graph and graph.setup.world == "simulation" and not (_running(graph) or graph.waiting))
 
     def headline(self, now: float) -> Headline:
+        """A question for the operator gives way to any worse news."""
+        usual, memory = self._state_headline(now), self.memory.fresh(now)
+        asks = memory and memory.question and usual.level == "live"
+        return Headline("warn", "Needs you", memory.question) if memory and asks else usual
+
+    def _state_headline(self, now: float) -> Headline:
         graph, safety, setup = self.graph.fresh(now), self.safety.fresh(now), self.setup
         running = _running(graph)
         if graph and graph.setup.direct:
@@ -233,6 +239,7 @@ class ConsoleState:
             memory = self.memory.fresh(now)
             shut = "" if memory and memory.editable else NO_EPISODE if memory and memory.capacity else "it has no bank"
             controls["pin"] = controls["drop"] = shut if memory else "memory_bank is silent"
+            controls |= _note_controls(self.memory.last, "" if memory else "memory_bank is silent")
         if recorder := self.recorder.fresh(now):
             controls |= _recorder_controls(recorder, teaching=bool(setup and setup.teleoperate))
         elif self._recorded:
@@ -276,6 +283,15 @@ def _simulated(graph: GraphStatus, missing: list[str]) -> Headline:
     return Headline("live", "Running", episode.hold and f"holding: {episode.hold}")
 
 
+def _note_controls(memory: MemoryStatus, silent: str) -> dict[str, str]:
+    if memory.notes is None:
+        return {}
+    return {
+        "note": silent or ("" if memory.editable or memory.name else NO_EPISODE),
+        "go_on": silent or ("" if memory.question else "the robot is not waiting for an answer"),
+    }
+
+
 def _safety_controls(safety: SafetyStatus | None) -> dict[str, str]:
     if safety is None:
         return dict.fromkeys(("arm", "home", "clear"), "motion is silent")
@@ -296,7 +312,7 @@ def _recorder_controls(status: RecorderStatus, *, teaching: bool) -> dict[str, s
     if teaching:
         controls["record_start"] = "it is recording" if status.recording else status.blocker
         controls["record_next"] = idle or ("" if status.upcoming else "no subtask is left to mark")
-        controls["record_stop"] = idle
+        controls["record_stop"] = controls["record_failed"] = idle
     return controls
 
 

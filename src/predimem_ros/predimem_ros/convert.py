@@ -166,20 +166,24 @@ def frame_from_ros(frame: ros.Frame) -> own.Frame:
 
 def bank_to_ros(bank: own.Bank) -> ros.Bank:
     edits = {"pinned": bank.pinned, "dropped": bank.dropped}
-    return ros.Bank(stamp=time_to_ros(bank.stamp), episode=bank.episode, keyframes=bank.keyframes, **edits)
+    notes = {"notes": list(bank.notes), "note_edits": bank.note_edits, "question": bank.question}
+    return ros.Bank(stamp=time_to_ros(bank.stamp), episode=bank.episode, keyframes=bank.keyframes, **edits, **notes)
 
 
 def bank_from_ros(bank: ros.Bank) -> own.Bank:
-    return own.Bank(bank.episode, time_from_ros(bank.stamp), *map(tuple, (bank.keyframes, bank.pinned, bank.dropped)))
+    frames = tuple(bank.keyframes), tuple(bank.pinned), tuple(bank.dropped)
+    return own.Bank(bank.episode, time_from_ros(bank.stamp), *frames, tuple(bank.notes), bank.note_edits, bank.question)
 
 
 def subtask_to_ros(subtask: own.Subtask) -> ros.Subtask:
     stamp = time_to_ros(subtask.stamp)
-    return ros.Subtask(stamp=stamp, episode=subtask.episode, frame=subtask.frame, text=subtask.text)
+    return ros.Subtask(
+        stamp=stamp, episode=subtask.episode, frame=subtask.frame, text=subtask.text, status=subtask.status
+    )
 
 
 def subtask_from_ros(subtask: ros.Subtask) -> own.Subtask:
-    return own.Subtask(subtask.episode, time_from_ros(subtask.stamp), subtask.frame, subtask.text)
+    return own.Subtask(subtask.episode, time_from_ros(subtask.stamp), subtask.frame, subtask.text, subtask.status)
 
 
 def chunk_to_ros(chunk: own.ActionChunk) -> ros.ActionChunk:

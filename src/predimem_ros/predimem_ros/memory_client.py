@@ -9,6 +9,7 @@ from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
+from predimem.core.notes import Note, NotesView, NoteUpdate
 from predimem.core.protocols import Nomination
 from predimem.memory.service import EPISODE_OVER, MemoryUnavailableError, MemoryView
 from predimem_interfaces.srv import CommitMemory, ReadMemory
@@ -38,11 +39,18 @@ class MemoryClient:
 
     def read(self, episode: str, have: Collection[int]) -> MemoryView:
         view = self._call(self._read, ReadMemory.Request(episode=episode, have=list(have)))
-        return MemoryView(tuple(view.keyframes), tuple(view.recent), tuple(map(convert.frame_from_ros, view.frames)))
+        notes = tuple(Note(note.key, note.value, note.frame, note.age) for note in view.notes)
+        noted = NotesView(view.instruction, notes, tuple(view.ages), view.subtask, view.question)
+        frames = tuple(map(convert.frame_from_ros, view.frames))
+        return MemoryView(tuple(view.keyframes), tuple(view.recent), frames, noted if view.keeps_notes else None)
 
-    def commit(self, episode: str, seen: int, nominations: Sequence[Nomination]) -> None:
+    def commit(
+        self, episode: str, seen: int, nominations: Sequence[Nomination], update: NoteUpdate | None = None
+    ) -> None:
         frames, confidences = [int(n.frame) for n in nominations], [float(n.confidence) for n in nominations]
-        request = CommitMemory.Request(episode=episode, seen=seen, nominations=frames, confidences=confidences)
+        request = CommitMemory.Request(
+            episode=episode, seen=seen, nominations=frames, confidences=confidences, **(vars(update) if update else {})
+        )
         self._call(self._commit, request)
 
     def _call(self, client: Client, request: object) -> Any:

@@ -22,6 +22,8 @@ from predimem_ros.convert_hardware import safety_from_ros
 from predimem_ros.heartbeat import _NEWEST
 
 REQUESTS = {"arm": names.ARM, "home": names.HOME, "clear": names.CLEAR, "power off": names.POWER_OFF}
+REQUESTS |= {"go on": names.GO_ON}
+_NODES = {"power off": graph.DRIVER, "go on": "memory_bank"}  # `motion` serves the others
 SILENCE = 2.0  # seconds
 ASK_AGAIN = 1.0
 
@@ -72,9 +74,7 @@ class Operator:
     def ask(self, request: str) -> None:
         """`request` is one of `REQUESTS`. It is never queued: the robot must not start later than it was told to."""
         self._asked = time.monotonic()
-        self.call = self._call(
-            request, self._clients[request], Trigger.Request(), graph.DRIVER if request == "power off" else "motion"
-        )
+        self.call = self._call(request, self._clients[request], Trigger.Request(), _NODES.get(request, "motion"))
 
     def set_subtask(self, text: str) -> Future | None:
         """A correction in a rollout, which no text releases; in teleoperation, a mark."""

@@ -41,11 +41,17 @@ class Takeover(Mark):
     active: bool
 
 
+class Failure(Mark):
+    """The operator says that the attempt at the subtask has just failed."""
+
+    kind: Literal["failure"] = "failure"
+
+
 class End(Mark):
     """A bag without it was cut short."""
 
     kind: Literal["end"] = "end"
 
 
-class AnyMark(RootModel[Begin | SubtaskMark | Takeover | End]):
+class AnyMark(RootModel[Begin | SubtaskMark | Takeover | Failure | End]):
     """Reads a mark of any kind."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from predimem.core.config import Config
+from predimem.core.config import Config, validate
 from predimem.core.units import to_ns
 
 MAX_KEYFRAMES = 512
@@ -40,3 +40,9 @@ class Settings(Config):
     # Lockstep charges each call this many seconds; in real time it is the least time between calls.
     planner_latency: float = Field(default=0.94, ge=0.01, le=60)
     policy_latency: float = Field(default=0.29, ge=0.01, le=60)
+
+
+def memory_kind(asked: str | None, name: str = "") -> MemoryKind | None:
+    """As the user gave it; None leaves it to the planner. A named memory is one of notes."""
+    asked = asked or ("notes" if name else None)
+    return validate(Settings, {"memory": asked}, "the options").memory if asked else None

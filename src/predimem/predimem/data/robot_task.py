@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from predimem.core.config import Config, read_config
 from predimem.core.errors import unknown
+from predimem.core.notes import clean_change
 
 SUITE = "real"  # the shipped tasks are real/NAME
 MAX_LINE = 500
@@ -51,6 +52,21 @@ class SetUp(Config):
     goal: str
 
 
+class TaskNote(Config):
+    """A change to the planner's notes: made after a subtask or at the start, or known from an earlier episode."""
+
+    after: Line = ""
+    write: Line = ""
+    known: Line = ""
+
+    @model_validator(mode="after")
+    def _is_one_change(self) -> "TaskNote":
+        if bool(self.write) == bool(self.known) or (self.known and self.after):
+            raise ValueError("give write, with or without after; or give known alone")
+        clean_change(self.write or self.known)
+        return self
+
+
 class TeachingTask(Config):
     """Recording needs only a name and an instruction."""
 
@@ -65,6 +81,7 @@ class TeachingTask(Config):
     before: tuple[Line, ...] = Field(default=(), max_length=32)
     during: tuple[Line, ...] = Field(default=(), max_length=32)
     subtasks: tuple[Line, ...] = Field(default=(), max_length=64)  # what the operator marks while recording
+    notes: tuple[TaskNote, ...] = Field(default=(), max_length=64)
     stages: tuple[Line, ...] = Field(default=(), max_length=32)
     forbidden: tuple[Line, ...] = Field(default=(), max_length=32)
     goal: Line | None = None
@@ -79,7 +96,19 @@ class TeachingTask(Config):
                 raise ValueError(f"hidden's cases must have the same keys, and 1 and {number} differ in {odd[0]}")
         if both := sorted(facts & set(self.places)):
             raise ValueError(f"{both[0]} is a key of both hidden and places")
-        for line in (*self.before, *self.during, *self.subtasks, *self.stages, *self.forbidden, self.goal or ""):
+        for note in self.notes:
+            if note.after and note.after.casefold() not in map(str.casefold, self.subtasks):
+                raise ValueError(f"a note comes after {note.after!r}, which is not one of the subtasks")
+        noted = (note.write or note.known for note in self.notes)
+        for line in (
+            *self.before,
+            *self.during,
+            *self.subtasks,
+            *noted,
+            *self.stages,
+            *self.forbidden,
+            self.goal or "",
+        ):
             if strange := [key for key in _BLANK.findall(line) if key not in facts and key not in self.places]:
                 raise ValueError(f"{{{strange[0]}}} is a key of neither hidden nor places")
         if untold := [key for key in self.places if f"{{{key}}}" not in " ".join(self.before + self.during)]:
@@ -105,7 +134,7 @@ class TeachingTask(Config):
         for thing, cells in self.places.items():
             places[thing] = shuffled((cell for cell in cells if cell not in places.values()), self.name, thing, seed)[0]
 
-        fill = partial(_fill, hidden | places)
+        fill = partial(fill_blanks, hidden | places)
         return SetUp(
             hidden=hidden,
             places=places,
@@ -118,7 +147,7 @@ class TeachingTask(Config):
 
     def subtasks_of(self, seed: int) -> tuple[str, ...]:
         setup = self.draw(seed)
-        return _fill(setup.hidden | setup.places, *self.subtasks)
+        return fill_blanks(setup.hidden | setup.places, *self.subtasks)
 
     def all_subtasks(self) -> Iterator[str]:
         """Those of every set-up, so that the list gives no hidden fact away."""
@@ -126,7 +155,7 @@ class TeachingTask(Config):
             things = sorted(self.places.keys() & _BLANK.findall(line))
             places = islice(product(*(self.places[thing] for thing in things)), MAX_LAYOUTS)
             for case, cells in product(self.hidden or [{}], places):
-                yield from _fill(case | dict(zip(things, cells, strict=True)), line)
+                yield from fill_blanks(case | dict(zip(things, cells, strict=True)), line)
 
 
 class TrialTask(TeachingTask):
@@ -136,7 +165,7 @@ class TrialTask(TeachingTask):
     goal: Line
 
 
-def _fill(values: dict[str, str], *lines: str) -> tuple[str, ...]:
+def fill_blanks(values: dict[str, str], *lines: str) -> tuple[str, ...]:
     return tuple(_BLANK.sub(lambda blank: values[blank[1]], line) for line in lines)
 
 

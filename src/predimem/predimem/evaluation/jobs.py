@@ -10,7 +10,7 @@ from predimem.core.jobs.shards import Trial
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.profile import Profile
 from predimem.core.protocols import Answer, Planner, Policy, Query, Referee, StateReader
-from predimem.core.settings import Settings
+from predimem.core.settings import MemoryKind, Settings
 from predimem.evaluation.diagnosis.tracing import run_traced
 from predimem.evaluation.folder import Conditions, EvaluationJob, Played
 from predimem.evaluation.results import Method
@@ -42,6 +42,7 @@ class Evaluate:
         policy: str | None = None,
         *,
         settings: Settings | None = None,
+        memory: MemoryKind | None = None,
         capacity: int | None = None,
         early_done: bool = True,
     ) -> "Evaluate":
@@ -49,6 +50,7 @@ class Evaluate:
 
         Args:
             settings: But for `spec`, which the planner brings, and for latencies that the action space fixes.
+            memory: In place of that of `settings`. If neither gives one, it is the planner's own.
             capacity: The user's cap on the bank.
         """
         suite.refuse_unsupported(no_early_done=not early_done)
@@ -59,7 +61,9 @@ class Evaluate:
         s1 = find_policy(policy, profile, suite, PATIENT)
         suite.facts()  # a broken suite is told before the wait for a server
         profile.require_cameras(s1.info.cameras, f"the policy {s1.info.name}")
-        settings = (settings or Settings()).model_copy(update={"spec": s2.info.spec.capped(capacity)})
+        memory = s2.memory(memory or (settings.memory if settings else None))
+        spec = s2.info.spec.capped(capacity).under(memory)
+        settings = (settings or Settings()).model_copy(update={"memory": memory, "spec": spec})
         method = Method(
             planner=s2.info,
             policy=s1.info,

@@ -113,17 +113,18 @@ class NamedMemory:
                 file.flush()
                 os.fsync(file.fileno())  # a robot is often switched off at the wall
 
-    def edit(self, change: str) -> None:
-        """The operator's. Raises `RefusedError`."""
+    def edit(self, *changes: str) -> None:
+        """The operator's: all of them, or none and a `RefusedError`."""
         try:
-            key, value = split_change(change)
+            split = list(map(split_change, changes))
         except ValueError as error:
             raise RefusedError(str(error)) from None
         with self.changing() as notes:
-            old = notes.pop(key, None)
-            if not (old or value):
-                raise RefusedError(f"there is no note {key!r}")
-            if len(notes) >= MAX_NOTES:
-                raise RefusedError(f"there are {MAX_NOTES} notes, which is the limit; remove one first")
-            if value:
-                notes[key] = StoredNote(key=key, value=changed(old.value if old else "", value), written=now())
+            for key, value in split:
+                old = notes.pop(key, None)
+                if not (old or value):
+                    raise RefusedError(f"there is no note {key!r}")
+                if len(notes) >= MAX_NOTES:
+                    raise RefusedError(f"there are {MAX_NOTES} notes, which is the limit; remove one first")
+                if value:
+                    notes[key] = StoredNote(key=key, value=changed(old.value if old else "", value), written=now())

@@ -52,7 +52,7 @@ class Entry(NamedTuple):
     by: Author
     frame: Frame | None = None  # that it rests on, if that is of this episode
     tick: int | None = None  # when it was written; None if that was before the present instruction
-    count: str = ""  # the change that made it, if that was a count
+    counted: str = ""  # the change that made it, if that was a count
 
 
 class Notebook:
@@ -88,7 +88,7 @@ class Notebook:
         for change in update.notes:
             key, value = split_change(change)
             old = self.entries.get(key)
-            again = old and old.count == value and old.tick is not None and tick - old.tick <= self._same_event
+            again = old and old.counted == value and old.tick is not None and tick - old.tick <= self._same_event
             if value in COUNTS and (again or update.status == FAILED):
                 continue
             entry = Entry(value, "planner", frame, tick if current else None, value if value in COUNTS else "")
@@ -106,7 +106,7 @@ class Notebook:
         old = self.entries.get(key)
         if not (old or value):
             raise RefusedError(f"there is no note {key!r}")
-        if not self._put(key, Entry(value, by, None, old.tick if old else now, old.count if old else "")):
+        if not self._put(key, Entry(value, by, None, old.tick if old else now, old.counted if old else "")):
             raise RefusedError(f"there are {MAX_NOTES} notes, which is the limit; remove one first")
         self.edits += by == "operator"
 

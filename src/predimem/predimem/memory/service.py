@@ -292,8 +292,8 @@ class MemoryService(Component):
         self._report()
 
     def _keep_notes(self) -> None:
-        if self.bank.notebook and self._episode.current and not self._lost:
-            self._store.keep(self.bank.notebook, self._episode.current.episode)
+        if self.bank.notebook and self._episode.open and not self._lost:
+            self._store.keep(self.bank.notebook, self._episode.open.episode)
             self._report()
 
     def _hear(self, episode: Episode) -> None:
@@ -339,9 +339,9 @@ class MemoryService(Component):
         self._report()
 
     def _report(self) -> None:
-        refused = self.bank.notebook and self.bank.notebook.refused
+        refused = self.bank.notebook.refused if self.bank.notebook else ""
         no_room = refused and f"there are {MAX_NOTES} notes, which is the limit, and {refused!r} was not kept"
-        journal = self._journal and self._journal.warning
+        journal = self._journal.warning if self._journal else ""
         self.warning = "; ".join(filter(None, [self.question, no_room, self._store.warning, self._full, journal]))
 
 

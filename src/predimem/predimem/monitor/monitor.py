@@ -22,6 +22,7 @@ from predimem.core.messages import (
     Subtask,
     clean_subtask,
 )
+from predimem.core.notes import FAILED
 from predimem.core.protocols import Progress, Referee
 from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
@@ -64,6 +65,8 @@ class EpisodeRun:
     progress: Progress = field(default_factory=lambda: Progress((), 0))
     keyframes: tuple[int, ...] = ()
     edits: dict[int, EventKind] = field(default_factory=dict)  # the operator's, to the bank
+    noted: Bank = field(default_factory=lambda: Bank("", 0, ()))  # the last word of the notes
+    status: str = ""  # the planner's last
     decisions: list[Decision] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     planned: str = ""  # the planner's newest subtask; in teleoperation, the operator's
@@ -289,13 +292,22 @@ class Monitor(Component):
         for number in bank.keyframes:
             if number not in run.keyframes and number not in edits:
                 run.note(now, "keyframe", frame=number)
-        run.keyframes, run.edits = bank.keyframes, edits
+        before = run.noted
+        gone = {text.partition(":")[0] for text in before.notes} - {text.partition(":")[0] for text in bank.notes}
+        for text in (*(f"{key}:" for key in sorted(gone)), *(text for text in bank.notes if text not in before.notes)):
+            run.note(now, "note_edit" if bank.note_edits > before.note_edits else "note", text)
+        if bank.question != before.question:
+            run.note(now, "question" if bank.question else "answer", bank.question)
+        run.keyframes, run.edits, run.noted = bank.keyframes, edits, bank
 
     def _hear(self, run: EpisodeRun, subtask: Subtask, now: int) -> None:
         if run.decisions and subtask.frame <= run.decisions[-1].frame:
             self.counters["late_subtasks"] += 1
             return
         run.decisions.append(Decision(frame=subtask.frame, subtask=subtask.text))
+        if subtask.status == FAILED != run.status:
+            run.note(now, "failed", run.planned, subtask.frame)
+        run.status = subtask.status
         self._plan(run, subtask.text, subtask.frame, min(now, subtask.stamp) if self._teleoperated else now)
         last = not run.progress.more and subtask.stamp >= run.instructed + HEARD
         overruled = self._teleoperated or run.correction or run.led or run.progress.own_rules

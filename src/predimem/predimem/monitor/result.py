@@ -28,6 +28,11 @@ EventKind = Literal[
     "planner_problem",
     "policy_problem",
     "instruction",
+    "note",
+    "note_edit",
+    "failed",
+    "question",
+    "answer",
 ]
 PROBLEMS = ("planner_problem", "policy_problem")  # a run of failed calls begins; or, with no text, is over
 
@@ -40,7 +45,7 @@ class Event(Config):
 
 
 def is_help(event: Event) -> bool:
-    return event.kind in ("correction", "takeover", "pin", "drop")
+    return event.kind in ("correction", "takeover", "pin", "drop", "note_edit", "answer")
 
 
 def first_problem(events: Iterable[Event]) -> Event | None:

@@ -9,6 +9,7 @@ from typing import Self
 from predimem.core.identity import ModelInfo
 from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.core.protocols import Answer, Planner, Query
+from predimem.core.settings import MemoryKind
 from predimem.core.source import ModelSource
 from predimem.planner.checkpoint import BUILTIN, Checkpoint, describe_checkpoint, open_checkpoint
 from predimem.planner.hub import fetch, is_hub_name
@@ -32,6 +33,14 @@ class PlannerSource(ModelSource):
     @cached_property
     def manifest(self) -> Manifest:
         return self.checkpoint.manifest if self.checkpoint else Manifest(cameras=self.info.cameras, spec=self.info.spec)
+
+    def memory(self, asked: MemoryKind | None) -> MemoryKind:
+        """The kind that it runs with. Raises `InputError` for one that it cannot use."""
+        if not self.info.cameras:  # one that sees nothing has no manifest
+            return asked or "keyframes"
+        if asked == "notes":
+            self.manifest.require_notes()
+        return asked or ("notes" if self.manifest.trained_with == "notes" else "keyframes")
 
 
 class NoPlanner:

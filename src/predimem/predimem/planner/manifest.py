@@ -35,9 +35,10 @@ class Manifest(Config):
     notes: NoteFormat | None = None  # for one that was trained with notes, or that needs another wording of them
 
     def note_format(self, query: Query) -> NoteFormat | None:
-        """A planner that learned with notes reads no other prompt, so any other memory shows it none."""
-        if query.notes is None:
-            return self.notes if self.trained_with == "notes" else None
+        """None under a memory without notes."""
+        return None if query.notes is None else self.require_notes()
+
+    def require_notes(self) -> NoteFormat:
         if self.tasks and not self.notes:
             raise InputError(
                 f"the planner was trained without notes; run it with --memory {self.trained_with}, "

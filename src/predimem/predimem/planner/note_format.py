@@ -13,7 +13,6 @@ from predimem.core.config import Config
 from predimem.core.errors import AnswerError
 from predimem.core.notes import EARLIER, Change, Note, count_in, split_change
 from predimem.core.protocols import Query
-from predimem.core.units import to_seconds
 
 _STEPS = (0, 1, 2, 3, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600)  # seconds, to which an age is rounded down
 _LONG_AGO, _EARLIER = " (long ago)", " (before this task)"
@@ -53,9 +52,7 @@ class NoteFormat(Config, str_strip_whitespace=False):
         return pieces + [(self.subtask + subtask, True)] * bool(self.subtask and subtask)
 
     def pieces_of(self, query: Query) -> list[Piece]:
-        newest = query.recent[0].stamp if query.recent else 0
-        ages = query.ages or [max(0, to_seconds(newest - frame.stamp)) for frame in query.keyframes]
-        return self.pieces(query.notes or (), ages, query.subtask)
+        return self.pieces(query.notes or (), query.ages, query.subtask)
 
     def shown(self, key: str, value: str) -> str:
         count, most = count_in(value), self.counts.get(key)

@@ -194,8 +194,8 @@ def load_vlm_planner(
             plain.generate(query, 1)
         return plain
     planner = VlmPlanner(read_network(checkpoint, where, dtype))
-    # A model that answers in its own words may have none for a blank picture, and any may miss a number.
-    with contextlib.suppress(*(() if manifest.subtasks and not manifest.notes else (AnswerError,))):
+    # A model that answers in its own words may have none for a blank picture.
+    with contextlib.suppress(*(() if manifest.subtasks else (AnswerError,))):
         planner.plan(query)
     planner.reset()
     return planner

@@ -4,11 +4,10 @@ import math
 import os
 from collections.abc import Mapping
 
-from predimem.core.config import validate
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Planner
-from predimem.core.settings import MemoryKind, Settings
+from predimem.core.settings import MemoryKind, Settings, memory_kind
 from predimem.core.units import Image
 from predimem.memory.named import StoredNote
 from predimem.memory.service import MemoryService
@@ -26,14 +25,19 @@ class Director:
         name: As `--memory-name`. The notes then outlast each episode, and this program.
     """
 
-    def __init__(self, planner: str | os.PathLike[str] | Planner = "builtin", memory: MemoryKind = "keyframes", name: str | os.PathLike[str] = "") -> None:
-        info = ModelInfo(name="")
+    def __init__(
+        self,
+        planner: str | os.PathLike[str] | Planner = "builtin",
+        memory: MemoryKind | None = None,
+        name: str | os.PathLike[str] = "",
+    ) -> None:
+        self._name = os.fspath(name)
+        info, kind = ModelInfo(name=""), memory_kind(memory, self._name)
         if isinstance(planner, str | os.PathLike):
             source = find_learned_planner(os.fspath(planner))
-            info, planner = source.info, source.load()
-        self._settings = validate(Settings, {"memory": memory, "spec": info.spec}, "the memory")
+            info, kind, planner = source.info, source.memory(kind), source.load()
+        self._settings = Settings(memory=kind or "keyframes", spec=info.spec)
         self._cameras, self._planner = info.cameras, planner
-        self._name = os.fspath(name)
         self._memory = MemoryService(self._settings, name=self._name)  # until the first episode has its own
         self._session: LocalSession | None = None
         self._time = -math.inf

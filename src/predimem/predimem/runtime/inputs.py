@@ -31,9 +31,9 @@ def scalar(value: object) -> object:
     return value.item() if isinstance(value, np.ndarray | np.generic) and value.size == 1 else value
 
 
-def read_stopped(value: object) -> bool:
+def read_stopped(value: object, key: str = "stopped") -> bool:
     if not isinstance(stopped := scalar(value), bool):
-        raise InputError(f"`stopped` must be true or false, and is {value!r:.40}")
+        raise InputError(f"`{key}` must be true or false, and is {value!r:.40}")
     return stopped
 
 

@@ -185,6 +185,11 @@ class LocalSession(PlannerSession):
         phase = Phase.PAUSED if stopped else Phase.RUNNING
         self.memory.receive(Episode(self.episode, 0, 0, self.instruction, phase), 0)
 
+    def instruct(self, instruction: str) -> None:
+        """The episode goes on under another instruction."""
+        self.instruction = instruction
+        self.set_stopped(self.memory.bank.stopped)
+
     def number_at(self, time: float | None) -> int:
         """The place on the grid of a time in seconds, on any clock. With no time, the next place."""
         if time is None or self._start is None:

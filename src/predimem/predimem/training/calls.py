@@ -106,16 +106,24 @@ def _nominate(clip: CorpusEpisode, noise: BankNoise, rng: np.random.Generator) -
 
 
 def call_at(  # noqa: PLR0913, PLR0917
-    clip: CorpusEpisode, bank: list[int], spec: MemorySpec, end: int, seen: int, held: list[int] | None = None
+    clip: CorpusEpisode,
+    bank: list[int],
+    spec: MemorySpec,
+    end: int,
+    seen: int,
+    held: list[int] | None = None,
+    *,
+    first: int = 0,
 ) -> TrainingCall:
     """The call whose newest frame is `end`, after one whose newest frame was `seen`.
 
     Args:
         held: Its keyframes, unless they are simply those of `bank` up to `seen`.
+        first: The earliest frame that its window may show.
     """
     held = [frame for frame in bank if frame <= seen] if held is None else held
     known = next((at for at, frame in enumerate(held) if bank[at : at + 1] != [frame]), len(held))
-    recent = range(max(0, end - spec.window + 1), end + 1)
+    recent = range(max(first, end - spec.window + 1), end + 1)
     earliest = recent.start - min(GRACE, spec.merge_frames)
     listed = {max(frame - recent.start, 0) + 1 for frame in clip.keyframes if earliest <= frame <= end}
     return TrainingCall(known, recent, int(clip.subtasks[end]), tuple(sorted(listed)), tuple(held[known:]))

@@ -29,13 +29,14 @@ from predimem.core.notes import (
 )
 from predimem.memory.notebook import evicted
 from predimem.planner.note_format import NUMBER, NoteFormat
-from predimem.training.calls import GRACE, Drawn, TrainingCall, call_at, draw_bank, draw_moments
+from predimem.training.calls import GRACE, Drawn, TrainingCall, call_at, draw_bank, draw_episode, draw_moments
 from predimem.training.corpus import UNTAUGHT, CorpusEpisode
 from predimem.training.recipe import NO_NOISE, BankNoise, NoteRecipe, Recipe
 
 CATCH_UP = 2.5  # windows for which a change that was missed, or made wrongly, is still due
 # A note is written in one call of hundreds, and all later ones depend on it.
 AT_NOTE = 0.3  # the share of sequences that are drawn around a change, and of their calls that end just after it
+OWN_EPISODE = 0.3  # the share of sequences that see no frame from before their instruction
 MAX_OTHERS = 6  # notes of other episodes, in one sequence
 SHOWN = 3  # frames that are asked for a change, from its own on
 LARGEST_NUMBER = 1000
@@ -71,6 +72,7 @@ class _Passage:
     bank: list[int]
     others: tuple[Note, ...] = ()  # that the episode has not written
     noise: BankNoise = NO_NOISE
+    first: int = 0  # the earliest frame that a window may show
 
 
 class NoteCalls:
@@ -110,18 +112,23 @@ class NoteCalls:
 
     def draw(self, clip: CorpusEpisode, rng: np.random.Generator) -> Drawn:
         """A bank, and calls without end that see a start of it."""
+        if rng.random() < self._recipe.notes.without:
+            return draw_episode(clip, self._recipe.model_copy(update={"memory": "keyframes"}), rng)
         noise, moment = self._recipe.noise, int(rng.choice(clip.taught))
         focus = self._focus(clip, rng) if rng.random() < AT_NOTE else []
         moment = focus[0] if focus else moment
         span = clip.span_at(moment)
-        kept = self._keyframes(draw_bank(clip, self._spec, noise, rng), span, int(rng.integers(self._spec.window)))
+        # With a named memory, a later instruction may as well begin an episode of its own.
+        first = span.start if rng.random() < OWN_EPISODE else 0
+        late = 0 if first else int(rng.integers(self._spec.window))
+        kept = self._keyframes(draw_bank(clip, self._spec, noise, rng), span, late)
         bank, frames = next(part for part in self._banks(kept, span) if moment in part[1])
         noted = [frame for frame, _ in clip.notes if span.start <= frame < moment - self._catch_up]
         if noted and rng.random() < noise.forget:
             last = int(rng.choice(noted))
             bank, frames = self._aged(bank, last, rng), range(max(frames.start, last + self._catch_up), frames.stop)
         instruction = self._renumbered(clip, span.start, rng)
-        passage = _Passage(clip, span.start, instruction, bank, self._others(clip, span, rng), noise)
+        passage = _Passage(clip, span.start, instruction, bank, self._others(clip, span, rng), noise, first)
         events = [*(frame for frame, _ in clip.notes), *clip.failures, span.start]
         anywhere = draw_moments(clip, self._spec, rng, frames, events)
         near = draw_moments(clip, self._spec, rng, [frame for frame in focus if frame in frames] or frames)
@@ -194,7 +201,8 @@ class NoteCalls:
 
     def _call(self, passage: _Passage, end: int, seen: int, rng: np.random.Generator) -> TrainingCall:
         clip, spec = passage.clip, self._spec
-        call = call_at(clip, passage.bank, spec, end, seen)
+        seen = max(seen, passage.first) if end > passage.first else passage.first - 1
+        call = call_at(clip, passage.bank, spec, end, seen, first=passage.first)
         notes, due = self._notes(passage, end, seen, rng)
         return replace(
             call,
@@ -227,7 +235,12 @@ class NoteCalls:
                     due[key] = self._words.spelt(change, clip.instruction_at(frame))
                 if not written:
                     continue
-            elif own and key not in self._words.counts and rng.random() < noise.drop and frame > min(passage.bank, default=end):
+            elif (
+                own
+                and key not in self._words.counts
+                and rng.random() < noise.drop
+                and frame > min(passage.bank, default=end)
+            ):
                 notes.pop(key, None)  # it was never written, and the keyframes must serve
                 continue
             old = notes.pop(key, None)

@@ -84,7 +84,7 @@ class Packer:
     def _branch(self, clip: CorpusEpisode, call: TrainingCall, last: list[Token], answer: list[int]) -> list[Token]:
         """A call's own tokens, whose positions go on from the `last` that it shares."""
         others, recent = self._images(call.others), self._images(call.recent)
-        notes = self.notes.pieces(call.notes, call.ages, "") if self.notes else ()
+        notes = self.notes.pieces(call.notes, call.ages, "") if self.notes and call.status else ()
         if last:
             self.layout.add_images(tokens := last.copy(), others)
             self.layout.add_window(tokens, recent, notes=notes)

@@ -91,7 +91,7 @@ def _train(  # noqa: PLR0913, PLR0917
     corpus: Corpus, out: Path, recipe: Recipe, meter: Meter, cache: Path | None, ranks: Ranks, setup: DeviceSetup
 ) -> Validation:
     manifest = Manifest(
-        spec=recipe.spec.under(recipe.memory),
+        spec=recipe.spec,
         cameras=recipe.cameras,
         image=recipe.image,
         prompt=recipe.prompt,

@@ -5,7 +5,8 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,8 +28,9 @@ from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import MANIFEST
 from predimem.planner.manifest import Manifest
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
-from predimem.training.calls import draw_episode
+from predimem.training.calls import TrainingCall, draw_episode
 from predimem.training.corpus import UNTAUGHT, CorpusEpisode
+from predimem.training.note_calls import NoteCalls, note_format
 from predimem.training.recipe import Recipe
 
 SAMPLES, PICTURES = "samples.jsonl", "images"
@@ -121,18 +123,22 @@ def export_qwen(  # noqa: PLR0913
         folders = {name: folder for name, folder in folders.items() if name not in log.skipped}
         log.require_some(len(folders))
 
-        count, subtasks = 0, set()
+        count, clips = 0, {}
+        for name in folders:
+            grid = grid_of(episodes[name], period)
+            clips[name] = _labelled(episodes[name].info, grid, recipe.lead)
+            if missing := int((np.diff(grid.numbers) - 1).sum()):
+                log.warnings.append(f"{name}: {missing} memory frames are missing, and windows pass over them")
+        subtasks = {text for _, known in clips.values() for text in known}
+        if recipe.memory == "notes":
+            words = note_format([clip for clip, _ in clips.values()], recipe.notes)
+            manifest = manifest.model_copy(update={"notes": words.model_copy(update={"rules": words.rules.lstrip()})})
         with replacing(out / SAMPLES) as scratch, scratch.open("w", encoding="ascii") as file:
-            for name, folder in folders.items():
-                info, grid = episodes[name].info, grid_of(episodes[name], period)
-                due = [clean_subtask(text) for text in grid.subtasks(info)]
-                texts = [text if known else "" for text, known in zip(due, grid.taught(info), strict=True)]
-                subtasks |= set(texts) - {""}
-                if missing := int((np.diff(grid.numbers) - 1).sum()):
-                    log.warnings.append(f"{name}: {missing} memory frames are missing, and windows pass over them")
+            for name, (clip, known) in clips.items():
                 rng = np.random.default_rng([recipe.seed, zlib.crc32(name.encode(errors="replace"))])
-                for frames, answer in _calls(texts, grid.keyframes(info), recipe, rng):
-                    print(json.dumps(_sample(info.instruction, frames, answer, manifest, folder)), file=file)
+                for bank, call in _calls(clip, known, recipe, manifest, rng):
+                    answer = format_reply(known[call.subtask], call.positions, call.status, call.changes)
+                    print(json.dumps(_sample(bank, call, answer, manifest, folders[name])), file=file)
                     count += 1
             tasks = tuple(sorted({episodes[name].info.task for name in folders}))
             seeds = gather_seeds((episodes[name].info.task, episodes[name].info.seed) for name in folders)
@@ -159,31 +165,40 @@ def _check(info: EpisodeInfo, grid: Grid, manifest: Manifest) -> None:
         raise InputError(f"it has no camera {missing[0]}; choose --camera from {', '.join(info.cameras)}")
     if len(info.instruction) > MAX_INSTRUCTION_LENGTH:
         raise InputError(f"its instruction is longer than the limit of {MAX_INSTRUCTION_LENGTH} characters")
-    for text in (info.instruction, *(span.subtask for span in prompt_spans(info, "subtask"))):
+    later = (*(each.instruction for each in info.instructions), *(note.text for note in info.notes))
+    for text in (info.instruction, *later, *(span.subtask for span in prompt_spans(info, "subtask"))):
         if markup := _MARKUP.search(text):
             raise InputError(f"a trainer would not read the {markup[0]} in {text!r:.80} as text; reword it")
 
 
-def _calls(
-    texts: list[str], keyframes: tuple[int, ...], recipe: Recipe, rng: np.random.Generator
-) -> Iterator[tuple[tuple[list[int], range], str]]:
-    """Each call's bank and window, and its answer. An empty text marks a frame that nobody vouches for."""
+def _labelled(info: EpisodeInfo, grid: Grid, lead: int) -> tuple[CorpusEpisode, list[str]]:
+    """The episode's labels, and the subtasks that they index."""
+    due = zip(grid.subtasks(info), grid.taught(info), strict=True)
+    texts = [clean_subtask(text) if vouched else "" for text, vouched in due]
     known = sorted(set(texts) - {""})
-    texts = [text and (texts[min(place + recipe.lead, len(texts) - 1)] or text) for place, text in enumerate(texts)]
-    clip = CorpusEpisode(0, "", np.array([known.index(text) if text else UNTAUGHT for text in texts]), keyframes)
+    texts = [text and (texts[min(place + lead, len(texts) - 1)] or text) for place, text in enumerate(texts)]
+    return CorpusEpisode.of(info, grid, np.array([known.index(text) if text else UNTAUGHT for text in texts])), known
+
+
+def _calls(
+    clip: CorpusEpisode, known: list[str], recipe: Recipe, manifest: Manifest, rng: np.random.Generator
+) -> Iterator[tuple[list[int], TrainingCall]]:
+    """Each with its bank."""
+    noted = manifest.notes and NoteCalls(recipe, manifest.notes, known)
+    draw = partial(noted.draw, noted.prepared(clip)) if noted else partial(draw_episode, clip, recipe)
     for _ in range(0, len(clip.taught), FRAMES_PER_SAMPLE * CALLS_PER_BANK):
-        bank, calls = draw_episode(clip, recipe, rng)
+        bank, calls = draw(rng)
         for call in islice(calls, CALLS_PER_BANK):
-            yield ([*bank[: call.known], *call.others], call.recent), format_reply(known[call.subtask], call.positions)
+            yield [*bank[: call.known], *call.others], replace(call, instruction=call.instruction or clip.instruction)
 
 
-def _sample(
-    instruction: str, frames: tuple[list[int], range], answer: str, manifest: Manifest, folder: Path
-) -> dict[str, Any]:
-    words, cameras = manifest.prompt, range(len(manifest.cameras))
+def _sample(keyframes: list[int], call: TrainingCall, answer: str, manifest: Manifest, folder: Path) -> dict[str, Any]:
+    words, cameras, frames = manifest.prompt, range(len(manifest.cameras)), (keyframes, call.recent)
     bank, window = ([f"{folder}/{_file(place, camera)}" for place in part for camera in cameras] for part in frames)
-    asked = words.task + words.brief(instruction) + words.before_bank(len(frames[0]), len(cameras))
+    asked = words.task + words.brief(call.instruction) + words.before_bank(len(keyframes), len(cameras))
     asked += PLACEHOLDER * len(bank)
-    asked += words.before_window(len(frames[1]), len(cameras)) + PLACEHOLDER * len(window) + words.closing
+    if manifest.notes and call.status:
+        asked += "".join(text for text, _ in manifest.notes.pieces(call.notes, call.ages, ""))
+    asked += words.before_window(len(call.recent), len(cameras)) + PLACEHOLDER * len(window) + words.closing
     turns = [{"from": "human", "value": asked}, {"from": "gpt", "value": answer}]
     return {"image": bank + window, "conversations": turns}

@@ -96,10 +96,9 @@ NO_NOISE = BankNoise(**dict.fromkeys(BankNoise.model_fields, 0))
 
 
 class NoteRecipe(Config):
-    """Beyond these, all ages and all values of a countdown read alike."""
-
-    max_age: PositiveFloat = 10  # seconds
-    max_count: int = Field(default=5, ge=2)
+    max_age: PositiveFloat = 10  # seconds, from which all ages read alike
+    max_count: int = Field(default=5, ge=2)  # from which all values of a countdown do
+    without: float = Field(default=0.15, ge=0, lt=1)  # the share of sequences that are as under `--memory keyframes`
 
 
 class Recipe(Config):

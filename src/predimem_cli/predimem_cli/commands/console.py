@@ -22,7 +22,7 @@ from predimem_cli.graph_run.outcome import importing_ros
 from predimem_console.access import DEFAULT_PORT, LOOPBACK, TOKEN_VARIABLE, Access, choose_port
 from predimem_ros.domain import MAX_DOMAIN, usual_domain
 
-_FOR_A_GRAPH = ("task", "planner", "policy", "memory", "clock", "profile", "record", "lossless", "out")
+_FOR_A_GRAPH = ("task", "planner", "policy", "memory", "memory_name", "clock", "profile", "record", "lossless", "out")
 
 Host = Annotated[
     str, typer.Option(help="The console's address. Any but loopback has TLS and a token: run predimem keygen.")
@@ -46,7 +46,8 @@ def console(  # noqa: PLR0913
     task: Annotated[str, typer.Option(help="The task that the page offers first; or a task's file.")] = "arena/04",
     planner: options.Planner = "builtin",
     policy: options.Policy = "skills",
-    memory: options.Memory = options.MemoryKind.keyframes,
+    memory: options.Memory = None,
+    memory_name: options.MemoryName = "",
     clock: Annotated[
         ClockKind, typer.Option(case_sensitive=False, help="lockstep suits a slow machine.")
     ] = ClockKind.realtime,
@@ -85,7 +86,13 @@ def console(  # noqa: PLR0913
         task = get_task(task).name
         prepare = partial(robot.prepare, emulate=True) if emulate else partial(simulation.prepare, clock=clock.value)
         usual = robot.EMULATED_PROFILE if emulate else profiles.DEFAULT
-        plan = prepare(planner=planner, policy=policy, memory=memory.value, profile=profile or usual)
+        plan = prepare(
+            planner=planner,
+            policy=policy,
+            memory=memory and memory.value,
+            memory_name=memory_name,
+            profile=profile or usual,
+        )
         with importing_ros():
             from aloha_bringup.recording import rollout_job
             from predimem_cli.graph_run.runs import run_with_console
@@ -107,7 +114,7 @@ def announce(url: str, *, browser: bool, stderr: bool = False) -> None:
 def _refuse_given(context: typer.Context, names: tuple[str, ...], mode: str) -> None:
     for name in names:
         if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
-            raise InputError(f"{mode} starts no graph, so it takes no --{name}")
+            raise InputError(f"{mode} starts no graph, so it takes no --{name.replace('_', '-')}")
 
 
 def _show_dataset(folder: Path, access: Access, port: int, ready: Callable[[str], None]) -> None:

@@ -11,6 +11,7 @@ from predimem.core.config import read_config
 from predimem.core.errors import InputError
 from predimem.core.settings import Settings
 from predimem.data.labels.keyframe_rules import KeyframeRules
+from predimem.data.robot_task import TeachingTask, task_path
 from predimem.runtime.registry import PATIENT, find_learned_planner
 from predimem_cli import options
 from predimem_cli.tables import Meter, console
@@ -23,6 +24,7 @@ def label(  # noqa: PLR0913
     *,
     keyframes: Annotated[bool, typer.Option("--keyframes", help="Find keyframes again, where none is edited.")] = False,
     rules: Annotated[Path | None, typer.Option(help="The same, with this YAML file's thresholds.")] = None,
+    task: Annotated[str, typer.Option(help="A real task's file, whose notes the episodes get.")] = "",
     planner: Annotated[
         str | None, typer.Option(help="Proposes missing subtasks: builtin, a folder, a hub name or a server's URL.")
     ] = None,
@@ -38,6 +40,10 @@ def label(  # noqa: PLR0913
     if planner is None and (subtasks or replace or every != EVERY):
         raise InputError("--subtasks, --every and --replace are for a model's proposals; give --planner too")
     labeller = Labeller(replace=replace)
+    if task:
+        labeller.task = read_config(TeachingTask, task_path(task), "the task")
+        if not labeller.task.notes:
+            raise InputError(f"the task {labeller.task.name} has no notes; add them as docs/teaching.md shows")
     if rules or keyframes:
         labeller.rules = read_config(KeyframeRules, rules, "the rules") if rules else KeyframeRules()
     if planner is not None:
@@ -58,6 +64,7 @@ def label(  # noqa: PLR0913
         "episodes": len(episodes),
         "edited": sum(bool(episode.edited) for episode in episodes),
         "model-labelled": sum(episode.labelled_by.startswith("model-labelled") for episode in episodes),
+        "with notes": sum(bool(episode.notes) for episode in episodes),
         "without subtasks": sum(not episode.subtasks for episode in episodes),
     }
     lines = [*(f"warning: {text}" for text in warnings), ", ".join(f"{n} {what}" for what, n in counts.items() if n)]

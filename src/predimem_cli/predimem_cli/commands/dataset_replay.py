@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from predimem.core.identity import versions
-from predimem.core.settings import MAX_KEYFRAMES, Settings
+from predimem.core.settings import MAX_KEYFRAMES, Settings, memory_kind
 from predimem.data.episode import episode_paths
 from predimem.data.labels.scores import TOLERANCE, Scores, overall, score_dataset
 from predimem.runtime.registry import PATIENT, find_learned_planner
@@ -22,7 +22,7 @@ def replay(  # noqa: PLR0913
     data: Annotated[Path, typer.Argument(help="A folder of labelled episodes.")],
     *,
     planner: Annotated[str, typer.Option(help="builtin, a model's folder, a hub name, or a server's URL.")] = "builtin",
-    memory: options.Memory = options.MemoryKind.keyframes,
+    memory: options.Memory = None,
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     latency: Annotated[float, typer.Option(min=0.01, max=60, help="Seconds of an episode for each call.")] = LATENCY,
     tolerance: Annotated[float, typer.Option(min=0, max=60, help="Seconds that a keyframe may be off.")] = TOLERANCE,
@@ -30,7 +30,8 @@ def replay(  # noqa: PLR0913
 ) -> None:
     """Run a planner over recorded episodes, with a bank of its own, and score it against their labels."""
     paths, source = episode_paths(data), find_learned_planner(planner, PATIENT)
-    settings = Settings(memory=memory.value, spec=source.info.spec.capped(memory_capacity), planner_latency=latency)
+    kind = source.memory(memory_kind(memory and memory.value))
+    settings = Settings(memory=kind, spec=source.info.spec.capped(memory_capacity), planner_latency=latency)
     with Meter() as meter:
         found = score_dataset(
             {path.relative_to(data).as_posix(): path for path in paths}, source, settings, tolerance, meter.update

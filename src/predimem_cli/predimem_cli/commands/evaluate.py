@@ -10,7 +10,7 @@ from aloha_bringup.graph_plan import check_time_limit
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs.shards import Plan
 from predimem.core.profile import load_profile
-from predimem.core.settings import MAX_KEYFRAMES, Settings
+from predimem.core.settings import MAX_KEYFRAMES, memory_kind
 from predimem.evaluation import run
 from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import RESULT_FILE, Report
@@ -29,7 +29,7 @@ def evaluate(  # noqa: PLR0913
     suite: options.Suite = None,
     planner: options.SuitePlanner = None,
     policy: options.SuitePolicy = None,
-    memory: options.Memory = options.MemoryKind.keyframes,
+    memory: options.Memory = None,
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     seed: options.SuiteSeed = None,
     trials: options.SuiteTrials = None,
@@ -55,10 +55,8 @@ def evaluate(  # noqa: PLR0913
     found, unenforced = found.limit(time_limit)
     if unenforced:
         raise InputError(f"--time-limit is not for the {found.name} suite; leave it out")
-    robot, settings = load_profile(options.profile_of(found, profile)), Settings(memory=memory.value)
-    work = Evaluate.prepare(
-        found, robot, planner, policy, settings=settings, capacity=memory_capacity, early_done=early_done
-    )
+    robot, kind = load_profile(options.profile_of(found, profile)), memory_kind(memory and memory.value)
+    work = Evaluate.prepare(found, robot, planner, policy, memory=kind, capacity=memory_capacity, early_done=early_done)
     warn(work, names)
     if ray is None:
         work.check_rendering()

@@ -24,7 +24,9 @@ def report(  # noqa: PLR0913
     *,
     episode: Annotated[str | None, typer.Option(help="One episode of an evaluation, as arena/04:1000003.")] = None,
     videos: Annotated[int, typer.Option(min=0, max=MAX_VIDEOS, help="How many episodes get pictures.")] = 6,
-    ablate: Annotated[bool, typer.Option("--ablate", help="Rerun their decisions without each keyframe.")] = False,
+    ablate: Annotated[
+        bool, typer.Option("--ablate", help="Rerun their decisions without each keyframe or note.")
+    ] = False,
     call: Annotated[list[int] | None, typer.Option(min=1, help="A call to rerun. May be repeated.")] = None,
     planner: Annotated[str | None, typer.Option(help="To rerun: the run's planner, unless that is builtin.")] = None,
     animation: Annotated[Path | None, typer.Option(help="Write the episode to this .webp file, and no page.")] = None,

@@ -9,9 +9,10 @@ import typer
 
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
-from predimem.core.settings import MAX_KEYFRAMES, Settings
+from predimem.core.settings import MAX_KEYFRAMES, Settings, memory_kind
 from predimem.core.source import name_in
 from predimem.core.urls import is_address, read_key
+from predimem.memory.service import named_memory
 from predimem.policy.address import OpenpiAddress, parse_address
 from predimem.runtime import registry
 from predimem_cli import options
@@ -27,7 +28,8 @@ def serve(  # noqa: PLR0913
     policy: Annotated[
         str, typer.Option(help="A policy's folder, an openpi server's ws://host:port, or idle to only plan.")
     ] = "idle",
-    memory: options.Memory = options.MemoryKind.keyframes,
+    memory: options.Memory = None,
+    memory_name: options.MemoryName = "",
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     prompt: Annotated[str, typer.Option(help="The instruction, for clients that send none.")] = "",
     lag: Annotated[
@@ -43,7 +45,9 @@ def serve(  # noqa: PLR0913
     from predimem.runtime.serve.local_policy import LocalPolicy, declare
     from predimem.runtime.serve.server import KEY_VARIABLE, Server, bind
 
-    robot, info, key = profiles.find_profile(profile), registry.find_planner(planner).describe(), read_key(KEY_VARIABLE)
+    robot, s2, key = profiles.find_profile(profile), registry.find_planner(planner), read_key(KEY_VARIABLE)
+    info, kind = s2.info, s2.memory(memory_kind(memory and memory.value, memory_name))
+    named_memory(memory_name, kind)
     source = registry.find_policy(policy, robot)
     for model in (info, source.info):
         if model.reads_state:
@@ -58,11 +62,10 @@ def serve(  # noqa: PLR0913
         if local:
             LocalPolicy(local)  # so that a bad checkpoint shows now, and not to the first client
             metadata = declare(local, info.cameras)
-        settings = Settings(memory=memory.value, spec=info.spec.capped(memory_capacity))
-        shared = SharedPlanner(registry.find_planner(planner).load())
-        server = Server(
-            Service(shared, info.cameras, settings, robot, address or local, prompt, lag), bound, key, metadata
-        )
+        settings = Settings(memory=kind, spec=info.spec.capped(memory_capacity))
+        shared = SharedPlanner(s2.load())
+        service = Service(shared, info.cameras, settings, robot, address or local, prompt, lag, memory_name)
+        server = Server(service, bound, key, metadata)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.closing(server), contextlib.suppress(KeyboardInterrupt):
             acts = address.url if address else local.info if local else "idle (every reply holds still)"

@@ -49,7 +49,7 @@ def planner(  # noqa: PLR0913
     ] = None,
     lora: Annotated[int | None, typer.Option(min=1, max=1024, help="Train only an adapter of this rank.")] = None,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to read. May be repeated.")] = None,
-    memory: Annotated[options.MemoryKind | None, typer.Option(help="The kind of bank; recent has none.")] = None,
+    memory: Annotated[options.MemoryKind | None, typer.Option(help="The kind of memory that it learns to use.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the weights and the batches.")] = None,
     cache: Annotated[Path | None, typer.Option(help="Where runs share resized images and a trained tower.")] = None,
     device: Annotated[Device | None, typer.Option(help="By default cuda for a pretrained model, if possible.")] = None,
@@ -101,7 +101,7 @@ def planner(  # noqa: PLR0913
     if as_json:
         typer.echo(json.dumps({"out": str(folder), **validation.model_dump()}))
         return
-    bank = "" if chosen.memory == "keyframes" else f" --memory {chosen.memory}"
+    bank = "" if chosen.memory in ("keyframes", "notes") else f" --memory {chosen.memory}"
     official = all(tasks.is_official(episode.info.task) for episode in episodes)
     trials = f"--suite {tasks.SUITE} --policy ws://HOST:PORT" if official else "--seed 900000"
     typer.echo(split.describe(validation.held_out, validation.unused))
@@ -117,5 +117,9 @@ def planner(  # noqa: PLR0913
             f"episodes, {scores['subtask_chosen']:.1%} of subtasks were right ({before}{validation.baseline:.1%} by "
             f"always naming the commonest), as were {scores['positions_right']:.1%} of keyframe lists."
         )
+        if "notes_right" in scores:
+            typer.echo(
+                f"So were {scores['status_right']:.1%} of statuses, and {scores['notes_right']:.1%} of lists of notes."
+            )
         advice = "That can mislead, so score it"
     typer.echo(f"{advice} in closed loop: predimem eval --planner {folder.absolute()}{bank} {trials}")

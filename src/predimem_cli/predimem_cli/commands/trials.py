@@ -50,7 +50,7 @@ def trials(  # noqa: PLR0913
     method: Methods = None,
     planner: Annotated[str | None, typer.Option(help="For each method that names no planner.")] = None,
     policy: Annotated[str | None, typer.Option(help="For each method that names no policy.")] = None,
-    memory: options.Memory = options.MemoryKind.keyframes,
+    memory: options.Memory = None,
     task: Tasks = None,
     trials: Annotated[int, typer.Option(min=1, max=MAX_TRIALS, help="Set-ups for each task.")] = 10,
     seed: options.Seed = FIRST_EVALUATION_SEED,
@@ -81,7 +81,7 @@ def trials(  # noqa: PLR0913
         views.show_scores(TrialLog(out), as_json=as_json)
         return
     tasks = _chosen_tasks(task, time_limit)
-    methods = parse_methods(method or (), {"planner": planner, "policy": policy, "memory": memory.value})
+    methods = parse_methods(method or (), {"planner": planner, "policy": policy, "memory": memory and memory.value})
     if list_tasks:
         views.show_tasks(tasks, as_json=as_json)
     elif plan and out and (out / STUDY_FILE).exists():

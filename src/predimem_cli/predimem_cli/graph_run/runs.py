@@ -26,7 +26,7 @@ from predimem_ros.session import GraphSession
 from task_monitor import jogging
 from task_monitor.keys import HELP, STEP_IN, Keyboard
 
-_STEP_IN_KEYS = (b"S", b"T", b"R")
+_STEP_IN_KEYS = (b"S", b"T", b"R", b"G")
 
 
 def with_keyboard_leader(plan: GraphPlan) -> GraphPlan:

@@ -24,7 +24,7 @@ class MethodOptions(Config):
 
     planner: str = Field(default="builtin", min_length=1)
     policy: str = Field(default="skills", min_length=1)
-    memory: MemoryKind = "keyframes"
+    memory: MemoryKind | None = None
     peer: str = ""
     link_port: int = Field(default=DEFAULT_LINK_PORT, ge=1, le=65535)
     memory_period: float = _SPEC.period

@@ -5,6 +5,7 @@ import { drawCamera, judgeCameras, setCameras, setResting, showDelay, wantedCame
 import { setKnown, wireCorrection } from "./correction.js";
 import { $, sentence, toast, write } from "./dom.js";
 import { advanceWindow, keepStills, setEditing, setMemory, wantedStills, wireMemory } from "./memory.js";
+import { setNotes, wireNotes } from "./notes.js";
 import * as panels from "./panels.js";
 import { Stream } from "./stream.js";
 
@@ -19,7 +20,7 @@ let connected = false;
 let pending = 0;
 
 // Gives the console's reply, or false.
-async function request(what, fields = {}, refuse = (why) => toast(`cannot ${what.replace("record_", "")}: ${why}`, true)) {
+async function request(what, fields = {}, refuse = (why) => toast(`cannot ${what.replace("record_", "").replace("_", " ")}: ${why}`, true)) {
   if (!connected || pending >= MAX_PENDING) {
     refuse(connected ? "the last request has not been answered yet" : "there is no connection");
     return false;
@@ -63,12 +64,13 @@ const VIEWS = [
   [["episode", "trial"], () => panels.showStages(state, answer)],
   [["history", "memory", "trial"], panels.showHistory],
   [["memory"], () => setMemory(state.memory)],
+  [["memory"], () => setNotes(state.memory)],
   [["nodes"], panels.showNodes],
   [["nodes"], () => showDelay(delay)], // once a second is enough
   [["recorder"], panels.showRecorder],
   [["trial"], () => panels.showTrial(state, answer)],
   [["trial"], panels.showScores],
-  [["controls"], showControls],
+  [["controls", "memory"], showControls],
   [["waiting"], () => write($("waiting"), sentence(state.waiting))],
   [["limits"], () => {
     write($("limits"), state.limits.map((limit) => `${sentence(limit)}.`).join(" "));
@@ -141,7 +143,7 @@ function confirmed(button, act) {
 
 confirmed($("arm"), () => request("arm"));
 confirmed($("home"), () => request("home"));
-for (const button of document.querySelectorAll("#clear, #cancel, #recorder button")) {
+for (const button of document.querySelectorAll("#clear, #cancel, #go-on, #recorder button")) {
   button.onclick = () => request(button.dataset.control);
 }
 $("start-form").onsubmit = (event) => {
@@ -159,6 +161,7 @@ for (const kind of ["focusin", "focusout"]) {
 }
 wireCorrection(request);
 wireMemory(request);
+wireNotes(request);
 showControls();
 setInterval(judgeCameras, 500);
 new Stream(page);

@@ -74,7 +74,7 @@ function fill(strip, stills) {
   if (atEnd) strip.scrollLeft = strip.scrollWidth;
 }
 
-function picture(key, alt = "") {
+export function picture(key, alt = "") {
   const image = make("img", { key, alt, draggable: false });
   if (addresses.get(key)) image.src = addresses.get(key);
   return image;
@@ -109,9 +109,10 @@ function showChosen() {
 }
 
 export function wantedStills() {
-  if (!memory || !camera) return [];
+  if (!memory) return [];
+  const notes = [...$("notes").querySelectorAll("img")].filter((image) => image.key);
   const tiles = [...$("bank").children].filter((tile) => tile.seen);
-  const shown = [...(chosen ? $("frame-views").children : []), ...tiles, ...$("recent").children].map((each) => each.key);
+  const shown = [...(chosen ? $("frame-views").children : []), ...notes, ...tiles, ...$("recent").children].map((each) => each.key);
   const keys = new Set([...(coming?.stills ?? []).map((still) => keyOf(still)), ...shown]);
   return [...keys].filter((key) => !addresses.has(key)).slice(0, MAX_WANTED).map((key) => JSON.parse(key));
 }

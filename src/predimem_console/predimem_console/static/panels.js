@@ -18,6 +18,12 @@ const EVENTS = {
   drop: (event, memory) => `you dropped ${frameName(event.frame, memory)}`,
   takeover: () => "you took the arms over",
   handback: () => "you handed the arms back",
+  instruction: (event) => `new instruction: ${event.text}`,
+  note: (event) => (event.text.endsWith(":") ? `removed the note ${event.text.slice(0, -1)}` : `noted ${event.text}`),
+  note_edit: (event) => `you ${EVENTS.note(event)}`,
+  failed: (event) => `failed: ${event.text}`,
+  question: (event) => event.text,
+  answer: () => "you let it go on",
 };
 
 const joined = (...parts) => parts.filter(Boolean).join(" · ");

@@ -178,7 +178,8 @@ def prompt_spans(info: EpisodeInfo, prompt: Prompt) -> list[Span]:
     if prompt == "instruction":
         if not info.instruction:
             raise InputError("it has no instruction; give one with `predimem dataset label`")
-        spans: tuple[Span, ...] = (Span(start=0, subtask=info.instruction[:MAX_SUBTASK_LENGTH]),)
+        given = [(0, info.instruction), *((later.start, later.instruction) for later in info.instructions)]
+        spans = tuple(Span(start=start, subtask=text[:MAX_SUBTASK_LENGTH]) for start, text in given)
     elif prompt == "executed" and info.executed:
         spans = info.executed
     elif not (spans := info.subtasks):

@@ -100,6 +100,7 @@ def _describe(source: Source, episode: SourceEpisode, times: Array, reading: Rea
         firmware=episode.firmware,
         subtasks=tuple(Span(start=start if i else 0, subtask=text) for i, (start, text) in enumerate(due.items())),
         keyframes=tuple(sorted({min(frame(time), len(times) - 1) for time in episode.keyframes})),
+        failures=tuple(sorted({min(frame(time), len(times) - 1) for time in episode.failures})),
         stretches=tuple(
             Intervention(kind=kind, start=start, end=end) for kind, start, end in interventions if start < end
         ),

@@ -90,6 +90,7 @@ class SourceEpisode:
     subtasks: Sequence[tuple[float, str]] = ()
     labelled_by: str = ""
     keyframes: Sequence[float] = ()
+    failures: Sequence[float] = ()
     interventions: Sequence[tuple[Literal["correction", "takeover"], float, float]] = ()
     camera_times: Array | None = None  # (frames, cameras)
     states: Array | None = None  # (frames, values)

@@ -17,9 +17,10 @@ import numpy as np
 
 from predimem.core.errors import AnswerError
 from predimem.core.messages import DONE, WATCH, clean_subtask
+from predimem.core.notes import clean_change
 from predimem.core.units import Array
-from predimem.data.episode_info import EpisodeInfo, Intervention, Span
-from predimem.data.labels.labels_csv import LABELS, Row, Sheet, read_sheet, seconds_within, time_readings
+from predimem.data.episode_info import EpisodeInfo, Intervention, NoteLabel, Span
+from predimem.data.labels.labels_csv import LABELS, MOMENTS, Row, Sheet, read_sheet, seconds_within, time_readings
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
 
 PERSON = "a person"
@@ -42,7 +43,7 @@ def group_of(rows: Sequence[Row], kind: str) -> list[Row]:
 
 
 def _is_blank(row: Row) -> bool:
-    return not row.time if row.kind == "keyframe" else not row.text and time_readings(row.time) in ([], [0.0])
+    return not row.time if row.kind in MOMENTS else not row.text and time_readings(row.time) in ([], [0.0])
 
 
 def source_of(group: Sequence[Row]) -> RowSource:
@@ -60,7 +61,11 @@ def signed(group: Sequence[Row], source: RowSource) -> list[Row]:
 def _checksum(group: Sequence[Row]) -> str:
     """Blind to what saving changes: the order of rows, how numbers are spelt, and the letter case of names."""
     cells = sorted(
-        (row.episode.casefold(), [f"{s:.2f}" for s in time_readings(row.time)[:1]], row.text * (row.kind != "keyframe"))
+        (
+            row.episode.casefold(),
+            [f"{s:.2f}" for s in time_readings(row.time)[:1]],
+            row.text * (row.kind not in MOMENTS),
+        )
         for row in group
     )
     return hashlib.sha256(repr(cells).encode()).hexdigest()[:6]
@@ -77,8 +82,11 @@ def edited_info(info: EpisodeInfo, path: Path, frame_times: Callable[[], Array])
     times, changes = np.round(frame_times(), 2), dict[str, object]()
     if group := groups.get("instruction"):
         changes["instruction"] = _instruction(sheet, group)
-    if group := groups.get("keyframe"):
-        changes["keyframes"] = tuple(sorted({_frame(sheet, row, times) for row in group}))
+    for kind in groups.keys() & MOMENTS:
+        changes[f"{kind}s"] = tuple(sorted({_frame(sheet, row, times) for row in groups[kind]}))
+    if group := groups.get("remember"):
+        notes = (_note(sheet, row, times) for row in group)
+        changes["notes"] = tuple(sorted(notes, key=lambda note: -1 if note.frame is None else note.frame))
     if group := groups.get("subtask"):
         changes["subtasks"] = spans = _spans(sheet, group, times)
         by = next((row.by for row in group if row.by), "")
@@ -97,6 +105,14 @@ def _frame(sheet: Sheet, row: Row, times: Array) -> int:
     except ValueError as error:
         raise sheet.error(row, error if row.time else "it has no time; write the second at which it starts") from None
     return int(np.argmin(np.abs(times - seconds)))
+
+
+def _note(sheet: Sheet, row: Row, times: Array) -> NoteLabel:
+    try:
+        text = clean_change(_text(sheet, row))
+    except ValueError as error:
+        raise sheet.error(row, error) from None
+    return NoteLabel(frame=_frame(sheet, row, times) if row.time else None, text=text)
 
 
 def _instruction(sheet: Sheet, group: list[Row]) -> str:

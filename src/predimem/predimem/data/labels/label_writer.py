@@ -18,7 +18,17 @@ from predimem.core.units import Array
 from predimem.data.episode import SUFFIX, StoredEpisode
 from predimem.data.episode_info import EpisodeInfo, Span
 from predimem.data.labels.edits import SLACK, RowSource, group_of, signed, source_of
-from predimem.data.labels.labels_csv import LABELS, NAME, Row, Sheet, key_of, read_sheet, seconds_within, write_sheet
+from predimem.data.labels.labels_csv import (
+    LABELS,
+    MOMENTS,
+    NAME,
+    Row,
+    Sheet,
+    key_of,
+    read_sheet,
+    seconds_within,
+    write_sheet,
+)
 
 Groups = dict[str, list[Row]]  # by kind
 
@@ -45,6 +55,8 @@ def rows_for(name: str, info: EpisodeInfo, times: Array, source: RowSource, deli
         "subtask": [row("subtask", span.start, span.subtask, info.labelled_by) for span in info.subtasks]
         or [row("subtask", 0)],
         "keyframe": [row("keyframe", frame) for frame in info.keyframes],
+        "remember": [row("remember", note.frame, note.text) for note in info.notes],
+        "failure": [row("failure", frame) for frame in info.failures],
     }
     return {kind: signed(rows, source) for kind, rows in groups.items()}
 
@@ -115,7 +127,7 @@ def _worth_keeping(rows: Sequence[Row]) -> bool:
 
 
 def _remarked(row: Row) -> bool:
-    return bool(row.extra or (row.text and row.kind in ("keyframe", "note")))
+    return bool(row.extra or (row.text and row.kind in (*MOMENTS, "note")))
 
 
 def _back_up(path: Path) -> Path:

@@ -16,6 +16,8 @@ from predimem.data.labels.keyframes import label_keyframes
 from predimem.data.labels.labels_csv import LABELS, read_sheet
 from predimem.data.labels.proposals import Proposer
 from predimem.data.labels.replay import UnfitEpisodeError
+from predimem.data.labels.task_notes import UnmatchedEpisodeError, notes_of
+from predimem.data.robot_task import TeachingTask
 
 SAVE_EVERY = 10.0  # seconds of work that a kill may lose
 
@@ -25,6 +27,7 @@ class Labelled:
     name: str
     subtasks: int
     keyframes: int
+    notes: int
     labelled_by: str
     edited: list[str]  # the kinds of label that a person has changed
 
@@ -33,6 +36,7 @@ class Labelled:
 class Labeller:
     rules: KeyframeRules | None = None  # with them, keyframes are found again
     proposer: Proposer | None = None
+    task: TeachingTask | None = None  # with it, notes are made from the subtasks
     replace: bool = False  # proposals also take the place of subtasks that are there
     warnings: list[str] = field(default_factory=list)
     unfit: list[str] = field(default_factory=list)  # why the model could not read an episode
@@ -92,6 +96,11 @@ class Labeller:
                 self.proposed += 1
             except UnfitEpisodeError as error:
                 self.unfit.append(str(error))
+        if self.task and "remember" not in edited:
+            try:
+                make("remember", notes=notes_of(self.task, info))
+            except UnmatchedEpisodeError as error:
+                self.warnings.append(f"{path} gets no notes: {error}")
         return label_writer.NewRows(copies, made)
 
 
@@ -102,4 +111,4 @@ def _edited(path: Path) -> list[str]:
 
 def _summary(path: Path, data: Path) -> Labelled:
     info, name = StoredEpisode(path).info, path.relative_to(data).as_posix()
-    return Labelled(name, len(info.subtasks), len(info.keyframes), info.labelled_by, _edited(path))
+    return Labelled(name, len(info.subtasks), len(info.keyframes), len(info.notes), info.labelled_by, _edited(path))

@@ -16,7 +16,8 @@ from predimem.core.files import write_atomically
 NAME = "labels.csv"
 VERSION = 1
 MAX_BYTES = 50_000_000
-LABELS = ("instruction", "subtask", "keyframe")
+LABELS = ("instruction", "subtask", "keyframe", "remember", "failure")  # `remember` changes the planner's notes
+MOMENTS = ("keyframe", "failure")  # their text is a person's remark
 KINDS = (*LABELS, "note")
 COLUMNS = ("episode", "kind", "time", "text", "by", "check")
 _NEEDED = COLUMNS[:4]

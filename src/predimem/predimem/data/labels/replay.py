@@ -51,6 +51,7 @@ def replay(
     places = {number: place for place, number in enumerate(grid.numbers.tolist())}
     session = LocalSession(planner, settings, instruction or episode.info.instruction)
     bank, frames = session.memory.bank, _frames(session.episode, episode, cameras, grid)
+    later = {grid.place(each.start): each.instruction for each in episode.info.instructions}
     coming = next(frames, None)
     answers, failure, now = [], "", coming.stamp if coming else 0
     under_way: PlannerCall | None = None
@@ -58,6 +59,8 @@ def replay(
     while coming or bank.backlog:
         # Beyond a window, a backlog changes nothing that a call sees, and stays on the disk.
         while coming and coming.stamp <= now and bank.backlog < settings.spec.window:
+            if places[coming.number] in later:
+                session.instruct(later[places[coming.number]])
             session.add(coming)
             coming = next(frames, None)
         now += to_ns(settings.planner_latency)

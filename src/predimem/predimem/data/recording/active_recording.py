@@ -66,6 +66,9 @@ class ActiveRecording:
         self._mark(marks.SubtaskMark(stamp=stamp, subtask=self.upcoming))
         self._marked += 1
 
+    def fail(self, stamp: int) -> None:
+        self._mark(marks.Failure(stamp=stamp))
+
     def hear(self, mark: marks.SubtaskMark | marks.Takeover) -> None:
         """The monitor repeats what it is told of the operator's marks, and those are here already."""
         operators = isinstance(mark, marks.SubtaskMark) and mark.by == "operator" and mark.subtask

@@ -17,10 +17,12 @@ BOUNCE = 0.3  # seconds within which a second press is the same one
 OUTER_PEDALS = {30: "discard", 46: "stop"}
 # Capitals, as for the robot. A terminal gives Enter as a line feed.
 KEYS = {b"\n": "advance", b"B": "start", b"N": "next", b"E": "stop", b"D": "discard", b"U": "restore"}
+KEYS |= {b"F": "failed"}
 _WORDS = {
     "advance": "starts, marks each subtask and stops",
     "start": "begins",
     "next": "marks the next subtask",
+    "failed": "marks a failed attempt",
     "stop": "ends",
     "discard": "discards",
     "restore": "undoes that",

@@ -7,7 +7,7 @@ from predimem.data.robot_task import TeachingTask
 
 STATUS_TOPIC = "/predimem/record/status"  # `RecorderStatus` as JSON in a std_msgs/String
 # Each is a std_srvs/Trigger. `advance` is for one pedal: it starts, marks each subtask, and stops after the last.
-REQUESTS = ("start", "stop", "next", "advance", "discard", "restore")
+REQUESTS = ("start", "stop", "next", "advance", "failed", "discard", "restore")
 READY = "ready to record"
 
 

@@ -168,6 +168,7 @@ class Recorder:
             "start": self._start,
             "stop": self._stop,
             "next": self._next,
+            "failed": self._failed,
             "discard": self._discard,
             "restore": self._restore,
         }
@@ -306,6 +307,11 @@ class Recorder:
             raise RefusedError("no subtask of the task's list is left to mark")
         active.advance(min(self._intake.now(wall), active.end))
         return subtask
+
+    def _failed(self, wall: int) -> str:
+        active = self._running()
+        active.fail(min(self._intake.now(wall), active.end))
+        return "marked a failed attempt"
 
     def _discard(self, wall: int) -> str:
         if self._active and self._job.rollout:  # the rollout goes on, and `restore` must bring all of it back

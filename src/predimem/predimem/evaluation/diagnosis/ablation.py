@@ -1,4 +1,4 @@
-"""Which keyframe did a decision rest on? Ask again without each in turn."""
+"""Which keyframe or note did a decision rest on? Ask again without each in turn."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from predimem.core.config import Config
 from predimem.core.errors import InputError
 from predimem.core.messages import DONE, Frame
+from predimem.core.notes import EARLIER, Note, NotesView, split_change
 from predimem.core.protocols import Planner
 from predimem.evaluation.diagnosis.evidence import Evidence
 from predimem.evaluation.results import Method
@@ -25,6 +26,11 @@ class Change(Config):
     answer: str
 
 
+class NoteChange(Config):
+    without: str  # a note
+    answer: str
+
+
 class Ablation(Config):
     """The planner's answers to one call's window, with other banks."""
 
@@ -34,6 +40,7 @@ class Ablation(Config):
     changes: tuple[Change, ...]  # each keyframe that it rests on; or, if there is none, each shortest run of them
     without_bank: str
     with_missing: str = ""  # with the oracle's keyframes that the bank lacked
+    notes: tuple[NoteChange, ...] = ()  # each note that it rests on
 
 
 def ablate(  # noqa: PLR0913
@@ -45,9 +52,19 @@ def ablate(  # noqa: PLR0913
     frames: Mapping[int, Frame],
     missing: Sequence[int] = (),
     excluded: Collection[str] = (),
+    before: str = "",
 ) -> Ablation:
-    def answer(bank: Iterable[int]) -> str:
-        query = build_query(instruction, MemoryView(tuple(sorted(bank)), call.recent), frames)
+    """`before` is the subtask of the call before."""
+    ages = dict(zip(call.keyframes, call.ages, strict=False))
+    notes = [Note(*split_change(text), frame, EARLIER if age is None else age) for text, frame, age in call.notes or ()]
+
+    def answer(keyframes: Iterable[int], without: Note | None = None) -> str:
+        bank = tuple(sorted(keyframes))
+        # A frame that the bank lacked is as old as the next that it held.
+        aged = tuple(max((age for held, age in ages.items() if held >= frame), default=0) for frame in bank)
+        noted = NotesView(instruction, tuple(note for note in notes if note is not without), aged, before)
+        view = MemoryView(bank, call.recent, notes=None if call.notes is None else noted)
+        query = build_query(instruction, view, frames)
         return ask(planner, replace(query, excluded=frozenset(excluded))).subtask or NO_ANSWER
 
     def changes_without(count: int) -> list[Change]:
@@ -70,6 +87,9 @@ def ablate(  # noqa: PLR0913
         changes=tuple(changes),
         without_bank=without_bank,
         with_missing=answer({*bank, *missing}) if missing else "",
+        notes=tuple(
+            NoteChange(without=note.text, answer=said) for note in notes if (said := answer(bank, note)) != again
+        ),
     )
 
 
@@ -97,9 +117,7 @@ class Rerun:
         self._found = found
         self._numbers = list(dict.fromkeys(asked)) or [f.call for f in found.findings[:1] if f.call] or self._changes()
         self._missing = {
-            number: found.reference.missing(calls[number - 1].keyframes, calls[number - 1].recent[0])
-            for number in self._numbers
-            if found.reference
+            number: found.reference.lacked_by(calls[number - 1]) for number in self._numbers if found.reference
         }
         self._wanted = {frame for number in self._numbers for frame in self._shown(number)}
         self._frames: dict[int, Frame] = {}
@@ -119,15 +137,17 @@ class Rerun:
                 found.notes.append(f"Call {number} was not rerun: some of its frames were not kept.")
                 continue
             due = found.reference.at(call.seconds).subtask if found.reference else ""
+            given = [e.text for e in found.result.events if e.kind == "instruction" and e.seconds <= call.seconds]
             done.append(
                 ablate(
                     planner,
-                    found.result.instruction,
+                    given[-1] if given else found.result.instruction,
                     number,
                     call,
                     frames=self._frames,
                     missing=[frame for frame in self._missing.get(number, ()) if frame in self._frames],
                     excluded=() if method.early_done or DONE in (call.subtask, due) else (DONE,),
+                    before=found.trace.calls[number - 2].subtask if number > 1 else "",
                 )
             )
         return done
@@ -139,8 +159,8 @@ class Rerun:
     def _changes(self) -> list[int]:
         numbers, last, keyframes = [], "", 0
         for number, call in enumerate(self._found.trace.calls, 1):
-            if call.subtask not in ("", last) and call.keyframes:
-                keyframes += len(call.keyframes)
+            if call.subtask not in ("", last) and (call.keyframes or call.notes):
+                keyframes += len(call.keyframes) + len(call.notes or ())
                 if keyframes > MAX_LEFT_OUT:
                     self._found.notes.append(f"Calls from {number} on were not rerun; ask for one with --call.")
                     break

@@ -118,7 +118,7 @@ def details(found: Evidence, ablations: Sequence[Ablation]) -> Json:
         if reference:
             calls[-1]["expected"] = reference.at(call.seen).subtask
             calls[-1]["agrees"] = reference.agrees(call)
-            calls[-1]["missing"] = reference.missing(call.keyframes, call.recent[0])
+            calls[-1]["missing"] = reference.lacked_by(call)
     return {
         "name": found.name,
         "calls": calls,

@@ -174,7 +174,7 @@ class _CauseFinder:
     def _classify(self, number: int, call: Call, before: str) -> Diagnosis:
         reference = self._reference
         due = reference.at(call.seen)
-        missing = reference.missing(call.keyframes, call.recent[0])
+        missing = reference.lacked_by(call)
         said = f"At call {number} the planner answered “{call.subtask}”"
         cause: Cause
         # A planner that had named the due subtask knew where it was, whatever its bank lacked.
@@ -184,12 +184,23 @@ class _CauseFinder:
             cause, why = "keyframe_missed", f"{said} where “{due.subtask}” was due. {self._why_missing(missing, call)}"
         elif before == call.subtask:
             cause, why = "switched_late", f"{said} again, though “{due.subtask}” was due since {due.seconds:.1f} s."
-        elif all(frame >= call.recent[0] for frame in call.keyframes):
+        elif not call.notes and all(frame >= call.recent[0] for frame in call.keyframes):
             cause = "window_misread"
             why = f"{said} where “{due.subtask}” was due, before there was anything to remember beyond its window."
         else:
             cause = "memory_misread"
             why = f"{said} where “{due.subtask}” was due, though its bank lacked none of the oracle's keyframes."
+        if call.notes is not None:
+            why += (
+                f" Its notes were: {'; '.join(text for text, _, _ in call.notes)}."
+                if call.notes
+                else " It had no notes."
+            )
+        if call.held:
+            cause, why = (
+                "policy_failed",
+                f"From call {number} the robot waited for the operator, after repeated failures.",
+            )
         return Diagnosis(
             cause=cause,
             explanation=why,

@@ -56,6 +56,11 @@ class Reference:
         """The oracle asks for a step again, because it came undone."""
         return due.subtask != self.planned(due.step)
 
+    def lacked_by(self, call: Call) -> list[int]:
+        """With notes, those from before the bank's first keyframe are meant to be gone."""
+        since = -1 if call.notes is None else min(call.keyframes, default=call.recent[0])
+        return [frame for frame in self.missing(call.keyframes, call.recent[0]) if frame > since]
+
     def missing(self, bank: Collection[int], before: float) -> list[int]:
         """The oracle's keyframes older than the frame `before` that the bank lacks. A frame stands for one at most."""
         lacking, spare = {frame for frame in self.keyframes if frame < before}, set(bank)

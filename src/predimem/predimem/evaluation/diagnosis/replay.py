@@ -17,6 +17,7 @@ from predimem.runtime.suite import Suite
 from predimem.runtime.trace import Call, States, Trace
 
 NOT_KEPT = "no answer to this call was kept"
+_UNSAID = (*PROBLEMS, "note", "failed", "question")  # a result has too little of the answers to give these again
 
 
 def calls_in_journal(records: Iterable[Record], result: EpisodeResult, settings: Settings) -> list[Call]:
@@ -92,7 +93,7 @@ def same_events(first: EpisodeResult, second: EpisodeResult, *, bank: bool) -> b
     """Whether the same things happened at the same times; with `bank`, to the keyframes too."""
 
     def course(result: EpisodeResult) -> tuple[object, ...]:
-        events = [event for event in result.events if event.kind not in PROBLEMS and (bank or event.kind != "keyframe")]
+        events = [event for event in result.events if event.kind not in _UNSAID and (bank or event.kind != "keyframe")]
         return result.instruction, result.outcome, result.seconds, result.decisions, events, bank and result.keyframes
 
     return course(first) == course(second)

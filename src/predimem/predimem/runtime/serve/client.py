@@ -13,6 +13,7 @@ from predimem.policy.address import OpenpiAddress
 from predimem.policy.loading import PolicySource
 from predimem.policy.openpi_client import OpenpiClient
 from predimem.policy.openpi_messages import Fields
+from predimem.runtime.planner_session import LocalSession
 from predimem.runtime.serve.episode import ServedEpisode, SharedPlanner
 from predimem.runtime.serve.local_policy import LocalPolicy
 from predimem.runtime.serve.requests import OWN_KEYS, ClientRequest, read_request
@@ -34,6 +35,7 @@ class Service:
     policy: OpenpiAddress | PolicySource | None  # with none, every reply holds
     prompt: str = ""  # for requests that have none
     lag: int = 0
+    memory_name: str = ""
 
 
 class ServedClient:
@@ -63,7 +65,12 @@ class ServedClient:
             self._last = self._held = None
             self._restarts = RestartDetector(request, service.profile) if request.episode_id is None else None
             self._episode = ServedEpisode(
-                service.planner, service.settings, request, service.lag, service.profile.timeouts.subtask
+                service.planner,
+                service.settings,
+                request,
+                service.lag,
+                service.profile.timeouts.subtask,
+                service.memory_name,
             )
         self._episode.advance(request)
         session = self._episode.session
@@ -80,6 +87,7 @@ class ServedClient:
             "keyframes": list(session.view.keyframes),
             "new_episode": beginning,
             "warning": warning,
+            **_noted(session),
         }
 
     def _beginning(self, request: ClientRequest) -> str:
@@ -116,6 +124,13 @@ class ServedClient:
             actions = policy.act(fields, prompt)
             return {"actions": actions}, actions
         return policy.infer(lambda _: {key: fields[key] for key in fields if key not in OWN_KEYS} | {"prompt": prompt})
+
+
+def _noted(session: LocalSession) -> Fields:
+    if session.view.notes is None:
+        return {}
+    notes = {note.key: note.value for note in session.memory.notes}
+    return {"notes": notes, "status": session.status, "question": session.memory.question}
 
 
 def hold(request: ClientRequest, profile: Profile, shape: tuple[int, ...] | None, last: Array | None) -> Array:

@@ -36,14 +36,15 @@ class ServedEpisode:
     Args:
         lag: How many frames the planner may be behind before a request waits for it.
         lifetime: As for `LocalSession`.
+        name: The same.
     """
 
-    def __init__(
-        self, shared: SharedPlanner, settings: Settings, first: ClientRequest, lag: int, lifetime: float
+    def __init__(  # noqa: PLR0913, PLR0917
+        self, shared: SharedPlanner, settings: Settings, first: ClientRequest, lag: int, lifetime: float, name: str = ""
     ) -> None:
         self._shared, self._first, self._lag = shared, first, lag
         # Its id is never the client's, which another client may use too.
-        self.session = LocalSession(shared.planner, settings, first.prompt, lifetime=lifetime)
+        self.session = LocalSession(shared.planner, settings, first.prompt, lifetime=lifetime, name=name)
         self._call: Future[PlannerCall] | None = None
         self._time = first.time
 
@@ -64,6 +65,8 @@ class ServedEpisode:
             raise InputError("send `time` with every request of an episode, or with none")
         session, self._time = self.session, request.time
         session.set_stopped(request.stopped)
+        if request.go_on and session.memory.question:
+            session.memory.go_on()
         session.observe(request.images, request.time)
         while True:
             if self._call and (self._call.done() or self._behind):

@@ -12,7 +12,7 @@ from predimem.policy.layouts import LIBERO_CAMERAS, LIBERO_STATE, SIDE, letterbo
 from predimem.policy.openpi_messages import Fields, numbers, summary
 from predimem.runtime.inputs import read_picture, read_prompt, read_stopped, read_time, scalar
 
-OWN_KEYS = ("episode_id", "time", "stopped")  # ours, which the policy is not sent
+OWN_KEYS = ("episode_id", "time", "stopped", "go_on")  # ours, which the policy is not sent
 MAX_STATE = 64
 MAX_ID_LENGTH = 200
 
@@ -26,6 +26,7 @@ class ClientRequest:
     images: Mapping[str, Image]  # by the planner's names
     libero: bool
     stopped: bool = False  # the client holds the robot
+    go_on: bool = False  # the operator has answered the question
 
 
 def read_request(
@@ -54,6 +55,7 @@ def read_request(
         images,
         libero,
         read_stopped(fields.get("stopped", False)),
+        read_stopped(fields.get("go_on", False), "go_on"),
     )
 
 

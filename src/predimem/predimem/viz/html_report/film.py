@@ -74,6 +74,7 @@ class Films(dict[int, Film]):
 def _needed(found: Evidence) -> set[int]:
     calls = found.trace.calls
     frames = {frame for call in calls for frame in call.keyframes}
+    frames |= {frame for call in calls for _, frame, _ in call.notes or () if frame >= 0}
     for finding in found.findings:
         near = calls[max(0, finding.call - 2) : finding.call + 1] if finding.call else calls[-3:]
         frames.update(finding.missing, *(call.recent for call in near))

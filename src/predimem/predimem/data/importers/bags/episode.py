@@ -113,6 +113,7 @@ class _BagReader:
             profile=found.wiring.profile,
             subtasks=_subtasks_of(said, start),
             labelled_by=_labelled_by(said),
+            failures=[to_seconds(mark.stamp - start) for mark in said if isinstance(mark, marks.Failure)],
             interventions=_interventions_of(said, start),
         )
         if not begin:

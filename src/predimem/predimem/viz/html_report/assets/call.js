@@ -28,6 +28,9 @@ function answerRows(call) {
   return el(
     "dl.answer",
     row("Answered", call.subtask && el("strong", call.subtask), fate),
+    call.held && row("Held", "for the operator, after repeated failures"),
+    call.status && call.status !== "under way" && row("Attempt", call.status),
+    call.wrote?.length > 0 && row("Wrote", call.wrote.map((change) => el("code", change))),
     call.output && row("Its text", el("pre", call.output)),
     call.problem && row("Problem", call.problem),
     call.expected && row("Oracle", call.expected),
@@ -35,7 +38,7 @@ function answerRows(call) {
 }
 
 const together = ({ without }) => `#${without[0]}` + (without.length > 1 ? ` to #${without.at(-1)}` : "");
-const restsOn = (ablation) => ablation.changes.map(together).join(", ");
+const restsOn = (ablation) => [...ablation.notes.map((one) => `“${one.without}”`), ...ablation.changes.map(together)].join(", ");
 
 function rerunNote(ablation) {
   const quoted = (text) => el("b", `“${text}”`);
@@ -46,13 +49,21 @@ function rerunNote(ablation) {
       el("p", "Asked again with the same frames it answers ", quoted(ablation.again), ", so read this with care."),
     el(
       "p",
-      width !== 1 && "No single keyframe changes this answer. ",
-      width === 1 && ["This answer rests on ", el("b", restsOn(ablation)), ". "],
+      width !== 1 && !ablation.notes.length && "No single keyframe changes this answer. ",
+      (width === 1 || ablation.notes.length > 0) && ["This answer rests on ", el("b", restsOn(ablation)), ". "],
       width > 1 && ablation.changes.map((one) => [`Without ${together(one)}: `, quoted(one.answer), ". "]),
       ["With no bank: ", quoted(ablation.without_bank), ". "],
       ablation.with_missing && ["With the missing frames added: ", quoted(ablation.with_missing), "."],
     ),
   );
+}
+
+function noteView(film, ablation, [text, frame]) {
+  const change = ablation?.notes.find((one) => one.without === text);
+  const captions = [el("strong.written", text), change && el("em", `without it: ${change.answer}`)];
+  if (frame >= 0) return still(film, frame, change ? "needed" : "", captions);
+  const blank = el("div.blank", "from the operator, or from an earlier episode");
+  return el(`figure.${change ? "needed" : ""}`, blank, el("figcaption", captions));
 }
 
 function callView(detail, film, index) {
@@ -81,6 +92,8 @@ function callView(detail, film, index) {
     el("h3", "Recent window ", el("small", nominated.size ? `${nominated.size} nominated` : "none nominated")),
     el(strip, call.recent.map(recent)),
     stray.length > 0 && el("p.muted", `It also nominated frames outside the window: ${stray.join(", ")}.`),
+    call.notes && el("h3", "Notes ", el("small", call.notes.length ? "each with the frame that it rests on" : "none")),
+    call.notes?.length > 0 && el(strip, call.notes.map((note) => noteView(film, ablation, note))),
     el("h3", "Bank ", el("small", counted(call.keyframes.length, "keyframe") + full + lacking)),
     bank.length > 0 && el(`${strip}.${bank.length > 10 ? "dense" : ""}`, bank.map(keyframe)),
   ];

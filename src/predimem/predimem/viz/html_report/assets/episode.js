@@ -80,10 +80,10 @@ function callRow(call, index, select, detail) {
   );
 }
 
-// The first rerun that rests on a keyframe; failing that, on the bank as a whole.
+// The first rerun that rests on a note or a keyframe; failing that, on the bank as a whole.
 function mostTelling(ablations) {
   const needsBank = (one) => one.without_bank !== one.again;
-  return ablations.find((one) => one.changes.length) ?? ablations.find(needsBank) ?? ablations[0];
+  return ablations.find((one) => one.notes.length) ?? ablations.find((one) => one.changes.length) ?? ablations.find(needsBank) ?? ablations[0];
 }
 
 function eventRow(event) {

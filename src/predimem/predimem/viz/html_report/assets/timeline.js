@@ -28,8 +28,10 @@ function timeline(episode, detail, seek) {
   const kept = events.filter((event) => event.kind === "keyframe");
   const missed = (calls[episode.call - 1] ?? calls.at(-1))?.missing ?? [];
   const holds = events.filter((event) => event.kind === "hold" || event.kind === "move");
-  const help = events.filter((event) => ["correction", "takeover", "pin", "drop", "pause"].includes(event.kind));
+  const help = events.filter((event) => ["correction", "takeover", "pin", "drop", "pause", "note_edit", "answer"].includes(event.kind));
   const stages = events.filter((event) => event.kind === "stage");
+  const noted = events.filter((event) => event.kind === "note");
+  const failed = events.filter((event) => event.kind === "failed");
   const lanes = [
     ["Planner", spans(changes, (call, end) => span(callKind(call), call.seconds, end, label(call)))],
     oracle && ["Oracle", spans(oracle.due, (due, end) => span("due", due.seconds, end, due.subtask))],
@@ -38,6 +40,8 @@ function timeline(episode, detail, seek) {
       kept.map((event) => mark("kept", event.frame * PERIOD, `keyframe ${event.frame}`)),
       missed.map((frame) => mark("missed", frame * PERIOD, `frame ${frame}, which the oracle keeps`)),
     ],
+    noted.length > 0 && ["Notes", noted.map((event) => mark("kept", event.seconds, `${seconds(event.seconds)}: ${event.text}`))],
+    failed.length > 0 && ["Failures", failed.map((event) => mark("help", event.seconds, `failed: ${event.text}`))],
     stages.length > 0 && ["Stages", stages.map((event) => mark("stage", event.seconds, event.text))],
     (help.length > 0 || holds.some((event) => event.kind === "hold")) && [
       "Holds, help",
