@@ -66,7 +66,7 @@ def test_each_graph_has_its_own_controls(console):
     console.say(NOW, graph=graph_status(teleoperate=True, direct=True), recorder=recorder())
     assert opened(console) == {"record_start"}
     console.say(NOW, recorder=recorder(recording=True, upcoming="pour"))
-    assert opened(console) == {"record_next", "record_stop", "record_discard"}
+    assert opened(console) == {"record_next", "record_failed", "record_stop", "record_discard"}
     assert simulation(waiting="laying the table").state.controls(NOW).keys() == {"start", "cancel", "correct"}
 
 

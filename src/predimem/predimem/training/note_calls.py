@@ -33,7 +33,7 @@ from predimem.training.calls import GRACE, Drawn, TrainingCall, call_at, draw_ba
 from predimem.training.corpus import UNTAUGHT, CorpusEpisode
 from predimem.training.recipe import NO_NOISE, BankNoise, NoteRecipe, Recipe
 
-CATCH_UP = 2.5  # windows for which a change that was missed, or made wrongly, is still due
+CATCH_UP = 2.5  # windows for which a note that was missed, or set wrongly, is still due
 # A note is written in one call of hundreds, and all later ones depend on it.
 AT_NOTE = 0.3  # the share of sequences that are drawn around a change, and of their calls that end just after it
 OWN_EPISODE = 0.3  # the share of sequences that see no frame from before their instruction
@@ -224,7 +224,9 @@ class NoteCalls:
             if frame > end or key in due:
                 continue
             own, shown = frame >= passage.start, value
-            if own and end - frame <= self._catch_up:
+            # A count is due only while its cause is in view. A planner that may catch up on one counts twice.
+            patience = self._spec.window - 1 + GRACE if value in COUNTS else self._catch_up
+            if own and end - frame <= patience:
                 # One frame often leaves it in doubt, so the call that ended there may or may not have written it.
                 missed = 0.5 if frame == seen else 0.75 if frame == seen + 1 else noise.late_note
                 written = frame <= seen + (noise.jitter > 0) and seen >= passage.start
@@ -245,7 +247,7 @@ class NoteCalls:
                 continue
             old = notes.pop(key, None)
             if shown := changed(old.value if old else "", shown):
-                late = rng.integers(self._catch_up) if rng.random() < noise.late_note else 0
+                late = rng.integers(patience) if rng.random() < noise.late_note else 0
                 rested = frame + late + (rng.integers(-1, 2) if rng.random() < noise.jitter else 0)
                 age = round(max(0, seen - rested) * self._spec.period, 3) if own else EARLIER
                 notes[key] = Note(key, shown, frame, age)
