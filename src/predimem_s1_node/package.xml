@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>predimem</exec_depend>
+  <exec_depend>predimem_interfaces</exec_depend>
   <exec_depend>predimem_ros</exec_depend>
 
   <export>

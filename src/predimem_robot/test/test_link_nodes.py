@@ -12,7 +12,7 @@ from rosgraph_msgs.msg import Clock
 from aloha_bringup import profiles
 from aloha_bringup.nodes import node_spec
 from predimem.core.errors import InputError
-from predimem.core.messages import ActionChunk, Command, Episode, Frame, Phase, SimState
+from predimem.core.messages import ActionChunk, Command, DriverState, DriverStatus, Episode, Frame, Phase, SimState
 from predimem.core.profile import Timeouts
 from predimem.core.units import SECOND
 from predimem_interfaces.msg import Heartbeat
@@ -85,7 +85,7 @@ def test_only_the_listed_topics_cross_and_a_restart_repeats_no_frame(start):
     wait(lambda: "robot_link" in robot.beats and "nothing listens" in robot.beats["robot_link"].warning, robot)
     assert not robot.ready("robot_link")
     gpu = start(role="gpu")
-    for half, kinds in ((gpu, (Episode, Frame, SimState)), (robot, (ActionChunk, Command))):
+    for half, kinds in ((gpu, (Episode, Frame, SimState, DriverStatus)), (robot, (ActionChunk, Command))):
         for kind in kinds:
             half.listen(kind)
     wait(lambda: robot.ready("robot_link") and robot.ready("gpu_link"), robot, gpu)
@@ -99,6 +99,11 @@ def test_only_the_listed_topics_cross_and_a_restart_repeats_no_frame(start):
     wait(lambda: all(gpu.heard[kind] for kind in (Episode, Frame, SimState)) and robot.heard[ActionChunk], robot, gpu)
     assert gpu.heard[Frame][0].stamp == now
     np.testing.assert_array_equal(gpu.heard[Frame][0].images["cam_high"], GREY["cam_high"])
+
+    tell = robot.speaker(DriverStatus)
+    told = DriverStatus(now, "t", DriverState.DISARMED, "", following=False, emulated=True, firmware=("S-V1.6-2", ""))
+    wait(lambda: tell(told) or gpu.heard[DriverStatus], robot, gpu)
+    assert gpu.heard[DriverStatus][0].firmware == told.firmware
 
     robot.session.processes["robot_link"].kill()
     film(Frame("e1", now + 1, 1, GREY))

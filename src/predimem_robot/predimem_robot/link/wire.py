@@ -114,7 +114,7 @@ def _write(key: str, value: Any) -> Any:
         return {camera: encode_jpeg(image) for camera, image in value.items()}
     if isinstance(value, np.ndarray):
         return [value.shape, value.astype("<f8").tobytes()]
-    return value
+    return value.value if isinstance(value, DriverState) else value
 
 
 def load(data: bytes) -> Any:
