@@ -31,6 +31,7 @@ from predimem.data.episode import open_dataset
 from predimem.data.frame_grid import grid_images, grid_of
 from predimem.data.recording import cdr, controls, topics
 from predimem.data.recording.mcap_reader import is_finished, read_mcap
+from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.main import main
 from predimem_robot.recorder.rosbag2 import Rosbag2Writer
 from predimem_robot.recorder.subscriptions import RecorderSubscriptions
@@ -38,6 +39,7 @@ from predimem_ros import convert
 from predimem_ros.domain import join_graph, private_domain
 from support import SUPPORT
 from support.live_graph import PATIENCE
+from support.short_task import write_short_task
 
 RED = np.full((24, 32, 3), (250, 10, 20), np.uint8)
 POSE = np.array([0.1, 0.15, -0.1, 0.0, 0.1, 0.0, 0.03])
@@ -210,6 +212,28 @@ def test_a_lossless_rollout_gives_the_planner_the_frames_that_it_had_live(tmp_pa
     assert set(np.diff(answered)) == {profiles.find_profile(profiles.DEFAULT).command_period}
 
 
+@pytest.mark.slow
+def test_the_script_takes_over_from_a_policy_that_stalls_and_only_that_is_learned(tmp_path, monkeypatch):
+    from predimem.training.policy.demonstrations import Demonstrations
+    from predimem.training.policy.recipe import choose_recipe
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(FILES_VARIABLE, "")
+    models = ["--sim", "--leader=scripted", "--planner=oracle", "--policy=idle", "--seed=7"]
+    assert run(monkeypatch, "record", *write_short_task(tmp_path, 20), *models, "--out=bags") == 0
+    assert run(monkeypatch, "dataset", "import", "bags", "--out=data") == 0
+    (episode,) = open_dataset(tmp_path / "data")
+    info, steps = episode.info, ["pick up the butter", "put the butter on the plate"]
+    assert (info.seed, info.origin.rollout, info.origin.warnings) == (7, True, ())
+    takeovers = [each for each in info.stretches if each.kind == "takeover"]
+    assert info.subtask_of_each_frame()[takeovers[0].start] == steps[0]
+    assert (takeovers[0].end < takeovers[1].start, info.subtasks[-1].subtask) == (True, "done")
+    examples = Demonstrations([episode], choose_recipe(["blind"], {})).examples
+    frames = examples.times[np.array(examples.texts)[examples.said] != ""] / info.period
+    assert set(examples.texts) == {"", *steps}
+    assert all(any(each.start <= frame + 0.5 < each.end for each in takeovers) for frame in frames)
+
+
 @pytest.mark.parametrize("step", [-3600 * 10**9, 3600 * 10**9])
 def test_a_message_keeps_its_time_when_the_machines_clock_is_set_while_it_waits(step, monkeypatch):
     with private_domain() as domain, join_graph(domain, "recorder") as node:
@@ -259,6 +283,7 @@ def test_ros2_bag_record_writes_the_bag_or_no_episode_starts(tmp_path, monkeypat
         (["--task=pour-twice", "--pedal=A"], "has another job"),
         (["--task=pour-twice", "--pedal=absent"], "cannot read the pedal"),
         (["--sim"], "keys need a terminal"),
+        (["--sim", "--leader=scripted", "--policy=builtin"], "scripted takeovers need --planner"),
         (["--sim", "--emulate"], "choose one of"),
     ],
 )

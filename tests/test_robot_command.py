@@ -14,7 +14,9 @@ from predimem.core.errors import InputError
 from predimem.core.images import encode_jpeg
 from predimem.data.episode import open_dataset, write_episode
 from predimem.data.episode_info import EpisodeInfo, Signals
+from predimem.policy.checkpoint import read_manifest
 from support.live_graph import PATIENCE
+from support.short_task import write_short_task
 
 
 def robot(*arguments, cwd):
@@ -47,6 +49,47 @@ def test_a_whole_episode_runs_through_the_driver_and_can_frames(tmp_path):
     assert result["episodes"][0]["keyframes"]
     assert load_report(tmp_path / "run").method.clock == "realtime"
     assert done.stderr.index("DISARMED") < done.stderr.index("ARMING") < done.stderr.index("subtask")
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of openpi's client
+def test_a_policy_from_a_robots_recordings_runs_on_it_and_through_serve(tmp_path):
+    from openpi_client.websocket_client_policy import WebsocketClientPolicy
+
+    from aloha_bringup.robot import prepare
+
+    shipped = profiles.find_profile("cobot_magic_emulated").with_firmware(["S-V1.6-2", ""])
+    patient = {key: 3 * seconds for key, seconds in shipped.timeouts}
+    write_short_task(tmp_path, 30)
+    (tmp_path / "lab.json").write_text(json.dumps(shipped.model_dump() | {"timeouts": patient}))
+    (tmp_path / "tiny.yaml").write_text("shape: {channels: 4, width: 16, depth: 1}\nbatch: 16\nrounds: [{steps: 3}]")
+    program, lab = [sys.executable, "-m", "predimem_cli"], "--task short.yaml --profile lab.json --emulate"
+    for line in (
+        f"record {lab} --leader scripted --out bags",
+        "dataset import bags --out data",
+        "train policy data --recipe tiny.yaml --threads 1 --out policy",
+        f"robot {lab} --planner oracle --policy ./policy --time-limit 3 --no-video --out run",
+    ):
+        done = subprocess.run([*program, *line.split()], capture_output=True, text=True, cwd=tmp_path, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+    (result,), policy = load_report(tmp_path / "run").episodes, tmp_path / "policy"
+    assert (result.outcome, "move" in [event.kind for event in result.events]) == ("timeout", True)
+    assert read_manifest(policy).firmware == ("S-V1.6-2", "S-V1.9-1")
+    real = prepare(planner="none", policy=str(policy), memory="keyframes", profile="", emulate=False)
+    assert real.options.world == "robot"
+
+    (episode,) = open_dataset(tmp_path / "data")
+    images = {camera: next(episode.images(camera)) for camera in episode.info.cameras}
+    fields = {"state": episode.signals().joints[0], "images": images, "prompt": "pick up the butter"}
+    command = [*program, "serve", "--port", "0", "--planner", "none", "--policy", "./policy", "--profile", "lab.json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as server:
+        try:
+            client = WebsocketClientPolicy(server.stdout.readline().split()[2])
+            said, reply = client.get_server_metadata()["predimem"], client.infer(fields)
+        finally:
+            server.terminate()
+    assert (said["rate"], said["gripper"], reply["warning"], reply["actions"].shape[1]) == (25, "metres", "", 14)
+    assert 0 < np.abs(reply["actions"] - fields["state"]).max() < 2
 
 
 def write_footage(path, frames):

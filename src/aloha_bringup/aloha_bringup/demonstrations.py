@@ -23,6 +23,7 @@ class DemonstrationRunner(GraphRunner):
         self.outcomes: dict[str, str] = {}  # the referee's, by episode
         self.requests: queue.SimpleQueue[str] = queue.SimpleQueue()  # for the recorder, from any thread
         self._scripted = options.leader == "scripted"
+        self.assisted = self._failures = 0  # rollouts in which the script stepped in; its failures in a row
         self._episode = ""  # whose goal is under way
         self._relayed = self._briefed = ""
 
@@ -102,11 +103,20 @@ class DemonstrationRunner(GraphRunner):
         if result.outcome != "cancelled":
             self._front.tell("success" if result.success else "problem", describe_result(result))
         summary = self.recorder.episodes.get(name)
-        if self._scripted and summary and (summary.cut_short or not result.success):
+        if result.outcome == "fault" and not self._options.teleoperate:
+            self._fault = result.reason
+        self.assisted += result.assisted
+        failed = not result.success and (self._options.teleoperate or _ended_in_takeover(result))
+        self._failures = self._failures + 1 if failed else 0
+        if self._scripted and summary and (summary.cut_short or failed):
             self.recorder.ask("discard")
             self.recorder.wait(lambda: self.recorder.episodes[name].discarded)
         if self._scripted and summary and summary.cut_short:
             raise PrediMemError(f"{name} was cut short: {summary.cut_short}")
-        recent = list(self.outcomes.values())[-MAX_FAILURES:]
-        if self._scripted and len(recent) == MAX_FAILURES and "success" not in recent:
+        if self._scripted and self._failures == MAX_FAILURES:
             raise PrediMemError(f"the script failed {MAX_FAILURES} times in a row; try the task with `predimem eval`")
+
+
+def _ended_in_takeover(result: EpisodeResult) -> bool:
+    """A rollout that fails otherwise is the models' failure, and its interventions are still good to learn from."""
+    return [event.kind for event in result.events if event.kind in ("takeover", "handback")][-1:] == ["takeover"]

@@ -75,6 +75,7 @@ def teaching_job(task: str, options: GraphOptions, *, lossless: bool, writer: st
         "task": found,
         "seed_offset": 0,
         "follows": not real,
+        "rollout": not options.teleoperate,
         "follow": _follow_mode(profile, direct=leads_directly(options, profile)) if options.hardware else "",
         "lossless": lossless,
         "writer": writer.strip().lower(),

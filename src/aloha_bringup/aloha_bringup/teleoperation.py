@@ -1,8 +1,8 @@
-"""What is checked before a graph starts in which the leaders alone move the followers."""
+"""What is checked before a graph starts in which the leaders move the followers."""
 
 import time
 
-from aloha_bringup import profiles, robot
+from aloha_bringup import profiles, robot, simulation
 from predimem.core.config import validate
 from predimem.core.errors import InputError
 from predimem.core.profile import load_profile
@@ -45,3 +45,12 @@ def prepare(*, world: str, leader: str, profile: str = "", clock: str = "", ros2
     if world != "robot":
         options.find_suite().check_rendering(isolated=True)
     return options
+
+
+def prepare_takeovers(*, planner: str, policy: str, profile: str = "") -> GraphOptions:
+    """The options of a simulated rollout in which the scripted leader steps in."""
+    plan = simulation.prepare(
+        planner=planner, policy=policy, memory="keyframes", clock="lockstep", profile=profile or None
+    )
+    network.check()
+    return plan.options.model_copy(update={"leader": "scripted"})

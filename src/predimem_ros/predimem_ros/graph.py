@@ -59,20 +59,23 @@ def nodes(options: GraphOptions) -> tuple[GraphNode, ...]:
 
 def turns(options: GraphOptions) -> tuple[str, ...]:
     """The nodes that follow the simulator in each tick of lockstep, in order."""
-    return (MONITOR, SCRIPTED_LEADER, "motion") if options.teleoperate else schedule.ORDER
+    *before, motion = (MONITOR, "motion") if options.teleoperate else schedule.ORDER
+    return (*before, *[SCRIPTED_LEADER] * (options.leader == "scripted"), motion)
 
 
 def _shared(options: GraphOptions) -> tuple[GraphNode, ...]:
     monitor = GraphNode(MONITOR)
     # On a robot it comes back disarmed, and the episode waits for the operator.
     motion = GraphNode("motion", resumable=options.hardware)
+    script = [GraphNode(SCRIPTED_LEADER)] * (options.leader == "scripted")
     if options.teleoperate:
-        return (GraphNode(SCRIPTED_LEADER), monitor, motion) if options.leader == "scripted" else (monitor, motion)
+        return (*script, monitor, motion)
     return (
         # The oracle follows the simulator's history, and a new process has missed it.
         GraphNode("predimem_s2", resumable=not options.planner_reads_state, machine="gpu"),
         # Where the world waits for the policy, a lost chunk would cost the episode steps, and change its score.
         GraphNode("predimem_s1", resumable=not options.find_suite().actions.synchronous, machine="gpu"),
+        *script,
         monitor,
         GraphNode("memory_bank", resumable=bool(options.journals), machine="gpu"),
         GraphNode("observation", resumable=True),

@@ -114,6 +114,7 @@ class LockstepHost(ComponentHost):
     def __init__(self, name: str, component: Component, ports: Ports, acknowledge: Callable[[Ack], None]) -> None:
         super().__init__(component, ports)
         self.admits: Callable[[str], bool] = lambda episode: True
+        self.waits: Callable[[], bool] = lambda: False  # for a service's answer, which belongs to the turn
         self._name = name
         self._acknowledge = acknowledge
         self._inbox: list[Message] = []
@@ -133,6 +134,10 @@ class LockstepHost(ComponentHost):
             self._drain()
             self.poke()
         elif tick.time == self._ack.time:
+            self.end_turn()
+
+    def end_turn(self) -> None:
+        if not self.waits():
             self._acknowledge(self._ack)
 
     def poke(self) -> None:
@@ -161,7 +166,7 @@ class LockstepHost(ComponentHost):
             topics=list(sent),
             stamps=list(sent.values()),
         )
-        self._acknowledge(self._ack)
+        self.end_turn()
         self.after_step()
 
     def catch_up(self) -> None:

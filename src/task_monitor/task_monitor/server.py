@@ -181,8 +181,10 @@ class TaskServer:
             return
         request = job.handle.request
         usual = world.time_limit
-        if self._options.teleoperate:
-            usual = SCRIPTED_TIME * usual if self._options.leader == "scripted" else TELEOPERATION_TIME_LIMIT
+        if self._options.leader == "scripted":
+            usual *= SCRIPTED_TIME
+        elif self._options.teleoperate:
+            usual = TELEOPERATION_TIME_LIMIT
         limit = request.time_limit or usual
         goal = Goal(job.episode, request.task, request.seed, world.instruction, limit, bool(request.time_limit))
         self._monitor.start(

@@ -9,7 +9,7 @@ from aloha_bringup.profiles import find_profile
 from predimem.core.messages import Observation
 from predimem.core.protocols import PolicyRequest
 from predimem.data.episode import StoredEpisode, write_episode
-from predimem.data.episode_info import EpisodeInfo, Origin, Signals, spans_of
+from predimem.data.episode_info import EpisodeInfo, Intervention, Origin, Signals, spans_of
 from predimem.policy.checkpoint import PolicyManifest
 from predimem.policy.zero_offsets import ConvertedPolicy
 from predimem.training.policy.demonstrations import Demonstrations
@@ -30,10 +30,10 @@ KINDS = {  # what it says of itself, and whether its joints have the old zeros
 }
 
 
-def episode(path, kind):
+def episode(path, kind, **more):
     keys, old = KINDS[kind]
     about = {"task": "t", "seed": 0, "instruction": "go", "labelled_by": "", "period": 0.2, "frames": len(TIMES)}
-    info = EpisodeInfo(**about | keys, cameras=(), joints=PROFILE.joint_names, subtasks=spans_of(["go"]))
+    info = EpisodeInfo(**about | keys | more, cameras=(), joints=PROFILE.joint_names, subtasks=spans_of(["go"]))
     joints, nothing = PATH + old * SHIFT, np.zeros((len(TIMES), 0))
     write_episode(path, info, Signals(TIMES, joints, joints, TIMES, nothing, nothing), {})
     return StoredEpisode(path)
@@ -55,6 +55,14 @@ def test_episodes_train_together_with_one_set_of_zeros(tmp_path, kinds, firmware
     expected = np.tile(PATH + (firmware == OLD) * SHIFT, (len(kinds), 1))
     np.testing.assert_allclose(shown.examples.joints, expected, atol=1e-6)
     np.testing.assert_allclose(shown.examples.actions[:, 0], expected, atol=1e-6)
+
+
+def test_a_rollout_teaches_a_policy_its_takeovers_and_not_what_it_did_under_a_correction(tmp_path):
+    stretches = (Intervention(kind="correction", start=1, end=6), Intervention(kind="takeover", start=4, end=6))
+    origin = Origin(format="rosbag2", name="a", rollout=True)
+    rollout = episode(tmp_path / "a.episode", "generated", origin=origin, stretches=stretches)
+    examples = Demonstrations([rollout], choose_recipe(["blind"], {})).examples
+    assert [frame for frame, said in enumerate(examples.said) if examples.texts[said]] == [4, 5]
 
 
 @pytest.mark.parametrize(("follow", "firmware"), [([], OLD), (["smoothed"], ())])

@@ -41,7 +41,7 @@ class ScriptedLeader(Component):
         super().__init__()
         self._profile = profile
         self._episode = EpisodeTracker()
-        self._person: _Operator | None = None
+        self._person: ScriptedOperator | None = None
         self._states: list[SimState] = []
 
     @property
@@ -62,28 +62,35 @@ class ScriptedLeader(Component):
         states = [state for state in self._states if state.episode == episode.episode]
         self._states = [state for state in self._states if state.episode != episode.episode][-1:]
         if self._person is None and states:
-            self._person = _Operator(self._profile, states[0], now)
+            self._person = ScriptedOperator(
+                self._profile, states[0], now, OraclePlanner(), pose_in(states[0], self._profile)
+            )
         return self._person.act(states, now, paused=episode.phase == Phase.PAUSED) if self._person else []
 
 
-class _Operator:
+def pose_in(state: SimState, profile: Profile) -> Array:
+    """The measured angles and the grippers' commands."""
+    table = Snapshot(get_task(state.task).scene, state.values)
+    pose: Array = np.concatenate([[*table.joints(arm)[:6], table.grip(arm)] for arm in (0, 1)])
+    return pose - to_old_zeros(profile.firmware)
+
+
+class ScriptedOperator:
     """`skills` is given a clock of its own, which runs slower than the graph's and now and then stands."""
 
-    def __init__(self, profile: Profile, first: SimState, now: int) -> None:
+    def __init__(self, profile: Profile, first: SimState, now: int, oracle: OraclePlanner, pose: Array) -> None:
         # The table is all that it is told of the seed.
         self._random = random = np.random.default_rng(zlib.crc32(first.values.tobytes()))
         self._profile = profile
         self._episode = first.episode
-        self._oracle = OraclePlanner()
+        self._oracle = oracle
         self._skills = SkillsPolicy(guard_for(profile, workspace_model(profile)), profile.arms)
         self._began = self._stepped = now
         self._clock, self._pace, self._usual_pace, self._halt_ends = 0, 1.0, 1.0, now
         self._due = self._marked = self._doing = ""
         self._mark_at = self._start_at = NEVER
         self._marks = 0
-        table = Snapshot(get_task(first.task).scene, first.values)
-        pose = np.concatenate([[*table.joints(arm)[:6], table.grip(arm)] for arm in (0, 1)])
-        self._rows: Array = pose[None] - to_old_zeros(profile.firmware)
+        self._rows: Array = pose[None]
         self._rows_from = 0
         shape = (WAVES, len(profile.joints))
         self._rates, self._phases = 2 * math.pi * random.uniform(*WAVER_HERTZ, shape), random.uniform(0, 7, shape)
@@ -99,6 +106,10 @@ class _Operator:
             seen, period = Observation(self._episode, self._clock, self._rows[0], {}), self._profile.command_period
             self._rows, self._rows_from = self._skills.act(PolicyRequest(seen, self._doing, period, 0)), self._clock
         return [*marks, LeaderReading(now, self._planned() + self._unsteadiness(now))]
+
+    def rest(self) -> None:
+        """It ends its movement, and does not set about the subtask that it has just marked."""
+        self._start_at = NEVER
 
     def _keep_time(self, now: int, *, paused: bool) -> None:
         seconds, self._stepped = to_seconds(now - self._stepped), now

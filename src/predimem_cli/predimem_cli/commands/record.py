@@ -57,6 +57,8 @@ def record(  # noqa: PLR0913
     emulate: Annotated[bool, typer.Option("--emulate", help="On emulated CAN arms.")] = False,
     attach: Annotated[bool, typer.Option("--attach", help="Only be the keys of a launched recorder.")] = False,
     leader: Leader = None,
+    planner: Annotated[str, typer.Option(help="With --policy: roll these out, for the script to step in.")] = "",
+    policy: Annotated[str, typer.Option(help="With --planner, --sim and --leader scripted.")] = "",
     episodes: Episodes = None,
     seed: Seed = None,
     pedal: Pedal = "",
@@ -67,9 +69,14 @@ def record(  # noqa: PLR0913
     out: Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Record demonstrations by teleoperation, as one rosbag2 folder each."""
+    """Record demonstrations by teleoperation, or scripted takeovers, as one rosbag2 folder each."""
     if sim + emulate + attach > 1:
         raise InputError("choose one of --sim, --emulate and --attach")
+    if (planner or policy) and not (planner and policy and sim and leader == LeaderKind.scripted):
+        raise InputError(
+            "scripted takeovers need --planner, --policy, --sim and --leader scripted; "
+            "to step in yourself, give --record to `predimem sim` or `predimem robot`"
+        )
     with importing_ros():
         from aloha_bringup import recording
         from predimem.data.recording.controls import with_pedal
@@ -88,7 +95,10 @@ def record(  # noqa: PLR0913
         if task or device or lossless or profile or out or seed is not None or writer != WriterKind.builtin:
             raise InputError("with --attach the launch file's arguments say what is recorded, how and where")
     else:
-        settings = teleoperation.prepare(world=world, leader=leader.value, profile=profile)
+        if policy:
+            settings = teleoperation.prepare_takeovers(planner=planner, policy=policy, profile=profile)
+        else:
+            settings = teleoperation.prepare(world=world, leader=leader.value, profile=profile)
         task = task if task or settings.world == "robot" else "arena/04"
         job = recording.teaching_job(task, settings, lossless=lossless, writer=writer.value, pedal=device)
         folder = (out or options.new_run_folder("record")).expanduser()
@@ -109,6 +119,8 @@ def record(  # noqa: PLR0913
         listed = [each.model_dump() | {"outcome": runner.outcomes.get(name)} for name, each in told.items()]
         typer.echo(json.dumps({"out": job and job.out, "episodes": listed}))
     screen.print(f"{len(runner.kept)} kept, {len(told) - len(runner.kept)} discarded")
+    if policy:
+        screen.print(f"the script helped in {runner.assisted} of {len(runner.outcomes)} rollouts")
     if job and runner.kept:
         screen.print(f"next: predimem dataset import {folder} --out DATASET", soft_wrap=True)
     if signal:

@@ -93,7 +93,9 @@ class Demonstrations:
 
     def _texts(self, episode: StoredEpisode, grid: Grid, idle: NDArray[np.bool_]) -> list[str]:
         """Waiting under a subtask that is due is left out: a policy that copied it would wait for ever."""
-        info, taught = episode.info, grid.taught(episode.info)
+        info = episode.info
+        # Under a correction the subtask is right, but it is still the policy that drives.
+        taught = grid.taught(info.model_copy(update={"stretches": [s for s in info.stretches if s.kind == "takeover"]}))
         due = grid.subtasks(info) or [info.instruction] * len(grid)
         if self._recipe.prompt == "instruction":
             kept = taught & (~idle | np.isin(due, (WATCH, DONE)))
