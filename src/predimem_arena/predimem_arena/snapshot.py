@@ -36,7 +36,8 @@ class StateLayout:
         self.touches = self._take([*scene.drawers, *scene.items], 2)  # how many fingers of each hand
         self.speeds = self._take(list(scene.items), 1)
         self.show = slice(self.size, self.size + 2 * bool(scene.person))  # when it begins and when it ends
-        self.size = self.show.stop
+        self.part = slice(self.show.stop, self.show.stop + 2 * scene.in_parts)  # its index, and its steps behind
+        self.size = self.part.stop
 
     def _take(self, names: list[str], width: int) -> dict[str, int]:
         starts = {name: self.size + index * width for index, name in enumerate(names)}
@@ -80,6 +81,16 @@ class Snapshot:
     def person_hand(self, hand: int) -> Array:
         start = self._at.person.start + HAND_QPOS * hand
         return self._values[start : start + 3].copy()
+
+    @property
+    def part(self) -> int:
+        """The index of the story's part that has begun last."""
+        return int(self._values[self._at.part.start]) if self.scene.in_parts else 0
+
+    @property
+    def steps_behind(self) -> int:
+        """Of that part, for a reader that has missed its beginning."""
+        return int(self._values[self._at.part.stop - 1]) if self.scene.in_parts else 0
 
     @property
     def show_time(self) -> float:

@@ -101,7 +101,7 @@ class ArenaSuite(Suite):
 
     def solutions(self, task: str, seed: int | None = None) -> Sequence[Solution]:
         found = get_task(task)
-        facts: Sequence[int] = range(len(found.stories))
+        facts: Sequence[int] = range(len(found.listed))
         if seed is not None:
             from predimem_arena.sim.placement import draw_fact
 

@@ -9,13 +9,16 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem.core.hardware import ArmSpec
 from predimem.core.protocols import Briefing
 from predimem.core.units import Array, Image, to_ns, to_seconds
+from predimem_arena.scoring.parts import Sequencer
 from predimem_arena.sim.mujoco_model import TIMESTEP
 from predimem_arena.sim.person.performance import Performance
+from predimem_arena.sim.person.show import Show
 from predimem_arena.sim.physics import Physics
 from predimem_arena.sim.placement import first_state
 from predimem_arena.sim.randomization import Randomization, draw_randomization
 from predimem_arena.sim.rendering import SceneRenderer
 from predimem_arena.sim.scene import Scene
+from predimem_arena.sim.slips import Slips
 from predimem_arena.snapshot import FACT, TIME, Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Task
@@ -32,11 +35,13 @@ class ArenaWorld:
         arms: Their firmware decides the zeros of `joints` and `step`. Without them those are a state's: the old ones.
     """
 
-    def __init__(self, width: int, height: int, *, perturb: bool = False, arms: Sequence[ArmSpec] = ()) -> None:
+    def __init__(
+        self, width: int, height: int, *, perturb: bool = False, slip: bool = False, arms: Sequence[ArmSpec] = ()
+    ) -> None:
         if width < 1 or height < 1:
             raise InputError(f"cannot render {width} by {height} pixels; give a positive width and height")
         self._size = (width, height)
-        self._perturb = perturb
+        self._perturb, self._slip = perturb, slip
         self._offsets = zero_offsets(arms) if arms else np.zeros(JOINTS)
         self.randomization: Randomization | None = None  # None draws the plain scene
         self._physics: dict[Scene, Physics] = {}
@@ -46,6 +51,8 @@ class ArenaWorld:
         self._elapsed = 0  # nanoseconds
         self._stale = False  # physics has moved on since `_values` was written
         self._performance: Performance | None = None
+        self._sequencer: Sequencer | None = None
+        self._slips: Slips | None = None
 
     def reset(self, task: str, seed: int, fact: int | None = None) -> Briefing:
         """`fact` replaces the hidden fact that the seed draws, and changes nothing else."""
@@ -53,6 +60,7 @@ class ArenaWorld:
         self.randomization = draw_randomization(found, seed) if self._perturb else None
         self.restore(task, first_state(found, seed, fact))
         self._physics[found.scene].advance(_SETTLING_STEPS)
+        self._slips = Slips(found.name, seed) if self._slip or found.slip else None
         self._stale = True
         return Briefing(found.instruction(int(self._values[FACT])), found.time_limit)
 
@@ -64,8 +72,11 @@ class ArenaWorld:
             self._physics[found.scene] = Physics(found.scene)
         self._physics[found.scene].load(values)
         self._loaded, self._values, self._stale = found, np.array(values, np.float64), False
-        show = found.stories[int(values[FACT])].show if found.scene.person else None
-        self._performance = Performance(show, found.scene, self._values) if show else None
+        self._performance = self._sequencer = self._slips = None
+        if found.scene.person or found.scene.in_parts:
+            story = found.stories[int(values[FACT])]
+            self._sequencer = Sequencer(story, found.scene, self._values) if found.scene.in_parts else None
+            self._perform(self._sequencer.part.show if self._sequencer else story.show)
 
     def step(self, targets: Array, seconds: float) -> None:
         if targets.shape != (JOINTS,) or not np.isfinite(targets).all():
@@ -75,6 +86,12 @@ class ArenaWorld:
         physics = self._physics[self._task.scene]
         if self._performance and self._performance.waiting:
             self._performance.heed(Snapshot(self._task.scene, self.state()))
+        if self._slips:
+            self._slips.update(Snapshot(self._task.scene, self.state()), physics)
+        if self._sequencer and to_seconds(self._elapsed) >= self._sequencer.next_look:
+            self.state()
+            if self._sequencer.update(self._values):
+                self._perform(self._sequencer.part.show)
         physics.command(targets + self._offsets)
         before, self._elapsed = self._elapsed, self._elapsed + to_ns(seconds)
         # Counting ticks on the total keeps physics on time when `seconds` is no multiple of the timestep.
@@ -106,6 +123,9 @@ class ArenaWorld:
         if scene not in self._cameras:
             self._cameras[scene] = SceneRenderer(scene, *self._size)
         return self._cameras[scene].render(self.state(), camera, self.randomization)
+
+    def _perform(self, show: Show | None) -> None:
+        self._performance = Performance(show, self._task.scene, self._values) if show else None
 
     @property
     def _task(self) -> Task:

@@ -1,5 +1,6 @@
 """All that the library knows of a world, a planner and a policy."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -43,6 +44,10 @@ class Progress:
     over: bool = False  # it has ended the episode, and `goal_holds` is its verdict whatever the stages
     instruction: str = ""  # in a stream of instructions, the one that stands now; each differs from the one before
     more: bool = False  # another instruction is to come, so `done` ends only this one
+    fulfilled: bool = False  # the one that stands has been carried out
+    patience: float = math.inf  # seconds without a finished stage after which the episode times out
+    questions: tuple[range, ...] = ()  # the stages of each decision that needs an old fact
+    question: range | None = None  # the one of those that the standing instruction asks for
 
 
 class Referee(Protocol):

@@ -20,7 +20,7 @@ class ArenaShadowOracle:
         records: list[Record] = []
         if self._last is None or self._last.episode != state.episode:
             task, fact = get_task(state.task), int(state.values[FACT])
-            records.append(Script(fact=task.facts[fact], subtasks=task.subtasks(fact)))
+            records.append(Script(fact=task.stories[fact].fact, subtasks=task.subtasks(fact)))
             self._oracle.reset()
             self._last = self._due = None
         self._oracle.observe(state)

@@ -51,7 +51,7 @@ def mjcf(scene: Scene) -> str:
         {robot_mjcf.arm_body(1)}
         {"".join(_fixture(fixture) for fixture in scene.fixtures)}
         {"".join(_item(item) for item in scene.items.values())}
-        {"".join(person.hand_body(hand, colour) for hand, colour in enumerate(scene.person))}
+        {"".join(person.hand_body(hand, colour, scene.person_yaw) for hand, colour in enumerate(scene.person))}
       </worldbody>
       <actuator>{robot_mjcf.actuators(0)}{robot_mjcf.actuators(1)}{person.actuators(len(scene.person))}</actuator>
     </mujoco>"""

@@ -16,6 +16,7 @@ _SOURCE = np.array([0, 1, 2, 3, 4, 5, 6, 6, 7, 8, 9, 10, 11, 12, 13, 13])
 _SHARE = np.tile([1, 1, 1, 1, 1, 1, 0.5, 0.5], 2)
 _LOW, _HIGH = np.array([*geometry.JOINT_RANGES, (0.0, geometry.OPEN)] * 2).T
 _ITEM_RADIUS = 0.03  # turns a spin into a speed
+_SLIPPERY = 0.005  # of the fingers' friction
 _BATCH = round(0.02 / mujoco_model.TIMESTEP)  # steps between looks at what the fingers touch
 
 
@@ -37,6 +38,7 @@ class Physics:
         self._bodies = {name: self._model.body(name).id for name in scene.items}
         self._hands = [self._model.body(f"{side}_hand").id for side in kinematics.ARMS]
         self._rate = np.zeros((6, self._model.nv))
+        self._friction = self._model.geom_friction.copy()
 
     def _geoms(self, body: str) -> list[int]:
         return [int(geom) for geom in np.flatnonzero(self._model.geom_bodyid == self._model.body(body).id)]
@@ -44,6 +46,8 @@ class Physics:
     def load(self, values: Array) -> None:
         """Start from a state, at rest, with no trace of what ran before."""
         mujoco.mj_resetData(self._model, self._data)
+        for arm in (kinematics.LEFT, kinematics.RIGHT):
+            self.set_slippery(arm, slippery=False)
         mujoco_model.pose(self._scene, self._data, values)
         targets = self.joints()
         targets[6::7] = values[GRIPS : GRIPS + 2]
@@ -52,6 +56,12 @@ class Physics:
 
     def command(self, targets: Array) -> None:
         self._data.ctrl[: 2 * ARM_QPOS] = np.minimum(np.maximum(targets, _LOW), _HIGH)[_SOURCE] * _SHARE
+
+    def set_slippery(self, arm: int, *, slippery: bool) -> None:
+        """A contact has the greater friction of its two geoms, unless one has priority."""
+        fingers = [geom for geom, own in self._fingers.items() if own == arm]
+        self._model.geom_friction[fingers] = self._friction[fingers] * (_SLIPPERY if slippery else 1.0)
+        self._model.geom_priority[fingers] = slippery
 
     def advance(self, steps: int) -> None:
         for done in range(0, steps, _BATCH):

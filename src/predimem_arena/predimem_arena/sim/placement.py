@@ -26,7 +26,8 @@ _Spot = tuple[float, float, float]  # x, y, yaw
 
 
 def draw_fact(task: Task, seed: int) -> int:
-    return int(_stream(task, seed, _FACT_STREAM).integers(len(task.stories)))
+    fact = int(_stream(task, seed, _FACT_STREAM).integers(len(task.stories)))
+    return fact - fact % 2 if task.drawn else fact
 
 
 def first_state(task: Task, seed: int, fact: int | None = None) -> Array:
@@ -59,7 +60,7 @@ def first_state(task: Task, seed: int, fact: int | None = None) -> Array:
         yaw += 0.0 if scene.items[name].alike else kinematics.bearing(scene.arms[name], floor)
         height = floor[2] + scene.items[name].half_height
         values[start : start + 7] = (floor[0], floor[1], height, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2))
-    if story.show:
+    if scene.person:
         performance.set_up(story.show, scene, values)
     return values
 

@@ -31,9 +31,11 @@ DEFAULTS = f"""
 """
 
 
-def below_top_edge(point: Array) -> bool:
-    """Of `cam_high`'s picture."""
-    return math.atan2(_HIGH_Z - point[2], point[0] - _HIGH_X) > _HIGH_PITCH - math.radians(_HIGH_FOVY / 2)
+def in_view(point: Array) -> bool:
+    """Whether it is below the top edge of `cam_high`'s picture, and between its sides."""
+    ahead, down, half = point[0] - _HIGH_X, _HIGH_Z - point[2], math.radians(_HIGH_FOVY / 2)
+    depth = ahead * math.cos(_HIGH_PITCH) + down * math.sin(_HIGH_PITCH)
+    return bool(math.atan2(down, ahead) > _HIGH_PITCH - half and abs(point[1]) < depth * math.tan(half) * 4 / 3)
 
 
 def _joint(side: str, number: int, axis: str) -> str:

@@ -149,6 +149,8 @@ class Scene:
     fixtures: tuple[Fixture, ...]
     props: tuple[Prop, ...]
     person: tuple[Vector, ...] = ()  # the colour of each of a person's hands
+    person_yaw: float = 0.0  # how far round to the robot's left the person stands, from across the table
+    in_parts: bool = False  # its stories have several parts, and a state says how far they have come
 
     @cached_property
     def items(self) -> dict[str, Item]:

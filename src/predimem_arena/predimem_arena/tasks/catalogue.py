@@ -8,7 +8,7 @@ from pathlib import Path
 from predimem.core.config import is_task_file
 from predimem.core.errors import InputError, unknown
 from predimem.runtime import registry
-from predimem_arena.tasks import arena
+from predimem_arena.tasks import arena, marathon
 from predimem_arena.tasks.arena.core import CORE
 from predimem_arena.tasks.task import Task
 from predimem_arena.tasks.task_file import read_task
@@ -17,8 +17,8 @@ from predimem_arena.tasks.twins import SHELL_SPEEDS, TWINS
 # Files, as in PATH. Nodes and workers are told only a task's name, and inherit this from the command that read it.
 FILES_VARIABLE = "PREDIMEM_TASKS"
 
-_SUITES = {"core": CORE, "arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS}
-_TASKS = {task.name: task for suite in (arena.ARENA, TWINS, SHELL_SPEEDS) for task in suite}
+_SUITES = {"core": CORE, "arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS, **marathon.SUITES}
+_TASKS = {task.name: task for suite in (arena.ARENA, TWINS, SHELL_SPEEDS, *marathon.SUITES.values()) for task in suite}
 
 
 def all_tasks() -> tuple[Task, ...]:

@@ -21,8 +21,8 @@ def list_tasks(listed: Sequence[Task], detailed: Sequence[Task]) -> Listing:
 
 def _counts(listed: Sequence[Task]) -> dict[str, float]:
     """Each task counts with the mean of its stories, which seeds draw equally often."""
-    stages = sum(fmean(len(story.stages) for story in task.stories) for task in listed)
-    needing = sum(fmean(len(task.needing_memory(fact)) for fact in range(len(task.stories))) for task in listed)
+    stages = sum(fmean(len(story.stages) for story in task.listed) for task in listed)
+    needing = sum(fmean(len(task.needing_memory(fact)) for fact in range(len(task.listed))) for task in listed)
     return {"subtasks": round(stages, 1), "memory_share": round(100 * needing / stages, 1)}
 
 
@@ -39,15 +39,17 @@ def _describe(task: Task) -> dict[str, object]:
             "subtasks": task.subtasks(fact),
             "certified": sorted(task.memory_moments(fact)),
         }
-        for fact, story in enumerate(task.stories)
+        for fact, story in enumerate(task.listed)
     ]
     about = {key: getattr(task, key) for key in ("category", "summary", "facts", "time_limit")}
     return {**about, **_counts([task]), "stories": stories}
 
 
 def _stories(task: Task) -> Iterator[str]:
-    for fact, story in enumerate(task.stories):
-        yield f"\n{task.name}: {story.fact}\n{story.instruction}"
-        certified = task.memory_moments(fact)
-        for due, subtask in enumerate(task.subtasks(fact)):
+    for fact, story in enumerate(task.listed[:1] if task.drawn else task.listed):
+        yield f"\n{task.name}{', for example' * task.drawn}: {story.fact}"
+        certified, parts = task.memory_moments(fact), dict(zip(story.offsets, story.parts, strict=True))
+        for due, subtask in enumerate(story.subtasks):
+            if due in parts:
+                yield parts[due].instruction
             yield f"{due + 1:4}  {subtask}{'  (needs memory)' if due in certified else ''}"

@@ -53,6 +53,18 @@ class Watch(Step):
 
 
 @dataclass(frozen=True)
+class WatchPerson(Step):
+    scored = False
+
+    @property
+    def text(self) -> str:
+        return WATCH
+
+    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
+        return now.person_done
+
+
+@dataclass(frozen=True)
 class Open(Step):
     drawer: str
 
@@ -144,6 +156,10 @@ class Pour(Step):
 
     def missing(self, now: Snapshot) -> Step | None:
         return Pick(self.item) if now.settled(self.item) else None
+
+
+def arms_are_home(now: Snapshot) -> bool:
+    return all(math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) < NEAR_NEUTRAL for arm in (0, 1))
 
 
 def move(item: str, preposition: str, place: str) -> tuple[Step, Step]:

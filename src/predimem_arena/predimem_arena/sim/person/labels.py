@@ -19,11 +19,11 @@ def with_person(task: str, states: Array, keyframes: Sequence[int]) -> list[int]
         states: One row for each frame.
     """
     found = get_task(task)
-    show = found.stories[int(states[0][FACT])].show
-    if show is None:
+    if not found.scene.person:
         return list(keyframes)
+    parts = found.stories[int(states[0][FACT])].parts
     frames = [Snapshot(found.scene, values) for values in states]
-    seen = [show.sights_before(now.show_time) for now in frames]
+    seen = [show.sights_before(now.show_time) if (show := parts[now.part].show) else 0 for now in frames]
     sights = [number for number in range(1, len(frames)) if seen[number] > seen[number - 1]]
     # A frame is compared with the one before it, which may still have a hand in it.
     others = [n for n in keyframes if n == 0 or not (frames[n].person_at_work or frames[n - 1].person_at_work)]
@@ -32,17 +32,17 @@ def with_person(task: str, states: Array, keyframes: Sequence[int]) -> list[int]
 
 def person_facts(task: Task, fact: int, now: Snapshot) -> dict[str, float]:
     """The same keys for every state of a task; none if it has no person."""
-    show = task.stories[fact].show
-    if show is None:
+    if not task.scene.person:
         return {}
-    true = show.labels(now.show_time)
+    show = task.stories[fact].parts[now.part].show
+    true = show.labels(now.show_time) if show else ()
     facts = {f"person {label}": float(label in true) for label in _labels(task)}
     for hand in range(len(task.scene.person)):
-        facts[f"person hand {hand + 1} visible"] = float(robot_mjcf.below_top_edge(now.person_hand(hand)))
+        facts[f"person hand {hand + 1} visible"] = float(robot_mjcf.in_view(now.person_hand(hand)))
     return facts
 
 
 @functools.cache
 def _labels(task: Task) -> list[str]:
-    shows = [story.show for story in task.stories if story.show]
+    shows = [part.show for story in task.listed for part in story.parts if part.show]
     return sorted({label for show in shows for gesture in show.gestures for label in gesture.labels})

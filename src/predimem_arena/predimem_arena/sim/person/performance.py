@@ -7,19 +7,26 @@ import numpy as np
 from predimem.core.units import Array
 from predimem_arena.sim.person import body
 from predimem_arena.sim.person.show import HandPose, Show
+from predimem_arena.sim.person.visits import away
 from predimem_arena.sim.scene import Scene
-from predimem_arena.snapshot import NOT_CUED, Snapshot, layout_of
+from predimem_arena.snapshot import NOT_CUED, TIME, Snapshot, layout_of
 
 PATIENCE = 1.0  # seconds for which a cue must have been over
 _SKIM = 0.004  # circling hands rise this far, since a cup that scrapes the table hops in the grip
 _MARGIN = 2  # samples at rest on either side of a course
 
 
-def set_up(show: Show, scene: Scene, values: Array) -> None:
+def set_up(show: Show | None, scene: Scene, values: Array) -> None:
     """Puts the person into a first state."""
-    layout, begins = layout_of(scene), NOT_CUED if show.cue else 0.0
-    values[layout.person] = _joints(show.start, Snapshot(scene, values)).ravel()
-    values[layout.show] = begins, begins + show.seconds
+    start = show.start if show else (away(scene),)
+    values[layout_of(scene).person] = _joints(start, Snapshot(scene, values)).ravel()
+    schedule(show, scene, values)
+
+
+def schedule(show: Show | None, scene: Scene, values: Array) -> None:
+    """The show begins at the state's time, unless it has a cue."""
+    begins = values[TIME] if show and not show.cue else NOT_CUED
+    values[layout_of(scene).show] = begins, begins + (show.seconds if show else 0.0)
 
 
 class Performance:
@@ -48,7 +55,8 @@ class Performance:
 
 
 def _course(show: Show, now: Snapshot, period: float) -> Array:
-    poses = np.array([_joints(hands, now) for hands in (show.start, *(gesture.hands for gesture in show.gestures))])
+    script = show.fitted(now) if show.fitted else show.gestures
+    poses = np.array([_joints(hands, now) for hands in (show.start, *(gesture.hands for gesture in script))])
     times = np.arange(-_MARGIN, round(show.seconds / period) + _MARGIN + 1) * period
     phases = np.interp(times, show.times, np.arange(len(show.times)))
     gestures = np.minimum(phases.astype(int), len(show.gestures) - 1)

@@ -32,6 +32,7 @@ class Gesture:
     labels: tuple[str, ...] = ()  # what any one frame of it shows
     keep: float | None = None  # the share of it after which a frame is worth remembering
     circles: bool = False  # along half circles, so that two hands can change places
+    note: str = ""  # a change to the planner's notes, which that frame shows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,8 @@ class Show:
     script: Callable[[], Iterable[Gesture]]  # called when first needed: every process imports hundreds of shows
     leaves: Mapping[str, str] = field(default_factory=dict)  # each item that it moves, and the place that it ends in
     cue: Callable[[Snapshot], bool] | None = None  # it begins once this has held and is over; without one, at once
+    opens: tuple[str, ...] = ()  # the drawers that it opens and shuts again
+    fitted: Callable[[Snapshot], Iterable[Gesture]] | None = None  # the script, for things as they stand when it begins
 
     @cached_property
     def gestures(self) -> tuple[Gesture, ...]:
@@ -59,6 +62,11 @@ class Show:
         """The times at which it shows something that the robot will need."""
         starts = zip(self.times, self.gestures, strict=False)
         return tuple(start + gesture.keep * gesture.seconds for start, gesture in starts if gesture.keep is not None)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What each of the sights changes in the notes, if anything."""
+        return tuple(gesture.note for gesture in self.gestures if gesture.keep is not None)
 
     def sights_before(self, time: float) -> int:
         return bisect.bisect_right(self.sights, time)

@@ -12,8 +12,15 @@ from predimem_arena.tasks.arena.declaring import declare
 from predimem_arena.tasks.steps import Step, move
 from predimem_arena.tasks.task import Story
 
-_CABINETS, _PLATES = ("left cabinet", "right cabinet"), ("left plate", "right plate")
+CABINETS, _PLATES = ("left cabinet", "right cabinet"), ("left plate", "right plate")
 _ROW = ("sauce", "cookies", "juice")  # not RoboMemArena's milk, which would hide what is behind it
+THREE_ON_CABINETS = Scene(
+    (
+        furniture.stand("left cabinet", Area((0.29, 0.39), (0.04, 0.14), yaw=0.1), slots=3),
+        furniture.stand("right cabinet", Area((0.29, 0.39), (-0.14, -0.04), yaw=0.1), slots=3),
+    ),
+    (Prop(SAUCE, LEFT), Prop(COOKIES, RIGHT), Prop(JUICE, LEFT)),
+)
 
 
 def _carry(items: Sequence[str], target: str) -> tuple[Step, ...]:
@@ -65,20 +72,14 @@ TASKS = (
             ),
             (Prop(PUDDING, LEFT), Prop(BUTTER, RIGHT)),
         ),
-        (_swap(*cabinets) for cabinets in permutations(_CABINETS)),
+        (_swap(*cabinets) for cabinets in permutations(CABINETS)),
     ),
     declare(
         19,
         "transferring",
         "Move three items from one cabinet to the other, the nearest first.",
-        Scene(
-            (
-                furniture.stand("left cabinet", Area((0.29, 0.39), (0.04, 0.14), yaw=0.1), slots=3),
-                furniture.stand("right cabinet", Area((0.29, 0.39), (-0.14, -0.04), yaw=0.1), slots=3),
-            ),
-            (Prop(SAUCE, LEFT), Prop(COOKIES, RIGHT), Prop(JUICE, LEFT)),
-        ),
-        (_across(source, target, row) for source, target in permutations(_CABINETS) for row in (_ROW, _ROW[::-1])),
+        THREE_ON_CABINETS,
+        (_across(source, target, row) for source, target in permutations(CABINETS) for row in (_ROW, _ROW[::-1])),
     ),
     declare(
         26,

@@ -10,10 +10,9 @@ from predimem_arena.sim.kinematics import LEFT, RIGHT
 from predimem_arena.sim.person import acts
 from predimem_arena.sim.person.show import Gesture, Show
 from predimem_arena.sim.scene import Area, Prop, Scene
-from predimem_arena.tasks.steps import Pick, Pour, Put, Step, move
+from predimem_arena.tasks.steps import ORDINALS, Pick, Pour, Put, Step, WatchPerson, move
 from predimem_arena.tasks.task import Moment, Story, Task
 from predimem_arena.tasks.twins import things
-from predimem_arena.tasks.twins.steps import WatchPerson
 
 _FOODS = {"egg": ("left board", 0), "ham": ("left board", 1), "bread": ("right board", 0), "apple": ("right board", 1)}
 _STARTS = _FOODS | {"bottle": ("tray", 0)}
@@ -52,10 +51,12 @@ def _cooking(order: tuple[str, ...], pours: int) -> Iterator[Gesture]:
         if food in _FRIED:
             *to_pan, rise = _carry(food, _FOODS[food], ("pan", 0))
             yield from (*to_pan, rise, Gesture(_FRYING_SECONDS, rise.hands, rise.labels))
-        yield from _carry(food, ("pan", 0) if food in _FRIED else _FOODS[food], ("plate", slot))
+        *carrying, rise = _carry(food, ("pan", 0) if food in _FRIED else _FOODS[food], ("plate", slot))
+        yield from (*carrying, replace(rise, note=f"{ORDINALS[slot]}: {food}"))
     yield from acts.take(BOTTLE, _STARTS["bottle"])
-    for _ in range(pours):
-        yield from acts.pour(BOTTLE, "cup")
+    for number in range(1, pours + 1):
+        for gesture in acts.pour(BOTTLE, "cup"):
+            yield gesture if gesture.keep is None else replace(gesture, note=f"person pours: {number}")
     yield from acts.set_down(BOTTLE, _STARTS["bottle"], matters=False)
 
 

@@ -10,10 +10,10 @@ from predimem_arena.sim.person import acts
 from predimem_arena.sim.person.show import Gesture, Show
 from predimem_arena.sim.scene import Area, Prop, Scene
 from predimem_arena.snapshot import Snapshot
-from predimem_arena.tasks.steps import Pick, Put
+from predimem_arena.tasks.steps import Pick, Put, WatchPerson
 from predimem_arena.tasks.task import Moment, Story, Task
 from predimem_arena.tasks.twins import things
-from predimem_arena.tasks.twins.steps import Brush, WatchPerson
+from predimem_arena.tasks.twins.steps import Brush
 from predimem_arena.tasks.twins.things import MATS, PAIRS, SIDES
 
 _PLATES = ("plate 1", "plate 2", "plate 3")  # as they start, from the left

@@ -8,9 +8,8 @@ from predimem_arena.sim.kinematics import LEFT
 from predimem_arena.sim.person import acts
 from predimem_arena.sim.person.show import Show
 from predimem_arena.sim.scene import Area, Prop, Scene
-from predimem_arena.tasks.steps import Pick, Pour, Put
+from predimem_arena.tasks.steps import Pick, Pour, Put, WatchPerson
 from predimem_arena.tasks.task import Moment, Story, Task
-from predimem_arena.tasks.twins.steps import WatchPerson
 
 _SCENE = Scene(
     (

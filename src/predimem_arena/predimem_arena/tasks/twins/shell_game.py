@@ -8,9 +8,10 @@ from predimem_arena.sim.kinematics import RIGHT
 from predimem_arena.sim.person import acts
 from predimem_arena.sim.person.show import Gesture, Show
 from predimem_arena.sim.scene import Area, Prop, Scene
+from predimem_arena.tasks.steps import WatchPerson
 from predimem_arena.tasks.task import Moment, Story, Task
 from predimem_arena.tasks.twins import things
-from predimem_arena.tasks.twins.steps import Lift, WatchPerson
+from predimem_arena.tasks.twins.steps import Lift
 from predimem_arena.tasks.twins.things import MATS, PAIRS, SIDES
 
 NAME = "twins/shell-game"

@@ -3,26 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from predimem.core.messages import WATCH
 from predimem_arena.scoring.events import EventTracker
-from predimem_arena.sim import kinematics
 from predimem_arena.snapshot import Snapshot
-from predimem_arena.tasks.steps import HAND_CLEAR, NEAR_NEUTRAL, ORDINALS, Pick, Step
+from predimem_arena.tasks.steps import HAND_CLEAR, ORDINALS, Pick, Step, arms_are_home
 from predimem_arena.tasks.twins.things import SIDES
 
 UNCOVERED = 0.06  # between a cup and what it hid, seen from above
-
-
-@dataclass(frozen=True)
-class WatchPerson(Step):
-    scored = False
-
-    @property
-    def text(self) -> str:
-        return WATCH
-
-    def achieved(self, now: Snapshot, events: EventTracker) -> bool:
-        return now.person_done
 
 
 @dataclass(frozen=True)
@@ -68,8 +54,7 @@ class Brush(Step):
 
     def shown(self, now: Snapshot, events: EventTracker) -> bool:
         # `watch` may come next, and it stops an arm wherever it is.
-        homes = (math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) for arm in (0, 1))
-        return self.achieved(now, events) and max(homes) < NEAR_NEUTRAL
+        return self.achieved(now, events) and arms_are_home(now)
 
     def missing(self, now: Snapshot) -> Step | None:
         return Pick("brush") if now.settled("brush") else None
