@@ -19,6 +19,7 @@ ARGUMENTS = {
     "memory_capacity": (str(MAX_KEYFRAMES), "The most keyframes to keep, if the planner can read so many."),
     "clock": ("lockstep", "lockstep repeats exactly; realtime follows the wall."),
     "perturb": ("false", "true varies light, textures, camera poses and distractors with the seed."),
+    "slip": ("false", "true lets one grasp in five slip."),
     "profile": (profiles.DEFAULT, "A robot profile: the name of a shipped one, or a YAML file."),
     "domain": ("", f"The ROS domain, 0 to {MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
     "record": ("", "A folder to add each rollout to, as a bag."),

@@ -52,8 +52,9 @@ class _Robot(Config):
     playback: Path | None = None
 
 
-class _Look(Config):
+class _SuiteOptions(Config):
     perturb: bool = False
+    slip: bool = False
 
 
 class _Recording(Config):
@@ -62,7 +63,7 @@ class _Recording(Config):
 
 def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
     """Checks the arguments of predimem_sim.launch.py, and returns all that it starts."""
-    suite = find_suite(perturb=_read(_Look, arguments).perturb)
+    suite = find_suite(**_read(_SuiteOptions, arguments).model_dump())
     task = arguments["task"] and suite.select([arguments["task"]], None)[0]
     numbers = _read(_Numbers, arguments)
     plan = simulation.prepare(

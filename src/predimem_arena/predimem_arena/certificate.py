@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.scoring.referee import ArenaReferee
 from predimem_arena.sim import kinematics
 from predimem_arena.snapshot import Snapshot
+from predimem_arena.tasks.arena.declaring import twin_questions
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.tasks.task import Moment, Task
 from predimem_arena.world import ArenaWorld
@@ -32,14 +34,19 @@ _WINDOW = to_ns(_SPEC.window * _SPEC.period)
 _STILL = 1e-4  # the most that a resting joint moves between two states
 _AT_NEUTRAL = 0.005
 _SECONDS_PER_PAUSE = 5.0
+_DRAWN_PAIRS = 4  # each takes two episodes of its own
 
 
 @dataclass(frozen=True)
 class RecordedMoment:
-    instruction: str
+    instructions: tuple[str, ...]  # the one that stood at each frame
     frames: tuple[Frame, ...]  # from the episode's start; each picture is rendered when it is first read
     keyframes: tuple[int, ...]  # the oracle's bank, as indices into `frames`
     subtask: str  # the right answer
+
+    @property
+    def instruction(self) -> str:
+        return self.instructions[-1]
 
     @property
     def window(self) -> tuple[Frame, ...]:
@@ -47,7 +54,8 @@ class RecordedMoment:
 
 
 def certified_pairs(task: str) -> tuple[tuple[Moment, Moment], ...]:
-    return get_task(task).decisions
+    found = get_task(task)
+    return tuple(islice(twin_questions(found), _DRAWN_PAIRS)) if found.drawn else found.decisions
 
 
 def difference(first: Image, second: Image) -> float:
@@ -72,7 +80,7 @@ def record_moments(
     names = profile.camera_names if cameras is None else tuple(cameras)
     profile.require_cameras(names, "the certificate")
     for fact, due in moments:
-        if not (0 <= fact < len(found.facts) and 0 <= due < len(found.subtasks(fact))):
+        if not (0 <= fact < len(found.stories) and 0 <= due < len(found.subtasks(fact))):
             raise InputError(f"{found.name} has no subtask {due} under fact {fact}; take moments from certified_pairs")
     world = _WorldOfFact(profile.image.width, profile.image.height, arms=profile.arms)
     recordings = {}
@@ -97,6 +105,8 @@ def record_moments(
             Frame(frame.episode, frame.stamp, frame.number, _LazyImages(world, found.name, values, names))
             for frame, values in planner.frames
         ]
+        parts = found.stories[fact].parts
+        told = tuple(parts[Snapshot(found.scene, values).part].instruction for _, values in planner.frames)
         for due in stops:
             if due not in planner.rested:
                 raise PrediMemError(
@@ -104,7 +114,7 @@ def record_moments(
                 )
             so_far = tuple(frame for frame in frames if frame.stamp <= planner.rested[due])
             bank = tuple(number for number in result.keyframes if number < len(so_far))
-            recordings[Moment(fact, due)] = RecordedMoment(result.instruction, so_far, bank, found.subtasks(fact)[due])
+            recordings[Moment(fact, due)] = RecordedMoment(told[: len(so_far)], so_far, bank, found.subtasks(fact)[due])
     return recordings
 
 
@@ -170,7 +180,8 @@ class _PausingOracle:
         if not self._stops:
             return Answer(DONE, answer.nominations)
         if self._pausing:
-            return Answer(self._subtasks[self._stops[0] - 1] if self._stops[0] else WATCH, answer.nominations)
+            finished = self._subtasks[self._stops[0] - 1]  # before the first step of any part, that is `done`
+            return Answer(WATCH if finished == DONE else finished, answer.nominations)
         return answer
 
     @property

@@ -47,6 +47,7 @@ except InputError as error:
 @dataclass(frozen=True)
 class ArenaSuite(Suite):
     perturb: bool = False  # light, textures, camera poses and distractors vary with the seed
+    slip: bool = False  # one grasp in five slips
 
     name = "arena"
     profile = "cobot_magic_sim"
@@ -77,7 +78,9 @@ class ArenaSuite(Suite):
     def world(self, profile: Profile) -> "ArenaWorld":
         from predimem_arena.world import ArenaWorld
 
-        return ArenaWorld(profile.image.width, profile.image.height, perturb=self.perturb, arms=profile.arms)
+        return ArenaWorld(
+            profile.image.width, profile.image.height, perturb=self.perturb, slip=self.slip, arms=profile.arms
+        )
 
     def referee(self) -> Referee:
         from predimem_arena.scoring.referee import ArenaReferee
@@ -123,7 +126,7 @@ class ArenaSuite(Suite):
             yield number, {camera: world.render(camera) for camera in cameras}
 
     def lookalikes(self, task: str) -> LookalikeRecorder:
-        if not get_task(task).decisions:
+        if not (get_task(task).decisions or get_task(task).drawn):
             raise InputError(
                 f"{task} has no moments that look alike and call for different subtasks; list any under `alike`"
             )

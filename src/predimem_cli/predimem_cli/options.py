@@ -59,6 +59,7 @@ Profile = Annotated[str, typer.Option(help="A robot profile: the name of a shipp
 Record = Annotated[Path | None, typer.Option(help="A folder to add the rollout to, as a bag.")]
 Lossless = Annotated[bool, typer.Option("--lossless", help="Record pictures as PNG, and not as JPEG.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+Slip = Annotated[bool, typer.Option("--slip", help="Let one grasp in five slip.")]
 Perturb = Annotated[bool, typer.Option("--perturb", help="Vary light, textures, camera poses and distractors.")]
 Protocol = Annotated[
     str | None, typer.Option(help="For the official suite: paper or leaderboard. The default is the checkout's.")

@@ -1,7 +1,7 @@
 """What commands show on the terminal. Names and model text are printed as text, never as markup."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 
-from predimem.evaluation.results import Report, Score, describe_goal
+from predimem.evaluation.results import MEASURES, Report, Score, describe_goal, describe_recall
 from predimem.monitor.result import first_problem
 
 LOG_PERIOD = 60.0  # seconds
@@ -76,17 +76,21 @@ def print_report(report: Report) -> None:
     if not report.episodes:
         out.print("no episodes")
         return
-    table = plain_table("task", "trials", "TSR", "95 %", "CSR", "95 %", *["errors"] * bool(report.errors))
+    measures = ("tsr", "csr", *["recall"] * bool(report.asked or report.unasked))
+    headings = (heading for measure in measures for heading in (MEASURES[measure], "95 %"))
+    table = plain_table("task", "trials", *headings, *["errors"] * bool(report.errors))
     for column in table.columns[1:]:
         column.justify = "right"
     notes = {name: info.note for name, info in report.task_info.items() if info.note}
     for group in groups_of(report.tasks, report.categories, report):
         for name, score in group.items():
-            table.add_row(f"{name} *" if name in notes else name, *_cells(score)[: len(table.columns) - 1])
+            table.add_row(f"{name} *" if name in notes else name, *_cells(score, measures)[: len(table.columns) - 1])
         table.add_section()
     out.print(table)
     for name, note in notes.items():
         out.print(f"* {name}: {note}", soft_wrap=True)
+    if "recall" in measures:
+        out.print(describe_recall(report), soft_wrap=True)
     if report.judged_by_goal and report.trials:
         out.print(describe_goal(report), soft_wrap=True)
     out.print(describe_method(report), soft_wrap=True)
@@ -123,10 +127,12 @@ def groups_of(tasks: Mapping[str, Row], categories: Mapping[str, Row], whole: Ro
 def describe_method(report: Report) -> str:
     method = report.method
     models = [f"planner {method.planner}", f"policy {method.policy}", f"memory {method.settings.memory}"]
-    return ", ".join([*models, *["perturbed"] * method.perturb, *map(" ".join, report.suite.items())])
+    conditions = [*["perturbed"] * method.perturb, *["slipping grasps"] * method.slip]
+    return ", ".join([*models, *conditions, *map(" ".join, report.suite.items())])
 
 
-def _cells(score: Score) -> list[str]:
-    tsr, csr = ("{:.0f}-{:.0f}".format(*bounds) for bounds in (score.tsr_interval, score.csr_interval))
-    figures = [f"{score.tsr:.1f}", tsr, f"{score.csr:.1f}", csr] if score.trials else ["-"] * 4
+def _cells(score: Score, measures: Iterable[str]) -> list[str]:
+    figures: list[str] = []
+    for point in map(score.point, measures):
+        figures += (f"{point[0]:.1f}", "{:.0f}-{:.0f}".format(*point[1])) if point else ("-", "-")
     return [str(score.trials), *figures, str(score.errors)]

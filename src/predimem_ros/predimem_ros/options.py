@@ -12,7 +12,7 @@ from predimem.runtime.suite import RealScene, Suite
 
 DEFAULT_LINK_PORT = 7878
 _DEFAULTS = Settings()
-_SUITE_OPTIONS = {"perturb", "protocol", "official_root", "official_python", "official_steps"}
+_SUITE_OPTIONS = {"perturb", "slip", "protocol", "official_root", "official_python", "official_steps"}
 
 
 def read_spec(values: Mapping[str, object]) -> MemorySpec:
@@ -52,6 +52,7 @@ class GraphOptions(Config):
     suite: str = ""  # the simulated world's; with none, the one whose options are given, or else the default one
     # The suites' options, which only they read.
     perturb: bool = False
+    slip: bool = False
     protocol: str = ""
     official_root: str = ""
     official_python: str = ""

@@ -28,8 +28,12 @@ class Difference(Config):
 
     @staticmethod
     def of(pairs: Sequence[Pair], score: Callable[[EpisodeResult], float]) -> "Difference":
-        first, second = [score(a) for a, _ in pairs], [score(b) for _, b in pairs]
-        gains = [b - a for a, b in zip(first, second, strict=True)]
+        return Difference.between([(score(a), score(b)) for a, b in pairs])
+
+    @staticmethod
+    def between(scores: Sequence[tuple[float, float]]) -> "Difference":
+        first, second = [a for a, _ in scores], [b for _, b in scores]
+        gains = [b - a for a, b in scores]
         worse, better = sum(gain < 0 for gain in gains), sum(gain > 0 for gain in gains)
         return Difference(
             a=percent(first),
@@ -47,11 +51,15 @@ class Contrast(Config):
     tsr: Difference
     csr: Difference
     goal_rate: Difference
+    recall: Difference | None = None  # over the `asked` decisions that need an old fact, and that both runs came to
+    asked: int = 0
 
     @staticmethod
     def of(pairs: Sequence[Pair]) -> "Contrast":
         tsr, csr, goal_rate = (Difference.of(pairs, score) for score in (_success, _stages, _goal))
-        return Contrast(pairs=len(pairs), tsr=tsr, csr=csr, goal_rate=goal_rate)
+        asked = paired_scores(pairs, lambda episode: episode.recalls)
+        recall = Difference.between(asked) if asked else None
+        return Contrast(pairs=len(pairs), tsr=tsr, csr=csr, goal_rate=goal_rate, recall=recall, asked=len(asked))
 
 
 class Side(Config):
@@ -81,6 +89,14 @@ class Comparison(Contrast):
     only_a: int  # episodes with no partner
     only_b: int
     errors: int  # pairs left out, since one side is not scored
+
+
+def paired_scores(
+    pairs: Sequence[Pair], scores: Callable[[EpisodeResult], Sequence[float | None]]
+) -> list[tuple[float, float]]:
+    """Those that both episodes of a pair have."""
+    both = (pair for a, b in pairs for pair in zip(scores(a), scores(b), strict=False))
+    return [(float(a), float(b)) for a, b in both if a is not None and b is not None]
 
 
 def paired_interval(gains: Sequence[float]) -> tuple[float, float]:

@@ -71,6 +71,7 @@ class Evaluate:
             profile=profile.name,
             early_done=early_done,
             perturb=suite.options().get("perturb", False),
+            slip=suite.options().get("slip", False),
         )
         return Evaluate(suite, profile, s2.portable(), s1.portable(), method)
 
@@ -167,7 +168,7 @@ class DoneGuard:
 
     def observe(self, state: SimState) -> None:
         progress = self._referee.update(state)
-        self._finished = progress.goal_holds and progress.finished == len(progress.stages)
+        self._finished = progress.fulfilled or (progress.goal_holds and progress.finished == len(progress.stages))
         if isinstance(self._planner, StateReader):
             self._planner.observe(state)
 

@@ -15,6 +15,7 @@ from predimem.monitor.result import MAX_REPORT_BYTES, EpisodeResult
 from predimem.runtime.suite import TaskInfo
 
 RESULT_FILE = "result.json"
+MEASURES = {"tsr": "TSR", "csr": "CSR", "recall": "recall"}  # those with an interval, as headings
 
 
 class Score(Config):
@@ -27,12 +28,19 @@ class Score(Config):
     goal_rate: float  # TSR without asking for the planner's `done`
     trials: int
     errors: int
+    # Of the decisions that need an old fact: those that were right, of the `asked` that the robot came to.
+    recall: float | None = None
+    recall_interval: tuple[float, float] = (0.0, 100.0)
+    asked: int = 0
+    unasked: int = 0
 
     @staticmethod
     def of(episodes: Sequence[EpisodeResult]) -> "Score":
         scored = [episode for episode in episodes if episode.scored]
         successes = [float(episode.success and not episode.assisted) for episode in scored]
         shares = [episode.stage_share for episode in scored]
+        recalls = [right for episode in scored for right in episode.recalls]
+        asked = [float(right) for right in recalls if right is not None]
         return Score(
             tsr=percent(successes),
             tsr_interval=wilson(successes),
@@ -41,7 +49,16 @@ class Score(Config):
             goal_rate=percent([float(episode.reached_alone) for episode in scored]),
             trials=len(scored),
             errors=sum(episode.outcome in ("cancelled", "fault") for episode in episodes),
+            recall=percent(asked) if asked else None,
+            recall_interval=wilson(asked),
+            asked=len(asked),
+            unasked=len(recalls) - len(asked),
         )
+
+    def point(self, measure: str) -> tuple[float, tuple[float, float]] | None:
+        """`tsr`, `csr` or `recall` with its interval, if anything was scored."""
+        value = getattr(self, measure) if self.trials else None
+        return None if value is None else (value, getattr(self, f"{measure}_interval"))
 
 
 class Method(Config):
@@ -54,6 +71,7 @@ class Method(Config):
     clock: Literal["lockstep", "realtime"] = "lockstep"
     early_done: bool = True  # False: the planner was kept from saying `done` until the goal held
     perturb: bool = False  # light, textures, camera poses and distractors vary with the seed
+    slip: bool = False  # one grasp in five slips
 
 
 class Report(Score):
@@ -108,6 +126,10 @@ def load_report(path: Path | str) -> Report:
     """Reads a result file, or the one in a run's folder."""
     path = Path(path)
     return read_json(Report, path / RESULT_FILE if path.is_dir() else path, "result", MAX_REPORT_BYTES)
+
+
+def describe_recall(score: Score) -> str:
+    return f"recall is of {score.asked} decisions that need an old fact; the robot did not come to {score.unasked} more"
 
 
 def describe_goal(report: Report) -> str:

@@ -19,10 +19,12 @@ def write_sheets(report: Report, folder: Path) -> None:
     }
     _write(
         folder / SCORES,
-        "level,name,trials,errors,tsr,tsr_low,tsr_high,csr,csr_low,csr_high,goal_rate",
+        "level,name,trials,errors,tsr,tsr_low,tsr_high,csr,csr_low,csr_high,goal_rate,recall,recall_low,recall_high,asked,unasked",
         (
             (level, name, s.trials, s.errors)
             + ((s.tsr, *s.tsr_interval, s.csr, *s.csr_interval, s.goal_rate) if s.trials else ("",) * 7)
+            + ((s.recall, *s.recall_interval) if s.asked else ("",) * 3)
+            + (s.asked, s.unasked)
             for level, scores in groups.items()
             for name, s in scores.items()
         ),
@@ -30,7 +32,7 @@ def write_sheets(report: Report, folder: Path) -> None:
     categories = {name: info.category for name, info in report.task_info.items()}
     _write(
         folder / EPISODES,
-        "task,category,seed,outcome,success,goal_reached,finished,stages,seconds,keyframes,reason",
+        "task,category,seed,outcome,success,goal_reached,finished,stages,seconds,keyframes,reason,recalled,forgotten",
         (
             (e.task, categories.get(e.task, ""), e.seed, e.outcome)
             # An error's cells are empty, so that a column's mean leaves it out as the score does.
@@ -40,6 +42,7 @@ def write_sheets(report: Report, folder: Path) -> None:
                 else ("",) * 6
             )
             + (e.reason,)
+            + ((e.recalls.count(True), e.recalls.count(False)) if e.scored and e.recalls else ("", ""))
             for e in report.episodes
         ),
     )

@@ -1,5 +1,6 @@
 """The `task_monitor` node's component."""
 
+import math
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from predimem.core.messages import (
 from predimem.core.notes import FAILED
 from predimem.core.protocols import Progress, Referee
 from predimem.core.units import NEVER, to_ns, to_seconds
+from predimem.monitor.recall import RecallJudge
 from predimem.monitor.result import Decision, EpisodeResult, Event, EventKind, Outcome, is_help, with_problem
 from predimem.monitor.status import Limit
 from predimem.monitor.vocabulary import Vocabulary
@@ -75,6 +77,8 @@ class EpisodeRun:
     stopped: bool = False  # by the operator, for as long as they like
     ends: int = NEVER  # after the operator's `done`
     instructed: int = -NEVER  # when the instruction last changed
+    advanced: int = 0  # when a stage was last finished or none was due, on the time limit's clock
+    recall: RecallJudge = field(default_factory=RecallJudge)
 
     @property
     def instruction(self) -> str:
@@ -197,6 +201,8 @@ class Monitor(Component):
         if run.outage and outcome in ("incomplete", "timeout", "unjudged"):
             outcome, reason = "fault", run.outage
         run.phase, self._next_beat = Phase.ENDED, now
+        for verdict in run.recall.end(run.progress):
+            run.note(now, *verdict)
         self.result = run.result(outcome, reason, now)
 
     def restore(self, result: EpisodeResult, started: int) -> None:
@@ -252,6 +258,9 @@ class Monitor(Component):
             self._judge(run, "the operator", now)
         if run.phase == Phase.RUNNING and run.tallied - run.uncharged >= to_ns(run.goal.time_limit):
             self.end("timeout", f"the time limit of {run.goal.time_limit:g} s ran out", now)
+        stalled = to_seconds(run.tallied - run.uncharged - run.advanced) >= run.progress.patience
+        if run.phase == Phase.RUNNING and stalled and not run.goal.limit_given:
+            self.end("timeout", f"no stage was finished for {run.progress.patience:g} s", now)
         if now < self._next_beat:
             return []
         self._next_beat = NEVER if run.phase == Phase.ENDED else now + HEARTBEAT
@@ -264,6 +273,10 @@ class Monitor(Component):
         self.on_state(state, to_seconds(state.stamp - run.started))
         for stage in progress.stages[run.progress.finished : progress.finished]:
             run.note(now, "stage", stage)
+        for verdict in run.recall.update(progress):
+            run.note(now, *verdict)
+        if progress.finished > run.progress.finished or math.isinf(run.progress.patience):
+            run.advanced = run.tallied - run.uncharged
         before, run.progress = run.instruction, progress
         if run.instruction != before:
             run.instructed, self._next_beat = now, now
@@ -289,8 +302,9 @@ class Monitor(Component):
         for number, kind in edits.items():
             if run.edits.get(number) != kind:
                 run.note(now, kind, frame=number)
+        known = {*run.keyframes, *edits}
         for number in bank.keyframes:
-            if number not in run.keyframes and number not in edits:
+            if number not in known:
                 run.note(now, "keyframe", frame=number)
         before = run.noted
         gone = {text.partition(":")[0] for text in before.notes} - {text.partition(":")[0] for text in bank.notes}
@@ -319,6 +333,7 @@ class Monitor(Component):
             return
         run.planned, run.vocabulary = text, run.vocabulary.including(text)
         run.note(now, "subtask", text, frame)
+        run.recall.hear(text, run.progress)
         if self._teleoperated:
             run.ends = now + AFTER_DONE if text == DONE else NEVER
         if not run.correction:

@@ -33,6 +33,9 @@ EventKind = Literal[
     "failed",
     "question",
     "answer",
+    "recalled",
+    "forgotten",
+    "unasked",
 ]
 PROBLEMS = ("planner_problem", "policy_problem")  # a run of failed calls begins; or, with no text, is over
 
@@ -93,6 +96,16 @@ class EpisodeResult(Config):
     @property
     def reached_alone(self) -> bool:
         return self.goal_reached and not self.assisted
+
+    @property
+    def recalls(self) -> tuple[bool | None, ...]:
+        """Whether each decision that needs an old fact was right. None if the robot did not come to it unaided."""
+        helped, found = False, list[bool | None]()
+        for event in self.events:
+            helped = helped or is_help(event)
+            if event.kind in ("recalled", "forgotten", "unasked"):
+                found.append(None if helped or event.kind == "unasked" else event.kind == "recalled")
+        return tuple(found)
 
     @property
     def stage_share(self) -> float:

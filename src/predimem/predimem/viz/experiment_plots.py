@@ -8,6 +8,7 @@ import numpy as np
 
 from predimem.evaluation.experiments.findings import Findings
 from predimem.evaluation.experiments.folder import KeyframeStates
+from predimem.evaluation.results import MEASURES
 from predimem.viz.plots import COLOURS, MARKERS, Point, line_plot, new_figure, plain, save
 
 if TYPE_CHECKING:
@@ -21,10 +22,10 @@ def draw(findings: Findings, folder: Path) -> list[str]:
     """Returns the names of the pictures that there was something to draw in."""
     figures = {}
     for name, plot in findings.study.plots.items():
-        lines = {label: _points(findings, arms) for label, arms in plot.lines.items()}
+        lines = {label: _points(findings, arms, plot.score) for label, arms in plot.lines.items()}
         if lines := {label: points for label, points in lines.items() if len(points) > 1}:
             ticks = {float(x): tick if isinstance(tick, str) else f"{tick:g}" for x, tick in enumerate(plot.ticks)}
-            figures[f"{name}.png"] = line_plot(lines, plot.x, "TSR, %", ticks=ticks)
+            figures[f"{name}.png"] = line_plot(lines, plot.x, f"{MEASURES[plot.score]}, %", ticks=ticks)
     if panels := {name: own for name in findings.study.states if (own := findings.arms[name].states.get(0))}:
         figures[STATES] = _scatter(panels)
     for name, figure in figures.items():
@@ -32,9 +33,9 @@ def draw(findings: Findings, folder: Path) -> list[str]:
     return list(figures)
 
 
-def _points(findings: Findings, arms: tuple[str, ...]) -> list[Point]:
+def _points(findings: Findings, arms: tuple[str, ...], measure: str) -> list[Point]:
     scores = (findings.arms[name].evaluation for name in arms)
-    return [Point(x, score.tsr, score.tsr_interval) for x, score in enumerate(scores) if score and score.trials]
+    return [Point(x, *point) for x, score in enumerate(scores) if score and (point := score.point(measure))]
 
 
 def _scatter(panels: Mapping[str, KeyframeStates]) -> "Figure":

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from predimem.core.errors import InputError
 from predimem_arena.sim.person.visits import Act, Carry, visit
 from predimem_arena.sim.scene import Scene
 from predimem_arena.tasks.steps import Pick, Put, Step, WatchPerson
 from predimem_arena.tasks.task import Notes, Part, Story
 
-WAIT = 3.5  # seconds between parts at least: the arms go home, and the planner has time to say `done`
+WAIT = 4.0  # seconds between parts at least: the arms go home, and the planner has time to say `done`
 
 
 class StoryBuilder:
@@ -47,8 +46,6 @@ class StoryBuilder:
 
     def story(self, fact: str) -> Story:
         first, *later = self.parts
-        if first.show and first.stages:
-            raise InputError("the person cannot act in a first part that has steps; give the steps a part of their own")
         return Story(
             fact, first.instruction, first.steps, self._starts, show=first.show, notes=first.notes, later=tuple(later)
         )

@@ -2,31 +2,34 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from predimem.core.config import Config, read_config
-from predimem.core.errors import InputError, PrediMemError, unknown
-from predimem.core.messages import DONE
+from predimem.core.errors import InputError, PrediMemError
+from predimem.core.notes import MAX_CHANGES, Change
 from predimem.data.robot_task import Line
 from predimem_arena.sim import furniture, items, kinematics
+from predimem_arena.sim.person import acts
+from predimem_arena.sim.person.visits import BESIDE, Carry
 from predimem_arena.sim.placement import first_state
 from predimem_arena.sim.scene import Area, Fixture, Item, Prop, Scene
 from predimem_arena.tasks.arena.declaring import doubles
-from predimem_arena.tasks.steps import ORDINALS, Close, Open, Pick, Pour, Put, Step, Watch
-from predimem_arena.tasks.task import Flash, Moment, Story, Task
+from predimem_arena.tasks.builder import WAIT, StoryBuilder
+from predimem_arena.tasks.step_reader import known, read_acts, read_steps
+from predimem_arena.tasks.steps import Close, Open, Pick, Pour, Step
+from predimem_arena.tasks.task import Flash, Moment, Notes, Story, Task
 
-RESERVED = ("arena", "official", "real", "twins")  # prefixes of the shipped suites' names
+RESERVED = ("arena", "marathon", "official", "real", "twins")  # prefixes of the shipped suites' names
 WATCHED = 2.0  # seconds that `watch` lasts in a story with no lamp
-FORMS = (
-    "watch, open the DRAWER|DOOR, close the DRAWER|DOOR, pick up the ITEM, put the ITEM in|on the PLACE, "
-    "pour into the FURNITURE, pour onto the ITEM"
-)
+MAX_PARTS = 5000  # in all of a file's stories, with repeats
+MAX_SECONDS = 6 * 3600
 
 _FURNITURE: dict[str, Callable[[str, Area], Fixture]] = {
     "basket": furniture.basket,
@@ -53,11 +56,16 @@ def _span(value: object) -> object:
     return (value, value) if isinstance(value, int | float) else value
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 Plain = BeforeValidator(_plain)
 Words = Annotated[str, Field(pattern=r"^[a-z][a-z0-9 -]*$", max_length=60), Plain]
 Metres = Annotated[float, Field(ge=-1, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=60)]
 Span = Annotated[tuple[Metres, Metres], BeforeValidator(_span)]
+Changes = Annotated[tuple[Change, ...], Field(max_length=MAX_CHANGES), BeforeValidator(_listed)]
 
 
 class Thing(Config):
@@ -76,6 +84,33 @@ class FlashEntry(Config):
     end: Seconds
 
 
+class PartEntry(Config):
+    """A later part of a story; or, with `then`, a run of them that is repeated."""
+
+    instruction: Line | None = None  # by default the last one stands
+    wait: float = Field(default=0, ge=0, le=MAX_SECONDS)
+    person: tuple[Annotated[Line, Plain], ...] = Field(default=(), max_length=16)
+    steps: tuple[Annotated[Line, Plain], ...] = Field(default=(), max_length=64)
+    notes: dict[NonNegativeInt, Changes] = {}  # noqa: RUF012
+    recall: bool = False
+    repeat: int = Field(default=1, ge=1, le=MAX_PARTS)
+    then: tuple["PartEntry", ...] = ()
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "PartEntry":
+        if self.then and (others := sorted(self.model_fields_set - {"then", "repeat"})):
+            raise ValueError(f"an entry with `then` takes only `repeat`; move {others[0]} into one of its parts")
+        if not (self.then or self.steps or self.person):
+            raise ValueError("a part needs steps or a person; to wait, give the next part a `wait`")
+        return self
+
+
+def _in_order(entries: Iterable[PartEntry]) -> Iterator[PartEntry]:
+    for entry in entries:
+        for _ in range(entry.repeat):
+            yield from _in_order(entry.then) if entry.then else [entry]
+
+
 class StoryEntry(Config):
     fact: Line
     instruction: Line | None = None
@@ -84,6 +119,8 @@ class StoryEntry(Config):
     flashes: tuple[FlashEntry, ...] = Field(default=(), max_length=32)
     absent: tuple[Words, ...] = Field(default=(), max_length=8)
     steps: tuple[Annotated[Line, Plain], ...] = Field(min_length=1, max_length=64)
+    notes: dict[NonNegativeInt, Changes] = {}  # noqa: RUF012
+    then: tuple[PartEntry, ...] = ()
 
 
 class Alike(Config):
@@ -92,11 +129,11 @@ class Alike(Config):
 
 
 class TaskFile(Config):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*/[a-z0-9][a-z0-9_-]*$", max_length=64), Plain]
     memory: Annotated[Literal["sequence", "occlusion", "counting", "transferring"], Plain] = "sequence"
     instruction: Line
-    time_limit: float = Field(gt=0, le=3600)
+    time_limit: float = Field(gt=0, le=MAX_SECONDS)
     scene: Line | None = None  # a shipped task, whose furniture and items it borrows
     furniture: dict[Words, Thing] = Field(default={}, max_length=8)
     items: dict[Words, Thing] = Field(default={}, max_length=8)
@@ -127,6 +164,12 @@ def build_task(file: TaskFile) -> Task:
     if (prefix := file.name.partition("/")[0]) in RESERVED:
         raise InputError(f"names that start with {prefix}/ are PrediMem's; choose another, such as lab/")
     scene = _scene(file) if file.scene is None else _borrowed(file, file.scene)
+    later = list(islice(_in_order(part for story in file.stories for part in story.then), MAX_PARTS + 1))
+    if len(later) > MAX_PARTS:
+        raise InputError(f"its stories have more than {MAX_PARTS:,} later parts in all; repeat them less often")
+    if any(part.person for part in later):
+        scene = replace(scene, person=(acts.SKIN,), person_yaw=BESIDE if scene.drawers else 0.0)
+    scene = replace(scene, in_parts=True) if later else scene
     stories = tuple(_story(file, scene, number) for number in range(1, len(file.stories) + 1))
     found = doubles(scene, stories)
     decisions = tuple((_moment(stories, first), _moment(stories, second)) for first, second in file.alike) or found
@@ -141,12 +184,6 @@ def build_task(file: TaskFile) -> Task:
     return task
 
 
-def _known(kind: str, name: str, names: Collection[str]) -> str:
-    if name not in names:
-        raise unknown(kind, name, names) if names else InputError(f"{name!r} is no {kind}, and this scene has none")
-    return name
-
-
 def _area(name: str, thing: Thing) -> Area:
     if thing.x is None or thing.y is None:
         raise InputError(f"the {name} needs both x and y, each a number or a range such as [0.3, 0.4]")
@@ -159,13 +196,13 @@ def _borrowed(file: TaskFile, name: str) -> Scene:
     if file.furniture or file.items:
         raise InputError("it has both a scene and furniture or items of its own; remove one or the other")
     scenes = {task.name: task.scene for task in get_suite("arena")}
-    return scenes[_known("scene", re.sub(r"/(\d)$", r"/0\1", "".join(name.lower().split())), scenes)]
+    return scenes[known("scene", re.sub(r"/(\d)$", r"/0\1", "".join(name.lower().split())), scenes)]
 
 
 def _scene(file: TaskFile) -> Scene:
     fixtures, props = [_fixture(name, thing) for name, thing in file.furniture.items()], []
     for name, thing in file.items.items():
-        item = replace(_ITEMS[_known("kind of item", thing.kind or name.split()[-1], _ITEMS)], name=name)
+        item = replace(_ITEMS[known("kind of item", thing.kind or name.split()[-1], _ITEMS)], name=name)
         if thing.colours or thing.slots:
             raise InputError(f"the {name} is an item, and takes neither colours nor slots; remove them")
         area = _area(name, thing) if thing.x or thing.y else None
@@ -181,8 +218,8 @@ def _scene(file: TaskFile) -> Scene:
 
 
 def _fixture(name: str, thing: Thing) -> Fixture:
-    kind, area = _known("kind of furniture", thing.kind or name.rpartition(" ")[2], _FURNITURE), _area(name, thing)
-    colours = [_known("colour", colour, items.COLOURS) for colour in thing.colours]
+    kind, area = known("kind of furniture", thing.kind or name.rpartition(" ")[2], _FURNITURE), _area(name, thing)
+    colours = [known("colour", colour, items.COLOURS) for colour in thing.colours]
     if thing.slots and kind != "stand":
         raise InputError(f"only a stand takes slots; remove them from the {name}")
     if kind == "signal" and colours:
@@ -199,31 +236,60 @@ def _fixture(name: str, thing: Thing) -> Fixture:
 def _flash(entry: FlashEntry, scene: Scene) -> Flash:
     if entry.end <= entry.start:
         raise InputError(f"a flash of the {entry.lamp} lamp ends at {entry.end:g} s; make that later than its start")
-    return Flash(_known("lamp", entry.lamp, scene.lamps), entry.start, entry.end)
+    return Flash(known("lamp", entry.lamp, scene.lamps), entry.start, entry.end)
 
 
 def _story(file: TaskFile, scene: Scene, number: int) -> Story:
     entry = file.stories[number - 1]
     try:
-        lamps = {_known("lamp", lamp, scene.lamps): seconds for lamp, seconds in entry.lamps.items()}
+        lamps = {known("lamp", lamp, scene.lamps): seconds for lamp, seconds in entry.lamps.items()}
         flashes = tuple(_flash(flash, scene) for flash in entry.flashes)
         watched = max([*lamps.values(), *(flash.end for flash in flashes)], default=WATCHED)
-        absent = tuple(dict.fromkeys(_known("item", item, scene.items) for item in entry.absent))
-        steps: list[Step] = []
-        for text in entry.steps[:-1] if entry.steps[-1] == DONE else entry.steps:
-            steps.append(_step(text, steps, scene, watched))
-        if held := _held(steps):
-            raise InputError(f"it ends with the {held[0]} in a hand; add a step that puts it somewhere")
-        if not any(step.scored for step in steps):
+        absent = tuple(dict.fromkeys(known("item", item, scene.items) for item in entry.absent))
+        steps = read_steps(entry.steps, scene, watched)
+        _check_present(absent, entry.starts, steps)
+        story = StoryBuilder(scene, _starts(entry.starts, scene, absent))
+        story.add(entry.instruction or file.instruction, steps, notes=_notes(entry.notes, steps))
+        for index, part in enumerate(_in_order(entry.then), 2):
+            try:
+                _add_part(story, part, absent)
+            except InputError as error:
+                raise InputError(f"part {index}: {error}") from None
+        if not any(part.stages for part in story.parts):
             raise InputError("it has nothing to score; add a step that moves something")
-        used = {*entry.starts, *(step.item for step in steps if isinstance(step, Pick))}
-        used |= {step.target for step in steps if isinstance(step, Pour)}
-        if missed := [item for item in absent if item in used]:
-            raise InputError(f"the {missed[0]} is absent, yet it uses it; remove one or the other")
-        starts = _starts(entry.starts, scene, absent)
     except InputError as error:
         raise InputError(f"story {number}: {error}") from None
-    return Story(entry.fact, entry.instruction or file.instruction, tuple(steps), starts, lamps, flashes, absent)
+    return replace(story.story(entry.fact), lamps=lamps, flashes=flashes, absent=absent)
+
+
+def _add_part(story: StoryBuilder, entry: PartEntry, absent: Collection[str]) -> None:
+    last = story.parts[-1]
+    slid = {step.drawer: step for step in last.steps if isinstance(step, Open | Close)}
+    if opened := [drawer for drawer, step in slid.items() if isinstance(step, Open)]:
+        raise InputError(f"the part before it leaves the {opened[0]} open; add a step that closes it")
+    instruction = entry.instruction or last.instruction
+    if instruction == last.instruction and not entry.person:
+        raise InputError("nothing would show the robot that it has begun; give it another instruction, or a person")
+    person, steps = read_acts(entry.person, story), read_steps(entry.steps, story.scene)
+    if entry.recall and not steps:
+        raise InputError("it has no steps to judge recall by; move `recall` to the part that needs the fact")
+    _check_present(absent, [act.item for act in person if isinstance(act, Carry)], steps)
+    # Behind a person, the part's first step is to watch.
+    notes = {behind + bool(person): changes for behind, changes in _notes(entry.notes, steps).items()}
+    story.add(instruction, steps, person=person, notes=notes, question=entry.recall, wait=max(entry.wait, WAIT))
+
+
+def _notes(notes: Notes, steps: Sequence[Step]) -> Notes:
+    if max(notes, default=0) > len(steps):
+        raise InputError(f"it has a note after step {max(notes)}, and only {len(steps)} steps; 0 is before the first")
+    return notes
+
+
+def _check_present(absent: Collection[str], items: Iterable[str], steps: Sequence[Step]) -> None:
+    used = {*items, *(step.item for step in steps if isinstance(step, Pick))}
+    used |= {step.target for step in steps if isinstance(step, Pour)}
+    if missed := [item for item in absent if item in used]:
+        raise InputError(f"the {missed[0]} is absent, yet it uses it; remove one or the other")
 
 
 def _starts(places: Mapping[str, str], scene: Scene, absent: Collection[str]) -> dict[str, tuple[str, int]]:
@@ -231,55 +297,16 @@ def _starts(places: Mapping[str, str], scene: Scene, absent: Collection[str]) ->
     starts: dict[str, tuple[str, int]] = {}
     for item, place in places.items():
         slot = sum(place == taken for taken, _ in starts.values())
-        if slot >= len(scene.places[_known("place", place, scene.places)].slots):
+        if slot >= len(scene.places[known("place", place, scene.places)].slots):
             raise InputError(f"the {place} has room for {slot}, and none for the {item}")
-        starts[_known("item", item, scene.items)] = (place, slot)
+        starts[known("item", item, scene.items)] = (place, slot)
     for prop in scene.props:
         if prop.item.name not in absent and (prop.area is None) != (prop.item.name in starts):
             raise InputError(f"the {prop.item.name} needs either x and y, or a place in starts, and not both")
     return starts
 
 
-def _held(steps: list[Step]) -> list[str]:
-    last = {step.item: step for step in steps if isinstance(step, Pick | Put)}
-    return [item for item, step in last.items() if isinstance(step, Pick)]
-
-
-def _step(text: str, before: list[Step], scene: Scene, watched: float) -> Step:
-    held = _held(before)
-    if text == Watch(watched).text:
-        if before:
-            raise InputError("watch can only be the first step")
-        return Watch(watched)
-    if match := re.fullmatch(r"(open|close) the (.+)", text):
-        return (Open if match[1] == "open" else Close)(_known("drawer", match[2], scene.drawers))
-    if match := re.fullmatch(r"pick up the (.+)", text):
-        item = _known("item", match[1], scene.items)
-        if busy := [other for other in held if scene.arms[other] == scene.arms[item]]:
-            raise InputError(f"{text!r} comes while that arm holds the {busy[0]}; put it somewhere first")
-        return Pick(item)
-    if match := re.fullmatch(r"put the (.+?) (?:in|on) the (.+)", text):
-        item, place = _known("item", match[1], scene.items), _known("place", match[2], scene.places)
-        if item not in held:
-            raise InputError(f"{text!r} needs 'pick up the {item}' before it")
-        return Put(item, scene.places[place].preposition, place)
-    if match := re.fullmatch(r"pour (?:in|on)to the (.+?)(?: for the \w+ time)?", text):
-        things = [*(fixture.name for fixture in scene.fixtures), *(item for item in scene.items if item not in held)]
-        return _pour(_known("thing", match[1], things), before, scene)
-    raise InputError(f"cannot read the step {text!r}; use one of: {FORMS}")
-
-
-def _pour(target: str, before: list[Step], scene: Scene) -> Pour:
-    vessels = [item for item in _held(before) if scene.items[item].spout]
-    if len(vessels) != 1:
-        raise InputError(f"to pour into the {target}, exactly one bottle must have been picked up")
-    number = 1 + sum(isinstance(step, Pour) and (step.item, step.target) == (vessels[0], target) for step in before)
-    if number > len(ORDINALS):
-        raise InputError(f"a story may pour into the {target} {len(ORDINALS)} times at most")
-    return Pour(vessels[0], target, number, "onto" if target in scene.items else "into")
-
-
 def _moment(stories: tuple[Story, ...], entry: Alike) -> Moment:
-    if entry.story > len(stories) or entry.step > len(stories[entry.story - 1].steps) + 1:
+    if entry.story > len(stories) or entry.step > len(stories[entry.story - 1].subtasks):
         raise InputError(f"alike names step {entry.step} of story {entry.story}, and there is none; both count from 1")
     return Moment(entry.story - 1, entry.step - 1)

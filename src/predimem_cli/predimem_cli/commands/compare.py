@@ -37,6 +37,8 @@ def compare(a: Run, b: Run, *, as_json: options.Json = False) -> None:
             table.add_row(name, str(row.pairs), *_cells(row.goal_rate if by_goal else row.tsr))
         table.add_section()
     table.add_row("CSR, all", str(found.pairs), *_cells(found.csr))
+    if found.recall:
+        table.add_row("recall, all", str(found.asked), *_cells(found.recall))
     out.print(table)
     for line in _remarks(found, by_goal=by_goal):
         out.print(line, soft_wrap=True)

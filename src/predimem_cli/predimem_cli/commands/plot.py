@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from predimem.core.errors import InputError
-from predimem.evaluation.results import Score, load_report
+from predimem.evaluation.results import MEASURES, Score, load_report
 from predimem.viz.plots import Point, line_plot, save
 from predimem_arena.tasks.twins import shell_game
 from predimem_cli.tables import console
@@ -22,6 +22,7 @@ CUPS = 3
 class Measure(str, enum.Enum):
     tsr = "tsr"
     csr = "csr"
+    recall = "recall"
 
 
 def plot(
@@ -46,17 +47,19 @@ def plot(
             scores = {SPEEDS[task]: own for task, own in report.tasks.items() if task in SPEEDS}
         else:
             raise InputError(f"{path} has no place on the axis; write LABEL@X={path}, with a number for X")
-        if not any(own.trials for own in scores.values()):
-            raise InputError(f"{path} has no scored episode" + " of the suite shell-speeds" * (x is None))
+        found = {place: Point(place, *point) for place, own in scores.items() if (point := own.point(score.value))}
+        if not found:
+            what = "decision that needs an old fact" if score is Measure.recall else "episode"
+            raise InputError(f"{path} has no scored {what}" + " of the suite shell-speeds" * (x is None))
         line = lines.setdefault(label or report.method.planner.name, {})
         if twice := line.keys() & scores.keys():
             raise InputError(f"{path} gives its line a second point at {min(twice):g}; give it another LABEL=")
-        line |= {x: _point(x, own, score) for x, own in scores.items() if own.trials}
+        line |= found
     if by_speed:
         against = "Shuffle speed, times normal"
         chance = 100 / CUPS if chance is None and score is Measure.tsr else chance
     points = {label: list(line.values()) for label, line in lines.items()}
-    save(line_plot(points, against, f"{score.name.upper()}, %", chance=chance), out)
+    save(line_plot(points, against, f"{MEASURES[score.value]}, %", chance=chance), out)
     console().print(f"picture: {out}", soft_wrap=True)
 
 
@@ -72,9 +75,3 @@ def _parse(run: str) -> tuple[str, float | None, Path]:
     if x is not None and not math.isfinite(x):
         raise InputError(f"{run}: what follows @ must be a number, as in blocking@200=runs/a")
     return label.strip(), x, Path(path).expanduser()
-
-
-def _point(x: float, score: Score, measure: Measure) -> Point:
-    if measure is Measure.tsr:
-        return Point(x, score.tsr, score.tsr_interval)
-    return Point(x, score.csr, score.csr_interval)

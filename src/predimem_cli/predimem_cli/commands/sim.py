@@ -51,6 +51,7 @@ def sim(  # noqa: PLR0913
     leader: Leader = TakeoverLeader.arms,
     time_limit: TimeLimit = None,
     perturb: options.Perturb = False,
+    slip: options.Slip = False,
     profile: options.SuiteProfile = None,
     domain: Domain = None,
     video: Annotated[bool, typer.Option(help="Whether to make the run's video.")] = True,
@@ -65,7 +66,7 @@ def sim(  # noqa: PLR0913
     """Run one episode on the ROS 2 graph, with MuJoCo as the robot."""
     check_time_limit(time_limit)
     suite, (task,) = registry.find_tasks(
-        [task], None, perturb=perturb, protocol=protocol, official_root=root, official_python=python
+        [task], None, perturb=perturb, slip=slip, protocol=protocol, official_root=root, official_python=python
     )
     suite.refuse_unsupported(leader=leader == TakeoverLeader.keyboard, record=record, lossless=lossless)
     suite, time_limit = suite.limit(time_limit)

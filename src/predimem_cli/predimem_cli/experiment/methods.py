@@ -15,7 +15,7 @@ from predimem.runtime.suite import Suite
 
 def work_of(definition: Definition, planner: str, suite: Suite, robot: Profile) -> Evaluate:
     return Evaluate.prepare(
-        suite.with_options(perturb=definition.perturb),
+        suite.with_options(perturb=definition.perturb, slip=definition.slip),
         robot,
         planner,
         definition.policy,

@@ -37,6 +37,7 @@ class Experiment:
         self._footprints: list[Footprint | None] = []  # of the planners that are still to be loaded
         self._fine_tunes_large = False
         self._definitions = {name: define(study, name) for name in study.arms}
+        self._scored = {name: self._tasks_of(name) for name in study.arms}
         self._folders = {name: ConditionFolder(out, name) for name in study.arms}
         self._agenda, self._held = Agenda(), contextlib.ExitStack()
         self._ranks: dict[Unit, int] = {}
@@ -63,7 +64,7 @@ class Experiment:
                 self._folders[name].check(definition)
             for name in {*arms, *(self._definitions[name].source for name in arms)}:
                 self._folders[name].open(self._definitions[name])
-            episodes = sum(len(plan_of(self._study, self._tasks, *u, split).jobs()) for u in units for split in splits)
+            episodes = sum(len(self._trials(unit, split)) for unit in units for split in splits)
             self._progress["episodes"] = [0, episodes]
             for unit in units:
                 if not self._definitions[unit[0]].recipe:
@@ -71,6 +72,17 @@ class Experiment:
             self._train([unit for unit in units if self._definitions[unit[0]].recipe], dataset, workers, bfloat16)
             self._agenda.run(workers or self._default_workers(), self._meter.say)
             return self._write_up(drawing=True)
+
+    def _tasks_of(self, arm: str) -> Sequence[str]:
+        if (subset := self._study.arms[arm].suite) is None:
+            return self._tasks
+        try:
+            return self._suite.select((), subset)
+        except InputError as error:
+            raise InputError(f"the arm {arm}: {error}") from None
+
+    def _trials(self, unit: Unit, split: Split) -> list[Trial]:
+        return list(plan_of(self._study, self._scored[unit[0]], *unit, split).jobs())
 
     def _default_workers(self) -> int:
         if self._fine_tunes_large:
@@ -147,7 +159,7 @@ class Experiment:
         planner = self._folders[definition.source].planner(unit[1])
         if definition.untuned:
             methods.write_untuned(
-                definition.untuned, self._suite, self._tasks, planner := planner.with_name("untuned.json")
+                definition.untuned, self._suite, self._scored[unit[0]], planner := planner.with_name("untuned.json")
             )
         work = methods.work_of(definition, definition.planner or str(planner.absolute()), self._suite, self._robot)
         work.check_rendering()
@@ -157,10 +169,10 @@ class Experiment:
 
     def _evaluate(self, work: Evaluate, unit: Unit, split: Split) -> None:
         """As `predimem eval` does, but among the other arms' jobs."""
-        arm, wanted = self._folders[unit[0]], plan_of(self._study, self._tasks, *unit, split).jobs()
+        arm, wanted = self._folders[unit[0]], self._trials(unit, split)
         path, held = arm.scores(unit[1], split), self._held.enter_context(contextlib.ExitStack())
         seeds = [seed for _, seed in wanted]
-        job, conditions = work.conditions(self._tasks, range(min(seeds), max(seeds) + 1))
+        job, conditions = work.conditions(self._scored[unit[0]], range(min(seeds), max(seeds) + 1))
         held.enter_context(resumable(path, evaluation.JOB_FILE, job))
         folder = evaluation.EvaluationFolder(path, job, conditions)
         results = folder.scored(wanted, self._meter.say)

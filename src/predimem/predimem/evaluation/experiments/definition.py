@@ -21,7 +21,7 @@ SEEDS_A_RUN = 10_000  # each training run meets scenes of its own, so that no ep
 
 Split = Literal["validation", "evaluation"]
 FIRST_SEED: dict[Split, int] = {"validation": 900_000, "evaluation": FIRST_EVALUATION_SEED}
-Measure = Literal["tsr", "csr", "goal_rate"]
+Measure = Literal["tsr", "csr", "goal_rate", "recall"]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._-]{0,39}$")]  # it names a file
 Trials = Annotated[int, Field(ge=1, le=SEEDS_A_RUN)]  # episodes of each task
 Percent = Annotated[float, Field(ge=0, le=100)]
@@ -45,6 +45,8 @@ class StudyCondition(Config):
     capacity: int = Field(default=MAX_KEYFRAMES, ge=1, le=MAX_KEYFRAMES)  # when it is scored
     early_done: bool = True
     perturb: bool = False
+    slip: bool = False
+    suite: str | None = None  # to be scored on, in place of the study's tasks
     share: float = Field(default=1, ge=0.001, le=1000)  # times the study's trials, rounded up
 
 
@@ -58,6 +60,7 @@ class Plot(Config):
     x: str
     ticks: tuple[str | float, ...] = Field(min_length=2)
     lines: dict[str, tuple[Name, ...]] = Field(min_length=1)  # an arm for each tick
+    score: Literal["tsr", "csr", "recall"] = "tsr"
 
 
 class Study(Config):
@@ -90,6 +93,8 @@ class Definition(Config):
     capacity: int
     early_done: bool
     perturb: bool
+    slip: bool = False
+    suite: str | None = None
 
     def recipe_of(self, run: int) -> Recipe | None:
         return self.recipe and self.recipe.model_copy(update={"seed": self.recipe.seed + run})
@@ -152,6 +157,8 @@ def define(study: Study, name: str) -> Definition:
         capacity=arm.capacity,
         early_done=arm.early_done,
         perturb=arm.perturb,
+        slip=arm.slip,
+        suite=arm.suite,
     )
 
 

@@ -139,7 +139,7 @@ def _weigh(study: Study, claim: Claim, scores: _Scores) -> ClaimFindings:
     gain = scores.gain(claim.worse, claim.better, claim.score)
     verdict, why = judge(gain, study.margin)
     # The paper's TSR does not ask for `done`.
-    measure: Measure = "csr" if claim.score == "csr" else "tsr"
+    measure: Measure = "tsr" if claim.score == "goal_rate" else claim.score
     better, worse = (study.arms[name].paper.get(measure) for name in (claim.better, claim.worse))
     paper = None if better is None or worse is None else round(better - worse, 1)
     return ClaimFindings(paper=paper, gain=gain, verdict=verdict, why=why)

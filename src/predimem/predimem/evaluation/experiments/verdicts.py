@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from predimem.core.config import Config
-from predimem.evaluation.comparison import Difference, Pair
+from predimem.evaluation.comparison import Difference, Pair, paired_scores
 from predimem.evaluation.experiments.definition import Measure
 from predimem.monitor.result import EpisodeResult
 
 Verdict = Literal["holds", "does not hold", "cannot be told", "not run"]
 Runs = Mapping[int, Sequence[EpisodeResult]]  # by training run
 
-SCORES: dict[Measure, Callable[[EpisodeResult], float]] = {
-    "tsr": lambda episode: float(episode.success),
-    "csr": lambda episode: episode.stage_share,
-    "goal_rate": lambda episode: float(episode.goal_reached),
+# An episode has one of most, and a recall for each of its questions: None where it did not come to that.
+SCORES: dict[Measure, Callable[[EpisodeResult], Sequence[float | None]]] = {
+    "tsr": lambda episode: [float(episode.success)],
+    "csr": lambda episode: [episode.stage_share],
+    "goal_rate": lambda episode: [float(episode.goal_reached)],
+    "recall": lambda episode: episode.recalls,
 }
 # Student's t for a 95 % interval, from 1 degree of freedom on. More are taken as the last, which is cautious.
 _T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
@@ -43,7 +45,9 @@ def spread_of(arms: Iterable[Runs], measure: Measure) -> RunVariance | None:
     """Pooled over the arms that were trained more than once."""
     excess, freedom = 0.0, 0
     for runs in arms:
-        scores = [[100 * SCORES[measure](episode) for episode in run if episode.scored] for run in runs.values()]
+        scores = [
+            [100.0 * s for e in run if e.scored for s in SCORES[measure](e) if s is not None] for run in runs.values()
+        ]
         if len(scores := [own for own in scores if len(own) > 1]) > 1:
             chance = statistics.fmean(statistics.variance(own) / len(own) for own in scores)
             excess += (len(scores) - 1) * (statistics.variance(map(statistics.fmean, scores)) - chance)
@@ -53,11 +57,12 @@ def spread_of(arms: Iterable[Runs], measure: Measure) -> RunVariance | None:
 
 def gain_of(worse: Runs, better: Runs, measure: Measure, trained: int, spread: RunVariance | None) -> Gain | None:
     """`trained` counts the sides, 0 to 2, that a training of their own could have helped or harmed."""
-    runs = [pairs for run in sorted(worse.keys() & better.keys()) if (pairs := _pairs(worse[run], better[run]))]
+    paired = (_pairs(worse[run], better[run]) for run in sorted(worse.keys() & better.keys()))
+    runs = [scores for pairs in paired if (scores := paired_scores(pairs, SCORES[measure]))]
     if not runs:
         return None
-    pooled = Difference.of([pair for pairs in runs for pair in pairs], SCORES[measure])
-    by_run = [Difference.of(pairs, SCORES[measure]).difference for pairs in runs]
+    pooled = Difference.between([pair for scores in runs for pair in scores])
+    by_run = [Difference.between(scores).difference for scores in runs]
     low, high = pooled.interval
     if len(runs) > 1:
         mean, half = statistics.fmean(by_run), _t(len(runs) - 1) * statistics.stdev(by_run) / math.sqrt(len(runs))

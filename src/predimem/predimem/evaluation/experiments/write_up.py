@@ -15,13 +15,13 @@ class FindingsTable(NamedTuple):
 
 def tables(findings: Findings) -> list[FindingsTable]:
     """Those that have rows."""
-    scores = ("Arm", "Episodes", "TSR", "By run", "CSR", "Goal", "Paper's TSR, CSR")
+    scores = ("Arm", "Episodes", "TSR", "By run", "CSR", "Goal", "Recall", "Unasked", "Paper's TSR, CSR")
     claims = ("Claim", "Arms", "Pairs", "Gain", "Paper's", "Verdict")
     made = [
         FindingsTable("Evaluation seeds", scores, list(_evaluation(findings))),
         FindingsTable("Claims", claims, list(_claims(findings))),
         FindingsTable("TSR by task, on evaluation seeds", ("Arm", *findings.tasks), list(_tasks(findings))),
-        FindingsTable("Validation seeds", scores[:6], list(_validation(findings))),
+        FindingsTable("Validation seeds", scores[:-1], list(_validation(findings))),
         FindingsTable("Keyframe states", ("Arm", "Keyframes", "Silhouette", "Neighbours, %"), list(_states(findings))),
         FindingsTable("Cost in core-minutes", ("Arm", "Training", "Episodes"), list(_costs(findings))),
     ]
@@ -77,7 +77,7 @@ def _validation(findings: Findings) -> Iterator[tuple[str, ...]]:
 
 def _tasks(findings: Findings) -> Iterator[tuple[str, ...]]:
     for name, arm in findings.arms.items():
-        if arm.evaluation and len(findings.tasks) > 1:
+        if arm.evaluation and len(findings.tasks) > 1 and not findings.study.arms[name].suite:
             yield (
                 name,
                 *(
@@ -111,13 +111,15 @@ def _costs(findings: Findings) -> Iterator[tuple[str, ...]]:
 
 def _scores(score: Pooled) -> tuple[str, ...]:
     if not score.trials:
-        return "0", "", "", "", ""
+        return "0", "", "", "", "", "", ""
     return (
         str(score.trials),
         "{:.1f} ({:.0f}-{:.0f})".format(score.tsr, *score.tsr_interval),
         ", ".join(f"{run.score.tsr:.0f}" for run in score.runs.values()) if len(score.runs) > 1 else "",
         "{:.1f} ({:.0f}-{:.0f})".format(score.csr, *score.csr_interval),
         f"{score.goal_rate:.0f}",
+        "{:.1f} ({:.0f}-{:.0f}) of {}".format(score.recall, *score.recall_interval, score.asked) if score.asked else "",
+        str(score.unasked or ""),
     )
 
 

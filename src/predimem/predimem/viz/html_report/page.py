@@ -10,7 +10,7 @@ from importlib import resources
 
 from predimem.core.errors import InputError
 from predimem.evaluation.diagnosis.analysis import EpisodeAnalysis, Json, RunAnalysis, details
-from predimem.evaluation.results import Score, describe_goal
+from predimem.evaluation.results import Score, describe_goal, describe_recall
 from predimem.monitor.result import EpisodeResult
 from predimem.runtime.narration import describe_event
 from predimem.viz.html_report.film import Film
@@ -68,6 +68,7 @@ def _overview(analysis: RunAnalysis) -> Json:
         "command": f"predimem report {shlex.quote(str(run.folder))}",
         "unfinished": run.unfinished,
         "goal": describe_goal(report) if report.judged_by_goal and report.trials else "",
+        "recall": describe_recall(report).capitalize() if report.asked or report.unasked else "",
         "method": report.method.model_dump(exclude={"planner": {"seeds"}, "policy": {"seeds"}}),
         "suite": report.suite,
         "versions": report.versions,

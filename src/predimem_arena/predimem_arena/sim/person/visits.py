@@ -17,7 +17,7 @@ from predimem_arena.snapshot import Snapshot
 BESIDE = math.radians(65)  # the `person_yaw` for a scene with drawers, whose cabinet is in the way from across
 
 _LEFT_OF_THE_PICTURE = HandPose((0.4, 0.6, 0.25))
-_WIDE, _SQUEEZE = 0.074, 0.016  # the fingers pass a box however it has turned; and are this much narrower than an item
+WIDE, _SQUEEZE = 0.074, 0.016  # the fingers pass a box however it has turned; and are this much narrower than an item
 _HANDLE_OPENING, _HANDLE_GRIP = 0.04, 0.002
 _ROOM = 0.05  # a slot this far from every item is free
 _LIFT = 0.06
@@ -140,9 +140,9 @@ def _carry(table: _Table, act: Carry) -> Iterator[Gesture]:
     grip, holds = 2 * scene.items[name].half_width - _SQUEEZE, f"holds {name}"
     source, at = table.items[name], f"at {act.source or 'table'}"
     above, between, high = _way_out(table, source, act.source)
-    yield _to(0.8, high, _WIDE)
-    yield _to(0.5, above, _WIDE, at)
-    yield _to(0.3, source, _WIDE, at)
+    yield _to(0.8, high, WIDE)
+    yield _to(0.5, above, WIDE, at)
+    yield _to(0.3, source, WIDE, at)
     yield _to(0.3, source, grip, at, holds)
     yield _to(0.3, above, grip, at, holds)
     yield _to(0.3, between, grip, holds)
@@ -155,7 +155,7 @@ def _carry(table: _Table, act: Carry) -> Iterator[Gesture]:
     yield _to(0.4, between, grip, holds)
     yield _to(0.3, above, grip, at, holds)
     yield _to(0.4, target + np.array([0, 0, 0.001]), grip, at, holds)
-    yield _to(0.3, target, _WIDE, at)
-    yield _to(0.3, above, _WIDE, at)
+    yield _to(0.3, target, WIDE, at)
+    yield _to(0.3, above, WIDE, at)
     note = f"{name}: {act.target}" if act.target in scene.drawers else ""
-    yield replace(_to(0.5, high, _WIDE), keep=0.8, note=note)
+    yield replace(_to(0.5, high, WIDE), keep=0.8, note=note)

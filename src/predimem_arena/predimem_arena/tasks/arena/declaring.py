@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, count
 from typing import Literal
 
-from predimem.core.messages import DONE
+from predimem.core.messages import WATCH
 from predimem_arena.sim.scene import Scene
 from predimem_arena.tasks.steps import Close, Open, Pick, Put, Step, Watch
-from predimem_arena.tasks.task import Flash, Moment, Story, Task
+from predimem_arena.tasks.task import Flash, Moment, Part, Story, Task
 
 LIT = 2.0  # seconds for which a steady cue shows
 _FLASH, _DARK = 1.0, 0.6  # seconds: each lasts several frames
@@ -42,9 +42,10 @@ def doubles(scene: Scene, stories: Sequence[Story]) -> tuple[tuple[Moment, Momen
     """
     groups: dict[Hashable, dict[Moment, str]] = {}
     for fact, story in enumerate(stories):
-        for due, (view, step) in enumerate(zip(_views(scene, story), (*story.steps, None), strict=True)):
-            if not isinstance(step, Watch):
-                groups.setdefault((story.instruction, view), {})[Moment(fact, due)] = step.text if step else DONE
+        for first, part in zip(story.offsets, story.parts, strict=True):
+            for due, view in enumerate(_views(scene, story, part), first):
+                if story.subtasks[due] != WATCH:
+                    groups.setdefault((part.instruction, view), {})[Moment(fact, due)] = story.subtasks[due]
     pairs = []
     for subtasks in groups.values():
         unpaired = dict(subtasks) if len(set(subtasks.values())) > 1 else {}
@@ -56,6 +57,25 @@ def doubles(scene: Scene, stories: Sequence[Story]) -> tuple[tuple[Moment, Momen
     return tuple(pairs)
 
 
+def twin_questions(task: Task) -> Iterator[tuple[Moment, Moment]]:
+    """For drawn stories: where one and its twin first part, in a question that reads and looks the same in both."""
+    for fact in range(0, len(task.listed), 2):
+        for one, other in zip(_questions(task, fact), _questions(task, fact + 1), strict=True):
+            parting = next(((a, b) for a, b in zip(one, other, strict=False) if a[1:] != b[1:]), None)
+            if parting and parting[0][1] == parting[1][1]:
+                yield parting[0][0], parting[1][0]
+                break
+
+
+def _questions(task: Task, fact: int) -> Iterator[list[tuple[Moment, Hashable, str]]]:
+    """The moments of each, with what the robot is told and sees then, and the right subtask."""
+    story = task.stories[fact]
+    for first, part in zip(story.offsets, story.parts, strict=True):
+        if part.question:
+            views = enumerate(_views(task.scene, story, part), first)
+            yield [(Moment(fact, due), (part.instruction, view), story.subtasks[due]) for due, view in views]
+
+
 def _allowance(story: Story) -> float:
     return sum(map(_seconds, story.steps))
 
@@ -64,12 +84,12 @@ def _seconds(step: Step) -> float:
     return step.seconds if isinstance(step, Watch) else _SECONDS_PER_STAGE
 
 
-def _views(scene: Scene, story: Story) -> Iterator[Hashable]:
+def _views(scene: Scene, story: Story, part: Part) -> Iterator[Hashable]:
     """Before each step and at the end: what is open, where each item that can be seen is, and which lamps are lit."""
-    spots = {item: story.starts.get(item, _ON_THE_TABLE) for item in scene.items if item not in story.absent}
+    spots = {item: part.starts.get(item, _ON_THE_TABLE) for item in scene.items if item not in story.absent}
     hiding = {*scene.drawers, *(name for name, place in scene.places.items() if place.deep)}
-    times = accumulate(map(_seconds, story.steps), initial=0.0)
-    for step, time in zip((*story.steps, None), times, strict=True):
+    times = accumulate(map(_seconds, part.steps), initial=0.0 if part is story.parts[0] else math.inf)
+    for step, time in zip((*part.steps, None), times, strict=True):
         seen = frozenset((item, spot) for item, spot in spots.items() if spot[0] not in hiding)
         yield frozenset(hiding), seen, frozenset(lamp for lamp in scene.lamps if story.lit(lamp, time))
         if isinstance(step, Open):

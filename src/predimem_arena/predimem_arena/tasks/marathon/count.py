@@ -27,6 +27,10 @@ _SCENE = Scene(
 _LEFT_OVER = range(1, len(ORDINALS) + 1)
 
 
+def _asking(mug: str, times: int) -> str:
+    return f"Pour milk {TIMES[times - 1]} into the {mug}, then put it back."
+
+
 def _write(draws: Draws, seconds: float, twin: bool) -> Story:
     story = StoryBuilder(_SCENE, {"milk": ("drainer", 0), "butter": (draws.one_of(_TRAYS), 0)})
     totals: Counter[str] = Counter()
@@ -48,15 +52,13 @@ def _write(draws: Draws, seconds: float, twin: bool) -> Story:
         if draws.chance(0.25):
             tray = next(tray for tray in _TRAYS if tray != story.place_of("butter"))
             story.add(f"Put the butter on the {tray}.", move("butter", "on", tray))
-        elif (text := f"Pour milk {TIMES[times - 1]} into the {mug}, then put it back.") != story.parts[-1].instruction:
+        elif (text := _asking(mug, times)) != story.parts[-1].instruction:
             pour(mug, times, text)
     for mug, times in left.items():
         text = f"Pour milk into the {mug} until it has had its {totals[mug] + times} pours, then put it back."
         pour(mug, times, text, question=True)
     for index, (mug, times) in enumerate(first.items()):
-        text = (
-            f"The {mug} is to get {totals[mug]} pours in all. Pour milk {TIMES[times - 1]} into it, then put it back."
-        )
+        text = f"The {mug} is to get {totals[mug]} pours in all. {_asking(mug, times)}"
         story.amend(index, instruction=text, notes={0: (f"{mug}: {totals[mug]}",), **story.parts[index].notes})
     return gap.finish("; ".join(f"the {mug} lacks {times} of {totals[mug]} pours" for mug, times in left.items()))
 

@@ -7,7 +7,7 @@ const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMo
 const interval = (bounds) => bounds.map(whole).join("–");
 
 function scoreCells(score, key) {
-  if (!score.trials) return [el("td.number.muted", "not scored"), el("td.plot")];
+  if (!score.trials || score[key] === null) return [el("td.number.muted", "not scored"), el("td.plot")];
   const [low, high] = score[`${key}_interval`];
   const whisker = el("i", { style: { left: `${low}%`, width: `${high - low}%` } });
   return [
@@ -26,6 +26,7 @@ function square(episode) {
 function scoreTable(episodes) {
   const ofTask = new Map(RUN.tasks.map((task) => [task.name, []]));
   for (const episode of episodes) ofTask.get(episode.task)?.push(episode);
+  const recall = RUN.score.asked + RUN.score.unasked > 0;
   const row = (kind, name, score, last) =>
     el(
       `tr.${kind}`,
@@ -33,6 +34,7 @@ function scoreTable(episodes) {
       el("td.number", score.trials, score.errors > 0 && el("small", ` +${score.errors} unscored`)),
       scoreCells(score, "tsr"),
       scoreCells(score, "csr"),
+      recall && scoreCells(score, "recall"),
       el("td", last),
     );
   const taskRow = (task) => {
@@ -45,7 +47,7 @@ function scoreTable(episodes) {
     RUN.categories.some((one) => one.name) && row("category", category.name || "other", category),
     RUN.tasks.filter((task) => task.category === category.name).map(taskRow),
   ]);
-  return table(["Task", "Trials", "TSR, %", "", "CSR, %", "", "Episodes"], rows);
+  return table(["Task", "Trials", "TSR, %", "", "CSR, %", "", ...(recall ? ["Recall, %", ""] : []), "Episodes"], rows);
 }
 
 function failureList(cause, failures) {
@@ -109,7 +111,12 @@ function evaluationView() {
       tile("Stages finished (CSR)", "csr"),
       el("section.card", el("h3", causes), groups.map(bar)),
     ),
-    el("section.card.scores", el("h2", "Scores", el("small", " with 95 % intervals")), scoreTable(episodes)),
+    el(
+      "section.card.scores",
+      el("h2", "Scores", el("small", " with 95 % intervals")),
+      scoreTable(episodes),
+      RUN.recall !== "" && el("p.muted", `${RUN.recall}.`),
+    ),
     lists,
     footer(),
   ];
