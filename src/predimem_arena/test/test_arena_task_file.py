@@ -91,7 +91,7 @@ def test_it_works_as_people_save_it(load, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version: 1", "version: 2", "upgrade PrediMem"),
+        ("version: 1", "version: 3", "upgrade PrediMem"),
         ("lab/sample", "arena/99", "start with arena/"),
         ("time_limit: 40", "time_limit: !!python/name:builtins.len", "could not determine a constructor"),
         ("yaw: 0.1}", "yaaw: 0.1}", "unknown key 'furniture.left basket.yaaw'; did you mean 'yaw'"),

@@ -20,13 +20,14 @@ from predimem_arena.sim.person import acts
 from predimem_arena.sim.person.visits import BESIDE, Carry
 from predimem_arena.sim.placement import first_state
 from predimem_arena.sim.scene import Area, Fixture, Item, Prop, Scene
+from predimem_arena.tasks import marathon
 from predimem_arena.tasks.arena.declaring import doubles
 from predimem_arena.tasks.builder import WAIT, StoryBuilder
 from predimem_arena.tasks.step_reader import known, read_acts, read_steps
 from predimem_arena.tasks.steps import Close, Open, Pick, Pour, Step
 from predimem_arena.tasks.task import Flash, Moment, Notes, Story, Task
 
-RESERVED = ("arena", "marathon", "official", "real", "twins")  # prefixes of the shipped suites' names
+RESERVED = ("arena", "official", "real", "twins")  # prefixes of the shipped suites' names
 WATCHED = 2.0  # seconds that `watch` lasts in a story with no lamp
 MAX_PARTS = 5000  # in all of a file's stories, with repeats
 MAX_SECONDS = 6 * 3600
@@ -163,6 +164,8 @@ def read_task(path: Path) -> Task:
 def build_task(file: TaskFile) -> Task:
     if (prefix := file.name.partition("/")[0]) in RESERVED:
         raise InputError(f"names that start with {prefix}/ are PrediMem's; choose another, such as lab/")
+    if any(task.name == file.name for suite in marathon.SUITES.values() for task in suite):
+        raise InputError(f"{file.name} is one of PrediMem's tasks; choose another name")
     scene = _scene(file) if file.scene is None else _borrowed(file, file.scene)
     later = list(islice(_in_order(part for story in file.stories for part in story.then), MAX_PARTS + 1))
     if len(later) > MAX_PARTS:
