@@ -93,7 +93,9 @@ class StoredEpisode:
         if edits and (edited := edited_info(self.info, path, lambda: self.signals().frame_times)) != self.info:
             self.info = edited
             # Without version 3's empty keys, so that a training that was begun on version 2 resumes.
-            unused = {key for key in ("notes", "failures", "instructions", "firmware") if not getattr(edited, key)}
+            unused = {
+                key for key in ("notes", "failures", "instructions", "slip", "firmware") if not getattr(edited, key)
+            }
             self.fingerprint = zlib.crc32(edited.model_dump_json(exclude=unused).encode(), self.fingerprint)
 
     def signals(self) -> Signals:

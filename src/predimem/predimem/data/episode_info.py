@@ -110,6 +110,7 @@ class EpisodeInfo(Config):
     notes: tuple[NoteLabel, ...] = ()  # in order
     failures: tuple[int, ...] = ()  # the frames that first show that an attempt has failed, or a step has been undone
     instructions: tuple[LaterInstruction, ...] = ()  # those that follow `instruction`
+    slip: bool = False  # it was generated under `--slip`
 
     @model_validator(mode="after")
     def _labels_fit(self) -> "EpisodeInfo":

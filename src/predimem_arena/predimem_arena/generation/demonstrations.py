@@ -8,11 +8,21 @@ from functools import cache
 import numpy as np
 
 from predimem.core.images import encode_jpeg
+from predimem.core.notes import FAILED
 from predimem.core.profile import Profile
 from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import Array, to_seconds
 from predimem.data.episode import episode_bytes
-from predimem.data.episode_info import EpisodeInfo, FailedRollout, Grasp, Signals, Span, spans_of
+from predimem.data.episode_info import (
+    EpisodeInfo,
+    FailedRollout,
+    Grasp,
+    LaterInstruction,
+    NoteLabel,
+    Signals,
+    Span,
+    spans_of,
+)
 from predimem.data.labels.keyframes import label_keyframes
 from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser
 from predimem_arena.experts.oracle import NoisyOracle
@@ -43,6 +53,7 @@ class Demonstrator:
     chooser: GraspChooser | None  # without one, the skills grip in their own way
     images: bool = False  # store them
     policy: DrivingPolicy | None = None  # drives in place of the skills
+    slip: bool = False  # one grasp in five does
 
     def make(self, task: str, seeds: Sequence[int]) -> tuple[bytes | None, list[FailedRollout]]:
         """The file of the first rollout that succeeds, if any does, and the rollouts before it."""
@@ -78,7 +89,7 @@ class Demonstrator:
 
     @property
     def _world(self) -> ArenaWorld:
-        return world_of(self.profile.image.width, self.profile.image.height, arms=self.profile.arms)
+        return world_of(self.profile.image.width, self.profile.image.height, slip=self.slip, arms=self.profile.arms)
 
     def _file(self, task: str, seed: int, rollout: DemoRollout, lost: list[FailedRollout]) -> bytes:
         found, states = get_task(task), np.array([state.values for state in rollout.frame_states])
@@ -91,6 +102,8 @@ class Demonstrator:
             facts=np.array([list(row.values()) for row in facts]),
             states=states,
         )
+        effects = [(frame, effect) for frame, effect in rollout.effects if frame < len(states)]
+        later = spans_of(rollout.instructions)[1:] if found.scene.in_parts else ()
         info = EpisodeInfo(
             task=task,
             seed=seed,
@@ -110,6 +123,10 @@ class Demonstrator:
             retries=tuple(Span(start=rollout.frame_at(at), subtask=text) for at, text in rollout.executor.retries),
             grasps=tuple(_grasp(rollout.frame_at(at), choice) for at, choice in rollout.executor.grasps),
             scene=scene_digest(found.scene),
+            slip=self.slip,
+            notes=tuple(NoteLabel(frame=frame, text=text) for frame, effect in effects for text in effect.notes),
+            failures=tuple(sorted({frame for frame, effect in effects if effect.status == FAILED})),
+            instructions=tuple(LaterInstruction(start=span.start, instruction=span.subtask) for span in later),
             drawn=None if self.images else self.profile.image,
         )
         keyframes = label_keyframes(

@@ -9,7 +9,7 @@ from predimem.core.hardware import ArmSpec
 from predimem.core.messages import DONE, WATCH, SimState
 from predimem.core.units import to_ns, to_seconds
 from predimem_arena.experts.grasping.choice import GraspChoice, GraspChooser, NoGraspError
-from predimem_arena.experts.oracle import OraclePlanner
+from predimem_arena.experts.oracle import Effect, OraclePlanner
 from predimem_arena.experts.skills.parsing import Skill
 from predimem_arena.experts.skills.policy import SkillsPolicy
 from predimem_arena.experts.skills.trajectory import Move
@@ -57,6 +57,10 @@ class SkillExecutor(SkillsPolicy):
     def due(self) -> str:
         """The first subtask whose post-condition does not hold."""
         return self._checker.subtask
+
+    @property
+    def effect(self) -> Effect:
+        return self._checker.effect
 
     def allow(self, seconds: float) -> None:
         """So much more time before it gives up, for a pause."""

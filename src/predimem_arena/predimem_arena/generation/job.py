@@ -47,9 +47,11 @@ class GenerateJob:
     grasps: str
     images: bool
     policy: DrivingPolicy | None = None
+    slip: bool = False
 
     def demonstrator(self) -> Demonstrator:
-        return Demonstrator(self.profile, self.cameras, self.spec, chooser_of(self.grasps), self.images, self.policy)
+        chooser = chooser_of(self.grasps)
+        return Demonstrator(self.profile, self.cameras, self.spec, chooser, self.images, self.policy, self.slip)
 
     def __call__(self, trial: tuple[str, int]) -> GeneratedEpisode:
         return GeneratedEpisode(*self.demonstrator().make(trial[0], seeds_from(trial[1])))

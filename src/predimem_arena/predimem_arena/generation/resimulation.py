@@ -30,7 +30,7 @@ class Resimulation:
     def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: ExportLayout) -> Iterator[list[Image]]:
         if has_changed(info):
             raise InputError(f"the scene of {info.task} has changed since it was generated; generate it again")
-        world, poses = world_of(shape.width, shape.height), layout_of(get_task(info.task).scene).qpos
+        world, poses = world_of(shape.width, shape.height, slip=info.slip), layout_of(get_task(info.task).scene).qpos
         world.reset(info.task, info.seed or 0)
         signals = with_zeros_of(unstated_firmware(info.joints), info, signals)
         stored = dict(zip(nearest(signals.times, signals.frame_times).tolist(), signals.states, strict=True))

@@ -16,10 +16,11 @@ from predimem.core.settings import Settings
 from predimem.core.units import Array, to_ns, to_seconds
 from predimem.motion.limiter import Limiter
 from predimem.runtime.registry import workspace_model
-from predimem_arena.experts.oracle import NoisyOracle
+from predimem_arena.experts.oracle import Effect, NoisyOracle
 from predimem_arena.generation.execution import GivenUpError, SkillExecutor
 from predimem_arena.generation.timing import LOCKSTEP, Timing
 from predimem_arena.scoring.referee import ArenaReferee
+from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.world import ArenaWorld
 
 SPARE_TIME = 1.5  # times the task's limit, since the noisy oracle is late
@@ -38,6 +39,8 @@ class DemoRollout:
     frame_states: list[SimState] = field(default_factory=list)
     subtasks: list[str] = field(default_factory=list)
     executed: list[str] = field(default_factory=list)
+    instructions: list[str] = field(default_factory=list)  # empty texts where the task has only one
+    effects: list[tuple[int, Effect]] = field(default_factory=list)  # each with the first frame that shows it
 
     def frame_at(self, stamp: int) -> int:
         return sum(state.stamp < stamp for state in self.frame_states[:-1])
@@ -86,7 +89,9 @@ def roll_out(  # noqa: PLR0913
     period, camera_period, frame_period = profile.command_period, profile.camera_period, to_ns(settings.spec.period)
     planning, acting = (-(-to_ns(seconds) // period) for seconds in (settings.planner_latency, settings.policy_latency))
     answering, computing = round(timing.latency_share * planning), round(timing.latency_share * acting)
-    limit = SPARE_TIME * world.reset(task, seed).time_limit
+    # The limit of a task in parts has time to spare, and is a promise of how long its demonstrations are at most.
+    in_parts = get_task(task).scene.in_parts
+    limit = (1 if in_parts else SPARE_TIME) * world.reset(task, seed).time_limit
     rollout = DemoRollout(executor, to_seconds(answering * period))
     referee, drive = ArenaReferee(), _Commander(profile, world.joints())
     rollout.commands += drive.hold(computing)
@@ -101,9 +106,11 @@ def roll_out(  # noqa: PLR0913
                 state = SimState("", now, task, world.state())
                 progress = referee.update(state)
                 executor.observe(state)
+                rollout.effects += [(len(rollout.frame_states), executor.effect)] * (executor.effect != Effect())
                 if (now + camera_period // 2) // frame_period >= len(rollout.frame_states):
                     rollout.frame_states.append(state)
                     rollout.subtasks.append(executor.due)
+                    rollout.instructions.append(progress.instruction)
                     rollout.executed.append(told[tick - 1] if tick else WATCH)
             if tick % planning == 0:
                 answers[tick + answering] = oracle.say(executor.due, rollout.frame_states[-1].stamp)
@@ -113,7 +120,7 @@ def roll_out(  # noqa: PLR0913
                 moved += to_seconds(acting * period) * (drive.moving and executor.due not in (WATCH, DONE))
                 if pauses and moved >= pauses[0].after:
                     seconds, moved = pauses.pop(0).seconds, 0.0
-                    paused_until, limit = now + to_ns(seconds), limit + seconds
+                    paused_until, limit = now + to_ns(seconds), limit + (0 if in_parts else seconds)
                     executor.allow(seconds)
                 told += [WATCH if now < paused_until else said] * acting
                 if told[-1] in (WATCH, DONE):
@@ -124,8 +131,10 @@ def roll_out(  # noqa: PLR0913
                     rows = executor.act(PolicyRequest(seen, said, period, (first + 1) * period))
                     # A short chunk holds its last row until the next one comes.
                     rollout.commands += drive.follow(rows.take(range(first, first + acting), axis=0, mode="clip"))
-            if progress.violation or said == DONE or now >= to_ns(limit):
-                rollout.failure = _failure(progress, limit, done=said == DONE)
+            # Among several instructions, a late `done` may be that of the one before.
+            done = said == DONE and not progress.more and (not in_parts or executor.due == rollout.subtasks[-1] == DONE)
+            if progress.violation or done or now >= to_ns(limit):
+                rollout.failure = _failure(progress, limit, done=done)
                 break
             world.step(rollout.commands[tick], to_seconds(period))
     except GivenUpError as error:

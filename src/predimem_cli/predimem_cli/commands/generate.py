@@ -46,6 +46,7 @@ class GenerationJob(Config):
     grasps: str = "skills"  # or `antipodal`, or the digest of a user's sampler
     images: bool = True
     policy: str = "skills"  # or a learned one's name and digest
+    slip: bool = False
 
 
 def generate(  # noqa: PLR0913
@@ -61,6 +62,7 @@ def generate(  # noqa: PLR0913
     ] = False,
     grasps: Annotated[str, typer.Option(help="antipodal, skills, or a Python file with propose(cloud).")] = "antipodal",
     policy: Annotated[str, typer.Option(help="What drives: skills, builtin, or a learned policy's folder.")] = "skills",
+    slip: options.Slip = False,
     seed: options.Seed = 0,
     trials: Annotated[int, typer.Option(min=1, max=options.MAX_TRIALS, help="Successes for each task.")] = 100,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to keep; all by default. May be repeated.")] = None,
@@ -90,14 +92,14 @@ def generate(  # noqa: PLR0913
     sampler, identity = _sampler(grasps)
     driving_policy, driver = _driving_policy(policy, robot, names)
     job = GenerationJob(
-        cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images, policy=driver
+        cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images, policy=driver, slip=slip
     )
 
     from predimem_arena.generation import planning, summary, task_copies
     from predimem_arena.generation.job import GenerateJob
     from predimem_arena.sim import rendering
 
-    work = GenerateJob(robot, cameras, job.spec, sampler, images, driving_policy)
+    work = GenerateJob(robot, cameras, job.spec, sampler, images, driving_policy, slip)
     if ray is None or planner or videos:
         rendering.check_opengl()
     folder, notes = out or options.new_run_folder("data"), {}
