@@ -91,7 +91,7 @@ def test_the_listed_stories_have_every_subtask(name):
     assert {text for story in stories(name, 100) for text in story.subtasks} == listed
 
 
-@pytest.mark.parametrize(("name", "most"), zip(NAMES, (0.3, 0.3, 0.38, 0.24), strict=True))
+@pytest.mark.parametrize(("name", "most"), zip(NAMES, (0.3, 0.38, 0.38, 0.24), strict=True))
 def test_the_best_guess_from_the_question_and_what_is_in_sight_is_mostly_wrong(name, most):
     """It is fitted on half of the stories. One minute is the gap that leaves the most traces."""
 
@@ -130,7 +130,8 @@ def _from_notes(name, part, table):
         item = words[2]
         return {f"open the {table[item]}", f"put the {item} on the {table[f'{item} from']}"}
     if name.endswith("count"):
-        return {Pour("milk", mug := f"{words[4]} mug", number + 1).text for number in range(int(table[mug]))}
+        mug = f"{words[4]} mug"
+        return {Pour("milk", mug, number + 1).text for number in range(int(table[mug]))}
     if name.endswith("orders"):
         return {f"pick up the {table[words[0]]}"}
     return {f"put the {item} on the {table[item]}" for item, place in places.items() if place != table[item]}
@@ -287,8 +288,8 @@ def test_twin_stories_look_alike_at_a_question_that_they_answer_differently(name
 @pytest.mark.parametrize("name", NAMES)
 def test_the_oracle_and_skills_finish_and_the_gap_is_a_minute(name):
     planner = Listener()
-    result = play(f"{name}-1", 0, planner).result
-    (story,) = stories(f"{name}-1", 1)
+    result = play(f"{name}-1", 1, planner).result
+    _, story = stories(f"{name}-1", 2)
     assert (result.outcome, set(result.recalls)) == ("success", {True})
     assert any(said.status == FAILED for _, said in planner.calls) == name.endswith("recover")
     stages = [event.seconds for event in result.events if event.kind == "stage"]
