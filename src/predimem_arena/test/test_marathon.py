@@ -91,7 +91,7 @@ def test_the_listed_stories_have_every_subtask(name):
     assert {text for story in stories(name, 100) for text in story.subtasks} == listed
 
 
-@pytest.mark.parametrize(("name", "most"), zip(NAMES, (0.3, 0.38, 0.38, 0.24), strict=True))
+@pytest.mark.parametrize(("name", "most"), zip(NAMES, (0.24, 0.3, 0.38, 0.24), strict=True))
 def test_the_best_guess_from_the_question_and_what_is_in_sight_is_mostly_wrong(name, most):
     """It is fitted on half of the stories. One minute is the gap that leaves the most traces."""
 
