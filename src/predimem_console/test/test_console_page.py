@@ -3,16 +3,19 @@
 import pytest
 
 from predimem.core.errors import RefusedError
+from predimem.core.images import encode_jpeg
 from predimem.data.episode import StoredEpisode
-from predimem.memory.status import MemoryStatus, Still
+from predimem.memory.status import MemoryStatus, NoteStatus, Still
 from predimem.monitor.result import Event
 from predimem_console.access import Access
 from predimem_console.label_editor import LabelEditor
+from predimem_console.pictures import FrameKey
 from predimem_console.state import NodeReport
 from predimem_console.trial_messages import TrialQuestion, TrialStatus
 from predimem_console.web import serving
 from support.browser import LAPTOP, PHONE, TABLET, until
 from support.scripted_console import ScriptedConsole, add_episode, graph_status, safety
+from support.toy_robot import picture
 
 expect = pytest.importorskip("playwright.sync_api", reason="browser tests need `pip install playwright`").expect
 
@@ -65,6 +68,26 @@ def test_text_stays_text_and_the_stop_is_on_top_at_every_width(page):
         assert (console.did("drop")[0].episode, console.did("drop")[0].frame) == ("e", 3)
         until(page, lambda: console.did("answer"), lambda: page.click("#question button"))
         assert (console.did("answer")[0].answer.turn, console.did("answer")[0].answer.text) == ("1", "Yes")
+
+
+def test_notes_are_read_corrected_and_removed_and_the_question_is_answered(page):
+    notes = (NoteStatus("butter", MARKUP, "planner", "2026-01-02T03:04:05+00:00", 7),)
+    bank = {"episode": "e", "editable": True, "cameras": (), "capacity": 9, "backlog": 0, "recent": (), "bank": ()}
+    with ScriptedConsole().served() as console:
+        console.say(
+            graph=graph_status("simulation", running={}), memory=MemoryStatus(**bank, notes=notes, question="Stuck")
+        )
+        console.live.frames.add([FrameKey("e", "note:butter", 7)], [encode_jpeg(picture(90))])
+        page.goto(console.url)
+        expect(page.locator("#notes")).to_contain_text(f"butter: {MARKUP}")
+        expect(page.locator("#notes img")).to_have_js_property("naturalWidth", 32)
+        expect(page.locator("#headline")).to_have_text("Needs youStuck")
+        until(page, lambda: console.did("go_on"), lambda: page.click("#go-on"))
+        page.click("[aria-label='Correct butter']")
+        page.keyboard.type("top drawer\n")
+        until(page, lambda: console.did("note"))
+        until(page, lambda: console.did("note")[1:], lambda: page.click("[aria-label='Remove butter']"))
+        assert [request.text for request in console.did("note")[:2]] == ["butter: top drawer", "butter:"]
 
 
 def test_keys_stop_and_never_arm_and_a_loss_is_obvious(page):

@@ -4,6 +4,7 @@ A running planner writes a note early, late, wrongly or never. After an hour it 
 and a bank that has lost its start. A demonstration of a minute is made to show all of that.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -34,8 +35,8 @@ from predimem.training.corpus import UNTAUGHT, CorpusEpisode
 from predimem.training.recipe import NO_NOISE, BankNoise, NoteRecipe, Recipe
 
 CATCH_UP = 2.5  # windows for which a note that was missed, or set wrongly, is still due
-# A note is written in one call of hundreds, and all later ones depend on it.
-AT_NOTE = 0.3  # the share of sequences that are drawn around a change, and of their calls that end just after it
+# A note is written in one call of hundreds, and read in one more. After that the arm gives the answer away.
+AT_NOTE = 0.4  # the share of sequences that are drawn around such a frame, and of their calls that end just after it
 OWN_EPISODE = 0.3  # the share of sequences that see no frame from before their instruction
 MAX_OTHERS = 6  # notes of other episodes, in one sequence
 SHOWN = 3  # frames that are asked for a change, from its own on
@@ -79,6 +80,7 @@ class NoteCalls:
     def __init__(self, recipe: Recipe, words: NoteFormat, subtasks: Sequence[str]) -> None:
         self._recipe, self._spec, self._words = recipe, recipe.spec.under("notes"), words
         self._catch_up = round(CATCH_UP * recipe.spec.window)
+        self._subtasks = subtasks
         self._still = [index for index, text in enumerate(subtasks) if text in (WATCH, DONE)]
 
     @cached_property
@@ -108,7 +110,30 @@ class NoteCalls:
         for frame, change in clip.notes:
             if frame >= 0:
                 noted[frame : frame + SHOWN] = 1 + known.index(self._words.spelt(change, clip.instruction_at(frame)))
-        return replace(clip, keyframes=tuple(sorted(keyframes)), successes=tuple(sorted(successes)), noted=noted)
+        return replace(
+            clip,
+            keyframes=tuple(sorted(keyframes)),
+            successes=tuple(sorted(successes)),
+            noted=noted,
+            crucial=self._crucial(clip),
+        )
+
+    def _crucial(self, clip: CorpusEpisode) -> tuple[tuple[int, ...], ...]:
+        """Grouped, so that what is often repeated, as a count is, is drawn no more often than the rest."""
+        groups: dict[object, list[int]] = defaultdict(list)
+        for frame, change in clip.notes:
+            groups[change] += [frame] * (frame >= 0)
+        for frame in (0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1).tolist()):
+            if (subtask := int(clip.subtasks[frame])) == UNTAUGHT:
+                continue
+            # A subtask that names what only a note can know by now.
+            old = dict(split_change(change) for at, change in clip.notes if at < frame - self._catch_up)
+            told = clip.instruction_at(frame) + (
+                self._subtasks[clip.subtasks[frame - 1]] if clip.subtasks[frame - 1] >= 0 else ""
+            )
+            if any(value in self._subtasks[subtask] and value not in told for value in old.values()):
+                groups[subtask].append(frame)
+        return tuple(tuple(frames) for frames in groups.values() if frames)
 
     def draw(self, clip: CorpusEpisode, rng: np.random.Generator) -> Drawn:
         """A bank, and calls without end that see a start of it."""
@@ -136,11 +161,10 @@ class NoteCalls:
         return bank, (self._call(passage, *when, rng) for when in moments)
 
     def _focus(self, clip: CorpusEpisode, rng: np.random.Generator) -> list[int]:
-        """The taught frames from a change on. One that is often repeated, as a count is, is chosen no more often."""
-        if not (made := sorted({change for frame, change in clip.notes if frame >= 0})):
+        """The taught frames from a crucial one on."""
+        if not clip.crucial:
             return []
-        chosen = made[rng.integers(len(made))]
-        frame = int(rng.choice([frame for frame, change in clip.notes if change == chosen and frame >= 0]))
+        frame = int(rng.choice(clip.crucial[rng.integers(len(clip.crucial))]))
         return [int(at) for at in np.intersect1d(clip.taught, range(frame, frame + self._spec.window))]
 
     def replay(self, clip: CorpusEpisode) -> Iterator[Drawn]:

@@ -16,6 +16,7 @@ import pytest
 from predimem.core.errors import AnswerError, InputError
 from predimem.core.images import decode_compressed
 from predimem.core.messages import Frame
+from predimem.core.notes import Note
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import format_reply
 from predimem.planner.chat.client import ChatServerError
@@ -354,3 +355,20 @@ def test_a_real_server_keeps_to_the_schema(tmp_path):
         print(answer, f"{time.monotonic() - began:.1f} s")
         assert answer.subtask in ("pick up the cup", "watch")
         assert all(nomination.frame > len(bank) for nomination in answer.nominations)
+
+
+def test_a_served_model_reads_notes_after_the_bank_and_answers_with_changes():
+    query = replace(QUERY, notes=[Note("butter", "tray"), Note("pours", "37", 0, 700)], ages=[65], subtask="pour")
+    good = completion(format_reply("pour", [], "Done", ["Pours: +1"]))
+    with Server(good, completion(format_reply("pour", [], "done", ["no colon"]))) as server:
+        planner = find_planner(server.url).load()
+        assert planner.plan(query) == Answer("pour", (), "done", ("pours: +1",))
+        with pytest.raises(AnswerError, match="not an answer"):
+            planner.plan(replace(query, ages=[130]))
+    first, second = (request["messages"][-1]["content"] for request in server.requests)
+    assert first[:2] == second[:2]
+    assert first[2]["text"].endswith(
+        "keyframes: (1 min)\nNotes:\n- butter: tray (before this task)\n- pours: 37 (10 min)\nLast subtask: pour"
+        "\nNewest frames:"
+    )
+    assert server.requests[0]["response_format"]["json_schema"]["schema"]["required"][2:] == ["status", "notes"]
