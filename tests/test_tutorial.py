@@ -14,11 +14,13 @@ from aloha_bringup import profiles, robot
 from predimem.core.config import read_config
 from predimem.core.profile import ImageSize
 from predimem.data.episode import open_dataset
+from predimem.data.episode_info import NoteLabel, Span
 from predimem.data.robot_task import TeachingTask
 from predimem.training.recipe import Recipe
 from predimem_arena.sim.placement import draw_fact
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_cli.main import app
+from support.scripted_console import add_episode
 
 PAGE = (Path(__file__).parents[1] / "docs" / "teaching.md").read_text()
 SIMULATED, REAL = PAGE.split("\n## On the real robot\n")
@@ -86,6 +88,14 @@ def test_the_tutorial_leads_from_teleoperation_to_a_planner_that_runs():
 @pytest.mark.parametrize("words", commands(PAGE), ids=lambda words: " ".join(words[:2]))
 def test_each_command_has_the_options_that_the_page_gives_it(words):
     assert CliRunner().invoke(app, [*words, "--help"]).exit_code == 0
+
+
+def test_the_notes_file_labels_the_tutorials_episodes():
+    Path("data").mkdir()
+    subtasks = get_task("put-back.yaml").subtasks(1)
+    add_episode(Path("data"), subtasks=[Span(start=2 * at, subtask=text) for at, text in enumerate(subtasks)])
+    run(next(words for words in commands(REAL) if words[1] == "label"))
+    assert open_dataset(Path("data"))[0].info.notes == (NoteLabel(frame=2, text="bottle from: right tray"),)
 
 
 def test_the_other_files_are_valid():

@@ -140,13 +140,15 @@ def story(result):
 
 
 @contextlib.contextmanager
-def live_graph(folder, *, clock, planner="oracle", policy="skills"):
+def live_graph(folder, *, clock, planner="oracle", policy="skills", memory_name=""):
     claim_folder(folder)
     # On a loaded machine, a restarted planner may take longer to load than the shipped profile allows.
     patient = PROFILE.model_copy(update={"timeouts": PROFILE.timeouts.model_copy(update={"recovery": PATIENCE})})
     path = folder / "profile.json"
     path.write_text(patient.model_dump_json())
-    plan = simulation.prepare(planner=planner, policy=policy, memory="keyframes", clock=clock, profile=str(path))
+    plan = simulation.prepare(
+        planner=planner, policy=policy, memory=None, clock=clock, profile=str(path), memory_name=memory_name
+    )
     with running(plan, folder) as live:
         yield live
 

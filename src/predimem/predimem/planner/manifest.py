@@ -63,11 +63,6 @@ class Manifest(Config):
         both: dict[str, object] = {
             key: tuple(sorted({*getattr(self, key), *getattr(base, key)})) for key in ("subtasks", "tasks", "follow")
         }
-        if self.notes and base.notes:
-            changes = tuple(sorted({*(self.notes.changes or ()), *(base.notes.changes or ())}))
-            both["notes"] = self.notes.model_copy(
-                update={"changes": changes, "counts": self.notes.counts | base.notes.counts}
-            )
         if "least_latency" in base.model_fields_set:
             both["least_latency"] = min(self.least_latency, base.least_latency)
         return self.model_copy(update=both | {"seeds": merge_seeds(self.seeds, base.seeds)})

@@ -43,10 +43,15 @@ SHOWN = 3  # frames that are asked for a change, from its own on
 LARGEST_NUMBER = 1000
 
 
-def note_format(clips: Sequence[CorpusEpisode], recipe: NoteRecipe) -> NoteFormat:
-    """All that the episodes write, and for each count the largest that the planner gets to tell apart."""
+def note_format(clips: Sequence[CorpusEpisode], recipe: NoteRecipe, base: NoteFormat | None = None) -> NoteFormat:
+    """All that the episodes write, and for each count the largest that the planner gets to tell apart.
+
+    Args:
+        base: That of a planner which trains on. It keeps what it could write, and how it read.
+    """
+    base = base or NoteFormat()
     changes = {split_change(change) for clip in clips for _, change in clip.notes}
-    if not changes:
+    if not (changes or base.changes):
         raise InputError("no episode has notes; add them as docs/teaching.md shows, or train without --memory notes")
     counts = {key: 1 for key, value in sorted(changes) if value in COUNTS}
     for clip in clips:
@@ -58,9 +63,9 @@ def note_format(clips: Sequence[CorpusEpisode], recipe: NoteRecipe) -> NoteForma
                 counts[key] = max(counts[key], count_in(values[key]) or 0)
     # Of a countdown only the end matters. Any other count may matter at each of its values.
     counts |= {key: min(most, recipe.max_count) for key, most in counts.items() if (key, "-1") in changes}
-    words = NoteFormat(subtask="", max_age=recipe.max_age, counts=counts)
+    words = base.model_copy(update={"subtask": "", "max_age": recipe.max_age, "counts": counts | base.counts})
     written = {words.spelt(text, clip.instruction_at(at)) for clip in clips for at, text in clip.notes if at >= 0}
-    return words.model_copy(update={"changes": tuple(sorted(written))})
+    return words.model_copy(update={"changes": tuple(sorted({*written, *(base.changes or ())}))})
 
 
 @dataclass(frozen=True)

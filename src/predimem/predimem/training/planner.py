@@ -101,12 +101,14 @@ def _train(  # noqa: PLR0913, PLR0917
         seeds=corpus.seeds,
         follow=corpus.follow,
         least_latency=corpus.least_latency,
-        notes=note_format(corpus.clips, recipe.notes) if recipe.memory == "notes" else None,
     )
     torch.manual_seed(recipe.seed)
-    base = None
-    if recipe.model:
-        checkpoint, base_name = ranks.main_first(partial(find_model, recipe.model))
+    base, found = None, ranks.main_first(partial(find_model, recipe.model)) if recipe.model else None
+    if recipe.memory == "notes":
+        notes = note_format(corpus.clips, recipe.notes, found[0].manifest.notes if found else None)
+        manifest = manifest.model_copy(update={"notes": notes})
+    if found:
+        checkpoint, base_name = found
         manifest = manifest.trained_on_from(checkpoint.manifest)
         base = Pretrained(checkpoint, base_name, manifest, recipe.lora)
         network = base.network

@@ -81,15 +81,18 @@ def test_an_hours_notes_read_as_a_minutes_do_and_a_number_is_copied_by_reference
         words.meant("knocks left: #1", "Knock twice.")
 
 
-def test_a_count_that_only_rises_is_exact_for_as_far_as_the_episodes_go(corpus):
+def test_a_count_that_only_rises_is_exact_for_as_far_as_the_episodes_go(corpus, words):
     clip = replace(corpus.clips[0], notes=tuple((frame, "pours: +1") for frame in range(7)))
     assert note_format([clip], RECIPE.notes).counts == {"pours": 7}
+    on = note_format([clip], RECIPE.notes, words)
+    assert (on.counts, on.changes) == ({"pours": 7, "knocks left": 5}, (*words.changes, "pours: +1"))
     with pytest.raises(InputError, match="no episode has notes"):
         note_format([replace(clip, notes=())], RECIPE.notes)
 
 
 def test_training_shows_late_wrong_and_needless_notes_and_asks_for_what_mends_them(corpus, words):
-    noted, rng, seen = NoteCalls(RECIPE, words, corpus.subtasks), np.random.default_rng(0), Counter()
+    often = RECIPE.model_copy(update={"noise": RECIPE.noise.model_copy(update={"wrong_note": 0.6, "late_note": 0.4})})
+    noted, rng, seen = NoteCalls(often, words, corpus.subtasks), np.random.default_rng(0), Counter()
     for clip in map(noted.prepared, corpus.clips * 12):
         bank, calls = noted.draw(clip, rng)
         for call in filter(lambda call: call.status, islice(calls, 4)):
