@@ -49,8 +49,6 @@ def prepare(*, world: str, leader: str, profile: str = "", clock: str = "", ros2
 
 def prepare_takeovers(*, planner: str, policy: str, profile: str = "") -> GraphOptions:
     """The options of a simulated rollout in which the scripted leader steps in."""
-    plan = simulation.prepare(
-        planner=planner, policy=policy, memory="keyframes", clock="lockstep", profile=profile or None
-    )
+    plan = simulation.prepare(planner=planner, policy=policy, memory=None, clock="lockstep", profile=profile or None)
     network.check()
     return plan.options.model_copy(update={"leader": "scripted"})

@@ -110,7 +110,8 @@ class Corpus:
             raise unknown("task in the recipe's emphasis", task, self.tasks)
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
         self.follow = tuple(sorted({e.info.origin.follow for e in episodes if e.info.origin} - {""}))
-        self.least_latency = round(min(episode.info.latency for episode in episodes), 2)
+        # Before version 3 the generator knew no latency near zero.
+        self.least_latency = round(min(e.info.latency if e.info.version < 3 else 0 for e in episodes), 2)
         due = [
             [text if known else "" for text, known in zip(grid.subtasks(e.info), grid.taught(e.info), strict=True)]
             for e, grid in zip(episodes, grids, strict=True)

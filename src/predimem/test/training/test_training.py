@@ -79,7 +79,7 @@ def episodes(tmp_path_factory):
     torch.set_num_threads(1)
     folder = tmp_path_factory.mktemp("data")
     for seed in range(22):
-        write_lamp_episode(folder, seed, latency=0.9 - seed / 35)
+        write_lamp_episode(folder, seed, latency=0.9 - seed / 35, version=2)
     return open_dataset(folder)
 
 
@@ -133,7 +133,7 @@ def test_training_on_keeps_what_the_checkpoint_knew_and_how_it_read(checkpoint, 
     known = {"seeds": {"toy/lamp": [[0, 21]]}, "follow": ["high"], "least_latency": 0.3, "trained_with": "votes"}
     path.write_text(json.dumps(json.loads(path.read_text()) | known | {"spec": {"window": 3}}))
     for seed, task in ((22, "toy/lamp"), (7, "toy/bell")):
-        write_lamp_episode(tmp_path, seed, task=task, subtasks=spans_of(["ring"]), latency=0.9)
+        write_lamp_episode(tmp_path, seed, task=task, subtasks=spans_of(["ring"]), latency=0.9, version=2)
     chosen = choose_recipe([], {"model": str(checkpoint), "language": {"steps": 1, "batch": 1, "tokens": 1}})
     validation = train_planner(open_dataset(tmp_path), tmp_path / "on", chosen, quiet)
     before, after = (open_checkpoint(folder).manifest for folder in (checkpoint, tmp_path / "on"))
@@ -295,3 +295,11 @@ def test_the_options_for_many_tasks_train_and_a_misspelt_task_is_refused(episode
     assert scores[0].parameters == scores[1].parameters  # no head is saved
     with pytest.raises(InputError, match="emphasis"):
         train_planner(episodes, tmp_path / "wrong", recipe(4, emphasis={task + "x": 2}), quiet)
+
+
+def test_a_planner_is_held_back_only_if_all_its_episodes_are_from_the_generator_that_knew_no_short_latency(tmp_path):
+    least = []
+    for version in (2, 3):
+        write_lamp_episode(tmp_path, version, latency=0.5, version=version)
+        least.append(Corpus(open_dataset(tmp_path), recipe(1)).least_latency)
+    assert least == [0.5, 0]
