@@ -126,8 +126,11 @@ class NoteCalls:
     def _crucial(self, clip: CorpusEpisode) -> tuple[tuple[int, ...], ...]:
         """Grouped, so that what is often repeated, as a count is, is drawn no more often than the rest."""
         groups: dict[object, list[int]] = defaultdict(list)
+        values: dict[str, str] = {}
         for frame, change in clip.notes:
-            groups[change] += [frame] * (frame >= 0)
+            key, value = split_change(change)
+            values[key] = changed(values.get(key, ""), value)
+            groups[change, values[key] == "0"] += [frame] * (frame >= 0)  # a countdown's end decides
         for frame in (0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1).tolist()):
             if (subtask := int(clip.subtasks[frame])) == UNTAUGHT:
                 continue

@@ -19,7 +19,7 @@ from predimem.evaluation.folder import crashed
 from predimem.evaluation.results import Method
 from predimem.monitor.result import Decision, Event
 from predimem.runtime.trace import PLANNER, Call, Due, Keep, Script, States, Trace, TraceWriter, read_trace
-from support import SAMPLES
+from support import SAMPLES, toy_robot
 
 SAMPLE = SAMPLES / "v1.trace"
 METHOD = Method(
@@ -157,6 +157,15 @@ def test_leaving_keyframes_out_finds_the_one_or_the_neighbours_that_an_answer_re
     found = ablate(Planner(), "", 1, call, frames=frames, missing=[9])
     assert [change.without for change in found.changes] == expected
     assert (found.without_bank, found.with_missing) == ("unseen", "seen")
+
+
+def test_ablation_names_the_note_that_a_decision_rested_on():
+    planner = toy_robot.Script(lambda query: next((note.value for note in query.notes if note.key == "butter"), "search"))
+    shown = {"keyframes": (1, 3), "ages": (4, 2), "notes": (("jam: pan", 1, 4), ("butter: tray", -1, None))}
+    frames = {n: Frame("e", 0, n, {}) for n in range(10)}
+    found = ablate(planner, "", 1, CALL.model_copy(update=shown), frames=frames)
+    assert [(change.without, change.answer) for change in found.notes] == [("butter: tray", "search")]
+    assert (found.again, found.changes, planner.queries[1].ages) == ("tray", (), (4, 2))
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
