@@ -9,7 +9,7 @@ import pytest
 from predimem.core.config import read_config
 from predimem.core.errors import InputError
 from predimem.core.images import decode_compressed
-from predimem.data.episode_info import Intervention, Origin
+from predimem.data.episode_info import Intervention, NoteLabel, Origin
 from predimem.planner import prompt
 from predimem.planner.answer import parse_reply
 from predimem.planner.checkpoint import BUILTIN
@@ -47,6 +47,16 @@ def test_samples_show_the_bank_and_the_window_and_answer_rightly(tmp_path):
         assert all(frame < window[-1] for frame in bank)
         banks.add(tuple(bank))
     assert {(0,), (0, 6)} <= banks <= {(), (0,), (0, 6)}
+
+
+def test_samples_with_notes_show_them_and_ask_for_their_changes(tmp_path):
+    for name in "abc":
+        write(tmp_path / f"data/{name}.episode", notes=[NoteLabel(frame=6, text="lid: off")], **LONG)
+    _, samples, manifest = samples_of(tmp_path, f"{EXACT}memory: notes")
+    turns = [[turn["value"] for turn in sample["conversations"]] for sample in samples]
+    assert (manifest.trained_with, manifest.notes.changes) == ("notes", ("lid: off",))
+    assert {parse_reply(answer, 5, notes=True).notes for _, answer in turns} == {(), ("lid: off",)}
+    assert any("\nNotes:\n- lid: off (1 s)" in question for question, _ in turns)
 
 
 @pytest.mark.parametrize("wording", ["", 'prompt: {keyframes: "\\n{images} kept:\\n", closing: "\\nAnswer. "}'])

@@ -242,6 +242,7 @@ def test_a_rollouts_corrections_and_takeovers_become_stretches(tmp_path):
     tape = recording(rollout=True)
     for frame, subtask, by in ((3, "a", "planner"), (4, "a", "planner"), (6, "b", "correction"), (9, "b", "planner")):
         tape.mark(frame, "subtask", subtask=subtask, by=by)
+    tape.mark(9, "failure")
     tape.mark(12, "takeover", active=True)
     info = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")[1][0].info
     assert info.subtasks == (Span(start=0, subtask="a"), Span(start=4, subtask="b"))
@@ -250,6 +251,7 @@ def test_a_rollouts_corrections_and_takeovers_become_stretches(tmp_path):
         Intervention(kind="takeover", start=10, end=16),
     )
     assert (info.origin.rollout, info.labelled_by) == (True, "planner and operator")
+    assert info.failures == (7,)
 
 
 def test_each_broken_bag_is_named_with_its_cause_and_the_rest_go_on(tape, tmp_path):

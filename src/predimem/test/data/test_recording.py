@@ -210,6 +210,15 @@ def test_one_pedal_starts_marks_two_like_subtasks_and_done_and_stops(tmp_path):
     assert (stamps([leader]), list(leader.position)) == ([begin.stamp], [0.5])
 
 
+def test_a_failed_attempt_is_marked_when_the_operator_says_so(tmp_path):
+    rig = Rig(tmp_path)
+    for request in ("start", "failed", "stop"):
+        rig.run(3)
+        rig.ask(request)
+    begin, _, failure, _ = stored(tmp_path / "episode-000001")[marks.TOPIC]
+    assert failure == marks.Failure(stamp=begin.stamp + 3 * PERIOD)
+
+
 def test_a_discard_can_be_undone_and_no_number_is_used_twice(tmp_path):
     rig = Rig(tmp_path)
     rig.episode()

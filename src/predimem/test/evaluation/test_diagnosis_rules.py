@@ -160,7 +160,9 @@ def test_leaving_keyframes_out_finds_the_one_or_the_neighbours_that_an_answer_re
 
 
 def test_ablation_names_the_note_that_a_decision_rested_on():
-    planner = toy_robot.Script(lambda query: next((note.value for note in query.notes if note.key == "butter"), "search"))
+    planner = toy_robot.Script(
+        lambda query: next((note.value for note in query.notes if note.key == "butter"), "search")
+    )
     shown = {"keyframes": (1, 3), "ages": (4, 2), "notes": (("jam: pan", 1, 4), ("butter: tray", -1, None))}
     frames = {n: Frame("e", 0, n, {}) for n in range(10)}
     found = ablate(planner, "", 1, CALL.model_copy(update=shown), frames=frames)

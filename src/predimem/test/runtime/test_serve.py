@@ -75,6 +75,20 @@ def health(port):
         return connection.getresponse().read()
 
 
+def test_a_named_memory_reaches_the_next_client_and_a_question_waits_for_go_on(start, planner, tmp_path):
+    planner.plan = lambda query: Answer(
+        "pour", (), ("failed", "under way")[query.recent[-1].number % 4 // 2], ("a: b",)
+    )
+    port = start(memory="notes", memory_name=str(tmp_path / "memory.json"))
+    client, colours = Client("127.0.0.1", port), ["red", "blue"] * 12
+    reply = [client.infer(aloha(colour, episode_id=1)) for colour in colours][-1]
+    assert (reply["subtask"], "failed 5 times" in reply["question"]) == ("watch", True)
+    reply = client.infer(aloha(episode_id=1, go_on=True))
+    assert (reply["subtask"], reply["question"]) == ("pour", "")
+    planner.plan = lambda query: Answer("watch")
+    assert Client("127.0.0.1", port).infer(aloha())["notes"] == {"a": "b"}
+
+
 @pytest.mark.parametrize(("memory", "keyframes"), [("keyframes", [1]), ("recent", [])])
 def test_the_planner_sees_a_keyframe_long_after_it_has_left_the_window(start, planner, memory, keyframes):
     client = Client("127.0.0.1", start(memory=memory))

@@ -17,7 +17,7 @@ function still(film, frame, kind, ...captions) {
   );
 }
 
-function answerRows(call) {
+function answerRows(call, instruction) {
   const row = (name, ...content) => [el("dt", name), el("dd", content)];
   const fate = {
     sent: call.agrees === false && el("span.tag.differs", "not as the oracle"),
@@ -27,6 +27,7 @@ function answerRows(call) {
   }[call.fate];
   return el(
     "dl.answer",
+    instruction && row("Told", instruction),
     row("Answered", call.subtask && el("strong", call.subtask), fate),
     call.held && row("Held", "for the operator, after repeated failures"),
     call.status && call.status !== "under way" && row("Attempt", call.status),
@@ -87,7 +88,7 @@ function callView(detail, film, index) {
   const full = call.keyframes.length >= RUN.method.settings.spec.capacity ? ", which is its capacity" : "";
   const strip = `div.strip.${RUN.method.planner.cameras.length > 1 ? "wide" : ""}`;
   return [
-    answerRows(call),
+    answerRows(call, detail.events.findLast((event) => event.kind === "instruction" && event.seconds <= call.seconds)?.text),
     ablation && rerunNote(ablation),
     el("h3", "Recent window ", el("small", nominated.size ? `${nominated.size} nominated` : "none nominated")),
     el(strip, call.recent.map(recent)),
