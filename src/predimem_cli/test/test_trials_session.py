@@ -29,7 +29,7 @@ from support.trial_study import result, rollout, study
 # For the shell game: start, two stages, nothing forbidden, the goal, save.
 SUCCESS = "\ny\ny\nn\ny\ny\n"
 NOTHING = "\nn\nn\ny\n"
-SHARED = {"planner": None, "policy": "idle", "memory": "keyframes"}
+SHARED = {"planner": None, "policy": "idle", "memory": None}
 
 
 def scripted(*ends):
@@ -189,7 +189,7 @@ def test_a_method_with_a_peer_runs_only_the_robots_half():
         (["a,link_port=7900"], "only a method with a peer"),
         (["a,peer=127.0.0.1"], "name the planner"),
         (["a,planner=x,peer=127.0.0.1", "b,planner=y,peer=127.0.0.1"], "same models"),
-        (["a,memory=all"], "'keyframes', 'recent', 'votes', 'memer'"),
+        (["a,memory=all"], "'keyframes', 'notes', 'recent', 'votes', 'memer'"),
     ],
 )
 def test_a_bad_method_is_refused(methods, message):

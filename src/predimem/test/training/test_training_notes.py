@@ -18,7 +18,7 @@ from predimem.core.settings import Settings
 from predimem.data.episode import open_dataset
 from predimem.planner import vlm
 from predimem.planner.answer import format_reply
-from predimem.planner.constrained_decoding import choose_status, list_notes, list_positions
+from predimem.planner.constrained_decoding import SubtaskWriter, choose_status, list_notes, list_positions
 from predimem.planner.manifest import Manifest
 from predimem.planner.note_format import NoteFormat
 from predimem.planner.prefix_cache import PrefixCache
@@ -184,6 +184,11 @@ def test_decoding_gives_back_the_answer_that_training_spells(corpus, words, fami
     assert list(list_positions(logits, layout, before, 5, notes=True)) == [2, 5]
     assert choose_status(logits, layout, before, [2, 5]) == "failed"
     assert tuple(list_notes(logits, layout, before, partial(layout.status_ids, [2, 5], "failed"), known)) == changes
+    if family == "pretrained" and '"' not in "".join(changes):  # in its own words too
+        writer = SubtaskWriter(network.tokenizer, layout, len(network.tokenizer), torch.device("cpu"))
+        assert (
+            tuple(list_notes(logits, layout, before, partial(layout.status_ids, [2, 5], "failed"), writer)) == changes
+        )
 
 
 def test_a_doubtful_change_may_add_a_note_and_never_replaces_one(corpus, words, monkeypatch):
