@@ -227,6 +227,8 @@ def test_the_script_takes_over_from_a_policy_that_stalls_and_only_that_is_learne
     assert (info.seed, info.origin.rollout, info.origin.warnings) == (7, True, ())
     takeovers = [each for each in info.stretches if each.kind == "takeover"]
     assert info.subtask_of_each_frame()[takeovers[0].start] == steps[0]
+    corrections = [each for each in info.stretches if each.kind == "correction"]
+    assert all(any(c.start <= each.start and each.end <= c.end for c in corrections) for each in takeovers)
     assert (takeovers[0].end < takeovers[1].start, info.subtasks[-1].subtask) == (True, "done")
     examples = Demonstrations([episode], choose_recipe(["blind"], {})).examples
     frames = examples.times[np.array(examples.texts)[examples.said] != ""] / info.period

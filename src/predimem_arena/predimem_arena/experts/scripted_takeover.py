@@ -17,6 +17,7 @@ from predimem_arena.tasks.catalogue import get_task
 WRONG = to_ns(0.6)  # for which the planner may name a wrong subtask
 LATE = to_ns(3.0)  # or still the last one
 LINGER = to_ns(1.5)  # before a handback, so that no chunk that is learned from reaches into the policy's own
+RELEASE = to_ns(0.2)  # from a handback to the end of its correction, so that no frame of it has the planner's label
 PATIENCE = to_ns(25)  # for a takeover, after which the episode is past saving
 
 
@@ -78,7 +79,8 @@ class _WatchedRollout:
         self._supervisor: SubtaskSupervisor | None = None
         self._reaching = self._matched = False  # for the leaders; and they have been brought to the followers
         self._operator: ScriptedOperator | None = None
-        self._taken_step, self._give_up_at, self._hand_back_at = 0, NEVER, NEVER
+        self._taken_step = 0
+        self._give_up_at = self._hand_back_at = self._release_at = NEVER
 
     @property
     def holds_leaders(self) -> bool:
@@ -98,7 +100,10 @@ class _WatchedRollout:
                 self._correct("")
         if self._operator:
             return self._lead(self._operator, states, now)
-        if not self._reaching:
+        if now >= self._release_at:
+            self._release_at = NEVER
+            self._correct("")
+        if not self._reaching and self._release_at == NEVER:
             self._watch_planner(now)
             self._watch_policy(states)
         return self._reach(self._state, now) if self._reaching else []
@@ -153,7 +158,7 @@ class _WatchedRollout:
         if now >= self._hand_back_at:
             self._operator, self._supervisor, self._agreed = None, None, now
             self._controls.take_over(False)
-            self._correct("")
+            self._release_at = now + RELEASE
         elif now >= self._give_up_at:
             self._correct(DONE)
         return [reading]
