@@ -114,9 +114,9 @@ def changed_share(before: Image, after: Image, level: int = 24) -> float:
     return float((np.abs(first - second).max(axis=-1) > level).mean())
 
 
-def encode_preview(image: Image, width: int | None = None) -> bytes:
+def encode_preview(image: Image, width: int | None = None, quality: int = 85) -> bytes:
     """A cheap JPEG for people. Given a width, it is shrunk by the largest whole factor that leaves it so wide."""
     (rows, columns), file = image.shape[:2], io.BytesIO()
     factor = max(1, columns // width) if width else 1
-    PIL.Image.fromarray(shrink(image, columns // factor, max(1, rows // factor))).save(file, "JPEG", quality=85)
+    PIL.Image.fromarray(shrink(image, columns // factor, max(1, rows // factor))).save(file, "JPEG", quality=quality)
     return file.getvalue()

@@ -147,7 +147,8 @@ class Swap:
 
     def __call__(self, trial: Trial) -> tuple[Trial, list[SwapTrial]]:
         pairs = self.suite.lookalikes(trial[0])(trial[1], self.profile, self.info.cameras)
-        return trial, try_swap(_load("planner", self.planner, self.info), self.info.spec, pairs)
+        planner = _load("planner", self.planner, self.info)
+        return trial, try_swap(planner, self.info.spec, pairs, self.planner.memory(None))
 
 
 class DoneGuard:

@@ -2,6 +2,9 @@
 
 After the header line, each record is its length and CRC-32 (two little-endian uint32) and one msgpack map. Every few
 seconds a snapshot of the bank names its frames by their place in the file, so that a restart reads only those.
+
+A real camera's noise does not compress, so such a frame goes in as JPEG. Its exact pixels lie in a file of their own
+for as long as the bank holds it, since a resumed planner must read the very pixels that it chose.
 """
 
 import contextlib
@@ -18,6 +21,7 @@ import msgpack
 import numpy as np
 
 from predimem.core.errors import InputError, PrediMemError, RefusedError
+from predimem.core.images import decode_compressed, encode_preview
 from predimem.core.messages import Frame
 from predimem.core.notes import NoteUpdate, split_change
 from predimem.core.protocols import Nomination
@@ -26,9 +30,12 @@ from predimem.memory.bank import MemoryBank, State
 from predimem.memory.notebook import Author, Entry
 
 JOURNALS = "journal"  # their folder, in that of a run
+_COPIES = ".frames"  # the suffix of the folder with a journal's exact frames
 HEADER = b"predimem-journal 2\n"
 _HEADERS = (b"predimem-journal 1\n", HEADER)
 MAX_RECORD_BYTES = 64 << 20
+MAX_FRAME_BYTES = 40_000  # of all its pictures: 0.72 GB an hour at five frames a second
+_QUALITIES = (85, 70, 50, 30)  # the first that fits, or else the last
 _PREFIX = struct.Struct("<II")
 _PLACE = struct.Struct("<Q")
 _SNAPSHOT = b"\x83" + msgpack.packb("snapshot")  # how that record's map begins
@@ -170,10 +177,11 @@ class JournalWriter:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         self._places: dict[int, int] = {}  # of the frames that the bank may hold
+        self._copies = path.with_suffix(_COPIES)
         self._end = 0
         self._in_gap = False
         try:
-            self._recover(_Reader(self._file, path), restore)
+            self._recover(_Reader(self._file, path, exact=True), restore)
             os.ftruncate(self._file, self._end)
             os.pwrite(self._file, HEADER[: self._end], 0)
         except BaseException:
@@ -187,10 +195,14 @@ class JournalWriter:
             state = msgpack.packb(record.state, default=lambda f: msgpack.ExtType(0, _PLACE.pack(places[f.number])))
             self._write({"snapshot": place, "state": state, "lost": record.lost})
             self._places, self._in_gap = places, False
+            for copy in self._copies.glob("*"):
+                if copy.name.isdecimal() and int(copy.name) not in places:
+                    copy.unlink()
+        elif isinstance(record, Frame):
+            self._write_frame(record)
+            self._places[record.number] = place
         else:
             self._write(_encode(record))
-        if isinstance(record, Frame):
-            self._places[record.number] = place
 
     def fill_gap(self, state: State, written: Callable[[], object]) -> None:
         """After a failed write, adds the bank's frames that are lacking. They count once a snapshot follows."""
@@ -215,9 +227,27 @@ class JournalWriter:
             self._end = end
         self._places |= {frame.number: place for place, frame in reader.named.items()}
 
+    def _write_frame(self, frame: Frame) -> None:
+        fields = {"number": frame.number, "stamp": frame.stamp}
+        exact = {name: (*image.shape[:2], _compress(image.tobytes())) for name, image in frame.images.items()}
+        if sum(len(data) for _, _, data in exact.values()) <= MAX_FRAME_BYTES:
+            self._write(fields | {"images": exact})
+            return
+        for quality in _QUALITIES:
+            jpegs = {name: encode_preview(image, quality=quality) for name, image in frame.images.items()}
+            if sum(map(len, jpegs.values())) <= MAX_FRAME_BYTES:
+                break
+        copy = self._copies / str(frame.number)
+        try:
+            self._copies.mkdir(exist_ok=True)
+            copy.write_bytes(_framed(exact))
+            self._write(fields | {"jpegs": jpegs})
+        except OSError:
+            copy.unlink(missing_ok=True)
+            raise
+
     def _write(self, fields: dict[str, Any]) -> None:
-        payload = msgpack.packb(fields)
-        data = (b"" if self._end else HEADER) + _PREFIX.pack(len(payload), zlib.crc32(payload)) + payload
+        data = (b"" if self._end else HEADER) + _framed(fields)
         done = 0
         try:
             while done < len(data):
@@ -226,7 +256,7 @@ class JournalWriter:
             os.ftruncate(self._file, self._end)
             raise
         self._end += done
-        # A robot writes megabytes a second. Left in the page cache, they reach the disk in bursts that stall the graph.
+        # Left in the page cache, the records reach the disk in bursts that stall the graph.
         os.posix_fadvise(self._file, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
@@ -239,16 +269,18 @@ def frames_in(state: object) -> Iterator[Frame]:
 
 
 class _Reader:
-    def __init__(self, file: int, path: Path) -> None:
+    """With `exact`, a JPEG may not stand in for a frame whose copy is gone."""
+
+    def __init__(self, file: int, path: Path, *, exact: bool = False) -> None:
         header = os.pread(file, len(HEADER), 0)
         if not any(known.startswith(header) for known in _HEADERS):
             raise InputError(f"{path} is not a journal that this release reads: it starts with {header!r}")
-        self._file, self._path = file, path
+        self._file, self._path, self._exact = file, path, exact
         self.named: dict[int, Frame] = {}  # by place, those of the last snapshot that was decoded
 
     def scan(self, place: int) -> Iterator[tuple[int, int, dict[str, Any]]]:
         """Each whole record from there on, with where it begins and ends."""
-        while payload := self._payload(place):
+        while payload := _payload(self._file, place):
             end = place + _PREFIX.size + len(payload)
             yield place, end, msgpack.unpackb(payload)
             place = end
@@ -259,7 +291,7 @@ class _Reader:
         with mmap.mmap(self._file, end, prot=mmap.PROT_READ) as data:
             while (found := data.rfind(_SNAPSHOT, len(HEADER) + _PREFIX.size, end)) >= 0:
                 place, end = found - _PREFIX.size, found
-                if (payload := self._payload(place)) and msgpack.unpackb(payload)["snapshot"] == place:
+                if (payload := _payload(self._file, place)) and msgpack.unpackb(payload)["snapshot"] == place:
                     return place
         return None
 
@@ -277,21 +309,36 @@ class _Reader:
         return kind(**fields) if kind else self._frame(fields)
 
     def _frame(self, fields: dict[str, Any]) -> Frame:
-        return Frame(self._path.stem, fields["stamp"], fields["number"], _Images(fields["images"]))
+        images = fields["images"] if "images" in fields else self._copy(fields["number"]) or fields["jpegs"]
+        return Frame(self._path.stem, fields["stamp"], fields["number"], _Images(images))
+
+    def _copy(self, number: int) -> dict[str, Any]:
+        path, payload = self._path.with_suffix(_COPIES) / str(number), b""
+        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+            payload = _payload(file.fileno(), 0)
+        if self._exact and not payload:
+            raise DamagedJournalError(f"{path} is missing or damaged")
+        return dict(msgpack.unpackb(payload)) if payload else {}
 
     def _named(self, code: int, data: bytes) -> Frame:
         (place,) = _PLACE.unpack(data)
         if place not in self.named:
-            if not (payload := self._payload(place)):
+            if not (payload := _payload(self._file, place)):
                 raise DamagedJournalError(f"{self._path} is damaged at byte {place:,}")
             self.named[place] = self._frame(msgpack.unpackb(payload))
         return self.named[place]
 
-    def _payload(self, place: int) -> bytes:
-        """Nothing for a record that is cut short or damaged."""
-        size, checksum = _PREFIX.unpack(os.pread(self._file, _PREFIX.size, place).ljust(_PREFIX.size, b"\0"))
-        payload = os.pread(self._file, size, place + _PREFIX.size) if size <= MAX_RECORD_BYTES else b""
-        return payload if zlib.crc32(payload) == checksum else b""
+
+def _framed(fields: dict[str, Any]) -> bytes:
+    payload: bytes = msgpack.packb(fields)
+    return _PREFIX.pack(len(payload), zlib.crc32(payload)) + payload
+
+
+def _payload(file: int, place: int) -> bytes:
+    """Nothing for a record that is cut short or damaged."""
+    size, checksum = _PREFIX.unpack(os.pread(file, _PREFIX.size, place).ljust(_PREFIX.size, b"\0"))
+    payload = os.pread(file, size, place + _PREFIX.size) if size <= MAX_RECORD_BYTES else b""
+    return payload if zlib.crc32(payload) == checksum else b""
 
 
 class _Images(Mapping[str, Image]):
@@ -304,6 +351,8 @@ class _Images(Mapping[str, Image]):
         if isinstance(packed := self._images[name], list):
             height, width, data = packed
             self._images[name] = np.frombuffer(zlib.decompress(data), np.uint8).reshape(height, width, 3)
+        elif isinstance(packed, bytes):
+            self._images[name] = decode_compressed(packed)
         return np.asarray(self._images[name])
 
     def __iter__(self) -> Iterator[str]:
@@ -313,15 +362,11 @@ class _Images(Mapping[str, Image]):
         return len(self._images)
 
 
-def _encode(record: Frame | Commit | Edit | Decided | Stop | NoteRecord) -> dict[str, Any]:
+def _encode(record: Commit | Edit | Decided | Stop | NoteRecord) -> dict[str, Any]:
     if isinstance(record, Commit):
         said = {"update": vars(record.update)} if record.update else {}
         return {"seen": record.seen, "nominations": [(n.frame, n.confidence) for n in record.nominations], **said}
-    if not isinstance(record, Frame):
-        return vars(record)
-    # Lossless, so that a resumed planner reads the very pixels that it chose.
-    images = {name: (*image.shape[:2], _compress(image.tobytes())) for name, image in record.images.items()}
-    return {"number": record.number, "stamp": record.stamp, "images": images}
+    return vars(record)
 
 
 def _compress(pixels: bytes) -> bytes:

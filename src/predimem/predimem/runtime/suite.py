@@ -46,7 +46,8 @@ class DecisionPoint(Protocol):
     """An episode up to a decision."""
 
     @property
-    def instruction(self) -> str: ...
+    def instructions(self) -> Sequence[str]:
+        """The one that stood at each frame."""
 
     @property
     def frames(self) -> Sequence[Frame]: ...

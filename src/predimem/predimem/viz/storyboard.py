@@ -39,7 +39,7 @@ class Storyboard:
 
     def __init__(self, result: EpisodeResult, caption: str) -> None:
         self._result = result
-        self._events = [event for event in result.events if event.kind in ("subtask", "keyframe", "stage")]
+        self._events = [e for e in result.events if e.kind in ("subtask", "keyframe", "stage", "instruction")]
         self._caption = caption
         self._keyframes: dict[int, Image.Image] = {}
         self._panel: tuple[tuple[int, bool], Image.Image] | None = None
@@ -60,7 +60,8 @@ class Storyboard:
         panel = Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
         pen, result = ImageDraw.Draw(panel), self._result
         draw_text(pen, (MARGIN, 12, INNER - 60, 18), self._caption, MUTED, 13)
-        draw_text(pen, (MARGIN, 33, INNER, 46), result.instruction, TEXT, 17)
+        instruction = next((e.text for e in reversed(events) if e.kind == "instruction"), result.instruction)
+        draw_text(pen, (MARGIN, 33, INNER, 46), instruction, TEXT, 17)
         for name, (left, top, width, _) in zip(frame.images, _camera_boxes(frame), strict=True):
             draw_text(pen, (left, top - 17, width, 16), name, MUTED, 12)
 

@@ -176,6 +176,28 @@ def test_a_damaged_keyframe_is_a_fault(tmp_path):
     assert "is damaged at byte" in restarted(tmp_path, 59).fault
 
 
+def noisy(number):
+    pixels = frame(number).images["eye"][0, 0] * 0.9 + np.random.default_rng(number).integers(0, 8, (120, 160, 3))
+    return Frame("e", to_ns(0.2 * number), number, {"eye": pixels.astype(np.uint8), "other": pixels.astype(np.uint8)})
+
+
+def test_noisy_frames_are_exact_while_the_bank_holds_them_and_jpegs_after(tmp_path):
+    memory, frames = started(tmp_path), list(map(noisy, range(83)))
+    for each in frames:
+        memory.receive(each, 0)
+        if each.number % 5 == 4:
+            call(memory)
+    memory.close()
+    assert seen_by_planner(started(tmp_path, 82)) == seen_by_planner(memory)
+    assert (tmp_path / "e.journal").stat().st_size < len(frames) * frames[0].images["eye"].size / 10
+    read = [record.images["eye"] for record in read_journal(tmp_path / "e.journal") if isinstance(record, Frame)]
+    errors = [np.abs(got - each.images["eye"].astype(int)).mean() for got, each in zip(read, frames, strict=True)]
+    assert max(errors) < 3
+    assert {number for number in range(60) if not errors[number]} == {*memory.bank.keyframes} - {63, 73}
+    (tmp_path / "e.frames" / "13").unlink()
+    assert "13 is missing or damaged" in started(tmp_path, 82).fault
+
+
 def test_an_episode_goes_on_from_a_version_1_journal(tmp_path):
     shutil.copy(SAMPLES / "v1.journal", tmp_path / "e.journal")
     memory = started(tmp_path)

@@ -57,7 +57,9 @@ def test_a_window_is_read_again_after_a_call_that_failed():
 
 def test_swap_counts_a_malformed_answer_as_a_miss():
     first, second = (
-        SimpleNamespace(instruction="Move.", subtask=name, frames=[Frame(name, 0, n, arm_at(n)) for n in range(12)])
+        SimpleNamespace(
+            instructions=["Move."] * 12, subtask=name, frames=[Frame(name, 0, n, arm_at(n)) for n in range(12)]
+        )
         for name in "ab"
     )
     (trial,) = try_swap(planner := Script(malformed_but_nominating), MemorySpec(), [(first, second)])

@@ -61,12 +61,10 @@ def quiet(*_):
 
 
 class Lamp:
-    instruction = INSTRUCTION
-
     def __init__(self, seed):
         colours, subtasks, _ = lamp_story(seed)
         self.frames = [frame(number, colour, f"lamp{seed}") for number, colour in enumerate(colours)]
-        self.subtask = subtasks[-1]
+        self.instructions, self.subtask = [INSTRUCTION] * len(colours), subtasks[-1]
 
 
 def swaps(checkpoint, device=None):
