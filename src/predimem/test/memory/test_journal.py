@@ -102,8 +102,8 @@ def test_a_restart_reads_the_bank_and_the_last_seconds_and_not_the_whole_episode
     before = started(tmp_path, spec=MemorySpec(capacity=8))
     run(before, range(310))
     before.close()
-    read, payload = [], journal._Reader._payload
-    monkeypatch.setattr(journal._Reader, "_payload", lambda *args: read.append(args) or payload(*args))
+    read, payload = [], journal._payload
+    monkeypatch.setattr(journal, "_payload", lambda *args: read.append(args) or payload(*args))
     after = started(tmp_path, spec=MemorySpec(capacity=8))
     assert len(read) < 3 * SNAPSHOT_FRAMES
     assert after.status().bank == before.status().bank
