@@ -58,7 +58,7 @@ class StoryFollower:
         self.subtask = step.text if step else DONE
         moved_on = self._behind > before or (repair is not None and self._repair is not repair)
         undone = self._repair is not None and self._repair is not repair and not moved_on
-        status = FAILED if self._lost_grasp(step, now) or undone else SUCCEEDED if moved_on else UNDER_WAY
+        status: Status = FAILED if self._lost_grasp(step, now) or undone else SUCCEEDED if moved_on else UNDER_WAY
         seen, self._sights = self._sights, self._sights_before(now)
         self.sighted = self._sights > seen
         notes += filter(None, self._part.show.notes[seen : self._sights]) if self._part.show else ()

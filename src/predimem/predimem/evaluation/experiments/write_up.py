@@ -112,13 +112,14 @@ def _costs(findings: Findings) -> Iterator[tuple[str, ...]]:
 def _scores(score: Pooled) -> tuple[str, ...]:
     if not score.trials:
         return "0", "", "", "", "", "", ""
+    recall = score.point("recall")
     return (
         str(score.trials),
         "{:.1f} ({:.0f}-{:.0f})".format(score.tsr, *score.tsr_interval),
         ", ".join(f"{run.score.tsr:.0f}" for run in score.runs.values()) if len(score.runs) > 1 else "",
         "{:.1f} ({:.0f}-{:.0f})".format(score.csr, *score.csr_interval),
         f"{score.goal_rate:.0f}",
-        "{:.1f} ({:.0f}-{:.0f}) of {}".format(score.recall, *score.recall_interval, score.asked) if score.asked else "",
+        "{:.1f} ({:.0f}-{:.0f}) of {}".format(recall[0], *recall[1], score.asked) if recall else "",
         str(score.unasked or ""),
     )
 
