@@ -129,7 +129,7 @@ def load_report(path: Path | str) -> Report:
 
 
 def describe_recall(score: Score) -> str:
-    return f"recall is of {score.asked} decisions that need an old fact; the robot did not come to {score.unasked} more"
+    return f"questions that need an old fact: {score.asked} asked, which recall is of, and {score.unasked} not reached"
 
 
 def describe_goal(report: Report) -> str:

@@ -65,7 +65,7 @@ def write_animation(path: Path, frames: Iterable[Frame], result: EpisodeResult, 
 
 def _storyboard(result: EpisodeResult, method: Method, speed: float) -> Storyboard:
     caption = f"PrediMem  |  {result.task}, seed {result.seed}  |  planner {method.planner}, policy {method.policy}"
-    return Storyboard(result, f"{caption}  |  played at {speed:g}x")
+    return Storyboard(result, f"{caption}  |  played at {speed:g}x", emptied=method.settings.memory == "notes")
 
 
 def _pictures(board: Storyboard, journal: Path, period: float, closing: int) -> Iterator[Image.Image]:

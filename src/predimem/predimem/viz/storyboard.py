@@ -35,17 +35,30 @@ FILM = "#050608"
 
 
 class Storyboard:
-    """All but the cameras and the clock changes only at an event, and is drawn only then."""
+    """All but the cameras and the clock changes only at an event, and is drawn only then.
 
-    def __init__(self, result: EpisodeResult, caption: str) -> None:
+    Args:
+        emptied: Each instruction has a bank of its own, as with notes. Otherwise only the last bank's frames are drawn.
+    """
+
+    def __init__(self, result: EpisodeResult, caption: str, *, emptied: bool = False) -> None:
         self._result = result
         self._events = [e for e in result.events if e.kind in ("subtask", "keyframe", "stage", "instruction")]
         self._caption = caption
+        self._banks: list[list[int]] = [[]]  # one for each instruction
+        for event in self._events:
+            if event.kind == "instruction":
+                self._banks.append([])
+            elif event.kind == "keyframe":
+                self._banks[-1].append(event.frame)
+        if not emptied or len(self._banks) == 1:
+            self._banks = [list(result.keyframes)] * len(self._banks)
+        self._wanted = {number for bank in self._banks for number in bank}
         self._keyframes: dict[int, Image.Image] = {}
         self._panel: tuple[tuple[int, bool], Image.Image] | None = None
 
     def draw(self, frame: Frame, seconds: float, *, last: bool = False) -> Image.Image:
-        if frame.number in self._result.keyframes:
+        if frame.number in self._wanted:
             self._keyframes[frame.number] = Image.fromarray(next(iter(frame.images.values())))
         events = [event for event in self._events if last or event.seconds <= seconds]
         if self._panel is None or self._panel[0] != (len(events), last):
@@ -73,8 +86,11 @@ class Storyboard:
         else:
             draw_text(pen, box, next((e.text for e in reversed(events) if e.kind == "subtask"), ""), CYAN, 24)
         _draw_stages(pen, result.stages, sum(event.kind == "stage" for event in events))
+        bank = self._banks[sum(event.kind == "instruction" for event in events)]
+        oldest = min(bank, default=0)
+        self._keyframes = {number: picture for number, picture in self._keyframes.items() if number >= oldest}
         kept = [event.frame for event in events if event.kind == "keyframe" and event.frame in self._keyframes]
-        _draw_bank(panel, {number: self._keyframes[number] for number in kept}, len(result.keyframes))
+        _draw_bank(panel, {number: self._keyframes[number] for number in kept}, len(bank))
         return panel
 
 
