@@ -9,7 +9,7 @@ setup(
         "predimem.evaluation.experiments": ["studies/*.yaml"],
         "predimem.planner": ["builtin/*"],
         "predimem.policy": ["builtin/*"],
-        "predimem.training": ["recipes/*.yaml"],
+        "predimem.training": ["recipes/*.yaml", "english/*.yaml"],
         "predimem.training.policy": ["recipes/*.yaml"],
         "predimem.viz.html_report": ["assets/*"],
         "predimem.data": ["tasks/*.yaml"],

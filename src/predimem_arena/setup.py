@@ -4,7 +4,7 @@ setup(
     name="predimem_arena",
     version="0.1.0",
     packages=find_packages(exclude=["test"]),
-    package_data={"predimem_arena": ["py.typed"]},
+    package_data={"predimem_arena": ["py.typed", "tasks/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/predimem_arena"]),
         ("share/predimem_arena", ["package.xml"]),
@@ -18,6 +18,7 @@ setup(
             "core = predimem_arena.suite:ArenaSuite",
             "twins = predimem_arena.suite:ArenaSuite",
             "shell-speeds = predimem_arena.suite:ArenaSuite",
+            "variants = predimem_arena.suite:ArenaSuite",
             "marathon = predimem_arena.suite:ArenaSuite",
             "marathon-1 = predimem_arena.suite:ArenaSuite",
             "marathon-5 = predimem_arena.suite:ArenaSuite",

@@ -28,6 +28,7 @@ from predimem.runtime.suite import (
 )
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, all_tasks, get_suite, get_task, own_tasks
 from predimem_arena.tasks.listing import list_tasks
+from predimem_arena.tasks.rewordings import require_rewordings
 
 if TYPE_CHECKING:
     from predimem_arena.world import ArenaWorld
@@ -48,6 +49,7 @@ except InputError as error:
 class ArenaSuite(Suite):
     perturb: bool = False  # light, textures, camera poses and distractors vary with the seed
     slip: bool = False  # one grasp in five slips
+    reword: bool = False  # the instruction is in words that no training has seen
 
     name = "arena"
     profile = "cobot_magic_sim"
@@ -63,6 +65,8 @@ class ArenaSuite(Suite):
         chosen = list(map(get_task, tasks))
         if subset or not chosen:
             chosen += get_suite(subset or "core")
+        for task in chosen if self.reword else ():
+            require_rewordings(task)
         return list(dict.fromkeys(task.name for task in chosen))
 
     def listing(self, tasks: Sequence[str], subset: str | None) -> Listing:
@@ -78,9 +82,7 @@ class ArenaSuite(Suite):
     def world(self, profile: Profile) -> "ArenaWorld":
         from predimem_arena.world import ArenaWorld
 
-        return ArenaWorld(
-            profile.image.width, profile.image.height, perturb=self.perturb, slip=self.slip, arms=profile.arms
-        )
+        return ArenaWorld(profile.image.width, profile.image.height, arms=profile.arms, **self.options())
 
     def referee(self) -> Referee:
         from predimem_arena.scoring.referee import ArenaReferee

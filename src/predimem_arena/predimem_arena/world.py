@@ -21,6 +21,7 @@ from predimem_arena.sim.scene import Scene
 from predimem_arena.sim.slips import Slips
 from predimem_arena.snapshot import FACT, TIME, Snapshot, layout_of
 from predimem_arena.tasks.catalogue import get_task
+from predimem_arena.tasks.rewordings import reworded
 from predimem_arena.tasks.task import Task
 
 JOINTS = 14
@@ -35,13 +36,20 @@ class ArenaWorld:
         arms: Their firmware decides the zeros of `joints` and `step`. Without them those are a state's: the old ones.
     """
 
-    def __init__(
-        self, width: int, height: int, *, perturb: bool = False, slip: bool = False, arms: Sequence[ArmSpec] = ()
+    def __init__(  # noqa: PLR0913
+        self,
+        width: int,
+        height: int,
+        *,
+        perturb: bool = False,
+        slip: bool = False,
+        reword: bool = False,
+        arms: Sequence[ArmSpec] = (),
     ) -> None:
         if width < 1 or height < 1:
             raise InputError(f"cannot render {width} by {height} pixels; give a positive width and height")
         self._size = (width, height)
-        self._perturb, self._slip = perturb, slip
+        self._perturb, self._slip, self._reword = perturb, slip, reword
         self._offsets = zero_offsets(arms) if arms else np.zeros(JOINTS)
         self.randomization: Randomization | None = None  # None draws the plain scene
         self._physics: dict[Scene, Physics] = {}
@@ -62,7 +70,8 @@ class ArenaWorld:
         self._physics[found.scene].advance(_SETTLING_STEPS)
         self._slips = Slips(found.name, seed) if self._slip or found.slip else None
         self._stale = True
-        return Briefing(found.instruction(int(self._values[FACT])), found.time_limit)
+        fact = int(self._values[FACT])
+        return Briefing(reworded(found, fact, seed) if self._reword else found.instruction(fact), found.time_limit)
 
     def restore(self, task: str, values: Array) -> None:
         """Go to a stored state, which then renders as it did. A state has no velocities: stepping starts from rest."""

@@ -127,7 +127,7 @@ def groups_of(tasks: Mapping[str, Row], categories: Mapping[str, Row], whole: Ro
 def describe_method(report: Report) -> str:
     method = report.method
     models = [f"planner {method.planner}", f"policy {method.policy}", f"memory {method.settings.memory}"]
-    conditions = [*["perturbed"] * method.perturb, *["slipping grasps"] * method.slip]
+    conditions = [*["perturbed"] * method.perturb, *["slipping grasps"] * method.slip, *["reworded"] * method.reword]
     return ", ".join([*models, *conditions, *map(" ".join, report.suite.items())])
 
 

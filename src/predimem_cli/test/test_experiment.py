@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from predimem.core.config import read_config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.jobs import runner
-from predimem.evaluation.experiments.definition import Definition, read_study
+from predimem.evaluation.experiments.definition import Definition, define, read_study
 from predimem.evaluation.experiments.findings import load_findings
 from predimem.evaluation.experiments.folder import ConditionFolder, ExperimentJob
 from predimem.evaluation.experiments.write_up import markdown
@@ -119,10 +119,30 @@ def test_a_study_grows_from_a_part_to_the_whole_and_does_nothing_twice(done):
     assert load_findings(Path("run")).arms["later"].evaluation.trials == 1
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("done")
+def test_an_arm_trains_on_as_many_demonstrations_as_it_asks_for_and_may_start_from_builtin():
+    few = {"demonstrations": 1, "recipe": {"model": "builtin"}}
+    recipe = {"language": {"steps": 1, "batch": 1}, "vision": {"steps": 1}}
+    Path("study.yaml").write_text(STUDY.partition("recipe:")[0] + json.dumps(recipe).join(["recipe: ", "\n"]))
+    experiment("--no-evaluation", arms={"few": few})
+    validation = json.loads(Path("run/arms/few/planner-0/validation.json").read_text())
+    assert (validation["training_episodes"], validation["held_out_episodes"]) == (1, 0)
+    assert len(validation["kept_subtasks"]) > 100
+
+
+def test_the_teaching_study_gives_both_lines_the_same_demonstrations():
+    study = read_study(["teaching"])
+    for arms, model in zip(study.plots["demonstrations"].lines.values(), ("builtin", None), strict=True):
+        found = [(own.demonstrations, own.recipe.model) for own in (define(study, name) for name in arms)]
+        assert found == [(count, model) for count in (5, 10, 20, 40)]
+
+
 @pytest.mark.parametrize(
     ("line", "arms", "words"),
     [
         ("--arm orakle", {}, "did you mean 'oracle'"),
+        ("", {"ours": {"demonstrations": 3}}, "the arm ours: demonstrations .* at most the study's 2"),
         ("", {"idle": {"policy": "lazy"}}, "the arm idle: unknown policy"),
         ("", {"oracle": {"planner": "./gone"}}, "the arm oracle: no planner checkpoint"),
         ("", {"ours": {"recipe": {"cameras": ["cam_low"]}}}, "the arm ours: .*cam_low"),

@@ -12,7 +12,7 @@ from predimem.runtime.suite import RealScene, Suite
 
 DEFAULT_LINK_PORT = 7878
 _DEFAULTS = Settings()
-_SUITE_OPTIONS = {"perturb", "slip", "protocol", "official_root", "official_python", "official_steps"}
+_SUITE_OPTIONS = {"perturb", "slip", "reword", "protocol", "official_root", "official_python", "official_steps"}
 
 
 def read_spec(values: Mapping[str, object]) -> MemorySpec:
@@ -53,6 +53,7 @@ class GraphOptions(Config):
     # The suites' options, which only they read.
     perturb: bool = False
     slip: bool = False
+    reword: bool = False
     protocol: str = ""
     official_root: str = ""
     official_python: str = ""

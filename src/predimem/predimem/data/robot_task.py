@@ -29,6 +29,7 @@ def one_line(text: str) -> str:
 
 
 Line = Annotated[str, Field(min_length=1, max_length=MAX_LINE, coerce_numbers_to_str=True), AfterValidator(one_line)]
+Paraphrased = Annotated[tuple[Line, ...], Field(max_length=1000)]  # other ways to say an instruction
 Key = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=32)]
 Cell = Annotated[str, Field(pattern=r"^[A-Z][1-9][0-9]?$")]
 
@@ -75,6 +76,7 @@ class TeachingTask(Config):
     memory: Literal["sequence", "occlusion", "counting", "transferring"] = "sequence"
     props: Line | None = None
     instruction: Line
+    paraphrases: Paraphrased = ()
     time_limit: float = Field(default=300, gt=0, le=3600)  # seconds
     hidden: tuple[dict[Key, Line], ...] = Field(default=(), max_length=1000)  # cases, of which a seed draws one
     places: dict[Key, tuple[Cell, ...]] = Field(default={}, max_length=32)  # a thing: the cells that it may start in
@@ -88,7 +90,7 @@ class TeachingTask(Config):
 
     @model_validator(mode="after")
     def _blanks_can_be_filled(self) -> "TeachingTask":
-        if _BLANK.search(self.instruction):
+        if any(map(_BLANK.search, (self.instruction, *self.paraphrases))):
             raise ValueError("the instruction may have no {blank}: it would tell the robot what it must remember")
         facts = set(self.hidden[0]) if self.hidden else set()
         for number, case in enumerate(self.hidden, 1):

@@ -72,6 +72,7 @@ class Evaluate:
             early_done=early_done,
             perturb=suite.options().get("perturb", False),
             slip=suite.options().get("slip", False),
+            reword=suite.options().get("reword", False),
         )
         return Evaluate(suite, profile, s2.portable(), s1.portable(), method)
 

@@ -72,6 +72,7 @@ class Method(Config):
     early_done: bool = True  # False: the planner was kept from saying `done` until the goal held
     perturb: bool = False  # light, textures, camera poses and distractors vary with the seed
     slip: bool = False  # one grasp in five slips
+    reword: bool = False  # the instructions were in words that no training has seen
 
 
 class Report(Score):

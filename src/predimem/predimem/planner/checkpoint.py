@@ -18,6 +18,7 @@ from predimem.planner.model_config import NATIVE, ModelSizes, family_of
 
 BUILTIN = Path(__file__).parent / "builtin"
 MANIFEST = "predimem.json"
+READER = "instructions.npz"
 ADAPTER = "adapter_config.json"
 _REMEDY = "copy the whole checkpoint again, or train it again"
 _MAX_JSON_BYTES = 64 << 20
@@ -33,6 +34,7 @@ class Checkpoint:
     manifest: Manifest
     weights: tuple[Path, ...]
     parameters: int
+    reader: Path | None = None  # the file of its instruction reader
 
 
 def open_checkpoint(path: Path, *, native: bool = False) -> Checkpoint:
@@ -62,13 +64,14 @@ def open_checkpoint(path: Path, *, native: bool = False) -> Checkpoint:
     manifest = pointer.manifest() if pointer else _read_manifest(folder, model)
     parameters = sum(map(_count_parameters, weights))
     shape = ModelSizes.of(config) if family in NATIVE else _measure(model, companions, manifest)
-    return Checkpoint(model, adapter, companions, shape, family, manifest, tuple(weights), parameters)
+    reader = folder / READER if (folder / READER).is_file() else None
+    return Checkpoint(model, adapter, companions, shape, family, manifest, tuple(weights), parameters, reader)
 
 
 def describe_checkpoint(folder: Path, name: str) -> ModelInfo:
     checkpoint = open_checkpoint(folder)
     digest = hashlib.sha256()
-    for path in checkpoint.weights:
+    for path in filter(None, (*checkpoint.weights, checkpoint.reader)):
         with path.open("rb") as file:
             while block := file.read(1 << 20):
                 digest.update(block)

@@ -64,7 +64,9 @@ def _download(name: str, weights: bool, native: bool) -> Path:
         if not (model / "adapter_config.json").exists():
             config = json.loads((model / "config.json").read_bytes())
             family_of(config if isinstance(config, dict) else {}, name, native=native)
-        _snapshot(name, ["" if model == folder else f"{model.name}/"], ["*.safetensors"])
+        _snapshot(
+            name, ["" if model == folder else f"{model.name}/"], ["*.safetensors", "instructions.npz", "rehearsal.npz"]
+        )
     return folder
 
 

@@ -27,12 +27,18 @@ class Manifest(Config):
     image: ImageSize = ImageSize(width=256, height=256)
     prompt: PromptText = PromptText()
     subtasks: tuple[str, ...] = ()  # all that it may answer; with none, it answers in its own words
+    own_words: bool = False  # it answers so although it has a list, which is then only what it was taught
     trained_with: MemoryKind = "keyframes"
     tasks: tuple[str, ...] = ()  # those of its training data
     seeds: TrainingSeeds = Field(default_factory=dict)  # those of that data
     follow: tuple[str, ...] = ()  # the arms' follow modes in that data, where it says
     least_latency: float = Field(default=0, ge=0, le=1)  # seconds: that of the quickest planner that drove that data
     notes: NoteFormat | None = None  # for one that was trained with notes, or that needs another wording of them
+
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        """The subtasks that it is held to, if any."""
+        return () if self.own_words else self.subtasks
 
     def note_format(self, query: Query) -> NoteFormat | None:
         """None under a memory without notes."""
@@ -54,9 +60,9 @@ class Manifest(Config):
 
     def limited_to(self, subtasks: Sequence[str]) -> "Manifest":
         """With none, as it is. A planner that has a list cannot say what is not on it."""
-        if self.subtasks and (strange := [text for text in subtasks if text not in self.subtasks]):
+        if self.allowed and (strange := [text for text in subtasks if text not in self.subtasks]):
             raise unknown("subtask for this planner", strange[0], self.subtasks)
-        return self.model_copy(update={"subtasks": tuple(subtasks) or self.subtasks})
+        return self.model_copy(update={"subtasks": tuple(subtasks), "own_words": False}) if subtasks else self
 
     def trained_on_from(self, base: "Manifest") -> "Manifest":
         """With what the base's data gave it, since its weights have seen both."""

@@ -26,12 +26,14 @@ from predimem.planner.constrained_decoding import (
     list_notes,
     list_positions,
 )
+from predimem.planner.instruction_reader import InstructionReader, find_reader
 from predimem.planner.model_config import NATIVE
 from predimem.planner.network import Network
 from predimem.planner.note_format import NoteFormat
 from predimem.planner.onednn_linear import short_products
 from predimem.planner.prefix_cache import PrefixCache
 from predimem.planner.processor import ChatProcessor, quiet
+from predimem.planner.prompt import check_instruction
 from predimem.planner.tokens import Token
 from predimem.planner.vision_cache import VisionCache
 from predimem.planner.weights import (
@@ -52,9 +54,9 @@ THINKING_TOKENS = 4096  # for the thoughts and the answer of a model whose templ
 class VlmPlanner:
     """Encodes each frame once, keeps the prompt's prefix cached, and tries its last subtask as a draft."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, reader: InstructionReader | None = None) -> None:
         self.spec, self.least_latency = network.manifest.spec, network.manifest.least_latency
-        self._network = network
+        self._network, self._reader = network, reader
         self._device = network.model.device
         self._products = short_products(network.model)
         with explain_out_of_memory(self._device, "setting up"):
@@ -77,12 +79,12 @@ class VlmPlanner:
     @torch.inference_mode()
     def prepare(self, query: Query) -> None:
         with self._memory_guard(query), self._products():
-            self._cache.read(self._prompt(query, whole=False), self._vision.features)
+            self._cache.read(self._prompt(self._as_taught(query), whole=False), self._vision.features)
 
     @torch.inference_mode()
     def plan(self, query: Query) -> Answer:
-        layout, subtasks = self._network.layout, self._network.manifest.subtasks
-        notes = self._network.manifest.note_format(query)
+        layout, subtasks = self._network.layout, self._network.manifest.allowed
+        query, notes = self._as_taught(query), self._network.manifest.note_format(query)
         self._vision.keep_only([*query.keyframes, *query.recent, *self._nominated])
         with self._memory_guard(query), self._products():
             prompt = self._prompt(query, whole=True)
@@ -110,6 +112,11 @@ class VlmPlanner:
             meant = {notes.meant(change, query.instruction): sure for change, sure in changes.items()}
             changes = {change: sure for change, sure in meant.items() if sure >= SURE or not _replaces(change, query)}
         return Answer(subtask, nominations, status, tuple(changes))
+
+    def _as_taught(self, query: Query) -> Query:
+        check_instruction(query.instruction)
+        taught = self._reader.read(query.instruction) if self._reader else None
+        return replace(query, instruction=taught) if taught else query
 
     def _note(
         self, logits: Logits, before: list[int], positions: list[int], notes: NoteFormat
@@ -165,7 +172,7 @@ class GeneratePlanner:
         pass
 
     def plan(self, query: Query) -> Answer:
-        allowed = allowed_subtasks(self._manifest.subtasks, query)
+        allowed = allowed_subtasks(self._manifest.allowed, query)
         text = self.generate(query, THINKING_TOKENS if self._processor.may_think else ANSWER_TOKENS)
         return read_answer(text, query, allowed, lambda words: f"{words!r:.300}", self._manifest.note_format(query))
 
@@ -193,9 +200,10 @@ def load_vlm_planner(
         with explain_misfit(checkpoint):
             plain.generate(query, 1)
         return plain
-    planner = VlmPlanner(read_network(checkpoint, where, dtype))
+    reader = None if manifest.own_words else find_reader(checkpoint)  # such a model may know what it was not taught
+    planner = VlmPlanner(read_network(checkpoint, where, dtype), reader)
     # A model that answers in its own words may have none for a blank picture.
-    with contextlib.suppress(*(() if manifest.subtasks else (AnswerError,))):
+    with contextlib.suppress(*(() if manifest.allowed else (AnswerError,))):
         planner.plan(query)
     planner.reset()
     return planner

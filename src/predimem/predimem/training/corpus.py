@@ -39,6 +39,7 @@ class CorpusEpisode:
     instructions: tuple[tuple[int, str], ...] = ()  # the later ones, each with its first frame
     notes: tuple[tuple[int, str], ...] = ()  # each change with its frame, which is -1 for an earlier episode's
     failures: tuple[int, ...] = ()
+    task: str = ""
     # Training with notes fills in the rest.
     successes: tuple[int, ...] = ()
     noted: NDArray[np.int64] | None = None  # for each frame, which change it shows the cause of, from 1; or 0
@@ -55,6 +56,7 @@ class CorpusEpisode:
             instructions=tuple(later.items()),
             notes=tuple((-1 if note.frame is None else grid.place(note.frame), note.text) for note in info.notes),
             failures=tuple(map(grid.place, info.failures)),
+            task=info.task,
         )
 
     def __len__(self) -> int:
@@ -138,6 +140,10 @@ class Corpus:
             key=lambda index: (episodes[index].info.task, len(self.clips[index].taught) == len(self.clips[index]))
         )
         self.training = [self.clips[index] for index in kept]
+
+    def looks_of(self, clip: CorpusEpisode) -> list[CorpusEpisode]:
+        """With its frames numbered as `augmentation.Looks` has them."""
+        return [replace(clip, first=look * self.frames + clip.first) for look in range(self._recipe.looks)]
 
     def pixels(self, cache: Path, meter: Meter) -> NDArray[np.uint8]:
         jobs = list(zip((clip.first for clip in self.clips), self._episodes, self._grids, strict=True))

@@ -1,6 +1,7 @@
 """The language model learns to answer, over the frozen tower's features."""
 
 import math
+import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,9 +10,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from predimem.core.notes import COUNTS
 from predimem.planner.constrained_decoding import choose_subtask
 from predimem.planner.network import Network
 from predimem.training.calls import TrainingCall, draw_episode, replay_episode
@@ -21,11 +24,14 @@ from predimem.training.features import Features
 from predimem.training.fit import Objective, Scores
 from predimem.training.note_calls import NoteCalls
 from predimem.training.packing import IGNORE, Batch, Packed, Packer, collate
+from predimem.training.paraphrases import Paraphrases
 from predimem.training.recipe import Language, Recipe
+from predimem.training.rehearsal import Rehearsal
 
 MAX_VALIDATION_EPISODES = 48
 VALIDATION_CALLS = 12  # in one sequence, at most
 VALIDATION_TOKENS = 2048  # in one sequence, unless training's are longer
+REHEARSED = 0.5  # the share of sequences that a planner which trains on takes from its old episodes
 NOISES = 4099  # vectors to choose from; a prime
 SCORES = ("text_loss", "predictive_loss", "subtask_right", "subtask_chosen", "positions_right")
 NOTE_SCORES = ("status_right", "notes_right")
@@ -97,21 +103,31 @@ class LanguageWithHeads(nn.Module):
 class CallSampler:
     """The calls that the language model is trained and scored on."""
 
-    def __init__(self, network: Network, corpus: Corpus, features: Features, recipe: Recipe, ranks: Ranks) -> None:
-        self._network, self._features, self._recipe, self._ranks = network, features, recipe, ranks
-        self._subtasks = corpus.subtasks
+    def __init__(  # noqa: PLR0913, PLR0917
+        self,
+        network: Network,
+        corpus: Corpus,
+        features: Features,
+        recipe: Recipe,
+        ranks: Ranks,
+        rehearsal: Rehearsal | None = None,
+    ) -> None:
+        rehearsal = rehearsal or Rehearsal(corpus.subtasks)
+        self._network, self._features, self._recipe, self._ranks = network, rehearsal.after(features), recipe, ranks
+        self._subtasks = rehearsal.subtasks
+        self._paraphrases = Paraphrases(recipe.paraphrases, self._subtasks)
         words = network.manifest.notes
-        self._packer = Packer(network.layout, corpus.subtasks, len(recipe.cameras), recipe.prompt.steady, words)
-        self._noted = noted = words and NoteCalls(recipe, words, corpus.subtasks)
+        self._packer = Packer(network.layout, self._subtasks, len(recipe.cameras), recipe.prompt.steady, words)
+        self._noted = noted = words and NoteCalls(recipe, words, self._subtasks)
         self._scores = SCORES + NOTE_SCORES if noted else SCORES
 
         def prepared(clip: CorpusEpisode) -> CorpusEpisode:
             return _ahead(noted.prepared(clip) if noted else clip, recipe.lead)
 
         self._clips = list(map(prepared, corpus.training))
-        # A long episode has more decisions to learn.
-        self._weights = np.array([len(clip.taught) * clip.emphasis for clip in self._clips], np.float64)
-        self._weights /= self._weights.sum()
+        self._looks = [corpus.looks_of(clip) for clip in self._clips] + [[prepared(clip)] for clip in rehearsal.clips]
+        old = REHEARSED * bool(rehearsal.clips)
+        self._weights = np.concatenate([(1 - old) * _shares(self._clips), old * _shares(rehearsal.clips)])
         self._frames = sum(len(clip.taught) for clip in self._clips)
         self._noise = torch.randn(NOISES, network.width, generator=torch.Generator().manual_seed(0)).to(ranks.device)
         held_out = corpus.held_out[:MAX_VALIDATION_EPISODES]
@@ -166,10 +182,20 @@ class CallSampler:
         )
 
     def _draw(self, rng: np.random.Generator, count: int) -> list[Packed]:
-        clips = [self._clips[index] for index in rng.choice(len(self._clips), count, p=self._weights)]
+        chosen = (self._looks[index] for index in rng.choice(len(self._looks), count, p=self._weights))
+        clips = [self._reworded(looks[rng.integers(len(looks))], rng) for looks in chosen]
         tokens = self._recipe.language.tokens
         draw = self._noted.draw if self._noted else partial(draw_episode, recipe=self._recipe)
         return [self._packer.pack(clip, *draw(clip, rng=rng), tokens) for clip in clips]
+
+    def _reworded(self, clip: CorpusEpisode, rng: np.random.Generator) -> CorpusEpisode:
+        """A count may refer to the instruction's digits, and a brief is found by its very words."""
+        exact = self._recipe.prompt.briefs or any(change.endswith(COUNTS) for _, change in clip.notes)
+        if exact or not self._recipe.reword or rng.random() >= self._recipe.reword:
+            return clip
+        vary = partial(self._paraphrases.vary, rng=random.Random(rng.random()))
+        later = tuple((start, vary(text)) for start, text in clip.instructions)
+        return replace(clip, instruction=vary(clip.instruction), instructions=later)
 
     def _replay(self, clip: CorpusEpisode) -> Iterator[Packed]:
         budget = max(self._recipe.language.tokens, VALIDATION_TOKENS)
@@ -236,6 +262,12 @@ class CallSampler:
         # Once it has left the right answer these logits are not its own, but it is wrong whatever follows.
         chosen = choose_subtask(lambda ids: logits[min(len(ids), len(logits) - 1)], layout, listed)
         return chosen == layout.subtask_ids(self._subtasks[subtask])
+
+
+def _shares(clips: Sequence[CorpusEpisode]) -> NDArray[np.float64]:
+    """A long episode has more decisions to learn."""
+    weights = np.array([len(clip.taught) * clip.emphasis for clip in clips], np.float64)
+    return weights / (weights.sum() or 1)
 
 
 def _ahead(clip: CorpusEpisode, frames: int) -> CorpusEpisode:

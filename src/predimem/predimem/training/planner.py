@@ -15,7 +15,8 @@ from predimem.core.errors import InputError
 from predimem.core.files import resumable, write_atomically
 from predimem.data.episode import StoredEpisode
 from predimem.planner import eager_attention
-from predimem.planner.checkpoint import MANIFEST
+from predimem.planner.checkpoint import MANIFEST, READER, Checkpoint
+from predimem.planner.instruction_reader import find_reader
 from predimem.planner.manifest import Manifest
 from predimem.planner.weights import avoid_cudnn_attention, explain_out_of_memory
 from predimem.training.corpus import Corpus, Meter
@@ -23,10 +24,13 @@ from predimem.training.devices import REMEDY, DeviceSetup, DistributedModule, mo
 from predimem.training.distributed import Ranks, join_ranks
 from predimem.training.features import frozen_features, stored
 from predimem.training.fit import Objective, Scores, fit, score
+from predimem.training.instruction_training import train_reader
 from predimem.training.language_model import CallSampler, LanguageWithHeads
 from predimem.training.note_calls import note_format
+from predimem.training.paraphrases import taught_instructions
 from predimem.training.pretrained import Pretrained, find_model, gather
-from predimem.training.recipe import Recipe
+from predimem.training.recipe import Recipe, StoredRecipe, is_small_planner
+from predimem.training.rehearsal import REHEARSAL, Rehearsal
 from predimem.training.scratch_model import scratch_network
 from predimem.training.split import JOB, JobVersion, job_version
 from predimem.training.vision_tower import train_tower
@@ -36,7 +40,7 @@ class TrainingJob(Config):
     """`training.json`."""
 
     version: JobVersion = 2
-    recipe: Recipe
+    recipe: StoredRecipe
     dataset: str  # a fingerprint of its episodes
     base: str = ""  # a fingerprint of the pretrained model
 
@@ -57,6 +61,7 @@ class Validation(Config):
     held_out: tuple[str, ...] = ()  # the names of those episodes
     unused: tuple[str, ...] = ()  # of the rollouts that teach nothing
     kept_subtasks: tuple[str, ...] = ()  # those of the pretrained planner that the data lacks
+    rehearsed: int = 0  # how many of that planner's own episodes it practised
 
 
 class _Before(Config):
@@ -83,37 +88,24 @@ def train_planner(  # noqa: PLR0913
     avoid_cudnn_attention()
     device = device or ("cuda" if recipe.model and torch.cuda.is_available() else "cpu")
     with join_ranks(device) as ranks, explain_out_of_memory(ranks.device, "training", REMEDY):
-        settled = (setup or DeviceSetup()).settled(recipe, ranks)
-        return _train(corpus, out, recipe, meter if ranks.is_main else lambda *_: None, cache, ranks, settled)
+        told = meter if ranks.is_main else lambda *_: None
+        return _train(corpus, out, recipe, told, cache, ranks, setup or DeviceSetup())
 
 
 def _train(  # noqa: PLR0913, PLR0917
     corpus: Corpus, out: Path, recipe: Recipe, meter: Meter, cache: Path | None, ranks: Ranks, setup: DeviceSetup
 ) -> Validation:
-    manifest = Manifest(
-        spec=recipe.spec,
-        cameras=recipe.cameras,
-        image=recipe.image,
-        prompt=recipe.prompt,
-        subtasks=corpus.subtasks,
-        trained_with=recipe.memory,
-        tasks=corpus.tasks,
-        seeds=corpus.seeds,
-        follow=corpus.follow,
-        least_latency=corpus.least_latency,
-    )
     torch.manual_seed(recipe.seed)
     base, found = None, ranks.main_first(partial(find_model, recipe.model)) if recipe.model else None
-    if recipe.memory == "notes":
-        notes = note_format(corpus.clips, recipe.notes, found[0].manifest.notes if found else None)
-        manifest = manifest.model_copy(update={"notes": notes})
+    small = not found or is_small_planner(found[0].model)
+    setup = setup.settled(recipe.model_copy(update={"model": None}) if small else recipe, ranks)
+    rehearsal = _rehearsal_of(found[0], corpus, recipe) if found else Rehearsal(corpus.subtasks)
+    instructions = [clip.instruction_at(span.start) for clip in corpus.training for span in clip.spans]
+    manifest = _manifest(corpus, rehearsal, recipe, found[0].manifest if found else None)
     if found:
-        checkpoint, base_name = found
-        manifest = manifest.trained_on_from(checkpoint.manifest)
-        base = Pretrained(checkpoint, base_name, manifest, recipe.lora)
+        base = Pretrained(*found, manifest, recipe.lora, instructions)
         network = base.network
     else:
-        instructions = (clip.instruction_at(span.start) for clip in corpus.training for span in clip.spans)
         network = fresh = scratch_network(recipe, manifest, instructions)
     job = TrainingJob(
         version=corpus.version, recipe=recipe, dataset=corpus.fingerprint, base=base.fingerprint if base else ""
@@ -123,24 +115,26 @@ def _train(  # noqa: PLR0913, PLR0917
     with contextlib.ExitStack() as holding:
         ranks.on_main(lambda: holding.enter_context(resumable(out, JOB, job)))
         _share_folders(ranks, work, cache)
+        ranks.on_main(partial(_train_reader, out / READER, corpus, recipe, manifest, found and found[0], meter))
         vision: Scores = {}
         if base:
             for part in network.tower:
                 move(part, ranks.device, setup.dtype)
             name = f"{base.fingerprint} {setup.precision}"
-            features = ranks.main_first(partial(frozen_features, network, corpus, name, cache, meter))
+            features = ranks.main_first(partial(frozen_features, network, corpus, recipe.looks, name, cache, meter))
         else:
             network.model.to(ranks.device)
             array, vision = ranks.main_first(partial(train_tower, fresh, corpus, recipe, setup, cache, meter))
             features = stored(array)
+        if small:
             network.language.config._attn_implementation = eager_attention.NAME
         if setup.recompute:
             network.language.activation_checkpointing_enable()
         for layer in network.language.layers if setup.compiled else ():
             layer.compile(dynamic=False)
         spec = recipe.spec.capped(base.capacity if base else None)
-        sampler = CallSampler(network, corpus, features, recipe.model_copy(update={"spec": spec}), ranks)
-        module = LanguageWithHeads(network, recipe, len(corpus.subtasks))
+        sampler = CallSampler(network, corpus, features, recipe.model_copy(update={"spec": spec}), ranks, rehearsal)
+        module = LanguageWithHeads(network, recipe, len(rehearsal.subtasks))
         placed = DistributedModule(module, ranks, setup, network.language.layers)
         objective = sampler.objective(module, setup.micro_batch or 1, padded=setup.compiled)
         before = _score_once(objective, placed, work / "before.json") if base else {}
@@ -160,15 +154,59 @@ def _train(  # noqa: PLR0913, PLR0917
             held_out=corpus.held_out_names,
             unused=corpus.unused_names,
             kept_subtasks=tuple(text for text in manifest.subtasks if text not in corpus.subtasks),
+            rehearsed=len(rehearsal.clips),
         )
         ranks.on_main(lambda: (out / MANIFEST).unlink(missing_ok=True))
         ranks.on_main(lambda: write_atomically(out / "validation.json", validation.model_dump_json(indent=2).encode()))
+        if small and not recipe.lora:
+            ranks.on_main(lambda: rehearsal.write(out / REHEARSAL, network, corpus, features))
         if base:
             base.save(out, ranks)
         else:
             gather(network.model, ranks, setup.dtype)
             ranks.on_main(lambda: network.save(out))
     return validation
+
+
+def _manifest(corpus: Corpus, rehearsal: Rehearsal, recipe: Recipe, base: Manifest | None) -> Manifest:
+    manifest = Manifest(
+        spec=recipe.spec,
+        cameras=recipe.cameras,
+        image=recipe.image,
+        prompt=recipe.prompt,
+        subtasks=corpus.subtasks,
+        own_words=recipe.own_words,
+        trained_with=recipe.memory,
+        tasks=corpus.tasks,
+        seeds=corpus.seeds,
+        follow=corpus.follow,
+        least_latency=corpus.least_latency,
+    )
+    if recipe.memory == "notes":
+        notes = note_format([*corpus.clips, *rehearsal.clips], recipe.notes, base.notes if base else None)
+        manifest = manifest.model_copy(update={"notes": notes})
+    return manifest.trained_on_from(base) if base else manifest
+
+
+def _rehearsal_of(base: Checkpoint, corpus: Corpus, recipe: Recipe) -> Rehearsal:
+    """A planner that is to read other pictures has no use for its old ones."""
+    old, path = base.manifest, base.model / REHEARSAL
+    if path.is_file() and (old.cameras, old.image, old.spec.period) == (
+        recipe.cameras,
+        recipe.image,
+        recipe.spec.period,
+    ):
+        return Rehearsal.read(path, corpus.subtasks, recipe.looks * corpus.frames)
+    return Rehearsal(corpus.subtasks)
+
+
+def _train_reader(  # noqa: PLR0913, PLR0917
+    path: Path, corpus: Corpus, recipe: Recipe, manifest: Manifest, base: Checkpoint | None, meter: Meter
+) -> None:
+    if not path.exists():
+        taught = taught_instructions(corpus.clips, recipe.paraphrases)
+        known, steps = base and find_reader(base), recipe.language.steps
+        train_reader(taught, manifest.subtasks, meter, base=known, most_steps=steps).save(path)
 
 
 def _share_folders(ranks: Ranks, *folders: Path) -> None:

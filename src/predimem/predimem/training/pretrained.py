@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,14 +21,15 @@ from predimem.planner.weights import read_network
 from predimem.training.corpus import digest
 from predimem.training.devices import whole
 from predimem.training.distributed import Ranks
-from predimem.training.recipe import Lora
+from predimem.training.recipe import Lora, is_small_planner, model_folder
+from predimem.training.scratch_model import with_new_words
 
 _COMPANION = re.compile(r"(.*token.*|.*processor.*|chat_template|vocab|merges)\.(json|jinja|txt)")
 
 
 def find_model(model: str) -> tuple[Checkpoint, str]:
     """The checkpoint, and the name by which an adapter finds it again."""
-    folder = Path(model).expanduser()
+    folder = model_folder(model)
     if is_hub_name(model) and not folder.parent.exists():
         checkpoint, name = open_checkpoint(fetch(model, native=True), native=True), model
     elif folder.is_dir():
@@ -35,7 +37,7 @@ def find_model(model: str) -> tuple[Checkpoint, str]:
         name = str(checkpoint.model.resolve())
     else:
         raise InputError(
-            f"no model at {folder}; give --model a folder, or a hub name such as Qwen/Qwen3-VL-4B-Instruct"
+            f"no model at {folder}; give --model builtin, a folder, or a hub name such as Qwen/Qwen3-VL-4B-Instruct"
         )
     if checkpoint.adapter:
         raise InputError(f"{model} is a LoRA adapter; give --model a whole model, such as its base")
@@ -45,8 +47,11 @@ def find_model(model: str) -> tuple[Checkpoint, str]:
 class Pretrained:
     """The tower is frozen. All of the language model learns, or only an adapter on each of its layers' matrices."""
 
-    def __init__(self, checkpoint: Checkpoint, name: str, manifest: Manifest, lora: Lora | None) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, name: str, manifest: Manifest, lora: Lora | None, instructions: Iterable[str] = ()
+    ) -> None:
         self._source = checkpoint.companions
+        self._grows = not lora and is_small_planner(checkpoint.model)  # an adapter cannot hold new tokens
         self.capacity = checkpoint.shape.capacity(manifest)  # keyframes that its context holds
         self.network: Network = read_network(replace(checkpoint, manifest=manifest), torch.device("cpu"), "auto")
         model = self.network.model.requires_grad_(False)
@@ -55,6 +60,9 @@ class Pretrained:
         samples = (weight.flatten()[:: -(-weight.numel() // 16)].tolist() for weight in model.parameters())
         self.fingerprint = digest(*samples)
         self._adapted = None
+        if self._grows:
+            with quiet():
+                self.network = with_new_words(self.network, instructions)
         if lora:
             self._adapted = self._adapt(lora, name)
         else:
@@ -77,6 +85,9 @@ class Pretrained:
         ranks.on_main(lambda: self._write(folder))
 
     def _write(self, folder: Path) -> None:
+        if self._grows:
+            self.network.save(folder)
+            return
         with quiet(), writing(folder):
             if self._adapted:
                 self._adapted.save_pretrained(folder, save_embedding_layers=False)

@@ -1,19 +1,21 @@
 """Every choice that training makes. The defaults suit a few tasks and a laptop."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from predimem.core.config import Config, read_config, read_json, validate
+from predimem.core.config import Config, read_bytes, read_config, read_json, validate
 from predimem.core.errors import InputError, unknown
 from predimem.core.profile import ImageSize
 from predimem.core.settings import MemoryKind, MemorySpec
-from predimem.planner.checkpoint import MANIFEST
+from predimem.data.robot_task import Paraphrased
+from predimem.planner.checkpoint import BUILTIN, MANIFEST
 from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
-from predimem.planner.prompt import PromptText
+from predimem.planner.prompt import QWEN, PromptText
 
 
 class StageRecipe(Config):
@@ -103,7 +105,7 @@ class NoteRecipe(Config):
 
 class Recipe(Config):
     version: Literal[1] = 1
-    model: str | None = Field(default=None, min_length=1)  # a pretrained one's folder or hub name
+    model: str | None = Field(default=None, min_length=1)  # a pretrained one's folder or hub name, or builtin
     lora: Lora | None = None
     seed: int = Field(default=0, ge=0)
     memory: MemoryKind = "keyframes"
@@ -111,8 +113,12 @@ class Recipe(Config):
     cameras: tuple[str, ...] = Field(default=("cam_high",), min_length=1)
     image: ImageSize = ImageSize(width=96, height=96)
     perturb: float = Field(default=0, ge=0, le=1)  # the share of generated episodes drawn as under --perturb
+    looks: int = Field(default=4, ge=1, le=64)  # in which each picture is seen: its own, and the rest augmented
     emphasis: dict[str, PositiveFloat] = Field(default_factory=dict)  # by task: times as often as its length calls for
     prompt: PromptText = PromptText()
+    paraphrases: dict[str, Paraphrased] = Field(default_factory=dict)  # by instruction, the user's own
+    reword: float = Field(default=0, ge=0, le=1)  # the share of the language model's sequences in other words
+    own_words: bool = False  # the planner is not held to its list of subtasks
     held_out: float = Field(default=0.05, ge=0, lt=1)  # the share of each source's episodes that only validates
     lead: int = Field(default=0, ge=0, le=100)  # the answer is the subtask that is due this many frames later
     vision: Vision = Vision()
@@ -121,8 +127,12 @@ class Recipe(Config):
     notes: NoteRecipe = NoteRecipe()
 
 
+# One that was stored without `looks` is from before there was augmentation.
+StoredRecipe = Annotated[Recipe, BeforeValidator(lambda kept: {"looks": 1} | kept if isinstance(kept, dict) else kept)]
+
 SHIPPED = ("builtin", "paper", "memer", "24gb")
 _FOLDER = Path(__file__).parent / "recipes"
+_KEPT = {"noise", "notes", "lead", "perturb"}  # of a small planner's recipe, when it trains on
 _FROM_SCRATCH = ("width", "depth", "heads")
 
 
@@ -138,25 +148,46 @@ def choose_recipe(sources: Sequence[str], options: Mapping[str, Any], *, online:
         shapes = ["vision"] * ("vision" in asked) + [key for key in _FROM_SCRATCH if key in asked.get("language", ())]
         if shapes:
             raise InputError(f"the recipe sets {shapes[0]}, which a pretrained model brings with it; remove that key")
-        defaults = _read(_FOLDER / "fine-tune.yaml")
-        defaults = overlay(defaults, _settings_of(asked["model"], online))
+        defaults = _settings_of(asked["model"], online)
         asked = overlay(overlay(defaults, _read(_FOLDER / "lora.yaml") if asked.get("lora") is not None else {}), asked)
     elif asked.get("lora") is not None:
         raise InputError("LoRA adapts a pretrained model; name one with --model")
     return validate(Recipe, asked, "the recipe")
 
 
+def model_folder(model: str) -> Path:
+    """Unless it is a hub name."""
+    return BUILTIN if model.lower() == "builtin" else Path(model).expanduser()
+
+
+def is_small_planner(folder: Path) -> bool:
+    """Whether it began as our random weights, whose tokenizer has one token for the prompt's opening."""
+    if not all((folder / name).is_file() for name in (MANIFEST, "tokenizer.json")):
+        return False
+    manifest = read_json(Manifest, folder / MANIFEST, "the checkpoint's file")
+    token = json.dumps(QWEN.opening(manifest.prompt), ensure_ascii=False).encode()
+    return bool(manifest.tasks) and token in read_bytes(folder / "tokenizer.json", "the checkpoint's file", 1 << 28)
+
+
+class _Job(Config, extra="ignore"):
+    recipe: Recipe
+
+
 def _settings_of(model: str, online: bool) -> dict[str, Any]:
     """A planner that trains on reads what it has read so far, unless it is told otherwise."""
-    folder = Path(model).expanduser()
+    folder = model_folder(model)
     if online and is_hub_name(model) and not folder.parent.exists():
         folder = fetch(model, weights=False)
+    small = is_small_planner(folder)
+    settings = _read(_FOLDER / ("continue.yaml" if small else "fine-tune.yaml"))
+    if small and (path := folder / "training.json").is_file():
+        settings |= read_json(_Job, path, "the checkpoint's file").recipe.model_dump(include=_KEPT)
     if not (path := folder / MANIFEST).is_file():
-        return {}
+        return settings
     known = read_json(Manifest, path, "the checkpoint's file").model_dump(exclude_unset=True)
-    keys = {"spec": "spec", "cameras": "cameras", "image": "image", "prompt": "prompt", "trained_with": "memory"}
+    keys = {key: key for key in ("spec", "cameras", "image", "prompt", "own_words")} | {"trained_with": "memory"}
     ages = {"notes": {"max_age": notes["max_age"]}} if "max_age" in (notes := known.get("notes") or {}) else {}
-    return {ours: known[key] for key, ours in keys.items() if key in known} | ages
+    return overlay(settings, {ours: known[key] for key, ours in keys.items() if key in known} | ages)
 
 
 def _find(source: str) -> Path:

@@ -1,5 +1,6 @@
-"""A small Qwen3-VL with random weights, and a tokenizer fitted to its data."""
+"""A small Qwen3-VL with random weights, and a tokenizer that is fitted to its data and grows with it."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ import transformers
 from predimem.core.notes import STATUSES
 from predimem.planner import answer, prompt
 from predimem.planner.manifest import Manifest
+from predimem.planner.network import Network
 from predimem.planner.qwen import QwenNetwork
 from predimem.training.recipe import Recipe
 
@@ -46,12 +48,17 @@ def fit_tokenizer(texts: Iterable[str], whole: Iterable[str] = ()) -> Any:
         show_progress=False,
     )
     core.train_from_iterator([*sorted(set(texts)), answer.COMMA.join("0123456789")], trainer)
+    return _wrapped(core)
+
+
+def _wrapped(core: tokenizers.Tokenizer) -> Any:
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=core, pad_token=_PAD, eos_token=prompt.TURN_END, chat_template=_CHAT_TEMPLATE
     )
 
 
-def scratch_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[str]) -> QwenNetwork:
+def _texts(manifest: Manifest, instructions: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The arguments of `fit_tokenizer`."""
     wording = manifest.prompt
     fixed = [prompt.QWEN.opening(wording), wording.keyframes, wording.recent, prompt.QWEN.closing]
     texts = [*instructions, *map(answer.escape, manifest.subtasks)]
@@ -60,7 +67,32 @@ def scratch_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[s
         texts += [text for change in notes.changes or () for text in (answer.escape(change), f" {change}")]
         fixed += [*notes.fixed_pieces(), answer.STATUS, *(status + answer.NOTES for status in STATUSES)]
         fixed += [answer.NEXT_NOTE, answer.LAST_NOTE]
-    tokenizer = fit_tokenizer(texts, fixed)
+    return texts, fixed
+
+
+def with_new_words(network: Network, instructions: Iterable[str]) -> QwenNetwork:
+    """Each word and fixed piece that it lacks becomes one token. All that it knew is spelt as before."""
+    core, (texts, fixed) = network.tokenizer.backend_tokenizer, _texts(network.manifest, instructions)
+    state = json.loads(core.to_str())
+    vocabulary, merges = state["model"]["vocab"], [tuple(pair) for pair in state["model"]["merges"]]
+    words = {word for text in texts for word, _ in core.pre_tokenizer.pre_tokenize_str(text)}
+    spelling = core.model
+    for word in sorted(word for word in words if not word[-1].isdigit()):
+        # A merge that comes last applies only where no older one does.
+        while len(pieces := [piece.value for piece in spelling.tokenize(word)]) > 1:
+            merges.append((pieces[0], pieces[1]))
+            vocabulary.setdefault(pieces[0] + pieces[1], len(vocabulary))
+            spelling = tokenizers.models.BPE(vocabulary, merges)
+    state["model"]["merges"], added = merges, state["added_tokens"]
+    for piece in sorted({*fixed} - {"", *(token["content"] for token in added)}):
+        added.append(added[0] | {"id": vocabulary.setdefault(piece, len(vocabulary)), "content": piece})
+    tokenizer = _wrapped(tokenizers.Tokenizer.from_str(json.dumps(state)))
+    network.model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    return QwenNetwork(network.model, tokenizer, network.processor, network.manifest)
+
+
+def scratch_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[str]) -> QwenNetwork:
+    tokenizer = fit_tokenizer(*_texts(manifest, instructions))
     vision, language, size = recipe.vision, recipe.language, recipe.image
     head = language.width // language.heads
     third = head // 2 // 3

@@ -12,9 +12,11 @@ from torch.nn import functional
 
 from predimem.core.files import in_turn
 from predimem.planner.qwen import QwenNetwork
-from predimem.training.corpus import Corpus, CorpusEpisode, Meter, cached_array, digest
+from predimem.training.augmentation import Looks, Pictures
+from predimem.training.corpus import Corpus, CorpusEpisode, Meter, digest
 from predimem.training.devices import DeviceSetup, DistributedModule
 from predimem.training.distributed import Ranks
+from predimem.training.features import cached_features
 from predimem.training.fit import Objective, Scores, fit
 from predimem.training.recipe import Recipe
 
@@ -51,19 +53,13 @@ class FrameLabels:
 class TowerWithHead(nn.Module):
     """The tower, and a linear head that is dropped afterwards."""
 
-    def __init__(
-        self, network: QwenNetwork, pixels: NDArray[np.uint8], labels: FrameLabels, subtask_weight: float
-    ) -> None:
+    def __init__(self, network: QwenNetwork, cameras: int, labels: FrameLabels, subtask_weight: float) -> None:
         super().__init__()
         self.tower = network.model.model.visual
-        self.head = nn.Linear(pixels.shape[1] * network.grid[0] * network.grid[1] * network.width, sum(labels.sizes))
-        self._network, self._pixels, self._labels = network, pixels, labels
-        self._subtask_weight = subtask_weight
+        self.head = nn.Linear(cameras * network.grid[0] * network.grid[1] * network.width, sum(labels.sizes))
+        self._network, self._labels, self._subtask_weight = network, labels, subtask_weight
 
-    def forward(self, frames: NDArray[np.int64], shifts: NDArray[np.int64] | None = None) -> dict[str, Tensor]:
-        images = self._pixels[frames]
-        for image, shift in zip(images, () if shifts is None else shifts.tolist(), strict=False):
-            _shift(image, *shift)
+    def forward(self, frames: NDArray[np.int64], images: Pictures) -> dict[str, Tensor]:
         features = _features(self._network, images)[:, :, :, 0]
         flags, values, subtasks = self.head(features.flatten(1)).float().cpu().split(self._labels.sizes, dim=1)
         labels = self._labels
@@ -83,11 +79,13 @@ class TowerWithHead(nn.Module):
 def train_tower(  # noqa: PLR0913, PLR0917
     network: QwenNetwork, corpus: Corpus, recipe: Recipe, setup: DeviceSetup, cache: Path, meter: Meter
 ) -> tuple[NDArray[np.float32], Scores]:
-    """Returns every image's features, (frames, cameras, tokens, 1 + DeepStack levels, width), and the validation."""
+    """Returns every image's features, as `cached_features` does, and the validation."""
     pixels, stage = corpus.pixels(cache, meter), recipe.vision
-    name = digest(corpus.pictures, recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width, *corpus.split)
+    looks = Looks(corpus, pixels, recipe.looks)
+    choices = (recipe.seed, recipe.held_out, recipe.emphasis, stage, network.width, *corpus.split)
+    name = digest(corpus.pictures, *choices, *[looks.count] * (looks.count > 1))
     training = _frames(corpus.training)
-    module = TowerWithHead(network, pixels, FrameLabels(corpus), stage.subtask_weight)
+    module = TowerWithHead(network, len(recipe.cameras), FrameLabels(corpus), stage.subtask_weight)
     placed = DistributedModule(
         module, Ranks(network.model.device), DeviceSetup(precision=setup.precision)
     )  # one process will do
@@ -95,14 +93,18 @@ def train_tower(  # noqa: PLR0913, PLR0917
 
     def passes(rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
         shifts = rng.integers(-stage.shift, stage.shift + 1, (stage.batch, 2))
-        yield (training[np.searchsorted(chances, rng.random(stage.batch))], shifts), True
+        frames = training[np.searchsorted(chances, rng.random(stage.batch))]
+        images = looks.at_random(frames, rng)
+        for image, shift in zip(images, shifts.tolist(), strict=True):
+            _shift(image, *shift)
+        yield (frames, images), True
 
     def validate() -> Scores:
         if not corpus.held_out:
             return {}
         held_out = _spread(_frames(corpus.held_out))
         parts = [held_out[start : start + BATCH] for start in range(0, len(held_out), BATCH)]
-        means, sizes = [module(part) for part in parts], [len(part) for part in parts]
+        means, sizes = [module(part, pixels[part]) for part in parts], [len(part) for part in parts]
         return {key: float(np.average([float(mean[key]) for mean in means], weights=sizes)) for key in means[0]}
 
     state = cache / f"tower-{name}.safetensors"
@@ -115,16 +117,11 @@ def train_tower(  # noqa: PLR0913, PLR0917
         network, torch.cat([_features(network, pixels[sample[i : i + BATCH]]) for i in range(0, len(sample), BATCH)])
     )
 
-    def fill(features: NDArray[np.float32]) -> None:
-        for start in range(0, corpus.frames, BATCH):
-            with placed.precision():
-                features[start : start + BATCH] = (
-                    _features(network, pixels[start : start + BATCH]).float().cpu().numpy()
-                )
-            meter("encoding frames", min(start + BATCH, corpus.frames), corpus.frames, "")
+    def encode(images: Pictures) -> Tensor:
+        with placed.precision():
+            return network.see(torch.from_numpy(images).to(network.model.device))
 
-    shape = (corpus.frames, *_features(network, pixels[:1]).shape[1:])
-    return cached_array(cache / f"features-{name}.npy", shape, np.float32, fill), scores
+    return cached_features(cache / f"features-{name}.npy", network, looks, encode, BATCH, meter), scores
 
 
 def _features(network: QwenNetwork, images: NDArray[np.uint8]) -> Tensor:

@@ -224,7 +224,7 @@ def test_a_mixture_of_experts_loads_with_torchs_own_kernels(tmp_path):
 def test_only_a_planner_that_was_trained_here_sums_its_doubts(base, tmp_path, monkeypatch, tasks):
     edit(shutil.copytree(base, tmp_path / "planner") / "predimem.json", tasks=tasks)
     asked = []
-    monkeypatch.setattr(vlm, "list_positions", lambda *_, greedy: asked.append(greedy) or {})
+    monkeypatch.setattr(vlm, "list_positions", lambda *_, greedy, notes: asked.append(greedy) or {})
     find_planner(str(tmp_path / "planner")).load()
     assert asked == [not tasks]
 

@@ -9,19 +9,26 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from predimem.core.config import read_json
 from predimem.core.errors import InputError
+from predimem.core.protocols import Query
 from predimem.core.settings import MemorySpec
 from predimem.data.episode import open_dataset, write_episode
-from predimem.data.episode_info import Origin, Signals, spans_of
+from predimem.data.episode_info import Intervention, Origin, Signals, spans_of
 from predimem.evaluation.swap import try_swap
-from predimem.planner.checkpoint import describe_checkpoint, open_checkpoint
+from predimem.planner.checkpoint import BUILTIN, describe_checkpoint, open_checkpoint
+from predimem.planner.constrained_decoding import SubtaskWriter
+from predimem.planner.instruction_reader import find_reader
 from predimem.planner.vlm import load_vlm_planner
+from predimem.planner.weights import load_network
 from predimem.training.calls import call_at, draw_bank
 from predimem.training.corpus import UNTAUGHT, Corpus, CorpusEpisode
 from predimem.training.devices import DeviceSetup
 from predimem.training.muon import Muon
 from predimem.training.planner import TrainingJob, train_planner
+from predimem.training.pretrained import find_model
 from predimem.training.recipe import BankNoise, Recipe, choose_recipe
+from predimem.training.rehearsal import REHEARSAL, Rehearsal
 from predimem.training.vision_tower import FrameLabels
 from support import SAMPLES
 from support.toy_robot import INSTRUCTION, frame, lamp_story, write_lamp_episode
@@ -29,8 +36,9 @@ from support.toy_robot import INSTRUCTION, frame, lamp_story, write_lamp_episode
 SPEC = MemorySpec()
 
 
-def recipe(steps, **changes):
+def recipe(steps, looks=1, **changes):
     return Recipe(
+        looks=looks,  # the pictures are single colours
         cameras=("eye",),
         image={"width": 16, "height": 16},
         vision={
@@ -86,15 +94,70 @@ def checkpoint(tmp_path):
     return shutil.copytree(SAMPLES / "checkpoint-v1", tmp_path / "planner")
 
 
-def test_training_makes_a_planner_that_keeps_a_frame_and_answers_from_it(episodes, tmp_path):
-    validation = train_planner(episodes, tmp_path, recipe(250), quiet)
+@pytest.fixture(scope="module")
+def trained(episodes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    return folder, train_planner(episodes, folder, recipe(250), quiet)
+
+
+@pytest.mark.xdist_group("lamp")
+def test_training_makes_a_planner_that_keeps_a_frame_and_answers_from_it(trained):
+    folder, validation = trained
     assert validation.held_out_episodes == 2
     assert validation.language["predictive_loss"] < 0.7  # an untrained head scores about 1
-    assert all(swaps(tmp_path))
-    assert load_vlm_planner(tmp_path).least_latency == 0.3
-    _, report = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path, output_loading_info=True)
+    assert all(swaps(folder))
+    assert load_vlm_planner(folder).least_latency == 0.3
+    _, report = transformers.AutoModelForImageTextToText.from_pretrained(folder, output_loading_info=True)
     assert not any(report.values())
-    assert len({file.stat().st_mode for file in tmp_path.glob("*.*")}) == 1
+    assert len({file.stat().st_mode for file in folder.glob("*.*")}) == 1
+
+
+@pytest.mark.xdist_group("lamp")
+def test_a_planner_that_fails_is_corrected_and_succeeds_and_forgets_nothing(trained, tmp_path):
+    """Under a new instruction it is to cheer. It gets only the corrections, and no old episode."""
+    told, rollout = "Cheer if the lamp is red.", Origin(format="bag", name="", rollout=True)
+    for seed in range(0, 10, 2):
+        _, subtasks, flash = lamp_story(seed)
+        labels = {"subtasks": spans_of([text.replace("say red", "shout hurrah") for text in subtasks])}
+        labels["stretches"] = [Intervention(kind="correction", start=flash, end=len(subtasks))]
+        write_lamp_episode(tmp_path, seed, task="toy/cheer", instruction=told, origin=rollout, **labels)
+    frames, (base, _), out = Lamp(0).frames, trained, tmp_path / "on"
+    query = Query(told, [frames[0], frames[3]], frames[-5:])
+    assert load_vlm_planner(base).plan(query).subtask != "shout hurrah"
+
+    language = {"steps": 80, "tokens": 100, "learning_rate": 0.003}
+    chosen = choose_recipe([], {"model": str(base), "looks": 1, "language": language})
+    assert train_planner(open_dataset(tmp_path), out, chosen, quiet).rehearsed == 20
+    assert load_vlm_planner(out).plan(query).subtask == "shout hurrah"
+    assert all(swaps(out))
+    old, new = (load_network(folder).layout for folder in (base, out))
+    assert (len(new.plain("shout hurrah")), new.plain(INSTRUCTION)) == (2, old.plain(INSTRUCTION))
+    assert {clip.task for clip in Rehearsal.read(out / REHEARSAL, (), 0).clips} == {"toy/cheer", "toy/lamp"}
+
+
+def test_a_version_1_rehearsal_opens_and_numbers_on_from_a_corpus():
+    rehearsal = Rehearsal.read(SAMPLES / "rehearsal-v1.npz", ["watch", "ring"], 100)
+    assert rehearsal.subtasks == ("watch", "ring", "say blue", "say red")
+    assert [(clip.first, clip.subtasks[0]) for clip in rehearsal.clips] == [(100, 0), (118, 0)]
+    assert {clip.subtasks[-1] for clip in rehearsal.clips} == {2, 3}
+    seen = rehearsal.after(lambda where: torch.ones(where.shape[1], 1, 32))(np.array([[99, 135], [0, 0], [0, 0]]))
+    assert torch.equal(seen, torch.stack([torch.ones(1, 32), torch.from_numpy(rehearsal.features[35, 0, 0])]))
+
+
+def test_builtin_trains_on_with_its_own_settings():
+    chosen, own = choose_recipe([], {"model": "builtin"}), read_json(TrainingJob, BUILTIN / "training.json", "").recipe
+    assert (chosen.image, chosen.memory, chosen.noise, chosen.reword) == (own.image, own.memory, own.noise, 0)
+    assert find_model("builtin")[0].model == BUILTIN
+
+
+def test_a_planner_may_be_left_its_own_words(checkpoint, episodes, tmp_path, monkeypatch):
+    chosen = choose_recipe([], {"model": str(checkpoint), "own_words": True, "language": {"steps": 1, "batch": 1}})
+    train_planner(episodes[:2], out := tmp_path / "free", chosen, quiet)
+    manifest = open_checkpoint(out).manifest
+    assert (manifest.subtasks, manifest.allowed) == (("say blue", "say red", "watch"), ())
+    assert manifest.limited_to(["wave"]).allowed == ("wave",)
+    monkeypatch.setattr(SubtaskWriter, "_write", lambda writer, *_: writer._layout.plain("wave"))
+    assert load_vlm_planner(out).plan(Query(INSTRUCTION, [], [frame(0)])).subtask == "wave"
 
 
 def test_two_recordings_added_to_generated_episodes_are_not_both_held_out(episodes, tmp_path):
@@ -111,19 +174,24 @@ def test_a_run_of_version_1_goes_on_with_the_episodes_that_it_held_out(episodes,
     assert train_planner(episodes, tmp_path, recipe(1), quiet).held_out == ("lamp-020.episode", "lamp-021.episode")
 
 
-def test_one_episode_without_joints_trains_and_gets_no_score(tmp_path):
+def test_one_episode_without_joints_trains_with_its_tasks_paraphrases_and_gets_no_score(tmp_path):
     command = pytest.importorskip("predimem_cli.commands.train")
     from typer.testing import CliRunner
 
     write_lamp_episode(tmp_path, 0, joints=())
     (short := tmp_path / "short.json").write_text(recipe(2).model_dump_json())
-    line = f"planner {tmp_path} --recipe {short} --out {tmp_path}/out"
+    (task := tmp_path / "lamp.yaml").write_text("name: lamp\ninstruction: Watch it.\nparaphrases: [Which hue]")
+    line = f"planner {tmp_path} --recipe {short} --task {task} --out {tmp_path}/out"
+    with pytest.raises(InputError, match="no `paraphrases` of an instruction that the data has"):
+        CliRunner().invoke(command.app, line.split(), catch_exceptions=False)
+    task.write_text(task.read_text().replace("Watch it.", INSTRUCTION))
     told = CliRunner().invoke(command.app, line.split(), catch_exceptions=False).stdout
     assert "Nothing was held out" in told
     assert "%" not in told.replace(str(tmp_path), "")
     validation = json.loads((tmp_path / "out" / "validation.json").read_text())
     assert [validation[key] for key in ("training_episodes", "held_out", "vision", "language")] == [1, [], {}, {}]
     assert open_checkpoint(tmp_path / "out").manifest.subtasks == ("say red", "watch")
+    assert find_reader(open_checkpoint(tmp_path / "out")).taught.paraphrases == {INSTRUCTION: ("Which hue",)}
 
 
 def test_training_on_keeps_what_the_checkpoint_knew_and_how_it_read(checkpoint, tmp_path):
@@ -186,11 +254,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(episodes, tmp_path, phas
         if name == phase and done >= 5:
             raise KeyboardInterrupt
 
-    train_planner(episodes, tmp_path / "whole", recipe(10), quiet)
+    train_planner(episodes, tmp_path / "whole", recipe(10, 2), quiet)
     with pytest.raises(KeyboardInterrupt):
-        train_planner(episodes, tmp_path / "cut", recipe(10), interrupt)
+        train_planner(episodes, tmp_path / "cut", recipe(10, 2), interrupt)
     steps = []
-    train_planner(episodes, tmp_path / "cut", recipe(10), lambda name, done, *_: steps.append((name, done)))
+    train_planner(episodes, tmp_path / "cut", recipe(10, 2), lambda name, done, *_: steps.append((name, done)))
     assert ("vision tower", 1) not in steps
     assert describe_checkpoint(tmp_path / "cut", "") == describe_checkpoint(tmp_path / "whole", "")
 

@@ -39,6 +39,7 @@ from support.toy_shift import WATCH_LAMP, perform, shift, write_shift_episode
 RECIPE = Recipe(
     memory="notes",
     spec={"capacity": 12},
+    looks=1,  # its pictures are single colours
     cameras=("eye",),
     image={"width": 16, "height": 16},
     vision={"patch": 8, "merge": 2, "width": 16, "depth": 1, "steps": 200, "batch": 32, "learning_rate": 0.01}

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -19,20 +19,23 @@ from predimem_arena.snapshot import layout_of
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.world import ArenaWorld
 
+LOOK_SECONDS = 8.0  # so that an episode shows a planner many looks, and most of its windows only one
+
 world_of = cache(ArenaWorld)
 
 
 def draw(
     episode: StoredEpisode, camera: str, frames: Iterable[int], size: ImageSize, *, perturb: bool = False
 ) -> Iterator[Image]:
-    """With `perturb`, randomised as `--perturb` does for the episode's seed."""
+    """With `perturb`, randomised as `--perturb` does, and anew every few seconds."""
     task, states, world = task_of(episode), episode.signals().states, world_of(size.width, size.height)
     if states.shape != (episode.info.frames, layout_of(get_task(task).scene).size) or not np.isfinite(states).all():
         raise InputError(f"the episode {episode.path} is damaged (its frames have no states); generate it again")
-    randomization = draw_randomization(get_task(task), episode.info.seed or 0) if perturb else None
+    look = lru_cache(maxsize=1)(partial(draw_randomization, get_task(task), episode.info.seed or 0))
     for frame in frames:
         world.restore(task, states[frame])
-        world.randomization = randomization  # for each picture, since all readers in a process share the world
+        # For each picture, since all readers in a process share the world.
+        world.randomization = look(int(frame * episode.info.period / LOOK_SECONDS)) if perturb else None
         yield world.render(camera)
 
 

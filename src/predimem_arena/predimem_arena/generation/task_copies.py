@@ -1,12 +1,13 @@
 """A dataset keeps the files of users' tasks, since its pictures cannot be drawn without them."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from predimem.core.config import is_task_file, read_config
 from predimem.core.errors import InputError
 from predimem.core.files import write_atomically
+from predimem.data.episode import StoredEpisode
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_arena.tasks.task_file import TaskFile
 
@@ -34,6 +35,10 @@ def find(task: str, dataset: Path) -> bool:
     if not is_known(task) and os.path.isfile(copy := _copy(task, dataset)):  # noqa: PTH113 - it never raises
         get_task(str(copy))
     return is_known(task)
+
+
+def copies(episodes: Iterable[StoredEpisode]) -> list[Path]:
+    return sorted(filter(os.path.isfile, {_copy(episode.info.task, episode.path.parent) for episode in episodes}))
 
 
 def is_known(task: str) -> bool:

@@ -57,9 +57,9 @@ class Randomization:
     distractors: tuple[Geom, ...]
 
 
-def draw_randomization(task: Task, seed: int) -> Randomization:
-    """It depends on the seed's layout, and not on its hidden fact."""
-    random = np.random.default_rng([zlib.crc32(task.name.encode()), _STREAM, seed])
+def draw_randomization(task: Task, seed: int, number: int = 0) -> Randomization:
+    """It depends on the seed's layout, and not on its hidden fact. A seed's own is its number 0."""
+    random = np.random.default_rng([zlib.crc32(task.name.encode()), _STREAM, seed, *[number] * bool(number)])
     tint = random.uniform(0.9, 1.1, 3)
     base = _colour(random, saturation=(0, 0.3), value=(0.45, 0.8))
     return Randomization(

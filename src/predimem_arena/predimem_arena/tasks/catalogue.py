@@ -13,12 +13,14 @@ from predimem_arena.tasks.arena.core import CORE
 from predimem_arena.tasks.task import Task
 from predimem_arena.tasks.task_file import read_task
 from predimem_arena.tasks.twins import SHELL_SPEEDS, TWINS
+from predimem_arena.tasks.variants import VARIANTS
 
 # Files, as in PATH. Nodes and workers are told only a task's name, and inherit this from the command that read it.
 FILES_VARIABLE = "PREDIMEM_TASKS"
 
-_SUITES = {"core": CORE, "arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS, **marathon.SUITES}
-_TASKS = {task.name: task for suite in (arena.ARENA, TWINS, SHELL_SPEEDS, *marathon.SUITES.values()) for task in suite}
+_WHOLE = {"arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS, "variants": VARIANTS, **marathon.SUITES}
+_SUITES = {"core": CORE, **_WHOLE}
+_TASKS = {task.name: task for suite in _WHOLE.values() for task in suite}
 
 
 def all_tasks() -> tuple[Task, ...]:

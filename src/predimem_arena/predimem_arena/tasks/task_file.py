@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_
 from predimem.core.config import Config, read_config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.notes import MAX_CHANGES, Change
-from predimem.data.robot_task import Line
+from predimem.data.robot_task import Line, Paraphrased
 from predimem_arena.sim import furniture, items, kinematics
 from predimem_arena.sim.person import acts
 from predimem_arena.sim.person.visits import BESIDE, Carry
@@ -89,6 +89,7 @@ class PartEntry(Config):
     """A later part of a story; or, with `then`, a run of them that is repeated."""
 
     instruction: Line | None = None  # by default the last one stands
+    paraphrases: Paraphrased = ()
     wait: float = Field(default=0, ge=0, le=MAX_SECONDS)
     person: tuple[Annotated[Line, Plain], ...] = Field(default=(), max_length=16)
     steps: tuple[Annotated[Line, Plain], ...] = Field(default=(), max_length=64)
@@ -101,6 +102,8 @@ class PartEntry(Config):
     def _one_kind(self) -> "PartEntry":
         if self.then and (others := sorted(self.model_fields_set - {"then", "repeat"})):
             raise ValueError(f"an entry with `then` takes only `repeat`; move {others[0]} into one of its parts")
+        if self.paraphrases and not self.instruction:
+            raise ValueError("its paraphrases need an instruction beside them")
         if not (self.then or self.steps or self.person):
             raise ValueError("a part needs steps or a person; to wait, give the next part a `wait`")
         return self
@@ -115,6 +118,7 @@ def _in_order(entries: Iterable[PartEntry]) -> Iterator[PartEntry]:
 class StoryEntry(Config):
     fact: Line
     instruction: Line | None = None
+    paraphrases: Paraphrased = ()
     starts: dict[Words, Words] = Field(default={}, max_length=8)
     lamps: dict[Words, Annotated[float, Field(gt=0, le=60)]] = Field(default={}, max_length=8)
     flashes: tuple[FlashEntry, ...] = Field(default=(), max_length=32)
@@ -134,12 +138,19 @@ class TaskFile(Config):
     name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*/[a-z0-9][a-z0-9_-]*$", max_length=64), Plain]
     memory: Annotated[Literal["sequence", "occlusion", "counting", "transferring"], Plain] = "sequence"
     instruction: Line
+    paraphrases: Paraphrased = ()
     time_limit: float = Field(gt=0, le=MAX_SECONDS)
     scene: Line | None = None  # a shipped task, whose furniture and items it borrows
     furniture: dict[Words, Thing] = Field(default={}, max_length=8)
     items: dict[Words, Thing] = Field(default={}, max_length=8)
     stories: tuple[StoryEntry, ...] = Field(min_length=1, max_length=256)
     alike: tuple[tuple[Alike, Alike], ...] = Field(default=(), max_length=256)
+
+    def all_paraphrases(self) -> Iterator[tuple[str, Sequence[str]]]:
+        """Each instruction, with those that stand beside it."""
+        later = islice(_in_order(part for story in self.stories for part in story.then), MAX_PARTS)
+        entries: list[TaskFile | StoryEntry | PartEntry] = [self, *self.stories, *later]
+        return ((entry.instruction or self.instruction, entry.paraphrases) for entry in entries)
 
     @field_validator("furniture", "items", mode="before")
     @classmethod

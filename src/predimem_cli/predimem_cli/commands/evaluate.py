@@ -39,6 +39,7 @@ def evaluate(  # noqa: PLR0913
     early_done: Annotated[bool, typer.Option(help="Whether the planner may say done before the goal holds.")] = True,
     perturb: options.Perturb = False,
     slip: options.Slip = False,
+    reword: Annotated[bool, typer.Option("--reword", help="Give instructions in words that no training saw.")] = False,
     profile: options.SuiteProfile = None,
     protocol: options.Protocol = None,
     time_limit: TimeLimit = None,
@@ -51,7 +52,14 @@ def evaluate(  # noqa: PLR0913
     part = options.parse_shard(shard, ray)
     check_time_limit(time_limit)
     found, names = registry.find_tasks(
-        task, suite, perturb=perturb, slip=slip, protocol=protocol, official_root=root, official_python=python
+        task,
+        suite,
+        perturb=perturb,
+        slip=slip,
+        reword=reword,
+        protocol=protocol,
+        official_root=root,
+        official_python=python,
     )
     found, unenforced = found.limit(time_limit)
     if unenforced:

@@ -17,7 +17,7 @@ def experiment(  # noqa: PLR0913
     studies: Annotated[
         list[str],
         typer.Argument(
-            metavar="STUDY...", help="paper, brief, delay, marathon, toy, or a YAML file. The later wins, key by key."
+            metavar="STUDY...", help="paper, brief, delay, marathon, teaching, toy, or a YAML file. The later wins."
         ),
     ],
     *,

@@ -15,6 +15,7 @@ from predimem.training.recipe import choose_recipe
 from predimem_cli import options
 from predimem_cli.commands import train_policy
 from predimem_cli.tables import Meter
+from predimem_cli.task_paraphrases import paraphrases_of
 from predimem_official import tasks
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True, rich_markup_mode=None)
@@ -45,8 +46,10 @@ def planner(  # noqa: PLR0913
         list[str] | None, typer.Option(help="builtin, paper, memer, or a file. May be repeated; the later wins.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="A Qwen3-VL or SmolVLM to fine-tune: a folder or a hub name.")
+        str | None, typer.Option(help="What to train on from: builtin, your planner, a Qwen3-VL or a SmolVLM.")
     ] = None,
+    task: Annotated[list[Path] | None, typer.Option(help="A task's file with paraphrases. May be repeated.")] = None,
+    own_words: Annotated[bool, typer.Option("--own-words", help="Do not hold it to the subtasks of its data.")] = False,
     lora: Annotated[int | None, typer.Option(min=1, max=1024, help="Train only an adapter of this rank.")] = None,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to read. May be repeated.")] = None,
     memory: Annotated[options.MemoryKind | None, typer.Option(help="The kind of memory that it learns to use.")] = None,
@@ -72,6 +75,7 @@ def planner(  # noqa: PLR0913
         "cameras": camera or None,
         "memory": memory and memory.value,
         "seed": seed,
+        "own_words": own_words or None,
     }
     given = {key: value for key, value in changes.items() if value is not None}
     choose_recipe(recipe or (), given)  # a slip is named before the hub is asked
@@ -79,6 +83,8 @@ def planner(  # noqa: PLR0913
         raise InputError("under a launcher all processes need the same folder; give --out")
     episodes = open_dataset(data)
     chosen = choose_recipe(recipe or (), given, online=True)
+    paraphrases = paraphrases_of(episodes, task or (), chosen.paraphrases)
+    chosen = chosen.model_copy(update={"paraphrases": paraphrases})
 
     import torch
 
@@ -105,7 +111,9 @@ def planner(  # noqa: PLR0913
     official = all(tasks.is_official(episode.info.task) for episode in episodes)
     trials = f"--suite {tasks.SUITE} --policy ws://HOST:PORT" if official else "--seed 900000"
     typer.echo(split.describe(validation.held_out, validation.unused))
-    if kept := len(validation.kept_subtasks):
+    if validation.rehearsed:
+        typer.echo(f"So as not to forget, it also practised {validation.rehearsed} episodes of {chosen.model}.")
+    elif kept := len(validation.kept_subtasks):
         typer.echo(
             f"It keeps {kept} subtasks of {chosen.model} that this data lacks. To keep them sharp, add their data."
         )

@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby, islice
 from pathlib import Path
 
 from aloha_bringup import profiles
@@ -48,6 +49,11 @@ def choose(study: Study, tasks: Sequence[str], folder: Path) -> list[StoredEpiso
                 f"{episode.path} has the seed {episode.info.seed}; a study is scored on those from {first:,}"
             )
     return chosen
+
+
+def first(episodes: Sequence[StoredEpisode], count: int | None) -> list[StoredEpisode]:
+    """Of each task in what `choose` gave."""
+    return [each for _, own in groupby(episodes, lambda each: each.info.task) for each in islice(own, count)]
 
 
 def prepare(

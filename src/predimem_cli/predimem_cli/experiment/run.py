@@ -117,19 +117,24 @@ class Experiment:
         }
         trained = {(name, run) for name, run in recipes if self._folders[name].is_trained(run)}
         wanted = [own for own, those in users.items() if own not in trained or any(map(self._lacks_states, those))]
-        paths: tuple[Path, ...] = ()
+        paths: dict[str, tuple[Path, ...]] = {}
         cache = self._out.absolute() / "cache"
         if wanted:
             if dataset is None:
                 cameras = {camera for recipe in recipes.values() for camera in recipe.cameras}
                 data.make(self._study, self._tasks, cameras, dataset := self._out / "data", workers)
-            episodes = data.choose(self._study, self._tasks, dataset)
-            there = {self._folders[name].planner(run): recipes[name, run] for name, run in trained}
-            data.prepare(episodes, [recipes[own] for own in wanted], there, cache, self._meter.update)
-            paths = tuple(episode.path for episode in episodes)
+            chosen = data.choose(self._study, self._tasks, dataset)
+            for count in dict.fromkeys(own.demonstrations for own in self._definitions.values()):
+                arms = {name for name, own in self._definitions.items() if own.demonstrations == count}
+                episodes = data.first(chosen, count)
+                there = {self._folders[name].planner(run): recipes[name, run] for name, run in trained if name in arms}
+                data.prepare(
+                    episodes, [recipes[own] for own in wanted if own[0] in arms], there, cache, self._meter.update
+                )
+                paths |= dict.fromkeys(arms, tuple(episode.path for episode in episodes))
         self._progress["planners"] = [0, len(users)]
         for (name, run), those in users.items():
-            job = Train(paths, recipes[name, run], cache, self._folders[name].planner(run), bfloat16)
+            job = Train(paths.get(name, ()), recipes[name, run], cache, self._folders[name].planner(run), bfloat16)
             then = partial(self._trained, job, name, those)
             if (name, run) in trained:
                 then(None, 0.0)

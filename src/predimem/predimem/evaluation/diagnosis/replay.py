@@ -137,7 +137,9 @@ def _setting(run: RunFolder, result: EpisodeResult) -> tuple[Suite, Profile]:
     if run.profile is None:
         raise InputError(f"the run does not hold its profile, {run.report.method.profile}")
     try:
-        suite = suite_of(result.task).with_options(perturb=run.report.method.perturb, slip=run.report.method.slip)
+        suite = suite_of(result.task).with_options(
+            **run.report.method.model_dump(include={"perturb", "slip", "reword"})
+        )
         now = suite.describe(result.task)
     except InputError:
         raise InputError(f"the task {result.task} is not known here; name its file in PREDIMEM_TASKS") from None

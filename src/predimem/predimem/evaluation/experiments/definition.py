@@ -13,7 +13,7 @@ from predimem.core.jobs.shards import Plan
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MAX_KEYFRAMES, Settings
 from predimem.planner.manifest import PlannerFile
-from predimem.training.recipe import Recipe, choose_recipe, overlay
+from predimem.training.recipe import Recipe, StoredRecipe, choose_recipe, overlay
 
 SHIPPED = Path(__file__).parent / "studies"
 MAX_RUNS = 10
@@ -40,6 +40,7 @@ class StudyCondition(Config):
     planner: str | None = None  # as `--planner`
     untuned: PlannerFile | None = None  # a pretrained model, which is told the tasks' subtasks and held to them
     runs: int = Field(default=1, ge=1, le=MAX_RUNS)  # training seeds
+    demonstrations: int | None = Field(default=None, ge=1)  # of each task, if it trains on fewer than the study has
     policy: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)  # of `Settings`
     capacity: int = Field(default=MAX_KEYFRAMES, ge=1, le=MAX_KEYFRAMES)  # when it is scored
@@ -85,7 +86,7 @@ class Definition(Config):
 
     version: Literal[1] = 1
     source: str  # the arm that its planner belongs to
-    recipe: Recipe | None  # of the first run
+    recipe: StoredRecipe | None  # of the first run
     planner: str | None
     untuned: PlannerFile | None
     policy: str
@@ -95,6 +96,7 @@ class Definition(Config):
     perturb: bool
     slip: bool = False
     suite: str | None = None
+    demonstrations: int | None = None
 
     def recipe_of(self, run: int) -> Recipe | None:
         return self.recipe and self.recipe.model_copy(update={"seed": self.recipe.seed + run})
@@ -138,6 +140,8 @@ def define(study: Study, name: str) -> Definition:
             recipe = _recipe(study.recipe, source.recipe or {})
         elif arm.runs > 1:
             raise InputError("runs are training seeds, and this planner is not trained; raise share instead")
+        if arm.demonstrations and (arm.reuse or not recipe or arm.demonstrations > study.demonstrations):
+            raise InputError(f"demonstrations is for an arm that trains, on at most the study's {study.demonstrations}")
         asked = {"memory": recipe.memory if recipe else "keyframes"} | source.settings | arm.settings
         settings = validate(Settings, asked, "settings")
         if recipe and (span := recipe.spec.window * recipe.spec.period) < settings.planner_latency - 1e-9:
@@ -159,6 +163,7 @@ def define(study: Study, name: str) -> Definition:
         perturb=arm.perturb,
         slip=arm.slip,
         suite=arm.suite,
+        demonstrations=source.demonstrations,
     )
 
 
@@ -180,6 +185,8 @@ def _check(arm: StudyCondition, source: StudyCondition) -> None:
 
 
 def _recipe(common: dict[str, Any], changes: dict[str, Any]) -> Recipe:
+    if changes.get("model"):  # it brings its tower
+        common = {key: value for key, value in common.items() if key != "vision"}
     recipe = choose_recipe((), overlay(common, changes))
     if unequal := sorted(
         f"{stage}.{key}" for stage in ("vision", "language") for key in _BUDGET & {*changes.get(stage, ())}

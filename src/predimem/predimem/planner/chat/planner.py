@@ -45,7 +45,7 @@ class ChatPlanner:
         self._pictures = {}
 
     def plan(self, query: Query) -> Answer:
-        allowed = allowed_subtasks(self._manifest.subtasks, query)
+        allowed = allowed_subtasks(self._manifest.allowed, query)
         notes = self._manifest.note_format(query)
         text = self._ask(query, self._format(allowed, len(query.recent), notes))
         try:

@@ -1,5 +1,7 @@
 # What a pretrained model starts from, in place of the builtin planner's values. All of these are ours.
 image: {width: 256, height: 256}
+looks: 2  # its features are large
+reword: 0.5
 language:
   optimizer: adamw
   schedule: cosine

@@ -5,6 +5,8 @@ spec: {window: 8, vote_gap: 5, capacity: 8}
 lead: 2
 cameras: [cam_high, cam_right_wrist]  # ours; it stacks an outside and a wrist view into one image
 image: {width: 288, height: 192}      # ours: the nearest to half of its 115,200 pixels
+looks: 1
+reword: 0
 language:
   steps: 1500
   batch: 128

@@ -8,6 +8,7 @@ validation_trials: 2
 policy: skills
 
 recipe:
+  looks: 1
   spec: {window: 5}
   vision: {steps: 3000, batch: 64, subtask_weight: 0}
   language: {width: 128, depth: 4, heads: 4, steps: 200, batch: 4, tokens: 320, predictive_weight: 0.1}

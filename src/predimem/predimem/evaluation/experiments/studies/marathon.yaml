@@ -8,6 +8,7 @@ validation_trials: 1
 policy: skills
 
 recipe:
+  looks: 1
   spec: {capacity: 32}
   vision: {steps: 4000, batch: 64, subtask_weight: 0}
   language: {width: 128, depth: 4, heads: 4, steps: 6000, batch: 4, tokens: 320, predictive_weight: 0.1}

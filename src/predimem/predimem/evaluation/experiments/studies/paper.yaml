@@ -8,6 +8,7 @@ validation_trials: 8
 policy: skills
 
 recipe:
+  looks: 1
   spec: {window: 5}
   vision: {steps: 3000, batch: 64, subtask_weight: 0}
   language: {width: 128, depth: 4, heads: 4, steps: 1000, batch: 4, tokens: 320, predictive_weight: 0.1}

@@ -52,7 +52,7 @@ function table(headings, rows) {
 }
 
 function methodLine() {
-  const { planner, policy, settings, clock, profile, perturb, slip, early_done: earlyDone } = RUN.method;
+  const { planner, policy, settings, clock, profile, perturb, slip, reword, early_done: earlyDone } = RUN.method;
   const model = (info) => {
     const note = info.reads_state ? "reads simulator state" : info.sha256.slice(0, 12);
     return note ? `${info.name} (${note})` : info.name;
@@ -66,6 +66,7 @@ function methodLine() {
     ["profile", profile],
     ...(perturb ? [["look", "perturbed"]] : []),
     ...(slip ? [["grasps", "one in five slips"]] : []),
+    ...(reword ? [["instruction", "reworded"]] : []),
     ...(earlyDone ? [] : [["early done", "forbidden"]]),
     ...Object.entries(RUN.suite),
   ];
