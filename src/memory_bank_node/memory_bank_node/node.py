@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 from predimem.core.errors import AnswerError, RefusedError
 from predimem.core.messages import Bank
 from predimem.core.notes import UNDER_WAY, NoteUpdate, clean_answer
-from predimem.core.protocols import Nomination
+from predimem.core.protocols import Doubt, Nomination
 from predimem.memory import status
 from predimem.memory.bank import RECALL
 from predimem.memory.service import MemoryService, MemoryUnavailableError
@@ -41,8 +41,9 @@ def build(member: Member) -> Callable[[], NodeStatus]:
             return ReadMemory.Response(error=str(error))
         frames = [convert.frame_to_ros(frame) for frame in view.frames]
         noted = view.notes and vars(view.notes) | {"notes": [Note(**vars(note)) for note in view.notes.notes]}
+        asked = {"question": view.question, "waived": list(view.waived), "answered": view.answered}
         return ReadMemory.Response(
-            keyframes=view.keyframes, recent=view.recent, frames=frames, keeps_notes=bool(noted), **noted or {}
+            keyframes=view.keyframes, recent=view.recent, frames=frames, keeps_notes=bool(noted), **asked, **noted or {}
         )
 
     def commit(request: CommitMemory.Request, response: CommitMemory.Response) -> CommitMemory.Response:
@@ -54,7 +55,8 @@ def build(member: Member) -> Callable[[], NodeStatus]:
             said = clean_answer(request.status or UNDER_WAY, request.notes)
             update = NoteUpdate(request.instruction, request.subtask, *said) if request.subtask else None
             nominations = list(map(Nomination, request.nominations, request.confidences))
-            memory.commit(request.episode, request.seen, nominations, update)
+            doubt = Doubt(request.doubt_kind, request.doubt) if request.doubt else None
+            memory.commit(request.episode, request.seen, nominations, update, doubt)
         except (MemoryUnavailableError, AnswerError) as error:
             return CommitMemory.Response(error=str(error))
         hosted.poke()

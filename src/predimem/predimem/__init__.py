@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.identity import ModelInfo
-from predimem.core.protocols import Answer, Briefing, Nomination, Planner, Policy, Progress, Query
+from predimem.core.protocols import Answer, Briefing, Doubt, Nomination, Planner, Policy, Progress, Query
 
 if TYPE_CHECKING:
     from predimem.core.robot_model import RobotModel
@@ -21,6 +21,7 @@ __all__ = [
     "Answer",
     "Briefing",
     "Director",
+    "Doubt",
     "InputError",
     "ModelInfo",
     "Nomination",

@@ -284,12 +284,10 @@ def _simulated(graph: GraphStatus, missing: list[str]) -> Headline:
 
 
 def _note_controls(memory: MemoryStatus, silent: str) -> dict[str, str]:
-    if memory.notes is None:
-        return {}
-    return {
-        "note": silent or ("" if memory.editable or memory.name else NO_EPISODE),
-        "go_on": silent or ("" if memory.question else "the robot is not waiting for an answer"),
-    }
+    controls = {"go_on": silent or ("" if memory.question else "the robot is not waiting for an answer")}
+    if memory.notes is not None:
+        controls["note"] = silent or ("" if memory.editable or memory.name else NO_EPISODE)
+    return controls
 
 
 def _safety_controls(safety: SafetyStatus | None) -> dict[str, str]:

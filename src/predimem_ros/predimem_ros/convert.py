@@ -155,13 +155,15 @@ def observation_from_ros(joints: int, seen: ros.Observation) -> own.Observation:
 
 def frame_to_ros(frame: own.Frame) -> ros.Frame:
     images = _images_to_ros(frame.stamp, frame.images)
-    return ros.Frame(stamp=time_to_ros(frame.stamp), episode=frame.episode, number=frame.number, images=images)
+    still = {"unchanged": list(frame.unchanged), "frozen": list(frame.frozen)}
+    return ros.Frame(stamp=time_to_ros(frame.stamp), episode=frame.episode, number=frame.number, images=images, **still)
 
 
 def frame_from_ros(frame: ros.Frame) -> own.Frame:
     if not frame.images:
         raise MalformedError("a frame has no images")
-    return own.Frame(frame.episode, time_from_ros(frame.stamp), frame.number, _images_from_ros(frame.images))
+    images, still = _images_from_ros(frame.images), (tuple(frame.unchanged), tuple(frame.frozen))
+    return own.Frame(frame.episode, time_from_ros(frame.stamp), frame.number, images, *still)
 
 
 def bank_to_ros(bank: own.Bank) -> ros.Bank:

@@ -10,7 +10,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from predimem.core.notes import Note, NotesView, NoteUpdate
-from predimem.core.protocols import Nomination
+from predimem.core.protocols import Doubt, Nomination
 from predimem.memory.service import EPISODE_OVER, MemoryUnavailableError, MemoryView
 from predimem_interfaces.srv import CommitMemory, ReadMemory
 from predimem_ros import convert, names
@@ -40,17 +40,27 @@ class MemoryClient:
     def read(self, episode: str, have: Collection[int]) -> MemoryView:
         view = self._call(self._read, ReadMemory.Request(episode=episode, have=list(have)))
         notes = tuple(Note(note.key, note.value, note.frame, note.age) for note in view.notes)
-        noted = NotesView(view.instruction, notes, tuple(view.ages), view.subtask, view.question)
+        noted = NotesView(view.instruction, notes, tuple(view.ages), view.subtask)
         frames = tuple(map(convert.frame_from_ros, view.frames))
-        return MemoryView(tuple(view.keyframes), tuple(view.recent), frames, noted if view.keeps_notes else None)
+        asked = view.question, tuple(view.waived), view.answered
+        return MemoryView(
+            tuple(view.keyframes), tuple(view.recent), frames, noted if view.keeps_notes else None, *asked
+        )
 
     def commit(
-        self, episode: str, seen: int, nominations: Sequence[Nomination], update: NoteUpdate | None = None
+        self,
+        episode: str,
+        seen: int,
+        nominations: Sequence[Nomination],
+        update: NoteUpdate | None = None,
+        doubt: Doubt | None = None,
     ) -> None:
         frames, confidences = [int(n.frame) for n in nominations], [float(n.confidence) for n in nominations]
         request = CommitMemory.Request(
             episode=episode, seen=seen, nominations=frames, confidences=confidences, **(vars(update) if update else {})
         )
+        if doubt:
+            request.doubt, request.doubt_kind = doubt.text, doubt.kind
         self._call(self._commit, request)
 
     def _call(self, client: Client, request: object) -> Any:

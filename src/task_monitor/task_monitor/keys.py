@@ -26,7 +26,7 @@ KEYS = {b"A": "arm", b"H": "home", b"C": "clear", b"P": "power off", b"Q": "quit
 KEYS |= {b"S": "type", b"T": "take", b"R": "return", b"G": "go on"}
 STEP_IN = (
     "S types a subtask (Enter sends it), T takes the arms over, R returns both to the models. "
-    "G lets a planner that has given up try again."
+    "G lets the robot go on after a question."
 )
 HELP = (
     "Keys, as capitals: A arms, H homes, C clears a fault, P powers folded arms off, Q quits. "

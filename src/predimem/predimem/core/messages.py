@@ -95,6 +95,8 @@ class Frame:
     stamp: int
     number: int
     images: Mapping[str, Image]
+    unchanged: tuple[str, ...] = ()  # the cameras that have repeated one picture exactly for a while
+    frozen: tuple[str, ...] = ()  # those of them that did so while the arms moved
 
 
 @dataclass(frozen=True)

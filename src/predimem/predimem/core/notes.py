@@ -50,7 +50,6 @@ class NotesView:
     notes: tuple[Note, ...] = ()
     ages: tuple[float, ...] = ()  # of each keyframe
     subtask: str = ""  # the last that the planner named
-    question: str = ""  # why the robot must hold until the operator answers, if it must
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, get_args, runtime_checkable
 
 from predimem.core.messages import Frame, Observation, SimState
 from predimem.core.notes import UNDER_WAY, Note, Status
@@ -62,11 +62,30 @@ class Query:
     keyframes: Sequence[Frame]  # Mkey, oldest first
     recent: Sequence[Frame]  # Mrec, oldest first
     excluded: frozenset[str] = frozenset()  # subtasks that the planner may not answer
-    # Only `--memory notes` gives the rest.
+    # Only `--memory notes` gives these.
     notes: Sequence[Note] | None = None  # oldest first
     ages: Sequence[float] = ()  # of each keyframe, as a note's
     subtask: str = ""  # the last that the planner named, which its status is about
+    # Every memory gives these.
     question: str = ""  # while there is one, the robot holds whatever the answer
+    waived: Sequence[str] = ()  # the texts or the kinds of doubts that are not to be raised
+    answered: int = -1  # the operator has answered for what the cameras did up to this frame
+
+    def waives(self, doubt: "Doubt") -> bool:
+        return doubt.kind in self.waived or doubt.text in self.waived
+
+
+DoubtKind = Literal["instruction", "camera", "scene", "cue"]
+DOUBT_KINDS: tuple[DoubtKind, ...] = get_args(DoubtKind)
+MAX_DOUBT_LENGTH = 400
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why the planner's answer is not to be acted on. The robot holds until the operator answers."""
+
+    kind: DoubtKind
+    text: str  # for the operator, and the same for as long as its cause is
 
 
 @dataclass(frozen=True)
@@ -79,9 +98,9 @@ class Nomination:
 class Answer:
     subtask: str
     nominations: tuple[Nomination, ...] = ()
-    # Only `--memory notes` reads the rest.
-    status: Status = UNDER_WAY
+    status: Status = UNDER_WAY  # only `--memory notes` reads this and the next
     notes: tuple[str, ...] = ()  # changes, such as `butter: middle drawer` or `pours: +1`
+    doubt: Doubt | None = None
 
 
 class Planner(Protocol):

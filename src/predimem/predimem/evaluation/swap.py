@@ -6,7 +6,7 @@ from dataclasses import replace
 from predimem.core.config import Config
 from predimem.core.protocols import Planner, Query
 from predimem.core.settings import MemoryKind, MemorySpec, Settings
-from predimem.runtime.planner_session import LocalSession, ask, build_query
+from predimem.runtime.planner_session import LocalSession, Unheeded, ask, build_query
 from predimem.runtime.suite import DecisionPoint
 
 
@@ -29,7 +29,7 @@ def try_swap(
 ) -> list[SwapTrial]:
     """Banks and notes are the planner's own: it reads each episode from the start and nominates as it goes."""
     sessions: dict[str, LocalSession] = {}
-    pairs = list(pairs)
+    planner, pairs = Unheeded(planner), list(pairs)
     memories: dict[int, Query] = {}
     for moment in sorted({id(m): m for pair in pairs for m in pair}.values(), key=lambda m: len(m.frames)):
         if (episode := moment.frames[0].episode) not in sessions:

@@ -15,6 +15,7 @@ from predimem.memory.even import EvenSelector
 from predimem.memory.events import EventSelector, alike
 from predimem.memory.notebook import NewestSelector, Notebook
 from predimem.memory.pauses import PauseDetector, Stillness
+from predimem.memory.questions import Questions
 from predimem.memory.votes import VoteSelector
 
 MAX_BACKLOG = 600  # frames
@@ -77,6 +78,7 @@ class MemoryBank:
         self.keeps = kind != "recent"
         self.capacity = spec.capacity if self.keeps else 0
         self.notebook = Notebook(spec) if kind == "notes" else None
+        self.questions = Questions()
         self._selector = _selector(spec, kind)
         self._stream: list[_Slot] = []  # the last window that was seen, then every unseen frame
         self._still_since: Frame | None = None
@@ -130,6 +132,11 @@ class MemoryBank:
         return self._pauses.run.stopped
 
     @property
+    def subtask(self) -> str:
+        """The last that `decided` was given."""
+        return self._pauses.run.subtask
+
+    @property
     def tick(self) -> int:
         """That of the last frame that the planner has read."""
         return max((slot.tick for slot in self._stream if slot.frame.number <= self.seen), default=0)
@@ -139,13 +146,19 @@ class MemoryBank:
             return None
         now, ticks = self.tick, {frame.number: tick for tick, frame in self._selector.kept.items()}
         ages = tuple(book.age(ticks.get(number, now - self.seen + number), now) for number in keyframes)
-        return NotesView(book.instruction, book.notes(now), ages, book.subtask, book.question)
+        return NotesView(book.instruction, book.notes(now), ages, book.subtask)
 
     def instruct(self, instruction: str) -> None:
         """With notes, each instruction begins as an episode does: with an empty bank, and the notes so far."""
         if self.notebook:
             self.notebook.begin(instruction)
             self._empty()
+
+    def go_on(self) -> None:
+        """The operator has answered."""
+        self.questions.go_on(self.newest)
+        if self.notebook:
+            self.notebook.go_on()
 
     def frame(self, number: int) -> Frame:
         if frame := self.find(number):
@@ -272,6 +285,7 @@ class MemoryBank:
             "stand_in": self._stand_in and [self._stand_in.stamp, self._stand_in.number],
             "edits": [dict(self.pinned), dict(self.dropped)],
             "position": [self.newest, self._cut, self.paused],
+            "questions": dict(vars(self.questions)),
             **({"notebook": self.notebook.save()} if self.notebook else {}),
         }
 
@@ -284,6 +298,7 @@ class MemoryBank:
         self._past = deque(past, self._past.maxlen)
         self.pinned, self.dropped = state["edits"]
         self.newest, self._cut, self.paused = state["position"]
+        self.questions = Questions(**state.get("questions", {}))
         if self.notebook:
             self.notebook.load(state["notebook"])
 

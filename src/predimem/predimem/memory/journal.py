@@ -24,7 +24,7 @@ from predimem.core.errors import InputError, PrediMemError, RefusedError
 from predimem.core.images import decode_compressed, encode_preview
 from predimem.core.messages import Frame
 from predimem.core.notes import NoteUpdate, split_change
-from predimem.core.protocols import Nomination
+from predimem.core.protocols import Doubt, Nomination
 from predimem.core.units import Image
 from predimem.memory.bank import MemoryBank, State
 from predimem.memory.notebook import Author, Entry
@@ -101,7 +101,7 @@ class BankSnapshot:
 
 
 NoteRecord = Instructed | NoteEdit | GoOn
-Record = Frame | Commit | Edit | Decided | Stop | NoteRecord | BankSnapshot
+Record = Frame | Commit | Edit | Decided | Stop | Doubt | NoteRecord | BankSnapshot
 _PLAIN: dict[str, Callable[..., Record]] = {  # by a key that only they have
     "subtask": Decided,
     "pin": Edit,
@@ -109,6 +109,7 @@ _PLAIN: dict[str, Callable[..., Record]] = {  # by a key that only they have
     "instruction": Instructed,
     "change": NoteEdit,
     "go_on": GoOn,
+    "kind": Doubt,
 }
 
 
@@ -129,10 +130,12 @@ def replay(bank: MemoryBank, record: Record) -> None:
         bank.add(record)
     elif isinstance(record, Instructed):
         bank.instruct(record.instruction)
+    elif isinstance(record, Doubt):
+        bank.questions.ask(record)
+    elif isinstance(record, GoOn):
+        bank.go_on()
     elif book := bank.notebook:
-        if isinstance(record, GoOn):
-            book.go_on()
-        elif record.carried:
+        if record.carried:
             key, value = split_change(record.change)
             book.entries[key] = Entry(value, record.by)
         else:
@@ -362,7 +365,7 @@ class _Images(Mapping[str, Image]):
         return len(self._images)
 
 
-def _encode(record: Commit | Edit | Decided | Stop | NoteRecord) -> dict[str, Any]:
+def _encode(record: Commit | Edit | Decided | Stop | Doubt | NoteRecord) -> dict[str, Any]:
     if isinstance(record, Commit):
         said = {"update": vars(record.update)} if record.update else {}
         return {"seen": record.seen, "nominations": [(n.frame, n.confidence) for n in record.nominations], **said}

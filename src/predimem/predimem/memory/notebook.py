@@ -11,6 +11,7 @@ from predimem.core.settings import MemorySpec
 from predimem.memory.events import is_new_event
 
 MAX_FAILURES = 5  # of one subtask, with no success between them
+GIVEN_UP = f"has failed {MAX_FAILURES} times"
 SAME_EVENT = 1.0  # seconds within which a second count of one key, or a second failure, is the first again
 
 Author = Literal["planner", "operator"]
@@ -143,7 +144,7 @@ class Notebook:
             if self.failed_at is None and tried not in ("", WATCH, DONE):
                 self.failures[tried] = self.failures.get(tried, 0) + 1
                 if self.failures[tried] >= MAX_FAILURES:
-                    self.question = f"“{tried}” has failed {MAX_FAILURES} times, and the robot waits for the operator"
+                    self.question = f"“{tried}” {GIVEN_UP}, and the robot waits for the operator"
             self.failed_at = tick
         elif self.failed_at is not None and tick - self.failed_at >= self._same_event // 2:
             self.failed_at = None

@@ -4,7 +4,7 @@ import math
 import zlib
 from collections import deque
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from predimem.core.errors import InputError, PrediMemError, RefusedError, explai
 from predimem.core.images import encode_preview
 from predimem.core.messages import WATCH, Bank, Episode, Frame, Message, Phase, Subtask
 from predimem.core.notes import MAX_NOTES, NotesView, NoteUpdate
-from predimem.core.protocols import Nomination
+from predimem.core.protocols import Doubt, Nomination
 from predimem.core.settings import MemoryKind, Settings
 from predimem.core.units import to_seconds
 from predimem.memory.bank import MAX_BACKLOG, MemoryBank
@@ -52,6 +52,10 @@ class MemoryView:
     recent: tuple[int, ...] = ()
     frames: tuple[Frame, ...] = ()
     notes: NotesView | None = None
+    # As in a `Query`.
+    question: str = ""
+    waived: tuple[str, ...] = ()
+    answered: int = -1
 
 
 class Memory(Protocol):
@@ -60,7 +64,12 @@ class Memory(Protocol):
     def read(self, episode: str, have: Collection[int]) -> MemoryView: ...
 
     def commit(
-        self, episode: str, seen: int, nominations: Sequence[Nomination], update: NoteUpdate | None = None
+        self,
+        episode: str,
+        seen: int,
+        nominations: Sequence[Nomination],
+        update: NoteUpdate | None = None,
+        doubt: Doubt | None = None,
     ) -> None: ...
 
 
@@ -101,6 +110,7 @@ class MemoryService(Component):
         self._rejoining = self._unread = False  # since a restart, no frame has come; the planner has not read
         self._lost = ""  # why the bank cannot be rebuilt
         self._full = ""
+        self._held = False  # the `watch` that stands is a doubt's
 
     @property
     def fault(self) -> str:
@@ -114,7 +124,8 @@ class MemoryService(Component):
 
     @property
     def question(self) -> str:
-        return self.bank.notebook.question if self.bank.notebook and self._episode.open else ""
+        book = self.bank.notebook
+        return (self.bank.questions.text or (book.question if book else "")) if self._episode.open else ""
 
     def receive(self, message: Message, now: int) -> None:
         if isinstance(message, Episode):
@@ -126,7 +137,7 @@ class MemoryService(Component):
                 self._add(frame)
         elif isinstance(message, Subtask):
             if self._pauses and self._episode.owns(message.episode):
-                self._apply(Decided(message.frame, message.text))
+                self._decide(message)
         elif isinstance(message, Frame):
             if self._episode.owns(message.episode):
                 self._add(message)
@@ -149,15 +160,25 @@ class MemoryService(Component):
         self._require(episode)
         self._fetch_notes()
         window, self._unread = self.bank.window(), False
+        # The other memories are baselines. They lose cues by design, and are scored on what the planner then does.
+        baseline = () if self._settings.memory in ("keyframes", "notes") else ("cue",)
+        asked = self.bank.questions
+        view = MemoryView(question=self.question, waived=(*baseline, *asked.waived), answered=asked.answered)
         if window is None:
-            return MemoryView(keyframes := tuple(self.bank.keyframes), notes=self.bank.notes_beside(keyframes))
+            keyframes = tuple(self.bank.keyframes)
+            return replace(view, keyframes=keyframes, notes=self.bank.notes_beside(keyframes))
         lacking = sorted({*window.keyframes, *window.recent}.difference(have))
         self.counters["frames_sent"] += len(lacking)
         frames, notes = tuple(map(self.bank.frame, lacking)), self.bank.notes_beside(window.keyframes)
-        return MemoryView(window.keyframes, window.recent, frames, notes)
+        return replace(view, keyframes=window.keyframes, recent=window.recent, frames=frames, notes=notes)
 
     def commit(
-        self, episode: str, seen: int, nominations: Sequence[Nomination], update: NoteUpdate | None = None
+        self,
+        episode: str,
+        seen: int,
+        nominations: Sequence[Nomination],
+        update: NoteUpdate | None = None,
+        doubt: Doubt | None = None,
     ) -> None:
         self._require(episode)
         update = update if self._episode.open else None  # a named memory is the operator's again
@@ -166,6 +187,8 @@ class MemoryService(Component):
         self._fetch_notes()  # a count goes on from what the operator has just made of it
         self._apply(Commit(seen, tuple(nominations), update if self.bank.notebook else None))
         self._keep_notes()
+        if doubt and self._may_ask(doubt):
+            self._apply(doubt)
         nominated = self._nominated | {nomination.frame: nomination.confidence for nomination in nominations}
         self._nominated = {f.number: nominated[f.number] for f in self.bank.recent if f.number in nominated}
         if self.bank.forgotten:
@@ -201,7 +224,7 @@ class MemoryService(Component):
             raise RefusedError("no episode is running, and only a named memory has notes between episodes")
 
     def go_on(self) -> None:
-        """The operator lets the robot try again. Raises `RefusedError`."""
+        """The operator lets the robot go on. Raises `RefusedError`."""
         if not self.question:
             raise RefusedError("the robot is not waiting for an answer")
         self._apply(GoOn())
@@ -276,6 +299,7 @@ class MemoryService(Component):
             age = to_seconds(episode.stamp - episode.started)
             self._rejoining = resumed or age > FRAME_HISTORY * self._settings.spec.period / 2
             self._unread = self._rejoining or age > 0
+        self._held = bool(self.bank.questions.text)
         if (book := self.bank.notebook) and not self._lost:
             try:
                 for edit in self._store.rejoin(book) if book.instruction else self._store.carry():
@@ -296,14 +320,32 @@ class MemoryService(Component):
             self._store.keep(self.bank.notebook, self._episode.open.episode)
             self._report()
 
-    def _hear(self, episode: Episode) -> None:
-        stopped = self._pauses and (episode.phase == Phase.PAUSED or episode.correction == WATCH)
-        if stopped != self.bank.stopped:
+    def _may_ask(self, doubt: Doubt) -> bool:
+        episode = self._episode.open
+        if episode is None or episode.correction not in ("", WATCH):  # the operator is in charge already
+            return False
+        return not self.question and doubt.text not in self.bank.questions.waived
+
+    def _decide(self, subtask: Subtask) -> None:
+        """A hold for a doubt is a pause of the subtask before it, and not that subtask's end."""
+        asked = self.bank.questions
+        self._held = subtask.text == WATCH and (bool(asked.text) or subtask.frame <= asked.answered)
+        self._apply(Decided(subtask.frame, (self._held and self.bank.subtask) or subtask.text))
+        if episode := self._episode.open:
+            self._follow_stop(episode)
+
+    def _follow_stop(self, episode: Episode) -> None:
+        held = episode.correction == WATCH if episode.correction else self._held
+        if (stopped := self._pauses and (episode.phase == Phase.PAUSED or held)) != self.bank.stopped:
             self._apply(Stop(stopped))
+
+    def _hear(self, episode: Episode) -> None:
+        self._follow_stop(episode)
         if self.bank.notebook and episode.instruction != self.bank.notebook.instruction:
             self._apply(Instructed(episode.instruction))
-        if self.question and episode.correction:
-            self.go_on()  # the operator has taken charge
+        # The operator has taken charge. But `watch` only gains time to type, and vouches for nothing doubtful.
+        if self.question and episode.correction and not (episode.correction == WATCH and self.bank.questions.text):
+            self.go_on()
         if self._journal and episode.phase == Phase.ENDED:
             self._journal.retry()
 

@@ -200,6 +200,8 @@ class Monitor(Component):
             return
         if run.outage and outcome in ("incomplete", "timeout", "unjudged"):
             outcome, reason = "fault", run.outage
+        elif run.noted.question and outcome in ("timeout", "cancelled"):
+            reason = "; ".join(filter(None, [reason, f"unanswered: {run.noted.question}"]))
         run.phase, self._next_beat = Phase.ENDED, now
         for verdict in run.recall.end(run.progress):
             run.note(now, *verdict)

@@ -14,6 +14,7 @@ from predimem.core.profile import Profile
 from predimem.core.settings import MemorySpec
 from predimem.core.units import NEVER, Image, to_ns
 from predimem.observation.aligner import Aligner, StampAligner
+from predimem.observation.freeze import FreezeDetector
 
 
 def slop(profile: Profile) -> int:
@@ -45,11 +46,13 @@ class Observer(Component):
         self._sets: deque[list[CameraImage]] = deque(maxlen=4)
         self._last_stamp = -NEVER
         self._last_number = -1
+        self._freezes = FreezeDetector()
 
     def receive(self, message: Message, now: int) -> None:
         if isinstance(message, Episode):
             if self._episode.update(message, now):
                 self._last_stamp, self._last_number = message.started - 1, -1
+                self._freezes = FreezeDetector([joint.name for joint in self._profile.joints])
         elif isinstance(message, JointReading):
             if message.positions.shape == (len(self._profile.joints),) and np.isfinite(message.positions).all():
                 self._joints.append(message)
@@ -94,10 +97,11 @@ class Observer(Component):
         self._last_stamp, self.warning = stamp, ""
 
         sent: list[Message] = []
+        joints = min(self._joints, key=lambda reading: abs(reading.stamp - stamp), default=None)
         if on_grid:
             self._last_number = number
-            sent.append(Frame(episode.episode, stamp, number, {name: pixels[name] for name in self._planner_cameras}))
-        joints = min(self._joints, key=lambda reading: abs(reading.stamp - stamp), default=None)
+            frame = Frame(episode.episode, stamp, number, {name: pixels[name] for name in self._planner_cameras})
+            sent.append(self._freezes.mark(frame, joints.positions if joints else None))
         if joints is None or abs(joints.stamp - stamp) > to_ns(self._profile.timeouts.joints):
             self.counters["images_without_joints"] += 1
             self.warning = f"no joint state on {self._profile.topics.joint_states} matches the images"

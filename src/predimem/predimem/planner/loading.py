@@ -11,7 +11,9 @@ from predimem.core.messages import MAX_SUBTASK_LENGTH
 from predimem.core.protocols import Answer, Planner, Query
 from predimem.core.settings import MemoryKind
 from predimem.core.source import ModelSource
+from predimem.planner.calibration import read_calibration
 from predimem.planner.checkpoint import BUILTIN, Checkpoint, describe_checkpoint, open_checkpoint
+from predimem.planner.doubt import with_doubts
 from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
 
@@ -76,7 +78,11 @@ class ChatSource(PlannerSource):
         from predimem.planner.chat.address import parse_address
         from predimem.planner.chat.planner import TIMEOUT, ChatPlanner
 
-        return ChatPlanner(parse_address(self.spec), max(TIMEOUT, self.timeout or 0), self.subtasks)
+        address = parse_address(self.spec)
+        named = Path(address.options.manifest).expanduser()
+        calibration = read_calibration(named if named.is_dir() else named.parent) if address.options.manifest else None
+        planner = ChatPlanner(address, max(TIMEOUT, self.timeout or 0), self.subtasks)
+        return with_doubts(planner, self.manifest, calibration)
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -107,7 +113,9 @@ class VlmSource(PlannerSource):
         folder, _ = self.locate()
         from predimem.planner.vlm import load_vlm_planner
 
-        return load_vlm_planner(folder, subtasks=self.subtasks)
+        calibration = read_calibration(self.checkpoint.adapter or self.checkpoint.model)
+        planner = load_vlm_planner(folder, subtasks=self.subtasks)
+        return with_doubts(planner, self.manifest, calibration)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:

@@ -4,6 +4,8 @@ import math
 import os
 from collections.abc import Mapping
 
+from numpy.typing import ArrayLike
+
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Planner
@@ -11,7 +13,7 @@ from predimem.core.settings import MemoryKind, Settings, memory_kind
 from predimem.core.units import Image
 from predimem.memory.named import StoredNote
 from predimem.memory.service import MemoryService
-from predimem.runtime.inputs import check_picture, read_picture, read_prompt, read_stopped, read_time
+from predimem.runtime.inputs import check_picture, read_joints, read_picture, read_prompt, read_stopped, read_time
 from predimem.runtime.planner_session import LocalSession
 from predimem.runtime.registry import find_learned_planner
 
@@ -84,11 +86,14 @@ class Director:
         self._memory, self._time = self._session.memory, -math.inf
         self._planner.reset()
 
-    def step(self, images: Mapping[str, Image], time: float, stopped: bool = False) -> str:
+    def step(
+        self, images: Mapping[str, Image], time: float, stopped: bool = False, joints: ArrayLike | None = None
+    ) -> str:
         """Takes RGB images by camera name, at any rate. `time` is in seconds, on any clock that never goes back.
 
         It waits for the planner at the first frame and at each full window. `watch` and `done` mean: keep still.
         `stopped` says that your program holds the robot, which is then never taken for the end of a movement.
+        `joints`, in radians, tell a frozen camera from a still scene where the pictures have no noise.
         """
         if (session := self._session) is None:
             raise InputError("no episode has begun; call `start` with its instruction")
@@ -100,11 +105,12 @@ class Director:
         if now < self._time:
             raise InputError(f"the time must not go back from {self._time} to {time}; call `start` for a new episode")
         given = {name: check_picture(images[name], name) for name in self._cameras or images}
+        positions = read_joints(joints)
         session.set_stopped(read_stopped(stopped))
         is_frame = session.number_at(now) > session.newest
         if is_frame:
             # A camera's driver may write its next picture into the same array.
-            session.observe({name: read_picture(image, name).copy() for name, image in given.items()}, now)
+            session.observe({name: read_picture(image, name).copy() for name, image in given.items()}, now, positions)
         self._time = now
         if is_frame and session.window_is_full:
             session.catch_up()

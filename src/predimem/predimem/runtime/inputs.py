@@ -6,9 +6,9 @@ import numpy as np
 
 from predimem.core.errors import InputError
 from predimem.core.images import resize
-from predimem.core.units import Image
+from predimem.core.units import Array, Image
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
-from predimem.policy.openpi_messages import summary
+from predimem.policy.openpi_messages import numbers, summary
 
 MAX_TIME = 1e10  # seconds; a Unix time fits
 MIN_SIDE, MAX_SIDE = 16, 512  # larger images are shrunk, which bounds what a client's memory can hold
@@ -43,6 +43,15 @@ def read_time(value: object) -> float | None:
     if not isinstance(value, int | float) or not math.fabs(value) < MAX_TIME:
         raise InputError(f"`time` must be in seconds, below {MAX_TIME:g}, and is {value!r:.40}")
     return value
+
+
+def read_joints(value: object) -> Array | None:
+    if value is None:
+        return None
+    joints = numbers(list(value) if isinstance(value, tuple) else value)
+    if joints is None or joints.ndim != 1 or not np.isfinite(joints).all():
+        raise InputError(f"`joints` must be a list of finite numbers, and is {summary(value)}")
+    return joints.astype(np.float64)
 
 
 def check_picture(value: object, name: str) -> Image:

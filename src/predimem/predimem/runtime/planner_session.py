@@ -2,17 +2,18 @@
 
 import math
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from predimem.core.errors import AnswerError, PrediMemError
 from predimem.core.messages import DONE, WATCH, Episode, Frame, Phase, Subtask, clean_subtask, same_words
 from predimem.core.notes import EARLIER, NoteUpdate, clean_answer
 from predimem.core.profile import Timeouts
-from predimem.core.protocols import Nomination, Planner, Query
+from predimem.core.protocols import DOUBT_KINDS, MAX_DOUBT_LENGTH, Answer, Doubt, Nomination, Planner, Query
 from predimem.core.settings import Settings
-from predimem.core.units import Image, to_ns, to_seconds
+from predimem.core.units import Array, Image, to_ns, to_seconds
 from predimem.memory.service import Memory, MemoryService, MemoryView
+from predimem.observation.freeze import FreezeDetector
 from predimem.runtime.trace import Call, printable
 
 
@@ -26,6 +27,7 @@ class PlannerCall:
     error: PrediMemError | None = None
     output: str = ""  # the model's own text, where it was no answer
     update: NoteUpdate | None = None
+    doubt: Doubt | None = None  # that is to become a question
 
     @property
     def newest(self) -> Frame:
@@ -59,12 +61,13 @@ class PlannerCall:
             ages=tuple(self.query.ages),
             status=self.status,
             wrote=self.update.notes if self.update else (),
-            held=bool(self.query.question),
+            held=bool(self.query.question or self.doubt),
         )
 
 
 def build_query(instruction: str, view: MemoryView, frames: Mapping[int, Frame]) -> Query:
-    query = Query(instruction, [frames[n] for n in view.keyframes], [frames[n] for n in view.recent])
+    keyframes, recent = [frames[n] for n in view.keyframes], [frames[n] for n in view.recent]
+    query = Query(instruction, keyframes, recent, question=view.question, waived=view.waived, answered=view.answered)
     # With notes the memory says which instruction stands, since its bank must be that one's.
     return replace(query, **vars(view.notes)) if view.notes else query
 
@@ -77,13 +80,42 @@ def ask(planner: Planner, query: Query) -> PlannerCall:
         text = clean_subtask(answer.subtask)
         # These two are ours and not the policy's, however a model spells them.
         subtask = next((word for word in (WATCH, DONE) if same_words(text, word)), text)
+        doubt = _raised(answer.doubt, query)
+        subtask = WATCH if query.question or doubt else subtask
+        call = PlannerCall(query, subtask, answer.nominations, doubt=None if query.question else doubt)
         if query.notes is None:
-            return PlannerCall(query, subtask, answer.nominations)
-        subtask = WATCH if query.question else subtask
-        update = NoteUpdate(query.instruction, subtask, *clean_answer(answer.status, answer.notes))
-        return PlannerCall(query, subtask, answer.nominations, update=update)
+            return call
+        # A planner that is lost must not spoil notes that outlast the episode.
+        said = () if doubt else clean_answer(answer.status, answer.notes)
+        return replace(call, update=NoteUpdate(query.instruction, subtask, *said))
     except AnswerError as error:
         return PlannerCall(query, error=error, output=str(answer.subtask) if answer else error.output)
+
+
+def _raised(doubt: Doubt | None, query: Query) -> Doubt | None:
+    if doubt is None or query.waives(doubt):
+        return None
+    if doubt.kind not in DOUBT_KINDS or not (0 < len(doubt.text) <= MAX_DOUBT_LENGTH and doubt.text.isprintable()):
+        raise AnswerError(f"a doubt needs a known kind and a short, printable text, and is {doubt!r:.120}")
+    return doubt
+
+
+class Unheeded:
+    """For scoring a planner on recordings, where nothing moves and nobody could answer. It keeps the first doubt."""
+
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+        self.first: tuple[int, Doubt] | None = None  # with the newest frame of its call
+
+    def reset(self) -> None:
+        self._planner.reset()
+        self.first = None
+
+    def plan(self, query: Query) -> Answer:
+        answer = self._planner.plan(query)
+        if answer.doubt and not self.first:
+            self.first = query.recent[-1].number, answer.doubt
+        return replace(answer, doubt=None)
 
 
 class PlannerSession:
@@ -117,7 +149,7 @@ class PlannerSession:
 
     def commit(self, call: PlannerCall) -> None:
         """After a malformed answer too, or a model that fails on one window would fail on it for ever."""
-        self._memory.commit(self.episode, call.newest.number, call.nominations, call.update)
+        self._memory.commit(self.episode, call.newest.number, call.nominations, call.update, call.doubt)
 
     def plan(self, query: Query) -> PlannerCall:
         """Asks and commits. If either raises, the window stays unseen, and the next call reads it again."""
@@ -143,6 +175,7 @@ class LocalSession(PlannerSession):
         lifetime: Seconds of frames for which a subtask stands while the planner's answers are malformed.
         pauses: As for `MemoryService`.
         name: The same.
+        joint_names: As for `FreezeDetector`.
     """
 
     def __init__(  # noqa: PLR0913
@@ -155,7 +188,9 @@ class LocalSession(PlannerSession):
         lifetime: float = Timeouts().subtask,
         pauses: bool = True,
         name: str = "",
+        joint_names: Sequence[str] = (),
     ) -> None:
+        self._freezes = FreezeDetector(joint_names)
         self.memory = MemoryService(settings, pauses=pauses, name=name)
         super().__init__(planner, self.memory, episode or uuid.uuid4().hex, instruction)
         self._spec, self._lifetime = settings.spec, lifetime
@@ -196,16 +231,16 @@ class LocalSession(PlannerSession):
             return self.newest + 1
         return int((time - self._start) / self._spec.period + 1e-4)
 
-    def observe(self, images: Mapping[str, Image], time: float | None) -> None:
+    def observe(self, images: Mapping[str, Image], time: float | None, joints: Array | None = None) -> None:
         """The first images in each period of the grid become its frame."""
         if self.newest < 0:
             self._start = time
         if (number := self.number_at(time)) > self.newest:
-            self.add(Frame(self.episode, number * to_ns(self._spec.period), number, images))
+            self.add(Frame(self.episode, number * to_ns(self._spec.period), number, images), joints)
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, joints: Array | None = None) -> None:
         self.newest = frame.number
-        self.memory.receive(frame, 0)
+        self.memory.receive(self._freezes.mark(frame, joints), 0)
 
     def deliver(self, call: PlannerCall) -> None:
         """A committed call's answer arrives, as it does on the graph's topic."""

@@ -268,4 +268,8 @@ class _AliasedPlanner:
         return self._planner.plan(replace(query, keyframes=keyframes, recent=recent))
 
     def _renamed(self, frame: Frame) -> Frame:
-        return replace(frame, images={name: frame.images[own] for name, own in self._aliases.items()})
+        def named(cameras: Sequence[str]) -> tuple[str, ...]:
+            return tuple(name for name, own in self._aliases.items() if own in cameras)
+
+        images = {name: frame.images[own] for name, own in self._aliases.items()}
+        return replace(frame, images=images, unchanged=named(frame.unchanged), frozen=named(frame.frozen))

@@ -5,6 +5,7 @@ import typer
 from predimem_cli.commands import (
     bench_chunks,
     bench_data,
+    bench_doubt,
     bench_eval,
     bench_graph,
     bench_labels,
@@ -23,4 +24,5 @@ app.command("eval")(bench_eval.evaluation)
 app.command("official")(bench_official.official_loop)
 app.command("chunks")(bench_chunks.chunks)
 app.command("labels")(bench_labels.labels)
+app.command("doubt")(bench_doubt.doubt)
 app.command("data")(bench_data.data)

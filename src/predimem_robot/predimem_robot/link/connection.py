@@ -11,7 +11,7 @@ from predimem.core.errors import InputError, PrediMemError
 from predimem_robot.link.handshake import Handshake, mismatch, printable
 from predimem_robot.link.wire import PacketError, load
 
-PROTOCOL = 3
+PROTOCOL = 4
 
 
 class LinkError(PrediMemError):

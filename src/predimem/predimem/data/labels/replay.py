@@ -11,7 +11,7 @@ from predimem.core.units import to_ns
 from predimem.data.episode import StoredEpisode
 from predimem.data.frame_grid import Grid, grid_images, grid_of
 from predimem.planner.prompt import MAX_INSTRUCTION_LENGTH
-from predimem.runtime.planner_session import LocalSession, PlannerCall
+from predimem.runtime.planner_session import LocalSession, PlannerCall, Unheeded
 
 
 class UnfitEpisodeError(InputError):
@@ -26,6 +26,7 @@ class Replay:
     answers: list[tuple[int, str]]  # each call's newest frame, and its subtask; "" where it gave no answer
     keyframes: list[int]  # the bank at the end
     failure: str  # why the last call that gave no answer did not
+    doubt: str = ""  # when and why the robot would first have held
 
 
 def require_fit(episode: StoredEpisode, cameras: Sequence[str]) -> None:
@@ -49,7 +50,8 @@ def replay(
     except InputError as error:
         raise UnfitEpisodeError(str(error)) from error
     places = {number: place for place, number in enumerate(grid.numbers.tolist())}
-    session = LocalSession(planner, settings, instruction or episode.info.instruction)
+    unheeded = Unheeded(planner)
+    session = LocalSession(unheeded, settings, instruction or episode.info.instruction)
     bank, frames = session.memory.bank, _frames(session.episode, episode, cameras, grid)
     later = {grid.place(each.start): each.instruction for each in episode.info.instructions}
     coming = next(frames, None)
@@ -71,7 +73,9 @@ def replay(
             session.deliver(under_way)
         under_way, failure = call, str(call.error or failure)
         answers.append((places[call.newest.number], call.subtask))
-    return Replay(grid, answers, [places[number] for number in bank.keyframes], failure)
+    first = unheeded.first
+    doubt = f"at {grid.times[places[first[0]]]:.1f} s the robot would have held: {first[1].text}" if first else ""
+    return Replay(grid, answers, [places[number] for number in bank.keyframes], failure, doubt)
 
 
 def _frames(name: str, episode: StoredEpisode, cameras: Sequence[str], grid: Grid) -> Iterator[Frame]:

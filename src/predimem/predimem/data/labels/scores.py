@@ -129,6 +129,8 @@ def score_dataset(
         found.scores[name], confused = score(episode.info, run, tolerance)
         found.confusions += confused
         found.episodes.append(row := {"name": name} | found.scores[name].model_dump() | _calls(episode, run))
+        if run.doubt:
+            found.warnings.append(f"{name}: {run.doubt}")
         if run.failure:
             found.warnings.append(f"{name}: {row['failed_calls']} calls gave no answer: {run.failure}")
         progress("replaying", done, len(fit))

@@ -11,7 +11,7 @@ from predimem.core.protocols import Planner
 from predimem.evaluation.diagnosis.evidence import Evidence
 from predimem.evaluation.results import Method
 from predimem.memory.service import MemoryView
-from predimem.runtime.planner_session import ask, build_query
+from predimem.runtime.planner_session import Unheeded, ask, build_query
 from predimem.runtime.registry import find_planner
 from predimem.runtime.trace import Call
 
@@ -65,7 +65,7 @@ def ablate(  # noqa: PLR0913
         noted = NotesView(instruction, tuple(note for note in notes if note is not without), aged, before)
         view = MemoryView(bank, call.recent, notes=None if call.notes is None else noted)
         query = build_query(instruction, view, frames)
-        return ask(planner, replace(query, excluded=frozenset(excluded))).subtask or NO_ANSWER
+        return ask(Unheeded(planner), replace(query, excluded=frozenset(excluded))).subtask or NO_ANSWER
 
     def changes_without(count: int) -> list[Change]:
         # The newest first: each prompt then shares the longest start with the last, which a model has cached.

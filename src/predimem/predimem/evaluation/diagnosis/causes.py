@@ -10,6 +10,7 @@ from predimem.core.config import Config
 from predimem.core.messages import DONE, WATCH, same_words
 from predimem.evaluation.diagnosis.reference import Reference
 from predimem.evaluation.results import Method
+from predimem.memory.notebook import GIVEN_UP
 from predimem.monitor.result import PROBLEMS, EpisodeResult, Event, is_help
 from predimem.motion.chunk_follower import STALE_JOINTS
 from predimem.runtime.trace import Call, Trace
@@ -20,6 +21,7 @@ Cause = Literal[
     "window_misread",
     "switched_early",
     "switched_late",
+    "planner_asked",
     "policy_failed",
     "fault",
     "unknown",
@@ -197,10 +199,9 @@ class _CauseFinder:
                 else " It had no notes."
             )
         if call.held:
-            cause, why = (
-                "policy_failed",
-                f"From call {number} the robot waited for the operator, after repeated failures.",
-            )
+            question = next((event.text for event in self._result.events if event.kind == "question"), "")
+            cause = "policy_failed" if GIVEN_UP in question else "planner_asked"
+            why = _sentence(f"From call {number} the robot waited for the operator: {question}")
         return Diagnosis(
             cause=cause,
             explanation=why,

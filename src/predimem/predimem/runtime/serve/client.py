@@ -71,6 +71,7 @@ class ServedClient:
                 service.lag,
                 service.profile.timeouts.subtask,
                 service.memory_name,
+                () if request.libero else [joint.name for joint in service.profile.joints],
             )
         self._episode.advance(request)
         session = self._episode.session
@@ -87,6 +88,7 @@ class ServedClient:
             "keyframes": list(session.view.keyframes),
             "new_episode": beginning,
             "warning": warning,
+            "question": session.memory.question,
             **_noted(session),
         }
 
@@ -130,7 +132,7 @@ def _noted(session: LocalSession) -> Fields:
     if session.view.notes is None:
         return {}
     notes = {note.key: note.value for note in session.memory.notes}
-    return {"notes": notes, "status": session.status, "question": session.memory.question}
+    return {"notes": notes, "status": session.status}
 
 
 def hold(request: ClientRequest, profile: Profile, shape: tuple[int, ...] | None, last: Array | None) -> Array:

@@ -1,5 +1,6 @@
 """One client's episode, and its turns at the planner that all clients share."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from predimem.core.errors import InputError
@@ -37,14 +38,24 @@ class ServedEpisode:
         lag: How many frames the planner may be behind before a request waits for it.
         lifetime: As for `LocalSession`.
         name: The same.
+        joint_names: The same.
     """
 
     def __init__(  # noqa: PLR0913, PLR0917
-        self, shared: SharedPlanner, settings: Settings, first: ClientRequest, lag: int, lifetime: float, name: str = ""
+        self,
+        shared: SharedPlanner,
+        settings: Settings,
+        first: ClientRequest,
+        lag: int,
+        lifetime: float,
+        name: str = "",
+        joint_names: Sequence[str] = (),
     ) -> None:
         self._shared, self._first, self._lag = shared, first, lag
         # Its id is never the client's, which another client may use too.
-        self.session = LocalSession(shared.planner, settings, first.prompt, lifetime=lifetime, name=name)
+        self.session = LocalSession(
+            shared.planner, settings, first.prompt, lifetime=lifetime, name=name, joint_names=joint_names
+        )
         self._call: Future[PlannerCall] | None = None
         self._time = first.time
 
@@ -67,7 +78,7 @@ class ServedEpisode:
         session.set_stopped(request.stopped)
         if request.go_on and session.memory.question:
             session.memory.go_on()
-        session.observe(request.images, request.time)
+        session.observe(request.images, request.time, request.state)
         while True:
             if self._call and (self._call.done() or self._behind):
                 call, self._call = self._call.result(), None

@@ -29,7 +29,7 @@ function answerRows(call, instruction) {
     "dl.answer",
     instruction && row("Told", instruction),
     row("Answered", call.subtask && el("strong", call.subtask), fate),
-    call.held && row("Held", "for the operator, after repeated failures"),
+    call.held && row("Held", "until the operator answers a question"),
     call.status && call.status !== "under way" && row("Attempt", call.status),
     call.wrote?.length > 0 && row("Wrote", call.wrote.map((change) => el("code", change))),
     call.output && row("Its text", el("pre", call.output)),

@@ -6,6 +6,7 @@ const CAUSES = {
   window_misread: ["Window misread", "A wrong answer, before there was anything to remember beyond the recent window."],
   switched_early: ["Switched early", "The planner left the due subtask for the next one before it was finished."],
   switched_late: ["Switched late", "The planner stayed with a subtask after the oracle had moved on."],
+  planner_asked: ["Planner asked", "The planner doubted its instruction or what it saw, and the robot held."],
   policy_failed: ["Policy failed", "Told the right subtask, the policy dropped the item, stalled or broke a rule."],
   fault: ["Fault", "A node, a server or a setting failed, or the planner gave no usable answers."],
   unknown: ["Cannot be told", "There is nothing to compare the episode with."],
