@@ -12,6 +12,7 @@ import pytest
 
 import predimem
 from aloha_bringup import profiles
+from predimem import Director
 from predimem.data.episode import open_dataset
 from predimem.planner.checkpoint import BUILTIN
 from support.short_task import write_short_task
@@ -103,6 +104,9 @@ def test_generate_then_train_then_eval(tmp_path, cli, inline_workers):
     report = parsed(cli(f"eval {short} --planner tiny --memory recent --no-early-done --seed 7 --trials 1 --json"))
     assert (report["tsr"], report["episodes"][0]["keyframes"]) == (0, [])
     assert "done" not in report["episodes"][0]["subtasks"]
+    (director := Director("tiny")).start("Stop. Do not move.")
+    assert director.step({"cam_high": next(episode.images("cam_high"))}, 0) == "watch"
+    assert "not taught" in director.question
 
 
 @pytest.mark.parametrize(

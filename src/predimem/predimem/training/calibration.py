@@ -23,8 +23,10 @@ from predimem.planner.calibration import (
     change,
     describe,
     detail,
+    read_calibration,
     thumbnail,
 )
+from predimem.planner.checkpoint import Checkpoint
 from predimem.training.corpus import UNTAUGHT, Corpus, CorpusEpisode, Meter
 
 EPISODES, FRAMES, MOST_FRAMES = 60, 240, 64  # of a task, at most; of a task, at least; of an episode where that allows
@@ -32,7 +34,7 @@ FOLDS = 5
 AXES = 14
 LEAST_SPREAD = 5
 RARE = 0.99  # the quantile of held-out distances that the limit rests on
-MARGIN = 1.3
+MARGIN = 1.15
 FAINT = 0.4  # of the least brightness, detail or cue in the data
 BLACK = 16  # of 255: such a picture in the data is a camera's fault too
 CUE_EPISODES = 3  # fewer may all begin with `watch` by chance
@@ -78,7 +80,9 @@ def calibrate(
     )
 
 
-def write_calibration(calibration: Calibration, folder: Path) -> None:
+def write_calibration(folder: Path, corpus: Corpus, cache: Path, meter: Meter, base: Checkpoint | None = None) -> None:
+    known = read_calibration(base.adapter or base.model) if base else None
+    calibration = calibrate(corpus, corpus.pixels(cache, meter), meter, base=known)
     write_atomically(folder / CALIBRATION, calibration.model_dump_json().encode() + b"\n")
 
 

@@ -19,6 +19,7 @@ from predimem.planner.checkpoint import MANIFEST, READER, Checkpoint
 from predimem.planner.instruction_reader import find_reader
 from predimem.planner.manifest import Manifest
 from predimem.planner.weights import avoid_cudnn_attention, explain_out_of_memory
+from predimem.training.calibration import write_calibration
 from predimem.training.corpus import Corpus, Meter
 from predimem.training.devices import REMEDY, DeviceSetup, DistributedModule, move
 from predimem.training.distributed import Ranks, join_ranks
@@ -160,6 +161,7 @@ def _train(  # noqa: PLR0913, PLR0917
         ranks.on_main(lambda: write_atomically(out / "validation.json", validation.model_dump_json(indent=2).encode()))
         if small and not recipe.lora:
             ranks.on_main(lambda: rehearsal.write(out / REHEARSAL, network, corpus, features))
+        ranks.on_main(lambda: write_calibration(out, corpus, cache, meter, base=found[0] if found else None))
         if base:
             base.save(out, ranks)
         else:

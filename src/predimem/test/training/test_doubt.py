@@ -14,7 +14,7 @@ from predimem.observation.freeze import FreezeDetector
 from predimem.planner.calibration import CALIBRATION, read_calibration
 from predimem.planner.doubt import with_doubts
 from predimem.planner.manifest import Manifest
-from predimem.training.calibration import calibrate, write_calibration
+from predimem.training.calibration import calibrate
 from predimem.training.corpus import Corpus
 from predimem.training.recipe import Recipe
 from support import SAMPLES
@@ -45,7 +45,8 @@ def calibrated(folder, instruction=LAMP, base=None, seeds=8, **look):
         pictures = {"eye": [encode_png(scene(seed, number, **look)) for number in range(40)]}
         write_episode(folder / f"{seed}.episode", info, Signals(times, still, still, times, still, still), pictures)
     corpus = Corpus(open_dataset(folder), Recipe(cameras=("eye",), image=SIZE))
-    write_calibration(calibrate(corpus, corpus.pixels(folder, print), lambda *_: None, base=base), folder)
+    calibration = calibrate(corpus, corpus.pixels(folder, print), print, base=base)
+    (folder / CALIBRATION).write_text(calibration.model_dump_json() + "\n")
     return read_calibration(folder)
 
 
