@@ -131,12 +131,15 @@ class Calibration(Config):
     cameras: dict[str, Camera]
     scenes: tuple[Scene, ...]
     cues: dict[str, Cue] = Field(default_factory=dict)  # by instruction
+    complete: bool = True  # unless the planner has also learned tasks that have no scene here
 
     def scenes_of(self, instruction: str) -> list[Scene]:
         """Those that it may be given in. For one that no task lists, that is any."""
         key = _any_number(instruction)
         own = [scene for scene in self.scenes if key in map(_any_number, scene.instructions)]
-        return [*own, *(scene for scene in self.scenes if not scene.instructions)] if own else list(self.scenes)
+        if own:
+            return [*own, *(scene for scene in self.scenes if not scene.instructions)]
+        return list(self.scenes) if self.complete else []
 
 
 def _any_number(text: str) -> str:

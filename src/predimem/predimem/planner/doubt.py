@@ -22,7 +22,7 @@ class DoubtingPlanner:
     """It keeps nothing between calls, so it survives a restart, and episodes may share it.
 
     Args:
-        read: Without one, only the very words that were taught are known.
+        read: Without one, only the very words that were taught are known. With `own_words`, any are.
     """
 
     def __init__(
@@ -31,8 +31,9 @@ class DoubtingPlanner:
         self.spec, self.least_latency = manifest.spec, manifest.least_latency
         self._planner, self._manifest, self._calibration = planner, manifest, calibration
         self._taught = sorted({text for scene in calibration.scenes for text in scene.instructions})
-        listed = all(scene.instructions for scene in calibration.scenes)
-        self._read = read or (lambda text: text if text in self._taught or not listed else None)
+        self._reader = read
+        listed = calibration.complete and all(scene.instructions for scene in calibration.scenes)
+        self._knows_any = manifest.own_words or not (read or listed)
 
     def reset(self) -> None:
         self._planner.reset()
@@ -57,6 +58,11 @@ class DoubtingPlanner:
         if doubt := next((doubt for doubt in doubts() if not query.waives(doubt)), None):
             return replace(answer, doubt=doubt)
         return self._after_cue(answer, query, instruction, usable, thumbnails) if usable else answer
+
+    def _read(self, text: str) -> str | None:
+        if text in self._taught:
+            return text
+        return (self._reader and self._reader(text)) or (text if self._knows_any else None)
 
     def _thumbnails(self, frame: Frame) -> dict[str, Floats]:
         return dict(zip(self._manifest.cameras, map(thumbnail, self._manifest.images_of(frame)), strict=True))

@@ -111,11 +111,13 @@ class VlmSource(PlannerSource):
 
     def load(self) -> Planner:
         folder, _ = self.locate()
+        from predimem.planner.instruction_reader import find_reader
         from predimem.planner.vlm import load_vlm_planner
 
         calibration = read_calibration(self.checkpoint.adapter or self.checkpoint.model)
         planner = load_vlm_planner(folder, subtasks=self.subtasks)
-        return with_doubts(planner, self.manifest, calibration)
+        reader = find_reader(self.checkpoint) if calibration else None
+        return with_doubts(planner, self.manifest, calibration, reader.read if reader else None)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:

@@ -1,7 +1,7 @@
 """Finds the limits by which a planner knows that it is lost, from episodes that each fit has not seen."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from predimem.planner.calibration import (
     thumbnail,
 )
 from predimem.planner.checkpoint import Checkpoint
+from predimem.training.augmentation import Pictures, random_looks
 from predimem.training.corpus import UNTAUGHT, Corpus, CorpusEpisode, Meter
 
 EPISODES, FRAMES, MOST_FRAMES = 60, 240, 64  # of a task, at most; of a task, at least; of an episode where that allows
@@ -40,21 +41,17 @@ BLACK = 16  # of 255: such a picture in the data is a camera's fault too
 CUE_EPISODES = 3  # fewer may all begin with `watch` by chance
 EARLY, LATE = 5.0, 10.0  # seconds: the most for `Cue.early`, and the least for `Cue.late`
 
-Pictures = NDArray[np.uint8]
-Augment = Callable[[Pictures, np.random.Generator], Pictures]
 
+def calibrate(corpus: Corpus, pixels: Pictures, meter: Meter, base: Calibration | None = None) -> Calibration:
+    """Augmented pictures count too: what the planner learned to cope with is no reason to doubt.
 
-def calibrate(
-    corpus: Corpus, pixels: Pictures, meter: Meter, augment: Augment | None = None, base: Calibration | None = None
-) -> Calibration:
-    """Args:
-    pixels: (frames, cameras, height, width, 3)
-    augment: Training's. What the planner learned to cope with is no reason to doubt.
-    base: That of the planner that this one was trained on from, whose scenes stay known.
+    Args:
+        pixels: (frames, cameras, height, width, 3)
+        base: That of the planner that this one was trained on from, whose scenes stay known.
     """
     tasks, rng = defaultdict(list), np.random.default_rng(0)
-    for task, clip in zip(corpus.clip_tasks, corpus.clips, strict=True):
-        tasks[task].append(clip)
+    for clip in corpus.clips:
+        tasks[clip.task].append(clip)
     cameras, views = {}, defaultdict[str, dict[str, View]](dict)
     for index, name in enumerate(corpus.cameras):
         levels, descriptors = [], {}
@@ -62,7 +59,7 @@ def calibrate(
             descriptors[task] = list[Floats]()
             for frames in _sample(clips):
                 pictures = np.asarray(pixels[frames, index])
-                thumbs = list(map(thumbnail, [*pictures, *(augment(pictures, rng) if augment else ())]))
+                thumbs = list(map(thumbnail, [*pictures, *(random_looks(pictures, rng) if corpus.looks > 1 else ())]))
                 levels += [(brightness(thumb), detail(thumb)) for thumb in thumbs[::3]]
                 descriptors[task].append(np.stack(list(map(describe, thumbs))))
             meter("calibrating", index * len(tasks) + done, len(corpus.cameras) * len(tasks), "")
@@ -83,6 +80,8 @@ def calibrate(
 def write_calibration(folder: Path, corpus: Corpus, cache: Path, meter: Meter, base: Checkpoint | None = None) -> None:
     known = read_calibration(base.adapter or base.model) if base else None
     calibration = calibrate(corpus, corpus.pixels(cache, meter), meter, base=known)
+    if base and base.manifest.tasks and not (known and known.complete):
+        calibration = calibration.model_copy(update={"complete": False})
     write_atomically(folder / CALIBRATION, calibration.model_dump_json().encode() + b"\n")
 
 

@@ -108,8 +108,7 @@ class Corpus:
         self.fingerprint = digest([episode.fingerprint for episode in episodes], recipe.spec.period)
         self.pictures = digest(self.fingerprint, recipe.cameras, recipe.image, recipe.perturb)
         self.tasks = tuple(sorted({episode.info.task for episode in episodes}))
-        self.clip_tasks = [episode.info.task for episode in episodes]
-        self.cameras, self.period = recipe.cameras, recipe.spec.period
+        self.cameras, self.period, self.looks = recipe.cameras, recipe.spec.period, recipe.looks
         for task in sorted(recipe.emphasis.keys() - set(self.tasks)):
             raise unknown("task in the recipe's emphasis", task, self.tasks)
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)

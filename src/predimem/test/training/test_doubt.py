@@ -14,6 +14,7 @@ from predimem.observation.freeze import FreezeDetector
 from predimem.planner.calibration import CALIBRATION, read_calibration
 from predimem.planner.doubt import with_doubts
 from predimem.planner.manifest import Manifest
+from predimem.training.augmentation import random_looks
 from predimem.training.calibration import calibrate
 from predimem.training.corpus import Corpus
 from predimem.training.recipe import Recipe
@@ -34,7 +35,7 @@ def scene(seed, number, *, noise=0, colour=(220, 30, 30), lamp=True):
     return (image + np.random.default_rng([seed, number]).normal(0, noise, image.shape)).clip(0, 255).astype(np.uint8)
 
 
-def calibrated(folder, instruction=LAMP, base=None, seeds=8, **look):
+def calibrated(folder, instruction=LAMP, base=None, seeds=8, looks=1, **look):
     times, still = 0.2 * np.arange(40), np.zeros((40, 0))
     wait = LIT * look.get("lamp", True)
     labels = {"subtasks": spans_of(["watch"] * wait + ["fetch"] * (40 - wait)), "keyframes": (0, LIT)}
@@ -44,7 +45,7 @@ def calibrated(folder, instruction=LAMP, base=None, seeds=8, **look):
         info = EpisodeInfo(task=f"toy/{len(instruction)}", seed=seed, instruction=instruction, **labels, **shape)
         pictures = {"eye": [encode_png(scene(seed, number, **look)) for number in range(40)]}
         write_episode(folder / f"{seed}.episode", info, Signals(times, still, still, times, still, still), pictures)
-    corpus = Corpus(open_dataset(folder), Recipe(cameras=("eye",), image=SIZE))
+    corpus = Corpus(open_dataset(folder), Recipe(cameras=("eye",), image=SIZE, looks=looks))
     calibration = calibrate(corpus, corpus.pixels(folder, print), print, base=base)
     (folder / CALIBRATION).write_text(calibration.model_dump_json() + "\n")
     return read_calibration(folder)
@@ -135,6 +136,25 @@ def test_a_planner_that_was_trained_on_knows_its_old_scene_and_its_new_one_and_t
     both = calibrated(tmp_path, OTHER, exact, seeds=4, **green)
     for instruction, look, told in ((LAMP, {}, ""), (OTHER, green, ""), (LAMP, green, "the scene")):
         assert run(both, (scene(9, n, **look) for n in range(30)), instruction)[0].question[:9] == told
+
+
+def test_a_rewording_is_checked_as_the_instruction_that_it_means(exact):
+    director = Director(with_doubts(Script(eager), MANIFEST, exact, {"Get the lit one": LAMP}.get))
+    for instruction, lamp, told in (
+        ("Get the lit one", True, ""),
+        ("Get the lit one", False, "cue"),
+        ("No", True, "No"),
+    ):
+        director.start(instruction)
+        for number in range(15):
+            director.step({"eye": scene(9, number, lamp=lamp)}, 0.2 * number)
+        assert (told in director.question, bool(director.question)) == (True, bool(told))
+
+
+def test_a_room_that_augmentation_has_taught_is_not_doubted(exact, tmp_path):
+    varied, rooms = calibrated(tmp_path, looks=4), random_looks(np.stack([scene(9, 0)] * 10), np.random.default_rng(1))
+    doubted = [sum(bool(run(each, [room])[0].question) for room in rooms) for each in (exact, varied)]
+    assert doubted[0] > 5 > 1 >= doubted[1]
 
 
 def test_one_episode_is_enough_to_calibrate_on(tmp_path):
