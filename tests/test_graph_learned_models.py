@@ -1,6 +1,7 @@
 """The graph with models that may not read the simulator, as in `make demo`."""
 
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -8,10 +9,14 @@ import time
 import av
 import pytest
 from rcl_interfaces.srv import ListParameters
+from std_srvs.srv import Trigger
 
 from predimem import load_report
 from predimem.core.children import ChildProcess
 from predimem.core.messages import Command, JointReading, SimState, Subtask
+from predimem.planner.calibration import CALIBRATION
+from predimem.planner.checkpoint import BUILTIN
+from predimem_ros import names
 from predimem_ros.channels import all_channels
 from predimem_ros.domain import join_graph
 from support import REPOSITORY
@@ -70,6 +75,29 @@ def test_a_killed_builtin_planner_resumes_from_the_bank(tmp_path):
 
     with live_graph(tmp_path, clock="lockstep", planner="builtin", policy="builtin") as live:
         assert live.run(steps).outcome == "cancelled"
+
+
+@pytest.mark.slow
+@pytest.mark.lockstep
+def test_a_lost_planner_holds_through_a_restart_until_the_operator_lets_it_go_on(tmp_path):
+    file = shutil.copytree(BUILTIN, tmp_path / "planner") / CALIBRATION
+    file.write_text(file.read_text().replace("holds something", "is locked"))  # so it was not taught the task
+
+    def steps(script):
+        yield lambda: script.count("question") and go_on.service_is_ready()
+        live.kill("memory_bank")
+        live.restarts, calls = True, len(live.heard[Subtask])
+        yield lambda: len(live.heard[Subtask]) > calls + 2 and "not taught" in live.diagnostics["memory_bank"].message
+        assert {subtask.text for subtask in live.heard[Subtask]} == {"watch"}
+        go_on.call_async(Trigger.Request())
+        yield lambda: script.count("stage")
+        script.cancel = True
+
+    with live_graph(tmp_path / "run", clock="lockstep", planner=str(file.parent)) as live:
+        go_on = live.node.create_client(Trigger, names.GO_ON)
+        result = live.run(steps, time_limit=3600)
+    assert [event.kind for event in result.events if event.kind in ("question", "answer")] == ["question", "answer"]
+    assert result.assisted
 
 
 class TestBlindModelsInRealTime:

@@ -18,7 +18,7 @@ def test_builtin_holds_on_each_fault_and_never_in_an_ordinary_episode(cli, inlin
     rows = json.loads(done.stdout)["cases"]
     assert rows.keys() >= FAULTS.keys() - {"real footage", "other task's scene"}
     assert (rows["all faults"]["held"], rows["all ordinary"]["held"], rows["all ordinary"]["cases"]) == (100, 0, 2)
-    assert rows["missed cue"]["named"] == rows["frozen camera"]["named"] == 1
+    assert rows["missed cue"]["named"] == rows["black camera"]["named"] == 1
 
 
 def test_a_folder_with_no_video_is_named(tmp_path):

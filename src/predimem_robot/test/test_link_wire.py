@@ -32,7 +32,7 @@ EXAMPLES = [
     KeepAlive(7, wants_state=True),
     Episode("e1", 5, 2, "pour twice, 请", Phase.PAUSED),
     Observation("e1", 5, np.linspace(-1, 1, 14), {"cam_high": RED}),
-    Frame("e1", 5, 3, {"cam_high": RED, "cam_left_wrist": RED}),
+    Frame("e1", 5, 3, {"cam_high": RED, "cam_left_wrist": RED}, ("cam_high", "cam_left_wrist"), ("cam_high",)),
     SimState("e1", 5, "arena/04", np.array([0.1, 2.0])),
     Subtask("e1", 5, 3, "open the top drawer"),
     ActionChunk("e1", 5, 40, np.array([[0.1, np.nan], [0.3, 0.4]]), "open"),
@@ -114,7 +114,8 @@ def picture(width, height, kind):
     ids=["none", "not resized", "not JPEG", "cut short", "unknown camera"],
 )
 def test_only_the_profiles_pictures_cross(images):
-    packet = msgpack.packb(["frame", 1, {"episode": "e1", "stamp": 1, "number": 0, "images": images}])
+    fields = {"episode": "e1", "stamp": 1, "number": 0, "images": images, "unchanged": [], "frozen": []}
+    packet = msgpack.packb(["frame", 1, fields])
     with pytest.raises(PacketError, match="images"):
         wire.unpack(packet, [Frame], PROFILE)
 

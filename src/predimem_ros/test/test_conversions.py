@@ -30,7 +30,7 @@ MESSAGES = [
     own.SimState("e", STAMP, "arena/04", JOINTS[::2]),
     own.Episode("e", STAMP, 5, "Gieße zweimal", own.Phase.PAUSED, "warte"),
     own.Observation("e", STAMP, JOINTS, IMAGES),
-    own.Frame("e", STAMP, 3, IMAGES),
+    own.Frame("e", STAMP, 3, IMAGES, ("one", "other"), ("one",)),
     own.Bank("e", STAMP, (0, 7)),
     own.Subtask("e", STAMP, 3, "watch"),
     own.ActionChunk("e", STAMP, 40_000_000, RANDOM.normal(size=(14, 5)).T, "pour"),

@@ -98,7 +98,7 @@ class DoubtingPlanner:
         self, answer: Answer, query: Query, instruction: str, usable: Sequence[Frame], thumbnails: Thumbnails
     ) -> Answer:
         """Until something has happened, a task that begins with a cue has no right answer but `watch`."""
-        doubt = Doubt("cue", f"the planner has not seen the cue that it needs for {_quoted(query.instruction)}")
+        doubt = _no_cue(query.instruction)
         if (cue := self._calibration.cues.get(instruction)) is None or query.waives(doubt):
             return answer
         newest, shown = thumbnails(usable[-1]), [*query.keyframes, *usable]
@@ -130,6 +130,11 @@ def with_doubts(
 def _unlike(camera: str) -> Doubt:
     causes = "it may be another scene, or the camera may have moved or be partly covered"
     return Doubt("scene", f"the scene in {camera} is unlike those in which the planner learned this task: {causes}")
+
+
+def _no_cue(instruction: str) -> Doubt:
+    causes = "it may be over already or yet to come, or a camera may be frozen"
+    return Doubt("cue", f"the planner has not seen the cue that it needs for {_quoted(instruction)}: {causes}")
 
 
 def _quoted(text: str) -> str:

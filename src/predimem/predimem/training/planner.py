@@ -18,6 +18,7 @@ from predimem.planner import eager_attention
 from predimem.planner.checkpoint import MANIFEST, READER, Checkpoint
 from predimem.planner.instruction_reader import find_reader
 from predimem.planner.manifest import Manifest
+from predimem.planner.network import Network
 from predimem.planner.weights import avoid_cudnn_attention, explain_out_of_memory
 from predimem.training.calibration import write_calibration
 from predimem.training.corpus import Corpus, Meter
@@ -162,12 +163,16 @@ def _train(  # noqa: PLR0913, PLR0917
         if small and not recipe.lora:
             ranks.on_main(lambda: rehearsal.write(out / REHEARSAL, network, corpus, features))
         ranks.on_main(lambda: write_calibration(out, corpus, cache, meter, base=found[0] if found else None))
-        if base:
-            base.save(out, ranks)
-        else:
-            gather(network.model, ranks, setup.dtype)
-            ranks.on_main(lambda: network.save(out))
+        _save(base, network, out, ranks, setup)
     return validation
+
+
+def _save(base: Pretrained | None, network: Network, out: Path, ranks: Ranks, setup: DeviceSetup) -> None:
+    if base:
+        base.save(out, ranks)
+    else:
+        gather(network.model, ranks, setup.dtype)
+        ranks.on_main(lambda: network.save(out))
 
 
 def _manifest(corpus: Corpus, rehearsal: Rehearsal, recipe: Recipe, base: Manifest | None) -> Manifest:

@@ -154,7 +154,7 @@ def test_a_rewording_is_checked_as_the_instruction_that_it_means(exact):
 def test_a_room_that_augmentation_has_taught_is_not_doubted(exact, tmp_path):
     varied, rooms = calibrated(tmp_path, looks=4), random_looks(np.stack([scene(9, 0)] * 10), np.random.default_rng(1))
     doubted = [sum(bool(run(each, [room])[0].question) for room in rooms) for each in (exact, varied)]
-    assert doubted[0] > 5 > 1 >= doubted[1]
+    assert (doubted[0] > 5, doubted[1] <= 1) == (True, True)
 
 
 def test_one_episode_is_enough_to_calibrate_on(tmp_path):
