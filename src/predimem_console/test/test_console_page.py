@@ -70,6 +70,15 @@ def test_text_stays_text_and_the_stop_is_on_top_at_every_width(page):
         assert (console.did("answer")[0].answer.turn, console.did("answer")[0].answer.text) == ("1", "Yes")
 
 
+def test_a_doubt_is_shown_and_answered_under_a_memory_without_notes(page):
+    bank = {"episode": "e", "editable": True, "cameras": (), "capacity": 9, "backlog": 0, "recent": (), "bank": ()}
+    with ScriptedConsole().served() as console:
+        console.say(graph=graph_status("simulation", running={}), memory=MemoryStatus(**bank, question=MARKUP))
+        page.goto(console.url)
+        expect(page.locator("#headline")).to_have_text(f"Needs you{MARKUP}")
+        until(page, lambda: console.did("go_on"), lambda: page.click("#go-on"))
+
+
 def test_notes_are_read_corrected_and_removed_and_the_question_is_answered(page):
     notes = (NoteStatus("butter", MARKUP, "planner", "2026-01-02T03:04:05+00:00", 7),)
     bank = {"episode": "e", "editable": True, "cameras": (), "capacity": 9, "backlog": 0, "recent": (), "bank": ()}
