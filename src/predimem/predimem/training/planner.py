@@ -212,7 +212,7 @@ def _train_reader(  # noqa: PLR0913, PLR0917
 ) -> None:
     if not path.exists():
         taught = taught_instructions(corpus.clips, recipe.paraphrases)
-        known, steps = base and find_reader(base), recipe.language.steps
+        known, steps = find_reader(base) if base else None, recipe.language.steps
         train_reader(taught, manifest.subtasks, meter, base=known, most_steps=steps).save(path)
 
 
