@@ -24,7 +24,7 @@ from predimem.planner.words import words_of
 
 ANY_NUMBER = "987654321"  # in a taught instruction, for a number that the planner only copies into a note
 PADDING, UNKNOWN, OTHER_NUMBER = RESERVED = ("", "?", "#")  # the first words of a vocabulary
-SURE = 0.6  # the least probability of a reading
+SURE = 0.5  # the least probability of a reading
 _TYPO = 0.8  # how alike a misspelt word is to the right one, at least
 
 

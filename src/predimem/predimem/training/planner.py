@@ -210,7 +210,9 @@ def _rehearsal_of(base: Checkpoint, corpus: Corpus, recipe: Recipe) -> Rehearsal
 def _train_reader(  # noqa: PLR0913, PLR0917
     path: Path, corpus: Corpus, recipe: Recipe, manifest: Manifest, base: Checkpoint | None, meter: Meter
 ) -> None:
-    if not path.exists():
+    # Of an older base nobody knows the instructions, and a reader could take one of them for a new one.
+    unknown = base and not base.reader and set(base.manifest.tasks) - set(corpus.tasks)
+    if not (unknown or path.exists()):
         taught = taught_instructions(corpus.clips, recipe.paraphrases)
         known, steps = find_reader(base) if base else None, recipe.language.steps
         train_reader(taught, manifest.subtasks, meter, base=known, most_steps=steps).save(path)

@@ -14,7 +14,7 @@ from predimem.core.errors import InputError
 from predimem.core.protocols import Query
 from predimem.core.settings import MemorySpec
 from predimem.data.episode import open_dataset, write_episode
-from predimem.data.episode_info import Intervention, Origin, Signals, spans_of
+from predimem.data.episode_info import Intervention, NoteLabel, Origin, Signals, spans_of
 from predimem.evaluation.swap import try_swap
 from predimem.planner.checkpoint import BUILTIN, describe_checkpoint, open_checkpoint
 from predimem.planner.constrained_decoding import SubtaskWriter
@@ -142,6 +142,16 @@ def test_a_version_1_rehearsal_opens_and_numbers_on_from_a_corpus():
     assert {clip.subtasks[-1] for clip in rehearsal.clips} == {2, 3}
     seen = rehearsal.after(lambda where: torch.ones(where.shape[1], 1, 32))(np.array([[99, 135], [0, 0], [0, 0]]))
     assert torch.equal(seen, torch.stack([torch.ones(1, 32), torch.from_numpy(rehearsal.features[35, 0, 0])]))
+
+
+def test_a_base_whose_instructions_are_unknown_gets_no_reader_and_may_learn_notes(checkpoint, tmp_path):
+    write_lamp_episode(tmp_path, 0, task="toy/bell", notes=[NoteLabel(frame=2, text="hue: crimson")])
+    options = {"model": str(checkpoint), "memory": "notes", "language": {"steps": 1, "batch": 1}}
+    train_planner(open_dataset(tmp_path), out := tmp_path / "on", choose_recipe([], options), quiet)
+    assert open_checkpoint(out).reader is None
+    network = load_network(out)
+    assert {len(network.layout.fixed(piece)) for piece in network.manifest.notes.fixed_pieces()} == {1}
+    assert load_vlm_planner(out).plan(Query(INSTRUCTION, [], [frame(0)], notes=[])).subtask
 
 
 def test_builtin_trains_on_with_its_own_settings():
