@@ -8,7 +8,8 @@
 #   make_data --task twins/shell-game --seed 2000 --trials 180 --out data/all/more-shells
 #   make_data --suite core --policy builtin --seed 3000 --trials 36 --out data/all/with-policy
 #   make_data --suite core --slip --seed 4000 --trials 15 --out data/all/slips
-#   make_data --suite marathon --slip --trials 80 --out data/all/marathon
+#   make_data --suite marathon --slip --trials 70 --out data/all/marathon
+#   make_data --task marathon/orders --slip --seed 70 --trials 70 --out data/all/more-orders  # to show every order
 #   predimem train planner data/all --recipe builtin --precision bf16 --compile --out runs/planner
 memory: notes
 looks: 2

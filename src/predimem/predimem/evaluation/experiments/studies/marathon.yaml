@@ -2,7 +2,7 @@
 # `trials` are of each of four tasks, so an arm has 100 episodes, and 40 at 60 minutes.
 version: 1
 suite: marathon
-demonstrations: 100
+demonstrations: 130  # fewer lack some of the instructions of `orders`
 trials: 25
 validation_trials: 1
 policy: skills
