@@ -90,14 +90,14 @@ def _backdrop(images: Pictures) -> NDArray[np.float32]:
 
 def _augment(images: Tensor, looks: Tensor, backdrops: Tensor) -> Tensor:
     """(count, 3, height, width), and looks from -1 to 1."""
-    table, waves, camera, clutter, light = looks.split(_SIZES, 1)
+    table, waves, camera, clutter, light = torch.split(looks, list(_SIZES), 1)
     x, y = torch.linspace(-1, 1, images.shape[3]), torch.linspace(-1, 1, images.shape[2])[:, None]
     table, light, backdrops = (part[..., None, None] for part in (table, light, backdrops))
-    pattern = _pattern(waves.unflatten(1, (_WAVES, 4)), x, y)
+    pattern = _pattern(torch.unflatten(waves, 1, (_WAVES, 4)), x, y)
 
     colour = (128 + 55 * table[:, :1]) * (1 + 0.17 * table[:, 1:4])
     anew = torch.addcmul(colour - backdrops, colour * 0.09 * (1 + table[:, 4:]), pattern)
-    _add_clutter(anew, clutter.unflatten(1, (_CLUTTER, 7)), backdrops)
+    _add_clutter(anew, torch.unflatten(clutter, 1, (_CLUTTER, 7)), backdrops)
     # It is added where the table shows, so it lies behind all things, and shadows stay.
     shows = (images - backdrops).abs_().amax(1, keepdim=True).mul_(-1 / 14).add_(1.4).clamp_(0, 1)
     images.addcmul_(shows, anew)
@@ -111,7 +111,8 @@ def _pattern(waves: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Stripes, checks or blotches from -1 to 1, which recede as a table's do."""
     across, along, phase, kind = waves[..., None, None].unbind(2)
     scale, depth = 8 * 5 ** (0.5 + kind[:, :1] / 2), 1 / (1 + 0.3 * y)
-    first, second, third = torch.sin((scale * across * depth) * x + (scale * along * y * depth + 3 * phase)).split(1, 1)
+    ripples = torch.sin((scale * across * depth) * x + (scale * along * y * depth + 3 * phase))
+    first, second, third = torch.split(ripples, 1, 1)
     crossed, mixed = (kind[:, 1:2] > -0.3).float(), (kind[:, 2:] > 0.2).float()
     return first.lerp(first * second, crossed).addcmul_(mixed, third).mul_(4 - 3 * mixed).clamp_(-1, 1)
 

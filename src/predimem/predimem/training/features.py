@@ -40,7 +40,7 @@ def frozen_features(  # noqa: PLR0913, PLR0917
 
     @torch.no_grad()
     def encode(images: Pictures) -> Tensor:
-        return torch.cat([network.encode(batch.to(device)) for batch in torch.from_numpy(images).split(BATCH)])
+        return torch.cat([network.encode(batch.to(device)) for batch in torch.split(torch.from_numpy(images), BATCH)])
 
     def compute(where: NDArray[np.int64]) -> Tensor:
         numbers, places = np.unique(where[0] * cameras + where[1], return_inverse=True)

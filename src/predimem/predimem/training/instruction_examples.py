@@ -131,7 +131,7 @@ class InstructionExamples:
 
     def _retyped(self, words: Words) -> list[str]:
         """With synonyms and courtesies, and with words that do not tell lost, added or unknown."""
-        rng, typed, at = self._rng, [], 0
+        rng, typed, at = self._rng, list[str](), 0
         freely, loosely = 0.6 * rng.random(), 0.3 * rng.random() ** 2
         while at < len(words):
             phrase: Words = (words[at],)

@@ -43,7 +43,8 @@ def train_reader(
     seen = Counter(word for words, _ in drawn for word in words)
     common = sorted(word for word, count in seen.items() if count >= _LEAST_SEEN)
     vocabulary = tuple(dict.fromkeys((*(base.taught.vocabulary if base else RESERVED), *common)))
-    about = Taught(paraphrases=both, vocabulary=vocabulary, **({"width": base.taught.width} if base else {}))
+    about = Taught(paraphrases=both, vocabulary=vocabulary)
+    about = about.model_copy(update={"width": base.taught.width}) if base else about
     with torch.random.fork_rng(devices=()):
         torch.manual_seed(0)
         reader = InstructionReader(about, ReaderNetwork(about))
