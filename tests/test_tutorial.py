@@ -16,6 +16,7 @@ from predimem.core.profile import ImageSize
 from predimem.data.episode import open_dataset
 from predimem.data.episode_info import NoteLabel, Span
 from predimem.data.robot_task import TeachingTask
+from predimem.training.policy.recipe import choose_recipe
 from predimem.training.recipe import Recipe
 from predimem_arena.sim.placement import draw_fact
 from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
@@ -26,7 +27,8 @@ PAGE = (Path(__file__).parents[1] / "docs" / "teaching.md").read_text()
 SIMULATED, REAL = PAGE.split("\n## On the real robot\n")
 SMALLER = {
     "record": "--episodes 2 --profile light.json",
-    "train": "--recipe tiny.yaml --threads 1",
+    "train planner": "--recipe tiny.yaml --threads 1",
+    "train policy": "--recipe tiny-policy.yaml --camera cam_high --threads 1",
     "eval": "--trials 1 --workers 1 --profile light.json",
 }
 TINY_RECIPE = """
@@ -49,7 +51,7 @@ def _saved_files(tmp_path, monkeypatch):
 
 
 def run(words):
-    arguments = [*words, *SMALLER.get(words[0], "").split(), "--json"]
+    arguments = [*words, *SMALLER.get(words[0], SMALLER.get(" ".join(words[:2]), "")).split(), "--json"]
     if words[0] == "record":  # it takes over the signals and the environment
         command = [sys.executable, "-m", "predimem_cli", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
@@ -61,7 +63,7 @@ def run(words):
 
 
 @pytest.mark.slow
-def test_the_tutorial_leads_from_teleoperation_to_a_planner_that_runs():
+def test_the_tutorial_leads_from_teleoperation_to_models_that_run_and_learn_from_takeovers():
     shipped = profiles.find_profile(profiles.DEFAULT)
     light = {
         "cameras": shipped.cameras[:1],
@@ -71,8 +73,10 @@ def test_the_tutorial_leads_from_teleoperation_to_a_planner_that_runs():
     }
     Path("light.json").write_text(shipped.model_copy(update=light).model_dump_json())
     Path("tiny.yaml").write_text(TINY_RECIPE)
+    Path("tiny-policy.yaml").write_text("rounds: [{steps: 3}]")
     # `sim` gives what `eval` does, as test_graph_learned_models.py shows.
-    recorded, _, checked, _, scored = (run(words) for words in commands(SIMULATED) if words[0] != "sim")
+    *teaching, take_over, import_again, train_again = (words for words in commands(SIMULATED) if words[0] != "sim")
+    recorded, _, checked, _, trained, scored = map(run, teaching)
 
     task = get_task("put-back.yaml")
     assert [episode["outcome"] for episode in recorded["episodes"] if not episode["discarded"]] == ["success"] * 2
@@ -83,6 +87,9 @@ def test_the_tutorial_leads_from_teleoperation_to_a_planner_that_runs():
     assert [len(episode["keyframes"]) >= 4 for episode in checked["episodes"]] == [True, True]
     assert (list(scored["tasks"]), scored["trials"]) == ([task.name], 1)
     assert scored["episodes"][0]["decisions"]
+
+    *_, retrained = map(run, (take_over, import_again, train_again))
+    assert retrained["rounds"][0]["examples"] > trained["rounds"][0]["examples"]
 
 
 @pytest.mark.parametrize("words", commands(PAGE), ids=lambda words: " ".join(words[:2]))
@@ -100,6 +107,7 @@ def test_the_notes_file_labels_the_tutorials_episodes():
 
 def test_the_other_files_are_valid():
     read_config(Recipe, Path("recipe.yaml"), "the recipe")
+    choose_recipe(["policy.yaml"], {})
     real = read_config(TeachingTask, Path("real-put-back.yaml"), "the task")
     assert {real.subtasks_of(seed)[2] for seed in (0, 1)} == {
         f"put the bottle on the {s} tray" for s in ("left", "right")

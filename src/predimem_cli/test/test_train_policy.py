@@ -60,9 +60,9 @@ def test_the_builtin_policy_drives_a_planners_demonstration(inline_workers):
 @pytest.mark.parametrize(
     ("planner", "tasks", "warning"),
     [
-        ("oracle", ["arena/01", "arena/25"], ""),
-        ("oracle", ["arena/01", "arena/02", "arena/20"], "'popcorn' of arena/02, nor on words of 1 more"),
+        ("oracle", ["arena/01", "arena/20", "twins/breakfast"], ""),
         ("none", ["arena/25"], "of arena/25, and will hold"),
+        ("none", ["arena/01", "arena/02"], "of arena/01, nor on words of 1 more"),
     ],
 )
 def test_words_that_the_policy_will_refuse_are_named_before_a_run(capsys, planner, tasks, warning):
@@ -75,7 +75,6 @@ def test_words_that_the_policy_will_refuse_are_named_before_a_run(capsys, planne
     ("line", "words"),
     [
         ("train policy", "nothing to learn from"),
-        ("train policy --task twins/shell-game", "has a person"),
         ("train policy --suite core --camera cam_low", "cam_low"),
         ("train policy --suite core --recipe blnd", "did you mean 'blind'"),
         ("generate --policy idle", "unknown --policy"),

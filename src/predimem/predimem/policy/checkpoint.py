@@ -19,11 +19,12 @@ from predimem.core.profile import ImageSize, Profile
 from predimem.core.seeds import TrainingSeeds
 from predimem.core.units import Array
 
-Chunking = Literal["rtc", "blending", "blocking"]
+Chunking = Literal["rtc", "blending", "blocking", "regression"]
 
 BUILTIN = Path(__file__).parent / "builtin"
 MANIFEST, WEIGHTS = "policy.json", "model.safetensors"
 STRIDE = 16  # pixels along the side of a cell of the encoder's last map
+LOOK_BACK, _GAP = 0.25, 0.75  # seconds
 REMEDY = "copy the whole checkpoint again, or train it again"
 
 
@@ -32,6 +33,8 @@ class Senses(Config):
 
     cameras: tuple[str, ...] = Field(default=("cam_high", "cam_left_wrist", "cam_right_wrist"), max_length=8)
     image: ImageSize = ImageSize(width=64, height=48)
+    velocity: bool = True  # the joints' too, from two observations; one picture cannot say which way a hand goes
+    sweep: bool = True  # each joint's range since the subtask began, which tells its end from its start
     rows: int = Field(default=13, ge=2, le=200)  # in a chunk
     period: float = Field(default=0.1, ge=0.005, le=1)  # seconds between them
 
@@ -78,7 +81,9 @@ class PolicyManifest(Config):
     simulated: bool = False  # all its data came from a simulator's own arms
 
     @model_validator(mode="after")
-    def _version_1_tells_by_its_data(self) -> "PolicyManifest":
+    def _migrate_version_1(self) -> "PolicyManifest":
+        if self.version == 1:
+            object.__setattr__(self, "senses", self.senses.model_copy(update={"velocity": False, "sweep": False}))
         if self.version == 1 and self.seeds and not self.follow:
             object.__setattr__(self, "firmware", unstated_firmware(self.joints))
             object.__setattr__(self, "simulated", True)
@@ -115,6 +120,13 @@ def words(text: str) -> list[str]:
 def terms(text: str) -> list[str]:
     """Words, and pairs of neighbours, which tell "left to right" from "right to left"."""
     return [*words(text), *(" ".join(pair) for pair in pairwise(words(text)))]
+
+
+def velocity_at(times: Array, joints: Array) -> Array:
+    """At the last of some observations, since the one nearest to `LOOK_BACK` before it. Zero after a gap."""
+    ages = times[-1] - times
+    at = np.where(ages > 0, np.abs(ages - LOOK_BACK), np.inf).argmin()
+    return np.asarray((joints[-1] - joints[at]) / (ages[at] if 0 < ages[at] <= _GAP else np.inf))
 
 
 def rows_at(rows: Array, times: Array, wanted: Array) -> Array:

@@ -15,7 +15,7 @@ from predimem.core.profile import Profile
 from predimem.core.protocols import PolicyRequest
 from predimem.core.units import Array, to_ns, to_seconds
 from predimem.policy import flow, history_baselines
-from predimem.policy.checkpoint import Chunking
+from predimem.policy.checkpoint import Chunking, velocity_at
 from predimem.policy.handover import Handover
 from predimem.policy.network import ObservationBatch, PolicyNetwork
 
@@ -38,7 +38,8 @@ class LearnedPolicy:
         self._asked: tuple[int, str] | None = None  # the observation's stamp and the text
         self._reply: Array = np.empty(0)
         self._busy_until = 0
-        self._past: deque[tuple[float, Tensor, Tensor]] = deque(maxlen=64)
+        self._past: deque[tuple[float, Tensor, Array]] = deque(maxlen=64)
+        self._swept: Array = np.empty(0)  # the joints' least and greatest under this subtask
         self._bank: tuple[Tensor, Tensor] | None = None
 
     def act(self, request: PolicyRequest) -> Array:
@@ -98,7 +99,9 @@ class LearnedPolicy:
             previous = network.normalised(torch.tensor(padded, dtype=torch.float32)[None], joints)
             guide = previous, flow.prefix_weights(rows, frozen, known)
         noise = flow.TEMPERATURE * torch.randn(guess.shape, generator=self._noise)
-        chunk = network.targets(flow.sample(partial(network.denoise, thought, guess), noise, guide), joints)[0]
+        if self._chunking != "regression":
+            guess = flow.sample(partial(network.denoise, thought, guess), noise, guide)
+        chunk = network.targets(guess, joints)[0]
         if not chunk.isfinite().all():
             raise PrediMemError("the policy gave NaN or infinity; check its checkpoint")
         return np.asarray(chunk.double().numpy().clip(self._profile.limit("min"), self._profile.limit("max")))
@@ -107,14 +110,19 @@ class LearnedPolicy:
         network, size, seconds = self._network, self._senses.image, to_seconds(observation.stamp)
         pictures = [resize(observation.images[camera], size.width, size.height) for camera in self._senses.cameras]
         pixels, motion = torch.from_numpy(np.array(pictures, np.uint8))[None], None
+        self._past.append((seconds, pixels, observation.joints))
+        stamps, views, poses = zip(*self._past, strict=True)
+        velocity = torch.tensor(velocity_at(np.array(stamps), np.array(poses)), dtype=torch.float32)[None]
+        goes_on = self._asked and self._asked[1] == text
+        swept = np.vstack([observation.joints, *(self._swept if goes_on else ())])
+        self._swept = np.array([swept.min(axis=0), swept.max(axis=0)])
+        sweep = torch.tensor(np.ptp(swept, axis=0), dtype=torch.float32)[None]
         if network.history:
-            self._past.append((seconds, pixels[0, 0], joints[0]))
-            moments = [
-                self._past[index] for index in history_baselines.hindsight(np.array([past[0] for past in self._past]))
-            ]
-            _, views, poses = zip(*moments, strict=True)
-            motion = history_baselines.motion_of(torch.stack(views)[None], torch.stack(poses)[None])
-        token = network.perceive(ObservationBatch(pixels, joints, network.count_terms(text)[None], motion))
+            past = history_baselines.hindsight(np.array(stamps))
+            then = torch.stack([views[index][:, 0] for index in past], 1)
+            motion = history_baselines.motion_of(then, torch.tensor(np.array(poses)[past], dtype=torch.float32)[None])
+        terms = network.count_terms(text)[None]
+        token = network.perceive(ObservationBatch(pixels, joints, velocity, sweep, terms, motion))
         if not network.memory:
             return token
         now = torch.tensor([seconds], dtype=torch.float64)

@@ -15,6 +15,7 @@ from predimem.policy.history_baselines import MotionHistory, TokenMemory, waves
 
 _TEXT_WIDTH = 64
 _JOINT_WAVES = (1.5, 4.0)  # for each standard deviation: a plain angle hides the last few milliradians
+STRIDE_SECONDS = 0.25  # turns a velocity into a move of about the size of a chunk's
 _TIME_WAVES = (1.5, 3.0, 6.0, 12.0)
 
 
@@ -23,8 +24,10 @@ class ObservationBatch(NamedTuple):
 
     pixels: Tensor  # (batch, cameras, height, width, 3), uint8
     joints: Tensor  # (batch, joints)
+    velocity: Tensor  # the same, from `velocity_at`
+    sweep: Tensor  # the same: the range of each since the subtask began
     terms: Tensor  # (batch, vocabulary), from `PolicyNetwork.count_terms`
-    motion: Tensor | None = None  # from `recall.motion_of`
+    motion: Tensor | None = None  # from `history_baselines.motion_of`
 
 
 class _Convolution(nn.Module):
@@ -113,6 +116,8 @@ class PolicyNetwork(nn.Module):
         self.words = nn.Parameter(torch.randn(len(self._terms), _TEXT_WIDTH))
         self.eyes = _Eyes(manifest) if manifest.senses.cameras else None
         self.body = nn.Linear(joints * (1 + 2 * len(_JOINT_WAVES)) + _TEXT_WIDTH, shape.width)
+        self.pace = nn.Linear(joints, shape.width, bias=False) if manifest.senses.velocity else None
+        self.progress = nn.Linear(joints, shape.width, bias=False) if manifest.senses.sweep else None
         self.history = MotionHistory(manifest) if shape.recall == "motion" else None
         self.memory = TokenMemory(shape.width) if shape.recall == "tokens" else None
         self.trunk = _Stack(shape.width, shape.depth, values)
@@ -143,6 +148,10 @@ class PolicyNetwork(nn.Module):
         """(batch, width): one token for each observation."""
         text, state = seen.terms @ self.words, (seen.joints - self.centre) / self.spread
         token: Tensor = self.body(torch.cat([state, waves(state, _JOINT_WAVES), text], -1)).float()
+        if self.pace:
+            token = token + self.pace(seen.velocity * STRIDE_SECONDS / self.reach)
+        if self.progress:
+            token = token + self.progress(seen.sweep / self.spread)
         if self.eyes:
             token = token + self.eyes(seen.pixels, text)
         if self.history and seen.motion is not None:
@@ -164,7 +173,11 @@ class PolicyNetwork(nn.Module):
         """The manifest goes last, so a folder that has one is whole."""
         folder.mkdir(parents=True, exist_ok=True)
         (folder / MANIFEST).unlink(missing_ok=True)
-        weights = {name: value.detach().cpu().contiguous() for name, value in self.state_dict().items()}
+        # The matrices in half precision, which is still finer than bfloat16's passes.
+        weights = {
+            name: value.detach().to("cpu", torch.float16 if value.ndim > 1 else None).contiguous()
+            for name, value in self.state_dict().items()
+        }
         write_atomically(folder / WEIGHTS, safetensors.torch.save(weights))
         write_atomically(folder / MANIFEST, self.manifest.model_dump_json(indent=1).encode() + b"\n")
 

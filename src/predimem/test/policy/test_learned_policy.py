@@ -15,6 +15,7 @@ from predimem.core.protocols import PolicyRequest
 from predimem.core.units import to_ns
 from predimem.data.episode import open_dataset, write_episode
 from predimem.data.episode_info import EpisodeInfo, Signals, spans_of
+from predimem.policy.checkpoint import velocity_at
 from predimem.runtime.lockstep import run_episode
 from predimem.runtime.registry import find_policy
 from predimem.training.policy.recipe import SHIPPED, choose_recipe
@@ -61,8 +62,8 @@ def write_swings(folder):
     return open_dataset(folder)
 
 
-def train(episodes, out, *recipes, steps=(3,), meter=lambda *_: None):
-    options = SMALL | {"rounds": [{"steps": count, "learning_rate": 0.01} for count in steps]}
+def train(episodes, out, *recipes, steps=(3,), meter=lambda *_: None, **changes):
+    options = SMALL | changes | {"rounds": [{"steps": count, "learning_rate": 0.01} for count in steps]}
     if "blind" in recipes:
         del options["senses"]
     return train_policy(TrainingSources(episodes), out, choose_recipe(recipes, options), meter, Resources())
@@ -118,7 +119,7 @@ def test_only_a_blocking_loop_stands_still_between_chunks(trained):
     assert pauses("blocking") > 0.15
 
 
-@pytest.mark.parametrize("recipe", sorted(set(SHIPPED) - {"builtin"}))
+@pytest.mark.parametrize("recipe", sorted(set(SHIPPED) - {"builtin", "core"}))
 def test_only_the_baselines_with_a_memory_depend_on_the_past_and_a_reset_forgets_it(episodes, tmp_path, recipe):
     train(episodes, tmp_path, recipe)
     policy, replies = find_policy(f"{tmp_path}?chunking=blending", PROFILE).load(), []
@@ -128,6 +129,21 @@ def test_only_the_baselines_with_a_memory_depend_on_the_past_and_a_reset_forgets
         replies.append(policy.act(request(1.8)))  # by then the first chunk has run out
     assert np.array_equal(replies[0], replies[2])
     assert np.array_equal(replies[0], replies[1]) == (recipe in ("blind", "reactive"))
+
+
+@pytest.mark.parametrize("period", [1 / 30, 0.1, 0.2, 0.28, 0.6])
+def test_a_velocity_is_the_same_at_any_rate_of_calls_and_zero_after_a_gap(period):
+    times, velocity = period * np.arange(12), np.array([0.5, -0.02])
+    joints = np.outer(times, velocity)
+    assert velocity_at(times, joints) == pytest.approx(velocity)
+    assert not velocity_at(times[:1], joints[:1]).any()
+    assert not velocity_at(np.append(times, times[-1] + 1), np.vstack([joints, joints[0]])).any()
+
+
+def test_a_withheld_subtask_teaches_nothing(episodes, tmp_path):
+    whole, half = (train(episodes, tmp_path / str(len(w)), withheld=w, held_out=0) for w in ([], ["defy the lamp"]))
+    assert half.rounds[0].examples == pytest.approx(whole.rounds[0].examples / 2, abs=5)
+    assert find_policy(str(tmp_path / "1"), PROFILE).strange_words("defy the lamp") == ["defy"]
 
 
 def test_the_held_out_are_named_and_come_from_each_task_that_can_spare_one(episodes, tmp_path):

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from predimem.policy import flow, history_baselines
+from predimem.policy.checkpoint import velocity_at
 from predimem.policy.network import ObservationBatch, PolicyNetwork
 from predimem.training.distributed import Ranks
 from predimem.training.fit import Objective, Scores
+from predimem.training.policy.augmentation import Noise, augment
 from predimem.training.policy.examples import ExampleShard
 from predimem.training.policy.recipe import PolicyRecipe
 
 VALIDATION_BATCHES = 6
+_RECENT = 3  # moments, among which is the one that a velocity is measured from
 _LEAST_SPREAD = 0.1  # of the widest, so that an idle joint's noise is not magnified
 
 
@@ -70,13 +73,18 @@ class ExampleSampler:
         self._starts = np.concatenate(
             [first + np.searchsorted(t.episodes, t.episodes) for first, t in zip(self._firsts, tables, strict=False)]
         )
-        self._taught = np.array(texts)[self._said] != ""
+        recent = (slice(max(start, end - _RECENT), end + 1) for end, start in enumerate(self._starts))
+        self._velocity = np.array([velocity_at(self._times[at], self._joints[at]) for at in recent], np.float32)
+        runs = np.split(self._joints, np.flatnonzero(np.concatenate([table.began for table in tables]))[1:])
+        self._sweep = np.concatenate([np.maximum.accumulate(run) - np.minimum.accumulate(run) for run in runs])
+        self._taught = ~np.isin(texts, ("", *recipe.withheld))[self._said]
         held = np.concatenate(
             [
                 np.array([episode.name in held_out for episode in part.episodes])[part.examples.episodes]
                 for part in parts
             ]
         )
+        self._demonstrated = np.repeat([part.demonstrated for part in parts], np.diff(self._firsts))
         weights = np.repeat([part.weight for part in parts], np.diff(self._firsts)) * self._taught
         self._training, self._held_out = np.cumsum(weights * ~held), np.cumsum(weights * held)
         self.examples = int((self._taught & ~held).sum())
@@ -97,10 +105,10 @@ class ExampleSampler:
         network.spread.copy_(spread)
         network.reach.copy_(reach)
 
-    def objective(self, name: str, module: PolicyLoss) -> Objective:
-        return Objective(name, self._passes, partial(self._validate, module))
+    def objective(self, name: str, module: PolicyLoss, *, augmented: bool) -> Objective:
+        return Objective(name, partial(self._passes, augmented=augmented), partial(self._validate, module))
 
-    def _passes(self, rng: np.random.Generator) -> Iterator[tuple[tuple[Any, ...], bool]]:
+    def _passes(self, rng: np.random.Generator, *, augmented: bool) -> Iterator[tuple[tuple[Any, ...], bool]]:
         ranks, drawn = self._ranks, self._draw(self._training, rng)
         chance = (
             rng.standard_normal((len(drawn), *self._network.chunk_shape), np.float32),
@@ -108,7 +116,11 @@ class ExampleSampler:
         )
         own = slice(len(drawn) * ranks.rank // ranks.size, len(drawn) * (ranks.rank + 1) // ranks.size)
         placed = tuple(torch.from_numpy(values[own]).to(ranks.device) for values in chance)
-        yield (*self._batch(drawn[own]), placed, 1 / ranks.size), True
+        seen, times, chunk = self._batch(drawn[own])
+        if augmented:
+            noise = Noise.draw(len(drawn), self._network, rng).of(own)
+            seen, chunk = augment(seen, chunk, self._network, noise, self._demonstrated[drawn[own]])
+        yield (seen, times, chunk, placed, 1 / ranks.size), True
 
     def _validate(self, module: PolicyLoss) -> Scores:
         """The mean error of a sampled chunk, and that of staying still, in thousandths of a radian or metre."""
@@ -147,9 +159,8 @@ class ExampleSampler:
             past = np.array([start + history_baselines.hindsight(self._times[start : end + 1]) for start, end in spans])
             pictures = torch.unflatten(put(self._pixels(past.ravel(), 0)), 0, past.shape)
             motion = history_baselines.motion_of(pictures, put(self._joints[past]))
-        seen = ObservationBatch(
-            put(self._pixels(moments, slice(None))), joints, put(self._terms[self._said[moments]]), motion
-        )
+        pixels, terms = put(self._pixels(moments, slice(None))), put(self._terms[self._said[moments]])
+        seen = ObservationBatch(pixels, joints, put(self._velocity[moments]), put(self._sweep[moments]), terms, motion)
         return seen, put(self._times[moments]).float(), self._network.normalised(put(self._actions[moments]), joints)
 
     def _pixels(self, moments: NDArray[np.int64], cameras: int | slice) -> NDArray[np.uint8]:

@@ -1,6 +1,6 @@
 """DAgger: an expert labels each state of a rollout. They are made in parts, which a kill or another run keeps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,16 +12,15 @@ from numpy.typing import NDArray
 from predimem.core.jobs.pool import run_jobs
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy
-from predimem.core.units import Array, Image
-from predimem.policy.checkpoint import Senses
 from predimem.policy.learned import LearnedPolicy
 from predimem.policy.network import load_network
 from predimem.training.corpus import Meter, cached_array, digest
 from predimem.training.policy import examples
 from predimem.training.policy.examples import Examples, ExampleShard
+from predimem.training.policy.recipe import PolicyRecipe
 from predimem.training.split import Candidate
 
-PART = 35  # episodes
+PART = 5  # episodes
 
 
 class DaggerSimulator(Protocol):
@@ -37,24 +36,20 @@ class DaggerSimulator(Protocol):
         """All that its examples may have. Raises `InputError` for a task that the expert cannot do."""
 
     def roll_out(
-        self, task: str, seeds: range, senses: Senses, learner: Policy | None, *, instructed: bool
-    ) -> Examples:
-        """An episode for each seed, with its states. The learner drives, or without one the noisy expert."""
-
-    def pictures(self, task: str, values: Array, senses: Senses) -> Iterator[Image]:
-        """A state in each camera."""
+        self, task: str, seeds: range, recipe: PolicyRecipe, learner: Policy | None
+    ) -> tuple[Examples, NDArray[np.uint8]]:
+        """An episode for each seed, and its pictures. The learner drives, or without one the noisy expert."""
 
 
 @lru_cache(1)
 def _learner(folder: Path, profile: Profile) -> Policy:
-    return LearnedPolicy(load_network(folder), profile)
+    return LearnedPolicy(load_network(folder), profile, "regression")
 
 
 @dataclass(frozen=True)
 class DaggerRollouts:
     simulator: DaggerSimulator
-    senses: Senses
-    instructed: bool
+    recipe: PolicyRecipe
     learner: Path | None  # a checkpoint whose name stands for its weights
     cache: Path
 
@@ -76,27 +71,17 @@ class DaggerRollouts:
         return parts
 
     def __call__(self, job: tuple[str, range]) -> None:
-        (task, seeds), (table, pixels), senses = job, self._paths(job), self.senses
-        if not table.exists():
-            learner = _learner(self.learner, self.simulator.profile) if self.learner else None
-            self.simulator.roll_out(task, seeds, senses, learner, instructed=self.instructed).save(table)
-        states = Examples.load(table).states
-
-        def draw(array: NDArray[np.uint8]) -> None:
-            for row, values in enumerate(states):
-                for column, picture in enumerate(self.simulator.pictures(task, values, senses)):
-                    array[row, column] = picture
-
-        shape = (len(states), len(senses.cameras), senses.image.height, senses.image.width, 3)
-        cached_array(pixels, shape, np.uint8, draw)
+        learner = _learner(self.learner, self.simulator.profile) if self.learner else None
+        (table, path), (rolled_out, pixels) = self._paths(job), self.simulator.roll_out(*job, self.recipe, learner)
+        rolled_out.save(table)
+        cached_array(path, pixels.shape, np.uint8, lambda array: np.copyto(array, pixels))
 
     def _jobs(self, tasks: Sequence[str], seeds: range) -> list[tuple[str, range]]:
         return [(task, seeds[first : first + PART]) for first in range(0, len(seeds), PART) for task in tasks]
 
     def _paths(self, job: tuple[str, range]) -> tuple[Path, Path]:
-        senses, driver = self.senses, self.learner and self.learner.name
-        made = digest(
-            examples.VERSION, self.simulator.identity(job[0]), job, senses.rows, senses.period, self.instructed, driver
-        )
-        drawn = digest(made, senses.cameras, senses.image)
-        return self.cache / f"drills-{made}.safetensors", self.cache / f"pixels-{drawn}.npy"
+        recipe, driver = self.recipe, self.learner and self.learner.name
+        senses, task = recipe.senses, self.simulator.identity(job[0])
+        seen = senses.cameras, senses.image, recipe.perturb
+        made = digest(examples.VERSION, task, job, *seen, senses.rows, senses.period, recipe.prompt, driver)
+        return self.cache / f"rollouts-{made}.safetensors", self.cache / f"pixels-{made}.npy"

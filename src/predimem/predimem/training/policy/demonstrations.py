@@ -1,7 +1,7 @@
 """A dataset's episodes as examples."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from predimem.core.messages import DONE, WATCH
 from predimem.core.seeds import FIRST_EVALUATION_SEED, gather_seeds
 from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import StoredEpisode
+from predimem.data.episode_info import EpisodeInfo
 from predimem.data.frame_grid import Grid, grid_of
 from predimem.data.importers.source import BASE_JOINTS
 from predimem.data.joint_zeros import firmware_of, stated_firmware, with_zeros_of
@@ -20,12 +21,11 @@ from predimem.training.corpus import Meter, digest
 from predimem.training.pixels import cached_pixels
 from predimem.training.policy.examples import Examples, Timestep
 from predimem.training.policy.recipe import PolicyRecipe
+from predimem.training.policy.retiming import Retiming
 from predimem.training.recipe import Recipe
 from predimem.training.split import candidates
 
-PERIOD = 0.2  # seconds between examples, unless the frames are further apart
-_IDLE_SECONDS = 0.4
-_IDLE_SHARE = 0.002  # of a joint's range in the episode
+PERIOD = 0.1  # seconds between examples, unless the frames are further apart
 
 
 class Demonstrations:
@@ -57,7 +57,7 @@ class Demonstrations:
             return np.zeros((len(self.examples), 0, senses.image.height, senses.image.width, 3), np.uint8)
         jobs = list(zip(accumulate(map(len, self._grids), initial=0), self._episodes, self._grids, strict=False))
         return cached_pixels(
-            cache / f"pixels-{digest('policy', self.fingerprint, senses.cameras, senses.image)}.npy",
+            cache / f"pixels-{digest('policy', PERIOD, self.fingerprint, senses.cameras, senses.image)}.npy",
             jobs,
             Recipe(cameras=senses.cameras, image=senses.image),
             lambda done: meter("reading images", done, len(jobs), ""),
@@ -85,21 +85,24 @@ class Demonstrations:
             raise InputError(f"{episode.path} lacks a finite command for some joint; remove it or make it again")
         if fault := command_fault(episode.info, signals):
             raise InputError(f"{episode.path}: {fault}")
-        chunks = rows_at(commands, signals.times, grid.times[:, None] + self._recipe.senses.times)
-        soon = rows_at(commands, signals.times, grid.times + _IDLE_SECONDS)
-        idle = (np.abs(soon - chunks[:, 0]) <= _IDLE_SHARE * np.ptp(commands, axis=0) + 1e-4).all(axis=1)
-        texts = self._texts(episode, grid, idle)
-        return list(map(Timestep, grid.times, rows_at(joints, signals.times, grid.times), chunks, texts))
-
-    def _texts(self, episode: StoredEpisode, grid: Grid, idle: NDArray[np.bool_]) -> list[str]:
-        """Waiting under a subtask that is due is left out: a policy that copied it would wait for ever."""
-        info = episode.info
+        info, at = episode.info, grid.times
+        retiming = Retiming(signals.times, commands, np.isin(self.joints, self.grippers), at)
+        texts, ends = self._texts(info, grid, retiming)
         # Under a correction the subtask is right, but it is still the policy that drives.
         taught = grid.taught(info.model_copy(update={"stretches": [s for s in info.stretches if s.kind == "takeover"]}))
-        due = grid.subtasks(info) or [info.instruction] * len(grid)
+        waits = np.isin(grid.subtasks(info) or texts, (WATCH, DONE)) & (self._recipe.prompt == "instruction")
+        clock = retiming.clock(waits)
+        due = np.minimum(clock[:, None] + self._recipe.senses.times, clock[ends, None])
+        chunks = rows_at(commands, signals.times, np.interp(due, clock, at))
+        began = [text != last for last, text in pairwise([None, *texts])]
+        said = np.where(taught & ~np.isin(texts, (WATCH, DONE)) & retiming.moves, texts, "").tolist()
+        return list(map(Timestep, at, rows_at(joints, signals.times, at), chunks, said, began))
+
+    def _texts(self, info: EpisodeInfo, grid: Grid, retiming: Retiming) -> tuple[list[str], NDArray[np.int64]]:
+        """What the policy is told at each frame, and the last frame that its chunk may reach."""
+        ends = np.full(len(grid), len(grid) - 1)
         if self._recipe.prompt == "instruction":
-            kept = taught & (~idle | np.isin(due, (WATCH, DONE)))
-            return [info.instruction if keep else "" for keep in kept]
-        said = grid.subtasks(info.model_copy(update={"subtasks": info.executed})) or due
-        kept = taught & ~np.isin(said, (WATCH, DONE)) & ~(idle & (np.array(said) == np.array(due)))
-        return [text if keep else "" for text, keep in zip(said, kept, strict=True)]
+            return [info.instruction] * len(grid), ends
+        if info.executed:  # a generated episode's teacher was late already
+            return grid.subtasks(info.model_copy(update={"subtasks": info.executed})), ends
+        return retiming.told_late(grid.subtasks(info), np.random.default_rng(info.frames))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +17,8 @@ from predimem.core.units import Array
 from predimem.policy.checkpoint import words
 from predimem.training.split import Candidate
 
-VERSION = 1  # of a cached file. It is part of the file's name, so another release makes its own.
-_ARRAYS = ("episodes", "times", "joints", "actions", "said", "states")
+VERSION = 2  # of a cached file. It is part of the file's name, so another release makes its own.
+_ARRAYS = ("episodes", "times", "joints", "actions", "said", "began")
 
 
 class Timestep(NamedTuple):
@@ -26,6 +26,7 @@ class Timestep(NamedTuple):
     joints: Array
     actions: Array  # (rows, joints), absolute
     text: str  # empty if the moment teaches nothing, and is only part of a later one's past
+    began: bool  # the policy has just been given its subtask
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,8 @@ class Examples:
     joints: NDArray[np.float32]
     actions: NDArray[np.float32]
     said: NDArray[np.int64]  # an index into `texts`
+    began: NDArray[np.bool_]
     texts: tuple[str, ...]
-    states: Array = field(default_factory=lambda: np.zeros((0, 0)))  # a simulator's, to draw the pictures from
     successes: int = 0  # episodes that reached their goal, if that was judged
 
     def __len__(self) -> int:
@@ -54,6 +55,7 @@ class Examples:
             joints=np.array([moment.joints for moment in moments], np.float32),
             actions=np.array([moment.actions for moment in moments], np.float32),
             said=np.array([texts[moment.text] for moment in moments]),
+            began=np.array([moment.began for moment in moments]),
             texts=tuple(texts),
         )
 
@@ -82,3 +84,4 @@ class ExampleShard(NamedTuple):
     pixels: NDArray[np.uint8]  # (moments, cameras, height, width, 3)
     episodes: Sequence[Candidate]
     weight: float = 1.0
+    demonstrated: bool = False  # and not labelled by DAgger's expert

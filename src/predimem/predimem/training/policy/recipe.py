@@ -20,8 +20,10 @@ class Round(Config):
     """DAgger rollouts, and then training on all examples so far."""
 
     episodes: int = Field(default=0, ge=0)  # rollouts of each task, if there are tasks
+    only: tuple[str, ...] = ()  # if any are named, the other tasks have none
     driver: Literal["tutor", "policy"] = "tutor"  # the expert, or the learner
     weight: PositiveFloat = 1.0  # its examples are drawn this many times as often
+    augment: bool = True
     steps: PositiveInt = 3000
     learning_rate: PositiveFloat = 2e-3
 
@@ -32,12 +34,19 @@ class PolicyRecipe(Config):
     senses: Senses = Senses()
     shape: Shape = Shape()
     prompt: Literal["subtask", "instruction"] = "subtask"
+    perturb: float = Field(default=0, ge=0, le=1)  # the share of DAgger's pictures drawn as under --perturb
+    withheld: tuple[str, ...] = ()  # subtasks that it never learns from, to test whether it composes their words
     batch: int = Field(default=256, ge=16, multiple_of=16)
     warmup: PositiveInt = 60  # steps of each round
     weight_decay: NonNegativeFloat = 0.05
     guess_weight: NonNegativeFloat = 2.0  # of the loss on the first guess, beside the flow's
     held_out: float = Field(default=0.03, ge=0, lt=1)  # the share of each source's episodes that only validates
     rounds: tuple[Round, ...] = Field(default=(Round(episodes=100),), min_length=1, max_length=100)
+
+    def rollouts(self, number: int, tasks: Sequence[str]) -> tuple[list[str], range]:
+        """The tasks and seeds of a round."""
+        asked, first = self.rounds[number], sum(each.episodes for each in self.rounds[:number])
+        return [task for task in tasks if task in (asked.only or tasks)], range(first, first + asked.episodes)
 
     @model_validator(mode="after")
     def _makes_sense(self) -> "PolicyRecipe":

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -106,7 +107,7 @@ def train_policy(
         trainer = _Trainer(job, sources, manifest, resources, cache, ranks, meter if ranks.is_main else lambda *_: None)
         if shown:
             pixels = ranks.main_first(partial(shown.pixels, cache, trainer.meter))
-            trainer.add([ExampleShard(shown.examples, pixels, shown.candidates)])
+            trainer.add([ExampleShard(shown.examples, pixels, shown.candidates, demonstrated=True)])
         reports = tuple(trainer.train_round(number) for number in range(len(recipe.rounds)))
         network = trainer.network()
         validation = PolicyValidation(
@@ -129,10 +130,10 @@ def _manifest(shown: Demonstrations | None, sources: TrainingSources, recipe: Po
         if shown and joints != profile.joint_names:
             raise InputError(f"the dataset has other joints than the simulator's {profile.name}; leave the tasks out")
         joints, grippers = profile.joint_names, tuple(joint.name for joint in profile.joints if joint.gripper)
-        rolled_out = range(sum(each.episodes for each in recipe.rounds))
         for task in sources.tasks:
             texts |= set(simulator.texts(task, instructed=recipe.prompt == "instruction"))
-            seeds = merge_seeds(seeds, gather_seeds((task, seed) for seed in rolled_out))
+        for number in range(len(recipe.rounds)):
+            seeds = merge_seeds(seeds, gather_seeds(product(*recipe.rollouts(number, sources.tasks))))
     if not (shown or (simulator and recipe.rounds[0].episodes)):
         raise InputError("there is nothing to learn from; give a dataset, or tasks and episodes for the first round")
     return PolicyManifest(
@@ -141,7 +142,7 @@ def _manifest(shown: Demonstrations | None, sources: TrainingSources, recipe: Po
         joints=joints,
         grippers=grippers,
         prompt=recipe.prompt,
-        texts=tuple(sorted(texts - {""})),
+        texts=tuple(sorted(texts - {"", *recipe.withheld})),
         seeds=seeds,
         follow=shown.follow if shown else (),
         firmware=shown.firmware if shown else sources.firmware,
@@ -188,16 +189,15 @@ class _Trainer:
     def train_round(self, number: int) -> RoundReport:
         recipe, simulator, ranks = self.job.recipe, self.sources.simulator, self.ranks
         asked, name = recipe.rounds[number], f"round {number + 1}"
-        first = sum(each.episodes for each in recipe.rounds[:number])
-        seeds, tasks, new = range(first, first + asked.episodes), self.job.tasks, []
+        (tasks, seeds), new = recipe.rollouts(number, self.job.tasks), []
         if simulator:
             learner = self._last if asked.driver == "policy" else None
-            rollouts = DaggerRollouts(simulator, recipe.senses, recipe.prompt == "instruction", learner, self.cache)
+            rollouts = DaggerRollouts(simulator, recipe, learner, self.cache)
             ranks.on_main(partial(rollouts.gather, tasks, seeds, self.resources.workers, self.meter, f"{name}: DAgger"))
             new = rollouts.parts(tasks, seeds, asked.weight)
         self.add(new)
         so_far = recipe.model_copy(update={"rounds": recipe.rounds[: number + 1]})
-        inputs = [so_far, self.job.dataset, simulator and list(map(simulator.identity, tasks))]
+        inputs = [so_far, self.job.dataset, simulator and list(map(simulator.identity, self.job.tasks))]
         folder = self.cache / f"policy-{digest(*inputs, *([] if self.job.version == 1 else [self.held_out]))}"
         if not ranks.sum([ranks.is_main and (folder / MANIFEST).exists()])[0]:
             network = self.network()
@@ -223,7 +223,8 @@ class _Trainer:
             )
             ranks.on_main(partial(folder.mkdir, exist_ok=True))
             seed = 1000 * recipe.seed + number
-            scores = fit(sampler.objective(name, module), placed, stage, seed=seed, state=state, meter=self.meter)
+            objective = sampler.objective(name, module, augmented=asked.augment)
+            scores = fit(objective, placed, stage, seed=seed, state=state, meter=self.meter)
             successes = sum(part.examples.successes for part in new)
             report = RoundReport(
                 examples=sampler.examples, drills=len(seeds) * len(tasks), successes=successes, scores=scores

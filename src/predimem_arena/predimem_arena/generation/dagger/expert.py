@@ -23,6 +23,7 @@ _ASTRAY = 0.07  # metres from a route, beyond which a new one starts where the h
 _MOVED = 0.001  # metres that a goal may shift before its route is traced again
 _PRESS = 0.006  # metres past shut: no picture shows whether a drawer is 4 or 6 mm out
 _RAISED = np.array([0, 0, 0.04, 0, 0])
+_LANE = np.array([0.012, 0, 0, 0, 0])
 _ROLLED = 0.3  # rad
 
 
@@ -77,14 +78,24 @@ class DaggerExpert:
         if skill.text.startswith("pour"):
             # The way back lies above the way out. On one path, a single picture could not say which way the hand goes.
             *out, back, home = moves
-            above = [replace(move, pose=move.pose + _RAISED) for move in (back, home)]
-            return [*out, *above, replace(home, seconds=0.4, flows=True)]
+            return [*out, _raised(back), _raised(home), replace(home, seconds=0.4, flows=True)]
+        if skill.text.startswith("brush"):
+            # For the same reason the strokes make a U. The slow end gives the planner time to name the next plate.
+            above, down, across, back, _, _, home = moves
+            strokes = [replace(move, pose=move.pose + _LANE) for move in (down, across)]
+            strokes += [replace(move, pose=move.pose - _LANE, flows=True) for move in (across, back)]
+            away = [_raised(replace(above, pose=above.pose - _LANE, seconds=0.6)), _raised(home)]
+            return [replace(above, pose=above.pose + _LANE), *strokes, *away, replace(home, seconds=1.0)]
         drawer = skill.text.removeprefix("close the ")
         if drawer in now.scene.drawers and drawer not in now.scene.doors:
             press = np.append(_PRESS * now.frame(drawer)[1][:, 0], (0, 0))
             pushing = next(index for index, move in enumerate(moves) if move.commits) + 1
             return [*moves[:pushing], *(replace(m, pose=m.pose + press) for m in moves[pushing:-1]), moves[-1]]
         return moves
+
+
+def _raised(move: Move) -> Move:
+    return replace(move, pose=move.pose + _RAISED)
 
 
 def _alike(first: Sequence[Move], second: Sequence[Move]) -> bool:

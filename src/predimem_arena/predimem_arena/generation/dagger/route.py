@@ -18,6 +18,7 @@ _BACKING = 2.0  # metres back along the route for each one beside it
 _BACKED = 0.02  # metres of backing off from which the hand waits until it has done so
 _JOINING = 0.3  # seconds to get back on the route, at least
 _JOIN_SPEED = np.array([0.8] * 6 + [0.15])
+_SCRUBBING = 0.045  # metres above the table at which a hand has a brush on a plate
 _WRIST = 0.08  # metres that a turn of the hand by one radian counts for
 
 
@@ -98,10 +99,10 @@ class Route:
         return np.asarray(ahead + left[:, None] * offset)
 
     def to_gate(self, seconds: float) -> float:
-        """How far along the route, in metres, the hand will then be from where it grips or lets go."""
+        """How far along the route, in metres, the hand will then be from where it grips, lets go or brushes."""
         then = min(self._resume + round(PACE * seconds / SAMPLE), len(self._joints) - 1)
         if not self._grips:
-            return 0.1
+            return float(np.clip(self._places[then, 2] - _SCRUBBING, 0, 0.1)) if self._gated else 0.1
         edges = [self._gate[0], *([self._released] if self._released < len(self._joints) else [])]
         return (
             0.0
