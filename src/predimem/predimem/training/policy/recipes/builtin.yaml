@@ -14,3 +14,9 @@ rounds:
   - {episodes: 30, augment: false, steps: 2500, learning_rate: 3.0e-3}
   - {episodes: 20, driver: policy, augment: false, steps: 4000}
   - {episodes: 15, driver: policy, steps: 3000}
+  # The tasks that were weakest on validation seeds. Each sets things down in places that few others have.
+  - episodes: 70
+    only: [arena/07, arena/09, arena/16, arena/18, arena/19, arena/25, arena/26,
+           twins/breakfast, twins/brush-plates, twins/pour-twice, twins/transfer]
+    weight: 1.5
+    steps: 6500
