@@ -48,7 +48,7 @@ def test_a_double_click_acts_once(page, tmp_path):
     with ScriptedConsole().served() as console:
         console.say(graph=graph_status("simulation"))
         page.goto(console.url)
-        page.dblclick("#start")
+        until(page, lambda: console.did("start"), lambda: page.dblclick("#start"))
         console.say(trial=trial("First?"))
         page.click("#question button")
         console.say(trial=trial("Save?"))

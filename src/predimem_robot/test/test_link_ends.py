@@ -309,7 +309,7 @@ def test_the_gpu_listens_on_one_address_for_one_robot():
         async with await knock(LOOPBACK) as newer:
             await newer.send(msgpack.packb({"predimem-link": connection.PROTOCOL + 1}))
             await until(lambda: pair.complaints)
-        assert "speaks version 2 of the link and its peer 3" in pair.complaints[0]
+        assert f"version {connection.PROTOCOL} of the link and its peer {connection.PROTOCOL + 1}" in pair.complaints[0]
         await until_one_ends(pair.dial(), second_robot())
 
     async def second_robot():
