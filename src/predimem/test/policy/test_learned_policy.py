@@ -15,7 +15,7 @@ from predimem.core.protocols import PolicyRequest
 from predimem.core.units import to_ns
 from predimem.data.episode import open_dataset, write_episode
 from predimem.data.episode_info import EpisodeInfo, Signals, spans_of
-from predimem.policy.checkpoint import velocity_at
+from predimem.policy.checkpoint import BUILTIN, read_manifest, velocity_at
 from predimem.runtime.lockstep import run_episode
 from predimem.runtime.registry import find_policy
 from predimem.training.policy.recipe import SHIPPED, choose_recipe
@@ -234,8 +234,16 @@ def test_a_bad_checkpoint_is_refused_with_the_cause(tmp_path, spoil, option, wor
         find_policy(f"{folder}{option}", PROFILE).load()
 
 
-def test_version_1_opens_and_still_acts():
-    assert find_policy(str(SAMPLE), PROFILE).describe().seeds == {"toy/swing": ((0, 23),)}
-    assert read_config(PolicyJob, SAMPLE / "training.json", "").recipe.batch == 32
-    assert read_config(PolicyValidation, SAMPLE / "validation.json", "").rounds[0].examples > 100
-    assert swings(SAMPLE, BLUE, "defy the lamp")[-1] == pytest.approx(1, abs=0.25)
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_opens_and_still_acts(version):
+    sample = SAMPLES / f"policy-v{version}"
+    assert find_policy(str(sample), PROFILE).describe().seeds == {"toy/swing": ((0, 23),)}
+    assert read_config(PolicyJob, sample / "training.json", "").recipe.batch == 32
+    assert read_config(PolicyValidation, sample / "validation.json", "").rounds[0].examples > 100
+    assert swings(sample, BLUE, "defy the lamp")[-1] == pytest.approx(1, abs=0.25)
+
+
+def test_the_builtin_policy_was_made_by_the_builtin_recipe_and_reads_what_was_withheld():
+    recipe, manifest = read_config(PolicyJob, BUILTIN / "training.json", "").recipe, read_manifest(BUILTIN)
+    assert recipe == choose_recipe(["builtin"], {})
+    assert {manifest.can_read(text) and text not in manifest.texts for text in recipe.withheld} == {True}
