@@ -18,7 +18,7 @@ from predimem.planner.model_config import NATIVE, ModelSizes, family_of
 
 BUILTIN = Path(__file__).parent / "builtin"
 MANIFEST = "predimem.json"
-READER = "instructions.npz"
+READER = "instructions.sft"  # safetensors; with that suffix a model server would load it as a shard
 ADAPTER = "adapter_config.json"
 _REMEDY = "copy the whole checkpoint again, or train it again"
 _MAX_JSON_BYTES = 64 << 20

@@ -65,7 +65,7 @@ def _download(name: str, weights: bool, native: bool) -> Path:
             config = json.loads((model / "config.json").read_bytes())
             family_of(config if isinstance(config, dict) else {}, name, native=native)
         _snapshot(
-            name, ["" if model == folder else f"{model.name}/"], ["*.safetensors", "instructions.npz", "rehearsal.npz"]
+            name, ["" if model == folder else f"{model.name}/"], ["*.safetensors", "instructions.sft", "rehearsal.npz"]
         )
     return folder
 

@@ -5,6 +5,7 @@ text alone and so sees far more of it, reads the user's words, and the language 
 """
 
 import difflib
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,13 +13,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+import safetensors.torch
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from predimem.core.arrays import read_arrays, write_arrays
-from predimem.core.config import Config
+from predimem.core.config import Config, validate
 from predimem.core.errors import InputError
+from predimem.core.files import write_atomically
 from predimem.planner.checkpoint import Checkpoint
 from predimem.planner.words import words_of
 
@@ -59,17 +61,19 @@ class InstructionReader:
 
     @classmethod
     def load(cls, path: Path) -> "InstructionReader":
-        taught, arrays = read_arrays(Taught, path)
-        with torch.random.fork_rng(devices=()):
-            network = ReaderNetwork(taught)
         try:
-            network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
-        except (RuntimeError, TypeError):
-            raise InputError(f"{path} is damaged; copy the whole checkpoint again, or train it again") from None
+            with safetensors.safe_open(path, "numpy") as file:
+                taught = validate(Taught, json.loads(file.metadata()["taught"]), f"the file {path}")
+            with torch.random.fork_rng(devices=()):
+                network = ReaderNetwork(taught)
+            network.load_state_dict(safetensors.torch.load_file(path))
+        except (safetensors.SafetensorError, OSError, KeyError, RuntimeError, TypeError, json.JSONDecodeError):
+            raise InputError(f"{path} is truncated or damaged; copy it again, or train it again") from None
         return cls(taught, network)
 
     def save(self, path: Path) -> None:
-        write_arrays(path, self.taught, {name: each.half().numpy() for name, each in self.network.state_dict().items()})
+        weights = {name: each.half() for name, each in self.network.state_dict().items()}
+        write_atomically(path, safetensors.torch.save(weights, {"taught": self.taught.model_dump_json()}))
 
     def nearest(self, text: str) -> str:
         """The likeliest taught instruction, however unlikely."""

@@ -97,7 +97,7 @@ def test_plain_transformers_gives_the_output_the_loss_that_training_reported(fol
         losses += torch.nn.functional.cross_entropy(logits[-len(answer) :], torch.tensor(answer), reduction="none")
     assert np.mean(losses) == pytest.approx(validation.language["text_loss"], rel=1e-4)
     assert validation.language["text_loss"] < validation.before["text_loss"] - 0.01
-    assert {path.suffix for path in out.rglob("*.*")} <= {".json", ".jinja", ".safetensors", ".npy", ".npz"}
+    assert {path.suffix for path in out.rglob("*.*")} <= {".json", ".jinja", ".safetensors", ".sft", ".npy", ".npz"}
     before, after = weights(folder / family), weights(out)
     if lora:
         assert all(".lora_" in key and ".layers." in key and "vision" not in key for key in after)

@@ -115,7 +115,7 @@ def test_only_a_number_that_a_note_copies_may_be_any():
 def test_the_model_gets_the_taught_words_and_a_version_1_reader_opens(tmp_path, monkeypatch):
     folder = shutil.copytree(SAMPLES / "checkpoint-v1", tmp_path / "planner")
     before = describe_checkpoint(folder, "")
-    shutil.copy(SAMPLES / "instructions-v1.npz", folder / READER)
+    shutil.copy(SAMPLES / "instructions-v1.sft", folder / READER)
     assert describe_checkpoint(folder, "").sha256 != before.sha256
     planner, given, prompt = load_vlm_planner(folder), [], PromptLayout.prompt
     monkeypatch.setattr(PromptLayout, "prompt", lambda *own, **more: given.append(own[1]) or prompt(*own, **more))
