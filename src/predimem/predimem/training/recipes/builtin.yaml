@@ -6,7 +6,8 @@
 #   make_data --suite twins --trials 90 --out data/all/twins
 #   make_data --suite shell-speeds --seed 1000 --trials 60 --out data/all/shells
 #   make_data --task twins/shell-game --seed 2000 --trials 180 --out data/all/more-shells
-#   make_data --suite core --policy builtin --seed 3000 --trials 36 --out data/all/with-policy
+#   make_data --suite arena --policy builtin --seed 3000 --trials 12 --out data/all/with-policy
+#   make_data --suite twins --policy builtin --seed 3000 --trials 12 --out data/all/twins-with-policy
 #   make_data --suite core --slip --seed 4000 --trials 15 --out data/all/slips
 #   make_data --suite marathon --slip --trials 70 --out data/all/marathon
 #   make_data --task marathon/orders --slip --seed 70 --trials 70 --out data/all/more-orders  # to show every order
