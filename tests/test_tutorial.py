@@ -63,7 +63,7 @@ def run(words):
 
 
 @pytest.mark.slow
-def test_the_tutorial_leads_from_teleoperation_to_models_that_run_and_learn_from_takeovers():
+def test_the_tutorial_leads_from_teleoperation_to_models_that_run():
     shipped = profiles.find_profile(profiles.DEFAULT)
     light = {
         "cameras": shipped.cameras[:1],
@@ -74,8 +74,8 @@ def test_the_tutorial_leads_from_teleoperation_to_models_that_run_and_learn_from
     Path("light.json").write_text(shipped.model_copy(update=light).model_dump_json())
     Path("tiny.yaml").write_text(TINY_RECIPE)
     Path("tiny-policy.yaml").write_text("rounds: [{steps: 3}]")
-    # `sim` gives what `eval` does, as test_graph_learned_models.py shows.
-    *teaching, take_over, import_again, train_again = (words for words in commands(SIMULATED) if words[0] != "sim")
+    # `sim` gives what `eval` does, as test_graph_learned_models.py shows. test_record.py has the takeovers.
+    teaching = (words for words in commands(SIMULATED.partition("## 7.")[0]) if words[0] != "sim")
     recorded, _, checked, _, trained, scored = map(run, teaching)
 
     task = get_task("put-back.yaml")
@@ -87,9 +87,7 @@ def test_the_tutorial_leads_from_teleoperation_to_models_that_run_and_learn_from
     assert [len(episode["keyframes"]) >= 4 for episode in checked["episodes"]] == [True, True]
     assert (list(scored["tasks"]), scored["trials"]) == ([task.name], 1)
     assert scored["episodes"][0]["decisions"]
-
-    *_, retrained = map(run, (take_over, import_again, train_again))
-    assert retrained["rounds"][0]["examples"] > trained["rounds"][0]["examples"]
+    assert trained["rounds"][0]["examples"] > 50
 
 
 @pytest.mark.parametrize("words", commands(PAGE), ids=lambda words: " ".join(words[:2]))
