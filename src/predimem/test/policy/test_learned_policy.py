@@ -163,6 +163,14 @@ def test_a_run_of_version_1_goes_on_with_the_episodes_that_it_held_out(episodes,
     assert train(episodes, tmp_path).held_out == tuple(episode.path.name for episode in episodes[1::10])
 
 
+def test_a_finished_policy_of_version_1_is_not_replaced_when_its_command_runs_again(episodes, tmp_path):
+    train(episodes, tmp_path)
+    for name in ("policy.json", "model.safetensors"):
+        shutil.copy(SAMPLE / name, tmp_path)
+    train(episodes, tmp_path)
+    assert (tmp_path / "model.safetensors").read_bytes() == (SAMPLE / "model.safetensors").read_bytes()
+
+
 def test_a_training_that_is_broken_off_ends_as_an_unbroken_one(episodes, tmp_path):
     def interrupt(phase, done, *_):
         if (phase, done) == ("round 2", 3):

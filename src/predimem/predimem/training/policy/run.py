@@ -17,7 +17,7 @@ from predimem.core.seeds import gather_seeds, merge_seeds
 from predimem.data.episode import StoredEpisode
 from predimem.planner.weights import explain_out_of_memory
 from predimem.policy import history_baselines
-from predimem.policy.checkpoint import MANIFEST, PolicyManifest
+from predimem.policy.checkpoint import MANIFEST, PolicyManifest, read_manifest
 from predimem.policy.network import PolicyNetwork, load_network
 from predimem.training.corpus import Meter, digest
 from predimem.training.devices import DeviceSetup, DistributedModule
@@ -103,6 +103,9 @@ def train_policy(
                 f"for {ranks.size} processes, make batch a multiple of {ranks.size * history_baselines.TOKENS}"
             )
         ranks.on_main(lambda: holding.enter_context(resumable(out, JOB, job)))
+        if (out / MANIFEST).exists() and read_manifest(out).version < manifest.version:
+            # It is finished, and today's rounds would replace it with another policy.
+            return read_json(PolicyValidation, out / VALIDATION, "the policy's validation")
         ranks.on_main(partial(cache.mkdir, parents=True, exist_ok=True))
         trainer = _Trainer(job, sources, manifest, resources, cache, ranks, meter if ranks.is_main else lambda *_: None)
         if shown:
