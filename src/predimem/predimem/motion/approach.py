@@ -45,6 +45,10 @@ class Approach:
         self._offset: Array | None = None
 
     @property
+    def crawls(self) -> bool:
+        return self._offset is None
+
+    @property
     def joined(self) -> bool:
         return self._offset is not None and not self._offset.any()
 

@@ -51,6 +51,10 @@ class ChunkFollower:
         self._last_stamp, self._without_chunk, self._held = since - 1, _WAITING, (-NEVER, NEVER)
         self.refusal, self.served = "", False
 
+    def fall_behind(self) -> None:
+        """The arms have not kept up with the chunks so far, so the next is entered as after a hold."""
+        self._drop_chunks(_WAITING, -NEVER)
+
     def receive(self, message: Message, now: int, limiter: Limiter | None) -> bool:
         """Returns whether the message opens a new episode."""
         if isinstance(message, JointReading):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from predimem.core.errors import PrediMemError, RefusedError
-from predimem.core.messages import LeaderReading, Message
+from predimem.core.messages import ActionChunk, LeaderReading, Message
 from predimem.core.profile import Profile
 from predimem.core.robot_model import RobotModel
 from predimem.core.units import Array
@@ -59,6 +59,10 @@ class CommandSource:
         if isinstance(message, LeaderReading):
             self.leaders.receive(message, now)
             return False
+        if isinstance(message, ActionChunk) and any(approach.crawls for _, approach in self._approaches):
+            # Entered by the clock, each chunk would lie as far ahead as the last, and the crawl would never end.
+            self.follower.fall_behind()
+            self._returning = True
         new = self.follower.receive(message, now, limiter)
         if self.taken and (new or not self.follower.episode.open):
             self.let_go()

@@ -238,6 +238,16 @@ def test_a_recording_needs_no_other_file_and_two_like_subtasks_stay_two(tmp_path
     assert np.array_equal(signals.commands[:, :7], signals.joints[:, :7])
 
 
+def test_a_leader_that_lies_idle_beside_a_rollout_gives_no_commands(tmp_path):
+    tape = recording(rollout=True)
+    tape.joints(START + 2 * PERIOD, "/predimem/recorded/leader_joint_states", NAMES, pose(500))
+    tape.joints(START + 6 * PERIOD, "/predimem/recorded/commands", NAMES, pose(100))
+    signals = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")[1][0].signals()
+    sent = signals.times > 4.4 / 30
+    assert (signals.commands[sent] == pose(100)).all()
+    assert np.array_equal(signals.commands[~sent], signals.joints[~sent])
+
+
 def test_a_rollouts_corrections_and_takeovers_become_stretches(tmp_path):
     tape = recording(rollout=True)
     for frame, subtask, by in ((3, "a", "planner"), (4, "a", "planner"), (6, "b", "correction"), (9, "b", "planner")):

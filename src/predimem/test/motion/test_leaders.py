@@ -212,6 +212,28 @@ def test_the_policy_gets_the_arms_back_at_a_crawl_and_the_stretch_is_marked():
     assert (rig.motion.state, rig.violations()) == (Safety.ARMED, [])
 
 
+class Brisk(IdlePolicy):
+    """It turns the first joint from wherever that is, so each chunk has run ahead of a crawl by the time it comes."""
+
+    speed, lead = 0.0, 0.0
+
+    def act(self, request):
+        rows = np.tile(request.observation.joints, (50, 1))
+        rows[:, 0] += self.lead + self.speed * np.arange(50) * to_seconds(request.period)
+        return rows
+
+
+def test_a_policy_that_was_far_at_the_handback_does_not_keep_the_arms_at_a_crawl():
+    rig = taken_over(policy := Brisk())
+    policy.speed, policy.lead = 1.0, 0.3
+    rig.motion.hand_back(rig.now)
+    assert top_speed(lead(rig, RAISED, seconds=0.6)) < 2 * CRAWL
+    policy.lead = 0.0
+    rig.run(0.8)
+    assert top_speed(commands(rig)[-10:]) > 3 * CRAWL
+    assert rig.violations() == []
+
+
 def test_a_takeover_brakes_a_moving_robot_and_its_base_and_outlasts_the_idle_timeout(monkeypatch):
     monkeypatch.setitem(PROFILE.timeouts.__dict__, "recovery", 2.0)
     rig = rolling_out(BenchPolicy(PROFILE, 0))

@@ -46,7 +46,7 @@ class _BagReader:
         self._cameras = {topic: name for name, topic in found.wiring.cameras.items()}
         start = found.begin.stamp if found.begin else None
         self._frames = FrameMatcher(list(found.wiring.cameras), timing.period, start, reading)
-        self._tracks = Tracks(found.wiring, ours=bool(found.begin))
+        self._tracks = Tracks(found.wiring, ours=bool(found.begin), rollout=bool(found.begin and found.begin.rollout))
         self._marks: list[marks.Mark] = []
         self._malformed: Counter[str] = Counter()
         self._causes: dict[str, str] = {}

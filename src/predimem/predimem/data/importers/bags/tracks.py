@@ -100,9 +100,9 @@ def nearest(stamps: Stamps, wanted: Stamps) -> NDArray[np.intp]:
 
 
 class Tracks:
-    def __init__(self, wiring: BagTopics, *, ours: bool) -> None:
+    def __init__(self, wiring: BagTopics, *, ours: bool, rollout: bool) -> None:
         self._profile = profile = wiring.profile
-        self._wiring = wiring
+        self._wiring, self._rollout = wiring, rollout
         names, state = profile.joint_names, [decoding.JOINT_STATE]
 
         def some(message: Any) -> Array:
@@ -193,6 +193,8 @@ class Tracks:
 
     def _targets(self, until: Stamps) -> Array:
         sent, sent_at = self.by_topic[self._sent].held(until)
+        if self._rollout:  # leaders steer only through `motion`, and otherwise lie anywhere
+            return sent
         led, led_at = self.by_topic[self._led].held(until)
         for arm, topic in enumerate(self._leaders):
             if topic and self.by_topic[topic]:
