@@ -72,7 +72,7 @@ def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
         capacity=read_spec(arguments).capacity,
     )
     job = _rollout_job(arguments, task, numbers, plan.options)
-    return _graph_actions(plan, task, numbers, _claim(arguments["out"], "sim"), job)
+    return _graph_actions(robot.offering_task(plan, task), task, numbers, _claim(arguments["out"], "sim"), job)
 
 
 def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
@@ -101,7 +101,7 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
         spec=read_spec(arguments),
         playback=chosen.playback and chosen.playback.expanduser(),
     )
-    plan = robot.offering(plan, robot.subtasks_in(arguments["task"]))
+    plan = robot.offering_task(plan, arguments["task"])
     if isinstance(plan, robot.PlaybackPlan):
         task = task or robot.check_instruction(plan.instruction)
         numbers = numbers.model_copy(update={"time_limit": numbers.time_limit or plan.time_limit})

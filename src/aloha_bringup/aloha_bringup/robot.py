@@ -105,6 +105,7 @@ def prepare(  # noqa: PLR0913
         models = source.info, driving.info
         if not emulate:
             _refuse_simulation_models(source.info, driving)
+            subtasks = subtasks or (driving.vocabulary("").known if source.briefed else ())
     if recorded:
         _check_playable(recorded, *models)
     if emulate and role != "gpu" and (not recorded or recorded.info.drawn):
@@ -133,18 +134,20 @@ def prepare(  # noqa: PLR0913
 
 
 def offering(plan: P, subtasks: Iterable[str]) -> P:
-    """With these first among the subtasks that the operator is offered for a correction."""
+    """With these first among the subtasks that the operator is offered for a correction, and an untrained planner."""
     listed = dict.fromkeys((*map(one_line, subtasks), *plan.options.subtasks.splitlines()))
     offered = "\n".join([text for text in listed if len(text) <= MAX_SUBTASK_LENGTH][:MAX_SUBTASKS])
     return replace(plan, options=plan.options.model_copy(update={"subtasks": offered}))
 
 
-def subtasks_in(task: str) -> Iterable[str]:
-    """Those of a robot task's file. An instruction has none, and nor has a file for the simulator."""
+def offering_task(plan: P, task: str) -> P:
+    """With the subtasks of a simulated task, or of a robot task's file. An instruction has none."""
+    if task and not plan.options.real_scene:
+        return offering(plan, plan.options.find_suite().vocabulary(task, None).known)
     with contextlib.suppress(InputError):
         if task.strip().lower().endswith(TASK_SUFFIXES):
-            return read_config(TeachingTask, Path(task.strip()).expanduser(), "the task").all_subtasks()
-    return ()
+            return offering(plan, read_config(TeachingTask, Path(task.strip()).expanduser(), "the task").all_subtasks())
+    return plan
 
 
 def check_profile(robot: Profile, given_as: str, *, emulate: bool) -> None:

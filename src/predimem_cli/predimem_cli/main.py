@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from predimem.core.errors import InputError, PrediMemError, explain
+from predimem.core.usage import counting
 from predimem_cli.commands import (
     bench,
     compare,
@@ -73,9 +74,10 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    pass
+    context.with_resource(counting(lambda line: typer.echo(line, err=True)))
 
 
 def main() -> None:

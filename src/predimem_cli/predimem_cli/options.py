@@ -42,7 +42,7 @@ Memory = Annotated[
     MemoryKind | None,
     typer.Option(
         case_sensitive=False,
-        help="All but keyframes and notes are baselines [default: keyframes, or notes if the planner learned them].",
+        help="All but keyframes and notes are baselines [default: the planner's own].",
     ),
 ]
 MemoryName = Annotated[str, typer.Option(help="A name or a .json file under which the notes outlast each episode.")]

@@ -16,9 +16,10 @@ from predimem.core.errors import InputError
 from predimem.evaluation.jobs import Evaluate
 from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import BUILTIN
-from predimem.runtime.registry import find_planner, find_suite
+from predimem.runtime.registry import find_planner, find_suite, find_tasks
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.main import app
+from support.chat_server import Server, completion
 from support.openpi_server import ALOHA, Peer
 from support.short_task import write_short_task
 
@@ -80,9 +81,13 @@ def wander(request):
 def test_workers_that_share_servers_mix_nothing_between_episodes(tmp_path):
     options, seeds = write_short_task(tmp_path, 2.5), range(2 * WORKERS)
     with PlannerServer() as chat, Peer(wander) as peer:
-        planner, policy = f"http://127.0.0.1:{chat.server_port}/v1?model=m", f"{peer.url}{ALOHA}"
+        (tmp_path / "predimem.json").write_text('{"trained_with": "keyframes"}')  # so that it has words of its own
+        planner, policy = f"http://127.0.0.1:{chat.server_port}/v1?model=m&manifest={tmp_path}", f"{peer.url}{ALOHA}"
         options += ["--planner", planner, "--policy", policy, "--seed", 0, "--trials", len(seeds)]
-        together = command("eval", *options, "--workers", WORKERS, "--out", tmp_path / "out")["episodes"]
+        words = ["eval", *options, "--workers", WORKERS, "--out", tmp_path / "out", "--json"]
+        done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        assert f"planner's server: {len(chat.requests)} calls" in done.stderr
+        together = json.loads(done.stdout)["episodes"]
         asked = sorted(chat.requests), sorted(map(digest_of, peer.requests))
         chat.requests.clear()
         peer.requests.clear()
@@ -96,6 +101,17 @@ def test_workers_that_share_servers_mix_nothing_between_episodes(tmp_path):
     assert asked == (sorted(chat.requests), sorted(map(digest_of, peer.requests)))
     assert len({episode.subtasks for episode in alone}) == len(seeds)
     assert len(set(asked[1])) >= 4 * len(seeds)
+
+
+def test_an_untrained_model_is_offered_the_tasks_subtasks_and_a_spent_budget_is_no_score(tmp_path):
+    write_short_task(tmp_path, 4)
+    suite, (task,) = find_tasks([str(tmp_path / "short.yaml")], None)
+    with Server(completion(format_reply("pick up the butter", []))) as chat:
+        work = Evaluate.prepare(suite, find_profile(str(tmp_path / "light.json")), f"{chat.url}?call_budget=2", "idle")
+        result = work((task, 0)).result
+    listed = "\n- pick up the butter\n- put the butter on the plate\n- watch\n- done"
+    assert [r["messages"][-1]["content"][0]["text"].endswith(listed) for r in chat.requests] == [True, True]
+    assert (result.scored, "budget of 2 calls" in result.reason) == (False, True)
 
 
 def test_a_worker_refuses_a_planner_that_it_lacks_or_that_has_changed(tmp_path, monkeypatch):

@@ -37,7 +37,7 @@ class GraphOptions(Config):
     memory_vote_gap: int = _DEFAULTS.spec.vote_gap
     memory_capacity: int = _DEFAULTS.spec.capacity
     memory_name: str = ""  # of a named memory, or its file
-    subtasks: str = ""  # one a line, for the monitor to offer where it knows none of the policy's or the suite's
+    subtasks: str = ""  # one a line, for an untrained planner, and for the monitor where it knows no others
     journals: str = ""  # a folder; with none, memory_bank cannot resume
     recorded: bool = False  # a recorder runs beside the graph, and no episode begins without it
     world: Literal["simulation", "emulated", "robot"] = "simulation"  # emulated: the robot's graph, on emulated arms

@@ -6,6 +6,8 @@ from pathlib import Path
 from predimem.core.errors import InputError
 from predimem.core.messages import Subtask
 from predimem.core.urls import is_address
+from predimem.core.usage import counting
+from predimem.planner.chat.briefing import OfferedPlanner
 from predimem.runtime.registry import find_planner
 from predimem.runtime.schedule import server_timeout
 from predimem.runtime.trace import PLANNER, TraceWriter
@@ -25,7 +27,8 @@ def build(member: Member) -> Callable[[], NodeStatus]:
         raise InputError(f"the planner {info.name} reads a memory of {info.spec}; set the memory_* parameters to match")
     # In lockstep a failed call would change the episode, so it outlasts a restart of memory_bank.
     memory = MemoryClient(member.node, timeouts.recovery if options.lockstep else timeouts.subtask / 2)
-    planner, loop = suite.fit_planner(source.load(), info), suite.actions.planner_loop
+    planner = OfferedPlanner(source.load(), options.subtasks.splitlines()) if source.briefed else source.load()
+    planner, loop = suite.fit_planner(planner, info), suite.actions.planner_loop
     # A server may be starting, or be the wrong one.
     if not options.lockstep or is_address(options.planner):
         warm_up_planner(planner, member.profile, info.spec)
@@ -36,7 +39,8 @@ def build(member: Member) -> Callable[[], NodeStatus]:
 
 
 def main() -> None:
-    run_node("predimem_s2", build)
+    with counting(print):  # under `ros2 launch`, no command of ours counts
+        run_node("predimem_s2", build)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from predimem.core.units import Array, Image
 WATCH = "watch"  # the subtask that keeps the arms still
 DONE = "done"  # the subtask that ends the episode
 MAX_SUBTASK_LENGTH = 200
+# The one question that holds nothing up: it lapses when the planner names a subtask.
+STILL_WATCHING = "the planner stays on watch, and may start at any moment: show it what it waits for, or correct it"
 DISARMS_IN = "disarms_in_ms"  # among the counters of `motion`: 0 unless the robot is armed and idle
 
 

@@ -70,6 +70,7 @@ class Query:
     question: str = ""  # while there is one, the robot holds whatever the answer
     waived: Sequence[str] = ()  # the texts or the kinds of doubts that are not to be raised
     answered: int = -1  # the operator has answered for what the cameras did up to this frame
+    subtasks: Sequence[str] = ()  # the task's, in no order; only a served model that was never trained is given them
 
     def waives(self, doubt: "Doubt") -> bool:
         return doubt.kind in self.waived or doubt.text in self.waived

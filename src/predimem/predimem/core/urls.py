@@ -31,7 +31,8 @@ def split_url(spec: str, what: str, schemes: Collection[str], examples: str, key
         raise InputError(f"{what} must look like {examples}")
     pairs = parse_qsl(parts.query, keep_blank_values=True)
     query: dict[str, object] = dict(pairs)
-    if "@" in parts.netloc or any(word in name.lower() for name in {*query} - {"tokens"} for word in ("key", "token")):
+    names = {*query} - {"tokens", "token_budget"}
+    if "@" in parts.netloc or any(word in name.lower() for name in names for word in ("key", "token")):
         raise InputError(f"a key in {what} would reach logs and results; put it in {key_variable}")
     if len(query) < len(pairs):
         raise InputError(f"{what} gives an option twice; keep one")

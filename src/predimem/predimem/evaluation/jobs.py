@@ -16,6 +16,7 @@ from predimem.evaluation.folder import Conditions, EvaluationJob, Played
 from predimem.evaluation.results import Method
 from predimem.evaluation.swap import SwapTrial, try_swap
 from predimem.evaluation.worker_count import Footprint
+from predimem.planner.chat.briefing import OfferedPlanner
 from predimem.planner.loading import PlannerSource
 from predimem.policy.loading import PolicySource
 from predimem.runtime.registry import PATIENT, find_planner, find_policy, workspace_model
@@ -116,7 +117,7 @@ class Evaluate:
         suite, method = self.suite, self.method
         planner, policy = self.load()
         self.check_rendering()
-        planner = suite.fit_planner(planner, method.planner)
+        planner = suite.fit_planner(_offered(planner, self.planner, suite, trial[0]), method.planner)
         result, trace = run_traced(
             suite.simulator(self.profile, method.settings, planned=self._planned),
             planner if method.early_done else DoneGuard(planner, suite.referee),
@@ -148,7 +149,7 @@ class Swap:
 
     def __call__(self, trial: Trial) -> tuple[Trial, list[SwapTrial]]:
         pairs = self.suite.lookalikes(trial[0])(trial[1], self.profile, self.info.cameras)
-        planner = _load("planner", self.planner, self.info)
+        planner = _offered(_load("planner", self.planner, self.info), self.planner, self.suite, trial[0])
         return trial, try_swap(planner, self.info.spec, pairs, self.planner.memory(None))
 
 
@@ -176,6 +177,10 @@ class DoneGuard:
 
     def plan(self, query: Query) -> Answer:
         return self._planner.plan(query if self._finished else replace(query, excluded=query.excluded | {DONE}))
+
+
+def _offered(planner: Planner, source: PlannerSource, suite: Suite, task: str) -> Planner:
+    return OfferedPlanner(planner, suite.vocabulary(task, None).known) if source.briefed else planner
 
 
 def _load(role: str, source: PlannerSource | PolicySource, expected: ModelInfo) -> Any:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 from predimem.core.errors import RefusedError
-from predimem.core.messages import Frame
+from predimem.core.messages import WATCH, Frame
 from predimem.core.notes import NotesView, NoteUpdate
 from predimem.core.protocols import Nomination
 from predimem.core.settings import MAX_KEYFRAMES, MemoryKind, MemorySpec
@@ -21,6 +21,7 @@ from predimem.memory.votes import VoteSelector
 MAX_BACKLOG = 600  # frames
 RECALL = 75  # frames that the node keeps once they have left the window, since a person is slow to pin one
 MAX_PINS = 32
+IDLE_WATCH, LONGEST_WATCH = 15.0, 150.0  # seconds on `watch` before the operator is asked: with no new keyframe; at all
 
 State = dict[str, Any]
 
@@ -137,6 +138,21 @@ class MemoryBank:
         return self._pauses.run.subtask
 
     @property
+    def question(self) -> str:
+        """Why the robot holds until the operator answers, if it does."""
+        return self.questions.text or (self.notebook.question if self.notebook else "")
+
+    @property
+    def stuck(self) -> bool:
+        """Whether the planner has stayed on `watch` for long, and the operator has yet to accept that."""
+        run, period = self._pauses.run, self._spec.period
+        if run.subtask != WATCH or self.questions.waited >= run.subtask_since:
+            return False
+        since = max(run.subtask_since, self.questions.answered)
+        kept = max([since, *self.confidence])
+        return (run.decided - kept) * period >= IDLE_WATCH or (run.decided - since) * period >= LONGEST_WATCH
+
+    @property
     def tick(self) -> int:
         """That of the last frame that the planner has read."""
         return max((slot.tick for slot in self._stream if slot.frame.number <= self.seen), default=0)
@@ -156,6 +172,8 @@ class MemoryBank:
 
     def go_on(self) -> None:
         """The operator has answered."""
+        if not self.question:
+            self.questions.waited = self.newest
         self.questions.go_on(self.newest)
         if self.notebook:
             self.notebook.go_on()

@@ -13,6 +13,7 @@ class Questions:
     text: str = ""  # of the one that stands
     waived: list[str] = field(default_factory=list)  # the texts of doubts that are not raised again in this episode
     answered: int = -1  # the newest frame at the last answer
+    waited: int = -1  # the newest frame when the operator last let the planner go on watching
 
     def ask(self, doubt: Doubt) -> None:
         self.kind, self.text = doubt.kind, doubt.text

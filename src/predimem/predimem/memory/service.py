@@ -11,7 +11,7 @@ from typing import Protocol
 from predimem.core.component import Component, EpisodeTracker
 from predimem.core.errors import InputError, PrediMemError, RefusedError, explain
 from predimem.core.images import encode_preview
-from predimem.core.messages import WATCH, Bank, Episode, Frame, Message, Phase, Subtask
+from predimem.core.messages import STILL_WATCHING, WATCH, Bank, Episode, Frame, Message, Phase, Subtask
 from predimem.core.notes import MAX_NOTES, NotesView, NoteUpdate
 from predimem.core.protocols import Doubt, Nomination
 from predimem.core.settings import MemoryKind, Settings
@@ -124,8 +124,13 @@ class MemoryService(Component):
 
     @property
     def question(self) -> str:
-        book = self.bank.notebook
-        return (self.bank.questions.text or (book.question if book else "")) if self._episode.open else ""
+        episode = self._episode.open
+        unattended = episode is not None and episode.phase == Phase.RUNNING and not episode.correction
+        return self._holding or (STILL_WATCHING if unattended and self.bank.stuck else "")
+
+    @property
+    def _holding(self) -> str:
+        return self.bank.question if self._episode.open else ""
 
     def receive(self, message: Message, now: int) -> None:
         if isinstance(message, Episode):
@@ -163,7 +168,7 @@ class MemoryService(Component):
         # The other memories are baselines. They lose cues by design, and are scored on what the planner then does.
         baseline = () if self._settings.memory in ("keyframes", "notes") else ("cue",)
         asked = self.bank.questions
-        view = MemoryView(question=self.question, waived=(*baseline, *asked.waived), answered=asked.answered)
+        view = MemoryView(question=self._holding, waived=(*baseline, *asked.waived), answered=asked.answered)
         if window is None:
             keyframes = tuple(self.bank.keyframes)
             return replace(view, keyframes=keyframes, notes=self.bank.notes_beside(keyframes))
@@ -324,7 +329,7 @@ class MemoryService(Component):
         episode = self._episode.open
         if episode is None or episode.correction not in ("", WATCH):  # the operator is in charge already
             return False
-        return not self.question and doubt.text not in self.bank.questions.waived
+        return not self._holding and doubt.text not in self.bank.questions.waived
 
     def _decide(self, subtask: Subtask) -> None:
         """A hold for a doubt is a pause of the subtask before it, and not that subtask's end."""
@@ -348,6 +353,8 @@ class MemoryService(Component):
             self.go_on()
         if self._journal and episode.phase == Phase.ENDED:
             self._journal.retry()
+        if STILL_WATCHING in self.warning:  # a correction or a pause ends it
+            self._report()
 
     def _add(self, frame: Frame) -> None:
         previous = self.bank.newest

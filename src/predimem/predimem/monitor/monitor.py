@@ -10,6 +10,7 @@ from predimem.core.errors import AnswerError, PrediMemError, RefusedError
 from predimem.core.marks import Mark, SubtaskMark, Takeover
 from predimem.core.messages import (
     DONE,
+    STILL_WATCHING,
     WATCH,
     Bank,
     Episode,
@@ -312,7 +313,8 @@ class Monitor(Component):
         gone = {text.partition(":")[0] for text in before.notes} - {text.partition(":")[0] for text in bank.notes}
         for text in (*(f"{key}:" for key in sorted(gone)), *(text for text in bank.notes if text not in before.notes)):
             run.note(now, "note_edit" if bank.note_edits > before.note_edits else "note", text)
-        if bank.question != before.question:
+        # Leave to go on watching is no help, and a correction has its own event.
+        if bank.question != before.question and (bank.question or before.question != STILL_WATCHING):
             run.note(now, "question" if bank.question else "answer", bank.question)
         run.keyframes, run.edits, run.noted = bank.keyframes, edits, bank
 

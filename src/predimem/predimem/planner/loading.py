@@ -12,7 +12,7 @@ from predimem.core.protocols import Answer, Planner, Query
 from predimem.core.settings import MemoryKind
 from predimem.core.source import ModelSource
 from predimem.planner.calibration import read_calibration
-from predimem.planner.checkpoint import BUILTIN, Checkpoint, describe_checkpoint, open_checkpoint
+from predimem.planner.checkpoint import BUILTIN, READER, Checkpoint, describe_checkpoint, open_checkpoint
 from predimem.planner.doubt import with_doubts
 from predimem.planner.hub import fetch, is_hub_name
 from predimem.planner.manifest import Manifest
@@ -32,6 +32,11 @@ class PlannerSource(ModelSource):
         """Its weights, if they are on this machine."""
         return None
 
+    @property
+    def briefed(self) -> bool:
+        """Whether it is told in its prompt what a trained planner has learned, such as the task's subtasks."""
+        return False
+
     @cached_property
     def manifest(self) -> Manifest:
         return self.checkpoint.manifest if self.checkpoint else Manifest(cameras=self.info.cameras, spec=self.info.spec)
@@ -42,7 +47,7 @@ class PlannerSource(ModelSource):
             return asked or "keyframes"
         if asked == "notes":
             self.manifest.require_notes()
-        return asked or ("notes" if self.manifest.trained_with == "notes" else "keyframes")
+        return asked or ("notes" if self.briefed or self.manifest.trained_with == "notes" else "keyframes")
 
 
 class NoPlanner:
@@ -78,11 +83,18 @@ class ChatSource(PlannerSource):
         from predimem.planner.chat.address import parse_address
         from predimem.planner.chat.planner import TIMEOUT, ChatPlanner
 
-        address = parse_address(self.spec)
-        named = Path(address.options.manifest).expanduser()
-        calibration = read_calibration(named if named.is_dir() else named.parent) if address.options.manifest else None
-        planner = ChatPlanner(address, max(TIMEOUT, self.timeout or 0), self.subtasks)
-        return with_doubts(planner, self.manifest, calibration)
+        address, manifest, read = parse_address(self.spec), self.manifest, None
+        if (folder := address.folder) and (folder / READER).is_file():
+            from predimem.planner.instruction_reader import InstructionReader
+
+            read = InstructionReader.load(folder / READER).read
+        as_taught = None if manifest.limited_to(self.subtasks).own_words else read
+        planner = ChatPlanner(address, max(TIMEOUT, self.timeout or 0), self.subtasks, as_taught)
+        return with_doubts(planner, manifest, read_calibration(folder) if folder else None, read)
+
+    @property
+    def briefed(self) -> bool:
+        return self.manifest.untrained
 
     @cached_property
     def manifest(self) -> Manifest:

@@ -40,6 +40,11 @@ class Manifest(Config):
         """The subtasks that it is held to, if any."""
         return () if self.own_words else self.subtasks
 
+    @property
+    def untrained(self) -> bool:
+        """Nothing says that it has learned to plan, or to expect a certain prompt."""
+        return not (self.tasks or self.model_fields_set & {"prompt", "trained_with"})
+
     def note_format(self, query: Query) -> NoteFormat | None:
         """None under a memory without notes."""
         return None if query.notes is None else self.require_notes()

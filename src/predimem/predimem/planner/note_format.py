@@ -45,8 +45,11 @@ class NoteFormat(Config, str_strip_whitespace=False):
 
     def pieces(self, notes: Sequence[Note], ages: Sequence[float], subtask: str) -> list[Piece]:
         """What stands between the bank and the window. It changes with each call, and the bank's cache holds."""
-        said = [self.rules + self.ages, *(self._age(age) for age in ages if age < self.max_age), self.notes]
-        pieces = [(text, False) for text in said]
+        said = [self.rules + self.ages, *(self._age(age) for age in ages if age < self.max_age)]
+        return [(text, False) for text in said] + self.after_ages(notes, subtask)
+
+    def after_ages(self, notes: Sequence[Note], subtask: str) -> list[Piece]:
+        pieces = [(self.notes, False)]
         for note in notes:
             pieces += [(BULLET, False), (f" {self.shown(note.key, note.value)}", True), (self._age(note.age), False)]
         return pieces + [(self.subtask + subtask, True)] * bool(self.subtask and subtask)

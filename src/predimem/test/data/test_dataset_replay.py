@@ -5,6 +5,7 @@ import json
 import threading
 from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.images import decode_compressed, encode_png
 from predimem.data.episode import open_dataset
-from predimem.data.episode_info import Intervention, Origin, Span
+from predimem.data.episode_info import Intervention, LaterInstruction, Origin, Span
 from predimem.data.labels.scores import pooled
 from predimem.planner.answer import format_reply
 from support.recorded_episodes import RATE, command, printed, write
@@ -26,14 +27,14 @@ def clock(frame):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        groups = []
+        bank = shown = []
+        recent = []
         for part in request["messages"][-1]["content"]:
-            if part["type"] == "text":
-                groups.append([])
-            else:
+            if part["type"] == "image_url":
                 picture = decode_compressed(base64.b64decode(part["image_url"]["url"].partition(",")[2]))
-                groups[-1].append(int(picture[0, 0, 0]))
-        bank, recent = groups
+                shown.append(int(picture[0, 0, 0]))
+            elif part["text"].endswith("Newest frames:") or part["text"].startswith("\nFrame 1,"):
+                shown = recent
         self.server.calls.append((bank, recent, request))
         text = self.server.answer(recent)
         body = json.dumps({"choices": [{"message": {"content": text}}]}).encode()
@@ -54,7 +55,7 @@ def late(recent):
 
 @pytest.fixture
 def server(tmp_path):
-    (tmp_path / "predimem.json").write_text('{"image": {"width": 16, "height": 16}}')
+    (tmp_path / "predimem.json").write_text('{"image": {"width": 16, "height": 16}, "trained_with": "keyframes"}')
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.answer, server.calls = late, []
         server.url = f"http://127.0.0.1:{server.server_port}/v1?model=m&manifest={tmp_path}"
@@ -152,3 +153,76 @@ def test_proposals_fill_in_what_is_missing_and_never_overwrite_an_edit(tmp_path,
 
     assert command("label", tmp_path, "--planner", server.url, "--replace")["proposed"] == 2
     assert [episode.info.subtasks for episode in open_dataset(tmp_path)] == [proposed, second.subtasks, proposed]
+
+
+@pytest.fixture
+def hosted(server, tmp_path):
+    """A model that was never trained as a planner. It sees the pour begin at frame 72, and again at each 256th."""
+
+    def segment(frames):
+        due = ["Pour." if frame >= 72 else "pick up the cup" for frame in frames]
+        starts = [{"frame": at + 1, "subtask": text} for at, text in enumerate(due) if not at or text != due[at - 1]]
+        return json.dumps({"subtasks": starts})
+
+    (tmp_path / "predimem.json").write_text('{"image": {"width": 16, "height": 16}}')
+    (tmp_path / "task.yaml").write_text("{name: pour, instruction: Pour., subtasks: [pour, pick up the cup]}")
+    server.answer = segment
+    return server
+
+
+def unlabelled(path, seconds=4, **changes):
+    write(path, seconds, picture=lambda n: clock(n % 256), subtasks=(), labelled_by="", keyframes=(0, 72), **changes)
+
+
+def test_a_hosted_model_labels_half_a_minute_in_a_call_and_to_the_keyframe(tmp_path, hosted):
+    unlabelled(tmp_path / "a.episode", 90)
+    command("label", tmp_path, "--planner", hosted.url, "--task", tmp_path / "task.yaml")
+    (spans,) = (episode.info.subtasks for episode in open_dataset(tmp_path))
+    assert spans[:2] == (Span(start=0, subtask="pick up the cup"), Span(start=72, subtask="pour"))
+    due = [256 * (n // 2) + 72 * (n % 2) for n in range(22)]
+    assert all(0 <= span.start - start <= RATE for span, start in zip(spans, due, strict=True))
+    assert len(hosted.calls) == 4
+    assert all(last[1][-1] == call[1][0] for last, call in pairwise(hosted.calls))
+    first, second = (json.dumps(request) for _, _, request in hosted.calls[:2])
+    assert '"enum": ["pick up the cup", "pour", "watch", "done"]' in first
+    assert "up to frame 1 were: pick up the cup; pour; pick" in second
+
+
+def test_each_instruction_is_labelled_by_itself_and_wordings_carry_over(tmp_path, hosted):
+    unlabelled(tmp_path / "a.episode", instructions=(LaterInstruction(start=72, instruction="Again."),))
+    command("label", tmp_path, "--planner", hosted.url)
+    assert [span.start for episode in open_dataset(tmp_path) for span in episode.info.subtasks] == [0, 72]
+    (_, before, _), (_, after, request) = hosted.calls
+    first, *_, last = request["messages"][-1]["content"]
+    assert (before[-1] < after[0] == 72, first["text"][:12]) == (True, "Task: Again.")
+    assert last["text"].endswith("other recordings: pick up the cup.")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["Sure!", '{"subtasks": []}', '{"subtasks": ["pour"]}', '{"subtasks": [{"frame": 1, "subtask": "dance"}]}']
+    + [json.dumps({"subtasks": [{"frame": frame, "subtask": "pour"}]}) for frame in (0, 99, True)],
+)
+def test_a_malformed_list_of_subtasks_labels_nothing(tmp_path, hosted, answer):
+    unlabelled(tmp_path / "a.episode")
+    hosted.answer = lambda _: answer
+    with pytest.raises(InputError, match="no subtasks could be proposed"):
+        command("label", tmp_path, "--planner", hosted.url, "--task", tmp_path / "task.yaml")
+    assert not any(episode.info.subtasks for episode in open_dataset(tmp_path))
+
+
+def test_labelling_stops_at_its_budget_says_what_it_spent_and_goes_on_later(tmp_path, hosted, cli):
+    for name in "abc":
+        unlabelled(tmp_path / f"{name}.episode")
+    stopped = cli("dataset label . --planner", f"{hosted.url}&call_budget=2")
+    assert (stopped.returncode, len(hosted.calls)) == (1, 2)
+    assert "server: 2 calls, no tokens reported\nerror: the run has spent its budget of 2 calls" in stopped.stderr
+    assert "server: 1 call," in cli("dataset label . --planner", f"{hosted.url}&call_budget=2").stderr
+    assert all(episode.info.subtasks for episode in open_dataset(tmp_path))
+
+
+def test_a_hosted_model_is_replayed_with_the_datasets_subtasks_to_choose_from(tmp_path, hosted):
+    write(tmp_path / "a.episode", picture=clock)
+    hosted.answer = late
+    assert counts(command("replay", tmp_path, "--planner", hosted.url))[0] == (5, 6)
+    assert "- pick up the cup\n- pour\n- watch\n- done" in hosted.calls[0][2]["messages"][-1]["content"][0]["text"]

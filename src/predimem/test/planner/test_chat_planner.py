@@ -7,74 +7,34 @@ import os
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
-from predimem.core.errors import AnswerError, InputError
+from predimem.core.errors import AnswerError, InputError, PrediMemError
 from predimem.core.images import decode_compressed
 from predimem.core.messages import Frame
 from predimem.core.notes import Note
 from predimem.core.protocols import Answer, Nomination, Query
+from predimem.core.usage import VARIABLE, counting
 from predimem.planner.answer import format_reply
+from predimem.planner.calibration import CALIBRATION
+from predimem.planner.chat.address import parse_address
+from predimem.planner.chat.briefing import OfferedPlanner
 from predimem.planner.chat.client import ChatServerError
+from predimem.planner.chat.segmenter import Segmenter
+from predimem.planner.checkpoint import READER
 from predimem.runtime.registry import find_planner
+from support.chat_server import Server, completion
 
 KEY = "sk-0123456789abcdef"
 FRAMES = [Frame("e", 0, n, {"cam_high": np.full((48, 64, 3), (25 * n, 0, 9), np.uint8)}) for n in range(10)]
 QUERY = Query("Pour twice.", FRAMES[:1], FRAMES[2:7])
 
 
-def completion(text, finish="stop", **more):
-    return 200, {"choices": [{"message": {"content": text, **more}, "finish_reason": finish}]}
-
-
 GOOD = completion(format_reply("pour", [2]))
-
-
-class Server(ThreadingHTTPServer):
-    """Gives its replies in turn, and the last one for ever."""
-
-    def __init__(self, *replies, port=0, models=("only",)):
-        super().__init__(("127.0.0.1", port), Handler)
-        self.replies, self.models, self.requests, self.keys = list(replies), models, [], []
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.over = threading.Event()
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def __exit__(self, *_):
-        self.over.set()
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def do_GET(self):
-        self.answer(200, {"data": [{"id": name} for name in self.server.models]})
-
-    def do_POST(self):
-        assert self.path == "/v1/chat/completions"
-        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        self.server.keys.append(self.headers["Authorization"])
-        reply = self.server.replies.pop(0) if len(self.server.replies) > 1 else self.server.replies[0]
-        with contextlib.suppress(OSError):
-            reply(self) if callable(reply) else self.answer(*reply)
-
-    def answer(self, status, body, pause=0.0):
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        for piece in [data[at : at + 1] for at in range(len(data))] if pause else [data]:
-            self.server.over.wait(pause)
-            self.wfile.write(piece)
-
-    def log_message(self, *_):
-        pass
 
 
 def test_a_request_has_the_frames_in_order_the_schema_and_the_key(monkeypatch):
@@ -96,14 +56,14 @@ def test_a_request_begins_as_the_last_one_did_while_the_bank_grows():
         planner.plan(Query("Pour twice.", FRAMES[:2], FRAMES[2:7]))
         planner.plan(Query("Pour twice.", FRAMES[:3], FRAMES[5:]))
     first, second = (request["messages"] for request in server.requests)
-    assert (first[0], first[1]["content"][:3]) == (second[0], second[1]["content"][:3])
+    assert (first[0], first[1]["content"][:5]) == (second[0], second[1]["content"][:5])
 
 
 def test_frames_of_two_episodes_that_share_a_number_are_each_sent_as_they_are():
     other = replace(FRAMES[1], episode="another", number=0)
     with Server(GOOD) as server:
         find_planner(server.url).load().plan(Query("Pour twice.", [other], FRAMES[:2]))
-    _, kept, _, first, second = server.requests[0]["messages"][1]["content"]
+    kept, first, second = (part for part in server.requests[0]["messages"][1]["content"] if "image_url" in part)
     assert kept == second != first
 
 
@@ -249,7 +209,7 @@ def growing(url):
     [
         (2048, "5 images.*fewer cameras"),
         (4096, "6 images.*fewer cameras"),
-        (8 * 768 + 92, "8 images.*--memory-capacity 2"),  # only the instruction is lost
+        (8 * 768 + 200, "8 images.*--memory-capacity 2"),  # only the instruction is lost
         (7168, "10 images.*--memory-capacity 4"),
     ],
 )
@@ -357,11 +317,12 @@ def test_a_real_server_keeps_to_the_schema(tmp_path):
         assert all(nomination.frame > len(bank) for nomination in answer.nominations)
 
 
-def test_a_served_model_reads_notes_after_the_bank_and_answers_with_changes():
+def test_a_served_model_reads_notes_after_the_bank_and_answers_with_changes(tmp_path):
+    (tmp_path / "predimem.json").write_text('{"trained_with": "notes"}')
     query = replace(QUERY, notes=[Note("butter", "tray"), Note("pours", "37", 0, 700)], ages=[65], subtask="pour")
     good = completion(format_reply("pour", [], "Done", ["Pours: +1"]))
     with Server(good, completion(format_reply("pour", [], "done", ["no colon"]))) as server:
-        planner = find_planner(server.url).load()
+        planner = find_planner(f"{server.url}?manifest={tmp_path}").load()
         assert planner.plan(query) == Answer("pour", (), "done", ("pours: +1",))
         with pytest.raises(AnswerError, match="not an answer"):
             planner.plan(replace(query, ages=[130]))
@@ -372,3 +333,96 @@ def test_a_served_model_reads_notes_after_the_bank_and_answers_with_changes():
         "\nNewest frames:"
     )
     assert server.requests[0]["response_format"]["json_schema"]["schema"]["required"][2:] == ["status", "notes"]
+
+
+def text_of(request):
+    return "".join(part.get("text", " [picture]") for part in request["messages"][-1]["content"])
+
+
+def test_an_untrained_model_is_told_the_subtasks_the_notes_and_each_frames_age():
+    noted = replace(QUERY, notes=[Note("pours", "1", 0, 2)], ages=[65], subtask="pour")
+    with Server(GOOD, GOOD, completion(format_reply("dance", []))) as server:
+        source = find_planner(server.url)
+        planner = OfferedPlanner(source.load(), ["pour", "done", "lift", "pour"])
+        assert planner.plan(noted) == planner.plan(QUERY) == Answer("pour", (Nomination(3),))
+        with pytest.raises(AnswerError, match="may not answer"):
+            planner.plan(QUERY)
+    with_notes, without = map(text_of, server.requests[:2])
+    assert (source.memory(None), source.memory("keyframes")) == ("notes", "keyframes")
+    assert (
+        "\n- lift\n- pour\n- watch\n- done\nKeyframe 1: [picture]\nKeyframe 1 is 65 s old.\nNotes:\n- pours: 1 (2 s)"
+        "\nLast subtask: pour\nNewest frames:\nPosition 1, 0.8 s ago: [picture]\n"
+    ) in with_notes
+    assert "Keyframe 1 is 1 s old.\nNewest frames:" in without
+    assert without.endswith("Position 4, 0.2 s ago: [picture]\nPosition 5, now: [picture]")
+
+
+@pytest.mark.parametrize("manifest", [{"tasks": ["pour"]}, {"prompt": {}}, {"trained_with": "keyframes"}])
+def test_a_trained_model_gets_its_own_prompt_and_no_more(tmp_path, manifest):
+    (tmp_path / "predimem.json").write_text(json.dumps(manifest))
+    with Server(GOOD) as server:
+        source = find_planner(f"{server.url}?manifest={tmp_path}")
+        assert source.load().plan(replace(QUERY, subtasks=["lift"])).subtask == "pour"
+    assert source.memory(None) == "keyframes"
+    assert text_of(server.requests[0]) == f"Task: Pour twice.\nKeyframes: [picture]\nNewest frames:{' [picture]' * 5}"
+
+
+def test_a_served_checkpoint_has_its_instruction_reader_and_its_doubts(tmp_path):
+    from predimem.planner.instruction_reader import RESERVED, InstructionReader, ReaderNetwork, Taught
+
+    taught = Taught(paraphrases={"Pour twice.": ()}, vocabulary=RESERVED)
+    network = ReaderNetwork(taught)
+    network.meanings.bias.data[0] = 1000  # so it knows only other spellings of the same words
+    InstructionReader(taught, network).save(tmp_path / READER)
+    (tmp_path / "predimem.json").write_text('{"tasks": ["pour"]}')
+    scenes = [{"task": "pour", "instructions": ["Pour twice."], "views": {}}]
+    (tmp_path / CALIBRATION).write_text(json.dumps({"cameras": {}, "scenes": scenes}))
+    with Server(GOOD) as server:
+        planner = find_planner(f"{server.url}?manifest={tmp_path}/predimem.json").load()
+        assert planner.plan(replace(QUERY, instruction="POUR two times!")).doubt is None
+        assert planner.plan(replace(QUERY, instruction="Do not move.")).doubt.kind == "instruction"
+    assert text_of(server.requests[0]).startswith("Task: Pour twice.\n")
+
+
+USAGE = {
+    "prompt_tokens": 90,
+    "completion_tokens": 4,
+    "total_tokens": 100,
+    "prompt_tokens_details": {"cached_tokens": 64},
+}
+
+
+def spend(url):
+    planner = find_planner(url).load()
+    with pytest.raises(PrediMemError, match="spent its budget"):
+        list(map(planner.plan, [QUERY] * 99))
+
+
+@pytest.mark.parametrize(("budget", "clients"), [("call_budget=20", 4), ("token_budget=1901", 1)])
+def test_a_budget_is_the_whole_runs_and_what_was_spent_is_said(budget, clients):
+    said = []
+    with Server((200, GOOD[1] | {"usage": USAGE})) as server, counting(said.append), ThreadPoolExecutor() as pool:
+        list(pool.map(spend, [f"{server.url}?{budget}"] * clients))
+        file = os.environ[VARIABLE]
+    assert (len(server.requests), os.path.exists(file)) == (20, False)  # noqa: PTH110
+    assert said == ["planner's server: 20 calls, 2,000 tokens (1,800 read, 1,280 of them cached; 200 written)"]
+
+
+def test_a_budget_that_cannot_be_kept_is_refused(monkeypatch):
+    with Server(GOOD) as server:
+        with pytest.raises(InputError, match="reports no tokens"):
+            find_planner(f"{server.url}?token_budget=9").load().plan(QUERY)
+        monkeypatch.setenv(VARIABLE, "")
+        with pytest.raises(InputError, match="cannot share a budget"):
+            find_planner(f"{server.url}?call_budget=9").load()
+    assert len(server.requests) == 1
+
+
+def test_a_recording_is_shown_in_smaller_parts_to_a_server_that_takes_few_images():
+    def limited(handler):
+        fits = sum("image_url" in part for part in parts_of(handler)) <= 4
+        answer = completion('{"subtasks": [{"frame": 2, "subtask": "pour"}]}')
+        handler.answer(*(answer if fits else (400, {"error": {"message": "Too many images provided"}})))
+
+    with Server(limited) as server:
+        assert list(Segmenter(parse_address(server.url), 60, ()).segment("Pour.", FRAMES[:7])) == [1, 3, 5]

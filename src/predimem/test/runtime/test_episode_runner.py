@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from predimem.core.errors import PrediMemError
-from predimem.core.messages import ActionChunk, Command, Observation, Phase, Subtask
+from predimem.core.messages import STILL_WATCHING, ActionChunk, Command, Observation, Phase, Subtask
 from predimem.core.settings import Settings
 from predimem.core.units import to_ns
 from predimem.evaluation.jobs import DoneGuard
@@ -41,6 +41,14 @@ def test_success_needs_every_stage_no_violation_and_the_goal_true_at_done(planne
     result = play(planner)
     assert (result.outcome, result.finished, result.goal_reached) == (outcome, finished, goal)
     assert result.success == (outcome == "success")
+
+
+def test_a_long_watch_asks_the_operator_and_costs_no_success():
+    late = Script(lambda query: ("watch", "to 0.8", "done")[min(2, max(0, query.recent[-1].number // 20 - 4))])
+    result = play(late, time_limit=40)
+    assert [event.text for event in result.events if event.kind in ("question", "answer")] == [STILL_WATCHING]
+    assert (result.success, result.assisted) == (True, False)
+    assert play(Script(lambda _: "watch"), time_limit=18).reason.endswith(f"unanswered: {STILL_WATCHING}")
 
 
 def test_doing_nothing_scores_zero():

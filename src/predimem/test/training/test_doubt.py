@@ -6,6 +6,7 @@ import pytest
 from predimem import Director
 from predimem.core.errors import InputError
 from predimem.core.images import encode_png
+from predimem.core.messages import STILL_WATCHING
 from predimem.core.profile import ImageSize
 from predimem.core.protocols import Answer, Nomination
 from predimem.data.episode import open_dataset, write_episode
@@ -168,3 +169,25 @@ def test_the_first_version_opens_and_a_damaged_file_is_named(tmp_path):
     (tmp_path / CALIBRATION).write_bytes(stored[:200])
     with pytest.raises(InputError, match=CALIBRATION):
         read_calibration(tmp_path)
+
+
+def test_any_planner_that_stays_on_watch_asks_and_is_not_held_for_it():
+    director = Director(Script(lambda query: "watch" if query.recent[-1].number % 300 < 200 else "fetch"))
+    director.start(LAMP)
+    asked, said = [], []
+    for number in range(600):
+        said.append(director.step({"eye": scene(9, LIT)}, 0.2 * number))
+        asked.append(director.question == director.warning == STILL_WATCHING)
+        if number == 400:
+            director.go_on()
+    assert [number for number, asks in enumerate(asked) if asks] == [*range(75, 200), *range(375, 401)]
+    assert (said[200], said[500]) == ("fetch", "fetch")
+
+
+def test_a_planner_that_keeps_keyframes_may_watch_for_longer():
+    director = Director(Script(lambda query: Answer("watch", (Nomination(query.recent[-1].number),))))
+    director.start(LAMP)
+    for number in range(751):
+        assert not director.question
+        director.step({"eye": scene(number // 10, LIT)}, 0.2 * number)
+    assert director.question == STILL_WATCHING

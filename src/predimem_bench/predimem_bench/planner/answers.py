@@ -1,4 +1,4 @@
-"""The answers that `bench planner` forces on both sides. Run as a module, it records them again."""
+"""The answers that `bench planner` forces on each side. Run as a module, it records them again."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""The two sides of `bench planner`. Each does all of its usual work, and is steered to a given answer."""
+"""The sides of `bench planner` that run in this process. Each does all its usual work, steered to a given answer."""
 
 import time
 from collections.abc import Callable

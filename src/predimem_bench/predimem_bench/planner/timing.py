@@ -1,4 +1,4 @@
-"""`bench planner`: our planner beside plain `generate`. It needs neither ROS nor MuJoCo."""
+"""`bench planner`: our planner beside plain `generate` and chat servers. It needs neither ROS nor MuJoCo."""
 
 import itertools
 import platform
@@ -12,10 +12,12 @@ from predimem.core.config import Config
 from predimem.core.errors import InputError
 from predimem.core.messages import Frame
 from predimem.core.protocols import Query
+from predimem.planner.chat.address import parse_address
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network
 from predimem_bench.planner.answers import Said, load_recording
 from predimem_bench.planner.models import bench_network
+from predimem_bench.planner.server import Served
 from predimem_bench.planner.sides import CallTiming, Streaming, time_generate
 
 FEWEST_CALLS = 3
@@ -32,6 +34,19 @@ class Series(Config):
     latency_ms: float
     worst_latency_ms: float
     keeps_up: bool  # a call's work fits in the time that a window takes to fill
+
+
+class ServerSide(Config):
+    url: str
+    model: str
+    latency_ratio: float  # its latency over ours
+    ahead_ratio: float  # the same when it is fed ahead
+    usual: Series  # one request for each call
+    ahead: Series  # and one for each frame as it comes
+    # Means over the usual calls.
+    read_tokens: float
+    cached_tokens: float
+    written_tokens: float
 
 
 class PlannerBench(Config):
@@ -51,11 +66,14 @@ class PlannerBench(Config):
     nominating: float
     plain: Series
     ours: tuple[Series, ...]
+    servers: tuple[ServerSide, ...] = ()
 
 
-def measure(model: str, device: str | None, seconds: float, keyframes: int, meter: Meter) -> PlannerBench:
-    """Each of the four series takes about `seconds`, or as long as its fewest calls do."""
-    recording = load_recording()
+def measure(  # noqa: PLR0913
+    model: str, device: str | None, seconds: float, keyframes: int, meter: Meter, *, servers: Sequence[str] = ()
+) -> PlannerBench:
+    """Each series takes about `seconds`, or as long as its fewest calls do; but a server gets as many as we do."""
+    recording, addresses = load_recording(), list(map(parse_address, servers))
     network = bench_network(model, device, recording)
     manifest, on_gpu = network.manifest, network.model.device.type == "cuda"
     answers = [said for episode in recording.episodes for said in episode.answers]
@@ -64,6 +82,9 @@ def measure(model: str, device: str | None, seconds: float, keyframes: int, mete
             f"the recorded answers need a window of 5 frames, and this planner's is {manifest.spec.window}"
         )
     story = _Story(manifest, max((episode.instruction for episode in recording.episodes), key=len), 2 * keyframes)
+    peers = [Served(address, network) for address in addresses]
+    for peer in peers:
+        peer.require_same_images(story.opening(0, answers[0])[0])
     planner = Streaming(network)
     frame_seconds = min(planner.time(*story.opening(0, answers[0])).work for _ in range(2))
     stretch = typical_stretch(answers, max(FEWEST_CALLS, int(seconds / (manifest.spec.window * frame_seconds))))
@@ -101,6 +122,7 @@ def measure(model: str, device: str | None, seconds: float, keyframes: int, mete
         nominating=nominating,
         plain=plain,
         ours=tuple(ours),
+        servers=tuple(_time_server(peer, story, stretch, ours[1], meter) for peer in peers),
     )
 
 
@@ -118,12 +140,11 @@ def _habits(stretch: Sequence[Said]) -> tuple[float, float]:
 
 
 class _Story:
-    """Queries of seeded noise, since time does not depend on what a frame shows."""
+    """Queries of noise, since time does not depend on what a frame shows. None repeats, or a server would know it."""
 
     def __init__(self, manifest: Manifest, instruction: str, keyframes: int) -> None:
-        self._manifest, self._instruction = manifest, instruction
-        shape = (16, len(manifest.cameras), manifest.image.height, manifest.image.width, 3)
-        self._pictures = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+        self.manifest, self._instruction = manifest, instruction
+        self._noise = np.random.default_rng()
         self._numbers = itertools.count()
         self._bank = self._frames(keyframes)
         self._opened: list[Frame] = []
@@ -139,13 +160,14 @@ class _Story:
         kept = self._opened if stretch[0].positions else []
         for said in stretch[1:]:
             bank = [*bank[: max(0, size - len(kept))], *kept][:size]
-            recent = self._frames(self._manifest.spec.window)
+            recent = self._frames(self.manifest.spec.window)
             yield Query(self._instruction, bank, recent), said
             kept = [recent[position - 1] for position in said.positions]
 
     def _frames(self, count: int) -> list[Frame]:
+        cameras, shape = self.manifest.cameras, (self.manifest.image.height, self.manifest.image.width, 3)
         return [
-            Frame("bench", 0, number, dict(zip(self._manifest.cameras, self._pictures[number % 16], strict=True)))
+            Frame("bench", 0, number, {name: self._noise.integers(0, 256, shape, np.uint8) for name in cameras})
             for number in itertools.islice(self._numbers, count)
         ]
 
@@ -162,6 +184,30 @@ def _time_plain(network: Network, calls: list[tuple[Query, Said]], seconds: floa
         timings.append(time_generate(network, *calls[int(index)]))
         meter("plain generate", len(timings), count)
     return timings
+
+
+def _time_server(peer: Served, story: _Story, stretch: Sequence[Said], ours: Series, meter: Meter) -> ServerSide:
+    series = []
+    for ahead in (True, False):
+        phase, timings = f"{peer.url}{', fed ahead' * ahead}", []
+        meter(phase, 0, ours.calls)
+        peer.time(*story.opening(ours.keyframes, stretch[0]), ahead=False)  # it caches the bank
+        for call in story.calls(ours.keyframes, stretch):
+            timings.append(peer.time(*call, ahead=ahead))
+            meter(phase, len(timings), ours.calls)
+        series.append(_summarise(ours.keyframes, timings, story.manifest))
+    (fed, usual), (read, cached, written) = series, np.mean(peer.tokens[-ours.calls :], axis=0).tolist()
+    return ServerSide(
+        url=peer.url,
+        model=peer.model,
+        latency_ratio=usual.latency_ms / ours.latency_ms,
+        ahead_ratio=fed.latency_ms / ours.latency_ms,
+        usual=usual,
+        ahead=fed,
+        read_tokens=read,
+        cached_tokens=cached,
+        written_tokens=written,
+    )
 
 
 def _summarise(keyframes: int, timings: list[CallTiming], manifest: Manifest) -> Series:

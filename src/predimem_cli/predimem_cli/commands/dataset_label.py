@@ -12,6 +12,7 @@ from predimem.core.errors import InputError
 from predimem.core.settings import Settings
 from predimem.data.labels.keyframe_rules import KeyframeRules
 from predimem.data.robot_task import TeachingTask, task_path
+from predimem.planner.chat.briefing import choices
 from predimem.runtime.registry import PATIENT, find_learned_planner
 from predimem_cli import options
 from predimem_cli.tables import Meter, console
@@ -24,12 +25,12 @@ def label(  # noqa: PLR0913
     *,
     keyframes: Annotated[bool, typer.Option("--keyframes", help="Find keyframes again, where none is edited.")] = False,
     rules: Annotated[Path | None, typer.Option(help="The same, with this YAML file's thresholds.")] = None,
-    task: Annotated[str, typer.Option(help="A real task's file, whose notes the episodes get.")] = "",
+    task: Annotated[str, typer.Option(help="A real task's file: its notes, and its subtasks for a model.")] = "",
     planner: Annotated[
         str | None, typer.Option(help="Proposes missing subtasks: builtin, a folder, a hub name or a server's URL.")
     ] = None,
     subtasks: Annotated[Path | None, typer.Option(help="A file of up to 500 allowed subtasks, one a line.")] = None,
-    every: Annotated[float, typer.Option(min=0.01, max=60, help="Seconds of an episode between its calls.")] = EVERY,
+    every: Annotated[float, typer.Option(min=0.01, max=60, help="Seconds between the frames that it judges.")] = EVERY,
     replace: Annotated[bool, typer.Option("--replace", help="Propose for episodes that have subtasks too.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -40,16 +41,18 @@ def label(  # noqa: PLR0913
     if planner is None and (subtasks or replace or every != EVERY):
         raise InputError("--subtasks, --every and --replace are for a model's proposals; give --planner too")
     labeller = Labeller(replace=replace)
+    listed: tuple[str, ...] = ()
     if task:
-        labeller.task = read_config(TeachingTask, task_path(task), "the task")
-        if not labeller.task.notes:
-            raise InputError(f"the task {labeller.task.name} has no notes; add them as docs/teaching.md shows")
+        taught = read_config(TeachingTask, task_path(task), "the task")
+        if not (taught.notes or (planner and taught.subtasks)):
+            raise InputError(f"the task {taught.name} has no notes; add them as docs/teaching.md shows")
+        labeller.task, listed = taught if taught.notes else None, choices(taught.all_subtasks())
     if rules or keyframes:
         labeller.rules = read_config(KeyframeRules, rules, "the rules") if rules else KeyframeRules()
     if planner is not None:
-        labeller.proposer = Proposer(
-            find_learned_planner(planner, PATIENT), read_subtasks(subtasks) if subtasks else (), every
-        )
+        reader = find_learned_planner(planner, PATIENT)
+        listed = read_subtasks(subtasks) if subtasks else () if reader.manifest.subtasks else listed
+        labeller.proposer = Proposer(reader, listed, every)
     with Meter() as meter:
         episodes, files = labeller.run(data, meter.update)
     if labeller.unfit and not labeller.proposed:

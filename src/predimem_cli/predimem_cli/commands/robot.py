@@ -104,7 +104,7 @@ def robot(  # noqa: PLR0913
     if isinstance(plan, bringup.PlaybackPlan):
         task, time_limit = plan.instruction if task is None else task, time_limit or plan.time_limit
     if task is not None:
-        plan, task = bringup.offering(plan, bringup.subtasks_in(task)), bringup.check_instruction(task)
+        plan, task = bringup.offering_task(plan, task), bringup.check_instruction(task)
     with importing_ros():
         from aloha_bringup.recording import rollout_job
         from predimem_cli.graph_run.runs import run_rollout, stand_by, with_keyboard_leader

@@ -7,6 +7,7 @@ import typer
 
 from aloha_bringup import simulation
 from aloha_bringup.graph_plan import check_time_limit, claim_folder
+from aloha_bringup.robot import offering_task
 from predimem.core.settings import MAX_KEYFRAMES
 from predimem.runtime import registry
 from predimem_cli import options
@@ -80,6 +81,7 @@ def sim(  # noqa: PLR0913
         profile=profile,
         capacity=memory_capacity,
     )
+    plan = offering_task(plan, task)
     warn(plan.work, [task])
     (seed,) = suite.seeds(seed, 1)
     with importing_ros():

@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import Console
 
 from aloha_bringup.graph_plan import GraphPlan, claim_folder
-from aloha_bringup.robot import offering
+from aloha_bringup.robot import offering, offering_task
 from predimem.evaluation.trials.plan import Trial, TrialStudy
 from predimem.monitor.result import EpisodeResult
 from predimem_arena.tasks.catalogue import core_task_for
@@ -27,8 +27,9 @@ class GraphRobot:
             goal = core_task_for(task.memory).name
             self._screen.print(f"This is a rehearsal: the emulated arms act out {goal}.", style="dim", soft_wrap=True)
         claim_folder(folder)
+        plan = self._plans[trial.method]
         return run_rollout(
-            offering(self._plans[trial.method], task.all_subtasks()),
+            offering_task(plan, goal) if self._study.emulate else offering(plan, task.all_subtasks()),
             task=goal,
             seed=trial.seed,
             time_limit=task.time_limit,

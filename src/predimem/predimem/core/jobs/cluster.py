@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from predimem.core import usage
 from predimem.core.errors import InputError, PrediMemError
 from predimem.core.identity import versions
 from predimem.core.jobs.runner import Worker, short_of_memory
@@ -133,7 +134,8 @@ class Cluster:
     ) -> None:
         self._address, self._say, self._room = address.strip(), say, room
         paths = [Path(path) for path in os.environ.get(variable, "").split(os.pathsep) if path]
-        self._kit = _Kit(versions(), thread_settings(), variable, [(path.name, path.read_bytes()) for path in paths])
+        environment = thread_settings() | {usage.VARIABLE: ""}
+        self._kit = _Kit(versions(), environment, variable, [(path.name, path.read_bytes()) for path in paths])
 
     def open(self) -> int:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

@@ -37,6 +37,14 @@ def require_fit(episode: StoredEpisode, cameras: Sequence[str]) -> None:
         raise UnfitEpisodeError(f"{episode.path} has an instruction of over {MAX_INSTRUCTION_LENGTH} characters")
 
 
+def fit_grid(episode: StoredEpisode, cameras: Sequence[str], period: float) -> Grid:
+    require_fit(episode, cameras)
+    try:
+        return grid_of(episode, period)
+    except InputError as error:
+        raise UnfitEpisodeError(str(error)) from error
+
+
 def replay(
     episode: StoredEpisode, planner: Planner, cameras: Sequence[str], settings: Settings, instruction: str = ""
 ) -> Replay:
@@ -44,15 +52,11 @@ def replay(
 
     A server's failure is raised, so that it never becomes a score.
     """
-    require_fit(episode, cameras)
-    try:
-        grid = grid_of(episode, settings.spec.period)
-    except InputError as error:
-        raise UnfitEpisodeError(str(error)) from error
+    grid = fit_grid(episode, cameras, settings.spec.period)
     places = {number: place for place, number in enumerate(grid.numbers.tolist())}
     unheeded = Unheeded(planner)
     session = LocalSession(unheeded, settings, instruction or episode.info.instruction)
-    bank, frames = session.memory.bank, _frames(session.episode, episode, cameras, grid)
+    bank, frames = session.memory.bank, frames_of(session.episode, episode, cameras, grid)
     later = {grid.place(each.start): each.instruction for each in episode.info.instructions}
     coming = next(frames, None)
     answers, failure, now = [], "", coming.stamp if coming else 0
@@ -78,7 +82,7 @@ def replay(
     return Replay(grid, answers, [places[number] for number in bank.keyframes], failure, doubt)
 
 
-def _frames(name: str, episode: StoredEpisode, cameras: Sequence[str], grid: Grid) -> Iterator[Frame]:
+def frames_of(name: str, episode: StoredEpisode, cameras: Sequence[str], grid: Grid) -> Iterator[Frame]:
     sets = zip(*(grid_images(episode, camera, grid) for camera in cameras), strict=True)
     try:
         for number, time, images in zip(grid.numbers.tolist(), grid.times.tolist(), sets, strict=True):

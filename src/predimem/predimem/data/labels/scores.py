@@ -13,6 +13,7 @@ from predimem.core.settings import Settings
 from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import EpisodeInfo
 from predimem.data.labels.replay import Replay, UnfitEpisodeError, replay, require_fit
+from predimem.planner.chat.briefing import OfferedPlanner
 from predimem.planner.loading import PlannerSource
 
 NO_ANSWER = "(no answer)"
@@ -120,6 +121,8 @@ def score_dataset(
             found.warnings.append(str(error))
     if fit:
         planner = source.load()
+        if source.briefed:
+            planner = OfferedPlanner(planner, (span.subtask for each in fit.values() for span in each.info.subtasks))
     for done, (name, episode) in enumerate(fit.items(), 1):
         try:
             run = replay(episode, planner, cameras, settings)

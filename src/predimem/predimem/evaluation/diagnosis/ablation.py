@@ -11,8 +11,9 @@ from predimem.core.protocols import Planner
 from predimem.evaluation.diagnosis.evidence import Evidence
 from predimem.evaluation.results import Method
 from predimem.memory.service import MemoryView
+from predimem.planner.chat.briefing import choices
 from predimem.runtime.planner_session import Unheeded, ask, build_query
-from predimem.runtime.registry import find_planner
+from predimem.runtime.registry import find_planner, suite_of
 from predimem.runtime.trace import Call
 
 NO_ANSWER = "(no usable answer)"
@@ -53,6 +54,7 @@ def ablate(  # noqa: PLR0913
     missing: Sequence[int] = (),
     excluded: Collection[str] = (),
     before: str = "",
+    subtasks: Sequence[str] = (),
 ) -> Ablation:
     """`before` is the subtask of the call before."""
     ages = dict(zip(call.keyframes, call.ages, strict=False))
@@ -65,7 +67,9 @@ def ablate(  # noqa: PLR0913
         noted = NotesView(instruction, tuple(note for note in notes if note is not without), aged, before)
         view = MemoryView(bank, call.recent, notes=None if call.notes is None else noted)
         query = build_query(instruction, view, frames)
-        return ask(Unheeded(planner), replace(query, excluded=frozenset(excluded))).subtask or NO_ANSWER
+        return (
+            ask(Unheeded(planner), replace(query, excluded=frozenset(excluded), subtasks=subtasks)).subtask or NO_ANSWER
+        )
 
     def changes_without(count: int) -> list[Change]:
         # The newest first: each prompt then shares the longest start with the last, which a model has cached.
@@ -105,6 +109,14 @@ def load_planner_of(method: Method, spec: str | None) -> Planner:
     if (found.sha256, found.cameras) != (was.sha256, was.cameras):
         raise InputError(f"the run's planner was {was}, and this one is {found}; give the run's with --planner")
     return source.load()
+
+
+def _subtasks_of(task: str) -> tuple[str, ...]:
+    """As an untrained planner was offered them. A real robot's result does not say."""
+    try:
+        return choices(suite_of(task).vocabulary(task, None).known)
+    except InputError:
+        return ()
 
 
 class Rerun:
@@ -148,6 +160,7 @@ class Rerun:
                     missing=[frame for frame in self._missing.get(number, ()) if frame in self._frames],
                     excluded=() if method.early_done or DONE in (call.subtask, due) else (DONE,),
                     before=found.trace.calls[number - 2].subtask if number > 1 else "",
+                    subtasks=_subtasks_of(found.result.task),
                 )
             )
         return done

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise, takewhile
 from typing import Literal
 
 from predimem.core.config import Config
-from predimem.core.messages import DONE, WATCH, same_words
+from predimem.core.messages import DONE, STILL_WATCHING, WATCH, same_words
 from predimem.evaluation.diagnosis.reference import Reference
 from predimem.evaluation.results import Method
 from predimem.memory.notebook import GIVEN_UP
@@ -199,7 +199,8 @@ class _CauseFinder:
                 else " It had no notes."
             )
         if call.held:
-            question = next((event.text for event in self._result.events if event.kind == "question"), "")
+            asked = (event.text for event in self._result.events if event.kind == "question")
+            question = next((text for text in asked if text != STILL_WATCHING), "")
             cause = "policy_failed" if GIVEN_UP in question else "planner_asked"
             why = _sentence(f"From call {number} the robot waited for the operator: {question}")
         return Diagnosis(

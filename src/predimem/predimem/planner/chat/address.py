@@ -25,6 +25,8 @@ class ChatOptions(Config):
     chat_template_kwargs: Json[dict[str, JsonValue]] | None = None
     timeout: float | None = Field(default=None, gt=0, le=3600)  # seconds for a call, its retries included
     warmup: float = Field(default=240, gt=0, le=3600)  # seconds for the first
+    call_budget: int | None = Field(default=None, ge=1)  # for the whole run
+    token_budget: int | None = Field(default=None, ge=1)
 
     @property
     def reasoning(self) -> dict[str, object]:
@@ -40,6 +42,12 @@ class ChatAddress:
     port: int | None
     path: str
     options: ChatOptions
+
+    @property
+    def folder(self) -> Path | None:
+        """The manifest's, which may have the rest of a checkpoint."""
+        named = Path(self.options.manifest).expanduser()
+        return (named if named.is_dir() else named.parent) if self.options.manifest else None
 
     def manifest(self) -> Manifest:
         manifest = Manifest()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from predimem.core.errors import AnswerError, InputError
 from predimem.core.messages import MAX_SUBTASK_LENGTH
+from predimem.core.usage import Account
 from predimem.planner.answer import ANSWER_TOKENS, read_object
 from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.client import ChatClient, ChatServerError
@@ -43,6 +44,7 @@ class Completions:
         self._patience = max(options.warmup, self._timeout)  # for the first call
         self._settings: Json = {"model": options.model, "temperature": 0, "max_tokens": options.tokens or tokens}
         self._settings |= options.reasoning
+        self._account = Account(options.call_budget, options.token_budget)
 
     def complete(self, request: Json) -> Completion:
         """Raises `AnswerError` where the model is to blame, and `ChatServerError` where its set-up is."""
@@ -70,7 +72,11 @@ class Completions:
 
     def count(self, request: Json) -> int | None:
         """The tokens that the server reads of this request."""
-        return _prompt_tokens(self._post(request, self._deadline()))
+        return _prompt_tokens(self.send(request))
+
+    def send(self, request: Json) -> Any:
+        """The server's reply as it is."""
+        return self._post(request, self._deadline())
 
     def _deadline(self) -> float:
         patience, self._patience = self._patience, self._timeout
@@ -79,9 +85,10 @@ class Completions:
     def _post(self, request: Json, deadline: float) -> Any:
         settings = self._settings
         settings["model"] = settings["model"] or self._only_model(deadline)
+        self._account.begin_call()
         while True:
             try:
-                return self.client.request("/chat/completions", settings | request, deadline)
+                reply = self.client.request("/chat/completions", settings | request, deadline)
             except ChatServerError as error:
                 # First, since vLLM names max_tokens in this complaint too.
                 if _TOO_LONG.search(error.complaint):
@@ -92,6 +99,9 @@ class Completions:
                 value = settings.pop(blamed[0])
                 if successor := _FALLBACKS[blamed[0]]:
                     settings[successor] = value
+            else:
+                self._account.add_tokens(*tokens_in(reply))
+                return reply
 
     def _read(self, reply: Any) -> tuple[str, str, str, object]:
         try:
@@ -132,6 +142,19 @@ class Completions:
 
 
 def _prompt_tokens(reply: Json) -> int | None:
-    usage = reply.get("usage")
-    tokens = usage.get("prompt_tokens") if isinstance(usage, dict) else None
-    return tokens if isinstance(tokens, int) and tokens > 0 else None
+    return tokens_in(reply)[0] or None
+
+
+def tokens_in(reply: Json) -> tuple[int, int, int]:
+    """Read, cached and written; 0 where the server does not say."""
+
+    def count(*keys: str) -> int:
+        found = reply.get("usage")
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if type(found) is int and found > 0 else 0
+
+    read = count("prompt_tokens")
+    # Gemini counts its reasoning only in the total.
+    written = max(count("completion_tokens"), count("total_tokens") - read if read else 0)
+    return read, count("prompt_tokens_details", "cached_tokens"), written
