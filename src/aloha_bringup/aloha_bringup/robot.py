@@ -141,13 +141,17 @@ def offering(plan: P, subtasks: Iterable[str]) -> P:
 
 
 def offering_task(plan: P, task: str) -> P:
-    """With the subtasks of a simulated task, or of a robot task's file. An instruction has none."""
     if task and not plan.options.real_scene:
         return offering(plan, plan.options.find_suite().vocabulary(task, None).known)
+    return offering(plan, subtasks_in(task))
+
+
+def subtasks_in(task: str) -> Iterable[str]:
+    """Those of a robot task's file. An instruction has none, and nor has a file for the simulator."""
     with contextlib.suppress(InputError):
         if task.strip().lower().endswith(TASK_SUFFIXES):
-            return offering(plan, read_config(TeachingTask, Path(task.strip()).expanduser(), "the task").all_subtasks())
-    return plan
+            return read_config(TeachingTask, Path(task.strip()).expanduser(), "the task").all_subtasks()
+    return ()
 
 
 def check_profile(robot: Profile, given_as: str, *, emulate: bool) -> None:

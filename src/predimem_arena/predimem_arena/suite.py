@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,8 @@ from predimem.core.findings import About, Finding
 from predimem.core.profile import Profile
 from predimem.core.protocols import Referee
 from predimem.core.units import Array, Image
+from predimem.monitor.vocabulary import Vocabulary
+from predimem.policy.loading import PolicySource
 from predimem.runtime.suite import (
     DecisionPoint,
     Listing,
@@ -112,6 +115,11 @@ class ArenaSuite(Suite):
 
             facts = [draw_fact(found, seed)]
         return [Solution(found.instruction(fact), found.subtasks(fact)) for fact in facts]
+
+    def vocabulary(self, task: str, policy: PolicySource | None) -> Vocabulary:
+        """A long marathon lists too few stories to have every subtask, and its short form lists enough."""
+        found = get_task(task)
+        return super().vocabulary(re.sub(r"-\d+$", "", found.name) if found.drawn else task, policy)
 
     def shadow_oracle(self) -> ShadowOracle:
         from predimem_arena.experts.shadow_oracle import ArenaShadowOracle

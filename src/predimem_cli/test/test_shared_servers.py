@@ -17,7 +17,7 @@ from predimem.evaluation.jobs import Evaluate
 from predimem.planner.answer import format_reply
 from predimem.planner.checkpoint import BUILTIN
 from predimem.runtime.registry import find_planner, find_suite, find_tasks
-from predimem_arena.tasks.catalogue import FILES_VARIABLE
+from predimem_arena.tasks.catalogue import FILES_VARIABLE, get_task
 from predimem_cli.main import app
 from support.chat_server import Server, completion
 from support.openpi_server import ALOHA, Peer
@@ -112,6 +112,13 @@ def test_an_untrained_model_is_offered_the_tasks_subtasks_and_a_spent_budget_is_
     listed = "\n- pick up the butter\n- put the butter on the plate\n- watch\n- done"
     assert [r["messages"][-1]["content"][0]["text"].endswith(listed) for r in chat.requests] == [True, True]
     assert (result.scored, "budget of 2 calls" in result.reason) == (False, True)
+
+
+@pytest.mark.parametrize("name", ["fetch", "count", "orders", "recover"])
+def test_the_subtasks_that_are_offered_solve_any_story_of_a_long_marathon(name):
+    task = get_task(f"marathon/{name}-5")
+    needed = {text for story in range(200, 220) for text in task.subtasks(story)}
+    assert needed <= set(find_suite().vocabulary(task.name, None).known)
 
 
 def test_a_worker_refuses_a_planner_that_it_lacks_or_that_has_changed(tmp_path, monkeypatch):
