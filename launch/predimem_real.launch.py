@@ -39,6 +39,7 @@ ARGUMENTS = {
         for key, value in MemorySpec().model_dump(exclude={"capacity"}).items()
     },
     "domain": ("", f"The ROS domain, 0 to {MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
+    "namespace": ("", "The ROS namespace of every node, topic and service of the robot."),
     "record": ("", "A folder to add each rollout to, as a bag."),
     "lossless": ("false", "true records pictures as PNG, and not as JPEG."),
     "out": ("", "The output folder. The default is a new one under ./runs."),
@@ -47,7 +48,7 @@ ARGUMENTS = {
 
 def generate_launch_description():
     def start(context):
-        return launching.robot_actions({name: context.launch_configurations[name] for name in ARGUMENTS})
+        return launching.robot_actions(launching.arguments_of(context, ARGUMENTS))
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)

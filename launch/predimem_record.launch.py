@@ -15,13 +15,14 @@ ARGUMENTS = {
     "seed": ("", "Draws the first episode's set-up. The default is its number."),
     "ros2_control": ("false", "true puts a controller manager before the driver; auto does where one is installed."),
     "domain": ("", f"The ROS domain, 0 to {MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
+    "namespace": ("", "The ROS namespace of every node, topic and service of the robot."),
     "out": ("", "A folder to add the episodes to. The default is a new one under ./runs."),
 }
 
 
 def generate_launch_description():
     def start(context):
-        return launching.record_actions({name: context.launch_configurations[name] for name in ARGUMENTS})
+        return launching.record_actions(launching.arguments_of(context, ARGUMENTS))
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)

@@ -22,6 +22,7 @@ ARGUMENTS = {
     "slip": ("false", "true lets one grasp in five slip."),
     "profile": (profiles.DEFAULT, "A robot profile: the name of a shipped one, or a YAML file."),
     "domain": ("", f"The ROS domain, 0 to {MAX_DOMAIN}. The default is ROS_DOMAIN_ID."),
+    "namespace": ("", "The ROS namespace of every node, topic and service of the robot."),
     "record": ("", "A folder to add each rollout to, as a bag."),
     "lossless": ("false", "true records pictures as PNG, and not as JPEG."),
     "out": ("", "The output folder. The default is a new one under ./runs."),
@@ -30,7 +31,7 @@ ARGUMENTS = {
 
 def generate_launch_description():
     def start(context):
-        return launching.simulation_actions({name: context.launch_configurations[name] for name in ARGUMENTS})
+        return launching.simulation_actions(launching.arguments_of(context, ARGUMENTS))
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)

@@ -106,6 +106,7 @@ def test_it_homes_through_their_topics_and_will_not_arm_once_their_bus_is_dead(t
         assert not arms[0].commands
         until(lambda word: word.state == Safety.HOMING, "home")
         until(lambda word: (word.state, word.reason) == (Safety.DISARMED, "it is home"))
+        until(lambda _: all(np.abs(arm.positions[:6]).max() < 1e-3 for arm in arms))  # the last may still be queued
         for arm in arms:
             path = np.array([command.position for command in arm.commands])
             assert arm.commands[0].name == list(shipped.driver.joint_names)
@@ -128,7 +129,7 @@ def test_ros2_control_keeps_a_robots_states_off_the_topic_that_piper_ros_obeys(n
     profile = profiles.find_profile(tmp_path / "lab.yaml")
     assert profile == profiles.find_profile(name)
     assert "-r /joint_states:=/predimem/joint_states " in " ".join(controllers.spawner_command(profile, tmp_path))
-    assert controllers.state_publisher(profile).remappings == {"joint_states": "/predimem/joint_states"}
+    assert controllers.state_publisher(profile, "").remappings["joint_states"] == "/predimem/joint_states"
 
 
 def test_a_simulation_ends_before_piper_ros_hears_it(tmp_path):

@@ -73,8 +73,11 @@ def test_emulated_arms_do_not_arm_themselves_after_a_stop_that_came_first(live):
 
 
 def test_the_published_urdf_gets_the_geometry_of_the_firmware_that_the_arms_tell(live):
+    def described(profile):  # the rig writes its profile out, which leaves the frames behind
+        return urdf(profile.model_copy(update={"frames": ()}))
+
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    live.node.create_publisher(String, "/robot_description", latched).publish(String(data=urdf(live.profile)))
+    live.node.create_publisher(String, "/robot_description", latched).publish(String(data=described(live.profile)))
     asked = []
     service = live.node.create_service(
         SetParameters, "/robot_state_publisher/set_parameters", lambda call, answer: asked.append(call) or answer
@@ -82,8 +85,8 @@ def test_the_published_urdf_gets_the_geometry_of_the_firmware_that_the_arms_tell
     assert live.until(lambda: asked)
     live.node.destroy_service(service)
     (parameter,) = asked[0].parameters
-    assert (parameter.name, parameter.value.string_value) == ("robot_description", urdf(bench_profile()))
-    assert urdf(bench_profile()) != urdf(live.profile)
+    assert (parameter.name, parameter.value.string_value) == ("robot_description", described(bench_profile()))
+    assert described(bench_profile()) != described(live.profile)
 
 
 @pytest.mark.parametrize("way", ["topic", "service"])

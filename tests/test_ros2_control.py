@@ -42,11 +42,12 @@ HARDWARE_ALONE = """
 from pathlib import Path
 from launch import LaunchDescription
 from aloha_bringup.control.actions import hardware_actions
-from aloha_bringup.profiles import find_profile
+from predimem_ros.options import GraphOptions
 
 def generate_launch_description():
     here = Path(__file__).parent
-    return LaunchDescription(hardware_actions(find_profile(here / "p.yaml"), here, {}, ros2_control=True, cameras=True))
+    options = GraphOptions(profile=str(here / "p.yaml"), world="robot", ros2_control=True)
+    return LaunchDescription(hardware_actions(options, here, {}))
 """
 
 

@@ -126,7 +126,7 @@ class LiveGraph:
         return listen
 
     def _diagnose(self, report):
-        self.diagnostics = {status.name.removeprefix("predimem: "): status for status in report.status}
+        self.diagnostics |= {status.name.removeprefix("predimem: "): status for status in report.status}
 
 
 def spread(readings):

@@ -24,13 +24,9 @@ def say(kind, value):
 
 
 def diagnose(report):
-    say(
-        "nodes",
-        {
-            s.name.removeprefix("predimem: "): [s.message, {v.key: int(v.value) for v in s.values}]
-            for s in report.status
-        },
-    )
+    if nodes := [status for status in report.status if status.name.startswith("predimem: ")]:
+        told = {s.name: [s.message, {v.key: int(v.value) for v in s.values}] for s in nodes}
+        say("nodes", {name.removeprefix("predimem: "): status for name, status in told.items()})
 
 
 def main(profile, domain):

@@ -9,6 +9,8 @@ from predimem.core.hardware import PER_ARM
 from predimem.core.messages import JointReading
 from predimem.core.units import NEVER, Array
 
+_UNTOLD: Array = np.full(PER_ARM, np.nan)
+
 
 class TopicArm:
     enabled = True  # their driver powers the arm by itself
@@ -17,6 +19,7 @@ class TopicArm:
     def __init__(self, name: str, topic: str, max_age: int, publish: Callable[[Array], None]) -> None:
         self.name = name
         self.positions: Array = np.zeros(PER_ARM)
+        self.velocities = self.efforts = _UNTOLD
         self.stamp = -NEVER
         self.problem = ""  # with its last message
         self._their_stamp = 0
@@ -30,6 +33,8 @@ class TopicArm:
         # Their newest driver repeats the last frame's stamp when the bus is dead.
         elif reading.stamp != self._their_stamp or not reading.stamp:
             self.positions, self.stamp, self.problem, self._their_stamp = reading.positions, now, "", reading.stamp
+            self.velocities = _UNTOLD if reading.velocities is None else reading.velocities
+            self.efforts = _UNTOLD if reading.efforts is None else reading.efforts
 
     def poll(self, now: int) -> None:
         """Its state is pushed to `hear`."""

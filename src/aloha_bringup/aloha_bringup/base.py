@@ -20,7 +20,7 @@ def build(member: Member) -> Callable[[], NodeStatus]:
     if member.profile.base is None:
         raise InputError(f"the profile {member.profile.name} has no base")
     watchdog = BaseWatchdog(member.profile.base, member.profile.timeouts)
-    if member.options.world == "robot" and (bus := base_bus(member.profile)):
+    if member.options.world == "robot" and (bus := base_bus(member.profile, namespace=member.options.namespace)):
         member.graceful_exit.stack.callback(bus.close)
         watchdog.bus_fault = bus.fault
     ports = Ports(member, watchdog.inputs, [BaseCommand, BaseStatus])

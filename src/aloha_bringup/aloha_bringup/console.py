@@ -27,10 +27,10 @@ SETTLED = 20.0  # a node that dies sooner, and before any episode, has most like
 
 
 @contextlib.contextmanager
-def console_alone(page: ConsoleSpec, logs: Path, domain: int) -> Iterator[GraphSession]:
+def console_alone(page: ConsoleSpec, logs: Path, domain: int, namespace: str = "") -> Iterator[GraphSession]:
     """The block begins when the page is served."""
     logs.mkdir(exist_ok=True)
-    with GraphSession([page.node()], logs, domain) as session:
+    with GraphSession([page.node()], logs, domain, namespace) as session:
         _wait_for_page(page, lambda: session.tend(restart=False))
         yield session
 

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import can
 import numpy as np
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from aloha_bringup.agilex_arm import TopicArm
+from aloha_bringup.arm_diagnostics import publish_diagnostics
 from aloha_bringup.control.live_description import LiveDescription
 from piper_driver.arm import LeaderArm, PiperArm
-from piper_driver.buses import open_bus
+from piper_driver.buses import open_bus, sole_driver
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.hardware import PER_ARM, ArmSpec, DriverSpec
 from predimem.core.messages import Command, DriverStatus, JointReading
@@ -36,8 +38,10 @@ def build(member: Member) -> Callable[[], NodeStatus]:
     gate = Gate(arms, profile, model, emulated=emulated)
     ports = Ports(member, gate.inputs, [JointReading, DriverStatus], channels=_channels(member))
     hosted = RealtimeHost(member, gate, ports, profile.command_period)
+    if on_can := [arm for arm in arms if isinstance(arm, PiperArm)]:
+        publish_diagnostics(member, on_can)
     if member.options.leader == "arms" or not emulated:
-        hosted.after_step = _leader_publisher(member, [arm.leader for arm in arms if isinstance(arm, PiperArm)])
+        hosted.after_step = _leader_publisher(member, [arm.leader for arm in on_can])
     member.node.create_service(Trigger, names.POWER_OFF, lambda *_: _power_off(gate, member.now()))
     LiveDescription(member, lambda: gate.firmware)
     # It outlasts `motion`, which brakes through it.
@@ -54,9 +58,14 @@ def _power_off(gate: Gate, now: int) -> Trigger.Response:
 
 
 def _can_arm(member: Member, arm: ArmSpec, driver: DriverSpec) -> ArmLink:
-    plug = partial(open_bus, driver=driver, emulated=member.options.world == "emulated")
-    bus = member.graceful_exit.stack.enter_context(plug(str(arm.can)))
-    leader_bus = member.graceful_exit.stack.enter_context(plug(arm.leader_can)) if arm.leader_can else None
+    emulated, stack = "emulated" in (member.options.world, driver.interface), member.graceful_exit.stack
+
+    def plug(channel: str) -> can.BusABC:
+        if not emulated:
+            stack.enter_context(sole_driver(channel))
+        return stack.enter_context(open_bus(channel, driver, emulated=emulated, namespace=member.options.namespace))
+
+    bus, leader_bus = plug(str(arm.can)), plug(arm.leader_can) if arm.leader_can else None
     return PiperArm(arm.name, bus, driver, to_ns(member.profile.timeouts.feedback), leader_bus)
 
 
@@ -68,7 +77,7 @@ def _topic_arm(member: Member, spec: ArmSpec, driver: DriverSpec) -> ArmLink:
 
     def hear(state: JointState) -> None:
         try:
-            arm.hear(convert.joints_from_ros(driver.joint_names, state), member.now())
+            arm.hear(convert.full_joints_from_ros(driver.joint_names, state), member.now())
         except convert.MalformedError as error:
             arm.problem = f"{spec.states}: {error}; check driver.joint_names, and that it has its gripper"
 

@@ -1,8 +1,9 @@
 """A graph that has been checked and is ready to start, in any world; and the folder of its run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from predimem.core.config import validate
 from predimem.core.errors import InputError
@@ -20,6 +21,9 @@ LOGS = "logs"
 class GraphPlan:
     options: GraphOptions
     method: Method
+
+    def under(self, namespace: str) -> Self:
+        return replace(self, options=self.options.model_copy(update={"namespace": namespace}))
 
     def recorded_in(self, folder: Path, *, bags: bool = False) -> GraphOptions:
         return self.options.model_copy(update={"journals": str((folder / JOURNALS).absolute()), "recorded": bags})

@@ -4,7 +4,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from aloha_bringup.nodes import node_specs, recorder_spec
 from predimem.core.children import tied_command
 from predimem.core.config import C, Config, validate
 from predimem.core.errors import InputError, PrediMemError, unknown
-from predimem.core.profile import load_profile
+from predimem.core.namespace import clean_namespace
 from predimem.core.seeds import MAX_SEED
 from predimem.data.recording.job import READY, RecorderJob
 from predimem.runtime.registry import find_suite
@@ -61,6 +61,15 @@ class _Recording(Config):
     lossless: bool = False
 
 
+def arguments_of(context: LaunchContext, declared: Iterable[str]) -> dict[str, str]:
+    """A namespace that an including file has pushed goes first. By itself it would reach only some of the processes."""
+    given = context.launch_configurations
+    own, pushed = clean_namespace(given["namespace"]), clean_namespace(given.get("ros_namespace", ""))
+    # Such a file's own argument `namespace` is inherited, and is commonly just what it has pushed.
+    namespace = pushed if pushed.endswith(own) else clean_namespace(pushed + own)
+    return {name: given[name] for name in declared} | {"namespace": namespace}
+
+
 def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
     """Checks the arguments of predimem_sim.launch.py, and returns all that it starts."""
     suite = find_suite(**_read(_SuiteOptions, arguments).model_dump())
@@ -70,7 +79,7 @@ def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
         suite,
         **{key: arguments[key] for key in ("planner", "policy", "memory", "memory_name", "clock", "profile")},
         capacity=read_spec(arguments).capacity,
-    )
+    ).under(arguments["namespace"])
     job = _rollout_job(arguments, task, numbers, plan.options)
     return _graph_actions(robot.offering_task(plan, task), task, numbers, _claim(arguments["out"], "sim"), job)
 
@@ -100,7 +109,7 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
         ros2_control=control,
         spec=read_spec(arguments),
         playback=chosen.playback and chosen.playback.expanduser(),
-    )
+    ).under(arguments["namespace"])
     plan = robot.offering_task(plan, arguments["task"])
     if isinstance(plan, robot.PlaybackPlan):
         task = task or robot.check_instruction(plan.instruction)
@@ -108,11 +117,9 @@ def robot_actions(arguments: Mapping[str, str]) -> list[Action]:
     job = _rollout_job(arguments, task, numbers, plan.options)
     if plan.options.role == "gpu":
         return _graph_actions(plan, task, numbers, _claim(arguments["out"], "robot"), job)
-    profile = load_profile(plan.options.profile)
-    beside = {"ros2_control": plan.options.ros2_control, "cameras": not chosen.emulate}
-    check_packages(profile, **beside)
+    check_packages(plan.options)
     folder = _claim(arguments["out"], "robot")
-    hardware = hardware_actions(profile, folder, _environment(numbers, folder), **beside)
+    hardware = hardware_actions(plan.options, folder, _environment(numbers, folder))
     return _graph_actions(plan, task, numbers, folder, job) + hardware
 
 
@@ -120,17 +127,17 @@ def record_actions(arguments: Mapping[str, str]) -> list[Action]:
     """The same for predimem_record.launch.py."""
     numbers, control, lossless = _read(_Numbers, arguments), _uses_control(arguments), _read(_Recording, arguments)
     options = teleoperation.prepare(world="robot", leader="arms", profile=arguments["profile"], ros2_control=control)
+    options = options.model_copy(update={"namespace": arguments["namespace"]})
     how = {key: arguments[key] for key in ("writer", "pedal")}
     job = recording.teaching_job(arguments["task"], options, lossless=lossless.lossless, **how)
-    profile = load_profile(options.profile)
-    check_packages(profile, ros2_control=control, cameras=True)
+    check_packages(options)
     folder = Path(arguments["out"]).expanduser() if arguments["out"] else _claim("", "record")
     job = job.model_copy(update={"out": str(folder.absolute())})
     job = recording.checked(job, numbers.seed if arguments["seed"] else None)
     actions, shared = [LogInfo(msg=f"the episodes' folder is {folder}")], _environment(numbers, folder)
     for spec in (*node_specs(options), recorder_spec(job, options, folder / LOGS)):
-        actions += node_actions(spec, shared)
-    return actions + hardware_actions(profile, folder / LOGS, shared, ros2_control=control, cameras=True)
+        actions += node_actions(spec, shared, options.namespace)
+    return actions + hardware_actions(options, folder / LOGS, shared)
 
 
 def _uses_control(arguments: Mapping[str, str]) -> bool:
@@ -163,14 +170,15 @@ def _graph_actions(
     options, shared = plan.recorded_in(folder, bags=bool(job)), _environment(numbers, folder)
     actions = [LogInfo(msg=f"the run's folder is {folder}")]
     for spec in node_specs(options):
-        actions += node_actions(spec, shared)
+        actions += node_actions(spec, shared, options.namespace)
     if job:
-        actions += node_actions(recorder_spec(job, options, folder / LOGS), shared)
+        actions += node_actions(recorder_spec(job, options, folder / LOGS), shared, options.namespace)
     if task:
         command = [sys.executable, "-m", "task_monitor.run_task", f"--task={task}", "--seed", str(numbers.seed)]
         command += ["--time-limit", str(numbers.time_limit or 0)]
         command += ["--report", str(folder), plan.method.model_dump_json()]
         command += ["--arm-emulated"] if options.world == "emulated" else []
+        command += ["--ros-args", "-r", f"__ns:={options.namespace or '/'}"]
         environment = shared | NODE_ENVIRONMENT
 
         def run(on_exit: OnExit) -> Action:
@@ -182,7 +190,7 @@ def _graph_actions(
     return actions
 
 
-def node_actions(spec: NodeSpec, environment: dict[str, str]) -> list[Action]:
+def node_actions(spec: NodeSpec, environment: dict[str, str], namespace: str = "") -> list[Action]:
     """A node that is restarted when it dies, until that is seen not to help."""
     parameters = {key: ParameterValue(value, value_type=type(value)) for key, value in spec.parameters.items()}
     executable, *arguments = tied_command(spec.command)
@@ -190,6 +198,7 @@ def node_actions(spec: NodeSpec, environment: dict[str, str]) -> list[Action]:
         executable=executable,
         arguments=arguments,
         name=spec.name,
+        namespace=namespace or "/",
         exec_name=spec.name,
         parameters=[parameters],
         additional_env={**environment, **NODE_ENVIRONMENT, **spec.environment},

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from predimem.core.profile import load_profile
 from predimem.data.recording.job import RecorderJob
 from predimem.runtime.schedule import SIMULATOR
 from predimem_robot.recorder.transport import transport as recorder_transport
@@ -49,7 +48,7 @@ def bring_up(
     if domain is None and options.world == "robot":
         domain = usual_domain()
     recorder = [recorder_spec(job, options, logs)] if job else []
-    return GraphSession([*beside, *node_specs(options), *recorder], logs, domain)
+    return GraphSession([*beside, *node_specs(options), *recorder], logs, domain, options.namespace)
 
 
 def node_specs(options: GraphOptions) -> list[NodeSpec]:
@@ -80,5 +79,5 @@ def recorder_spec(job: RecorderJob, options: GraphOptions, logs: Path) -> NodeSp
     file = (logs / "recorder-job.json").absolute()
     file.write_text(job.model_dump_json(indent=1), encoding="utf-8")
     parameters = {**options.model_dump(), "use_sim_time": False, "job": str(file)}
-    transport = recorder_transport(load_profile(options.profile), file.with_name("recorder-transport.xml"))
+    transport = recorder_transport(options.load_profile(), file.with_name("recorder-transport.xml"))
     return NodeSpec(graph.RECORDER, "predimem_robot.recorder.node", parameters, transport)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import ConfigDict
 
 from aloha_bringup.graph_plan import LOGS, GraphPlan, make_plan
-from aloha_bringup.profiles import profile_path
+from aloha_bringup.profiles import profile_path, shipped
 from predimem.core import credentials
 from predimem.core.config import TASK_SUFFIXES, Config, read_config
 from predimem.core.errors import InputError
@@ -157,8 +157,8 @@ def subtasks_in(task: str) -> Iterable[str]:
 def check_profile(robot: Profile, given_as: str, *, emulate: bool) -> None:
     if robot.driver is None:
         raise InputError(f"the profile {robot.name} has no driver; start from the shipped {DEFAULT_PROFILE}")
-    if given_as == EMULATED_PROFILE and not emulate:
-        raise InputError(f"{EMULATED_PROFILE} has the speeds of a simulation; a real robot needs {DEFAULT_PROFILE}")
+    if given_as in shipped() and (real := given_as.removesuffix("_emulated")) != given_as and not emulate:
+        raise InputError(f"{given_as} has the speeds of a simulation; a real robot needs {real}")
     registry.find_robot_model(robot.robot_model)
 
 

@@ -49,11 +49,11 @@ class TracerBus:
             self._bus.shutdown()
 
 
-def base_bus(profile: Profile, domain: int | None = None) -> TracerBus | None:
+def base_bus(profile: Profile, domain: int | None = None, namespace: str = "") -> TracerBus | None:
     """None for a profile that leaves the base to its odometry."""
     if not (profile.base and (name := profile.base.can)):
         return None
     open_bus: Callable[[], can.BusABC] = partial(can.Bus, name, "socketcan", ignore_config=True)
     if profile.driver and profile.driver.interface == "emulated":
-        open_bus = partial(SocketBus, name, domain)
+        open_bus = partial(SocketBus, name, domain, namespace)
     return TracerBus(name, open_bus, to_ns(profile.timeouts.joints))

@@ -11,7 +11,8 @@ import yaml
 from aloha_bringup.control import controllers, description
 from aloha_bringup.profiles import find_profile
 from predimem.core.errors import InputError
-from predimem_arena.sim import kinematics
+from predimem.core.hardware import FrameSpec
+from predimem_arena.sim import kinematics, mujoco_model
 from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 from predimem_arena.world import ArenaWorld
@@ -98,6 +99,48 @@ def test_names_order_and_limits_are_the_profiles():
     commanded = yaml.safe_load(controllers.configuration(profile))[controllers.FORWARD]["ros__parameters"]["joints"]
     assert commanded == [entry.get("name") for entry in robot.iterfind("ros2_control/joint")]
     assert commanded == list(profile.joint_names)
+
+
+@pytest.mark.parametrize(
+    "name", ["cobot_magic", "cobot_magic_agilex", "cobot_magic_emulated", "piper", "piper_emulated"]
+)
+def test_each_optical_frame_is_where_the_simulator_has_that_camera(name):
+    profile, scene = find_profile(name), get_task("arena/10").scene
+    pose = np.resize([0.3, 1.0, -0.8, 0.2, 0.3, -0.4, 0.03], len(profile.joints))
+    world = ArenaWorld(16, 16, arms=profile.arms)
+    world.lay("arena/10", 0)
+    world.step(pose, 0.5)
+    twin = mujoco.MjData(mujoco_model.build(scene))
+    mujoco_model.pose(scene, twin, world.state())
+    mujoco.mj_forward(twin.model, twin)
+    model, data = load(profile)
+    for joint, value in zip(profile.joint_names, world.joints(), strict=True):
+        data.joint(joint).qpos = value
+    mujoco.mj_kinematics(model, data)
+    origin = np.array([*kinematics.BASES[kinematics.RIGHT], 0]) - profile.arms[-1].mount
+    for camera in profile.camera_names:
+        seen, frame = twin.camera(camera.replace("cam_wrist", "cam_right_wrist")), data.body(camera)
+        np.testing.assert_allclose(frame.xpos + origin, seen.xpos, atol=1e-6)
+        # MuJoCo's cameras look along -z, with y up.
+        np.testing.assert_allclose(frame.xmat.reshape(3, 3), seen.xmat.reshape(3, 3) * [1, -1, -1], atol=1e-4)
+
+
+@pytest.mark.parametrize(("emulated", "above"), [(False, ["base_link"]), (True, ["base_link", "odom"])])
+def test_the_tree_leaves_odom_to_a_real_base(emulated, above):
+    frames = (FrameSpec(name="workspace", parent="base_link", xyz=(0.2, 0, 0.8)), *PROFILE.frames[:1])
+    robot = fromstring(description.urdf(PROFILE.model_copy(update={"frames": frames}), emulated=emulated))  # noqa: S314
+    parents = {joint.find("child").get("link"): joint.find("parent").get("link") for joint in robot.iterfind("joint")}
+    chain = ["cam_high_color_optical_frame"]
+    while chain[-1] in parents:
+        chain.append(parents[chain[-1]])
+    assert chain[1:] == ["cam_high_link", "workspace", *above]
+    assert robot.find("joint[@name='workspace_joint']/origin").get("xyz") == "0.2 0 0.8"
+    assert "cam_left_wrist" not in parents  # nothing says where it is
+
+
+def test_a_frame_on_no_link_is_refused():
+    with pytest.raises(InputError, match="frame cam_high_link 'left_hnd'; did you mean 'left_hand'"):
+        description.urdf(PROFILE.model_copy(update={"frames": (FrameSpec(name="cam_high", parent="left_hnd"),)}))
 
 
 def test_a_profile_without_arms_is_refused():

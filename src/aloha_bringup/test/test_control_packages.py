@@ -110,9 +110,30 @@ def test_a_dabai_dc1_is_read_as_a_uvc_camera_by_its_serial_number(start, tmp_pat
 
 def test_the_state_publisher_gets_the_urdf_whole(start):
     profile = PROFILE.model_copy(update={"topics": PROFILE.topics.model_copy(update={"joint_states": "/arms/now"})})
-    node = start(controllers.state_publisher(profile))
+    node = start(controllers.state_publisher(profile, description.urdf(profile)))
     assert node.get_parameter("robot_description").value == description.urdf(profile)
-    assert node.resolve_topic_name("joint_states") == "/arms/now"
+    assert [node.resolve_topic_name(topic) for topic in ("joint_states", "/tf")] == ["/arms/now", "/tf"]
+
+
+def test_other_packages_follow_the_namespace(start, install, tmp_path):
+    profile = with_cameras(("orbbec", "A1")).under("/a")
+    camera, publisher = map(start, (*cameras.drivers(profile, "/a"), controllers.state_publisher(profile, "", "/a")))
+    assert (camera.get_namespace(), camera.resolve_topic_name("color/image_raw")) == ("/a/cameras/cam0", "/a/eye0/rgb")
+    resolved = [publisher.resolve_topic_name(t) for t in ("joint_states", "robot_description", "/tf", "/tf_static")]
+    assert resolved == ["/a/predimem/joint_states", "/a/robot_description", "/a/tf", "/a/tf_static"]
+    assert ">/a/piper/joint_commands<" in description.urdf(profile, "/a")
+
+    (config := tmp_path / "controllers.yaml").write_text(controllers.configuration(profile, "/a"))
+    for executable in ("ros2_control_node", "spawner"):
+        install("controller_manager", executable)
+    _, *arguments = controllers.manager_command(config, "/a")
+    options = {"context": camera.context, "automatically_declare_parameters_from_overrides": True}
+    manager = rclpy.create_node("controller_manager", cli_args=arguments, **options)
+    assert (manager.get_namespace(), manager.get_parameter("update_rate").value) == ("/a", 200)
+    manager.destroy_node()
+    spawner = " ".join(controllers.spawner_command(profile, config, "/a"))
+    assert "-r /a/joint_states:=/a/predimem/joint_states " in spawner
+    assert spawner.endswith("--ros-args -r __ns:=/a")
 
 
 @pytest.mark.parametrize(

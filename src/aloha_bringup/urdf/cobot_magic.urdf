@@ -3,7 +3,13 @@
   <material name="shell">
     <color rgba="0.93 0.94 0.95 1" />
   </material>
+  <link name="base_link" />
   <link name="workspace" />
+  <joint name="workspace_joint" type="fixed">
+    <parent link="base_link" />
+    <child link="workspace" />
+    <origin xyz="0 0 0" rpy="0 0 0" />
+  </joint>
   <link name="left_link0">
     <visual>
       <origin xyz="0 0 0.0615" rpy="0 0 0" />
@@ -281,6 +287,60 @@
     <axis xyz="0 -1 0" />
     <limit lower="0" upper="0.035" velocity="0.05" effort="100" />
     <mimic joint="right_gripper" multiplier="0.5" />
+  </joint>
+  <link name="cam_high_link" />
+  <joint name="cam_high_link_joint" type="fixed">
+    <parent link="workspace" />
+    <child link="cam_high_link" />
+    <origin xyz="-0.1 0 0.5" rpy="0 0.7243 0" />
+  </joint>
+  <link name="cam_high" />
+  <joint name="cam_high_joint" type="fixed">
+    <parent link="cam_high_link" />
+    <child link="cam_high" />
+    <origin xyz="0 0 0" rpy="-1.570796327 0 -1.570796327" />
+  </joint>
+  <link name="cam_high_color_optical_frame" />
+  <joint name="cam_high_color_optical_frame_joint" type="fixed">
+    <parent link="cam_high_link" />
+    <child link="cam_high_color_optical_frame" />
+    <origin xyz="0 0 0" rpy="-1.570796327 0 -1.570796327" />
+  </joint>
+  <link name="cam_left_wrist_link" />
+  <joint name="cam_left_wrist_link_joint" type="fixed">
+    <parent link="left_hand" />
+    <child link="cam_left_wrist_link" />
+    <origin xyz="-0.05 0 -0.1" rpy="0 -1.3258 0" />
+  </joint>
+  <link name="cam_left_wrist" />
+  <joint name="cam_left_wrist_joint" type="fixed">
+    <parent link="cam_left_wrist_link" />
+    <child link="cam_left_wrist" />
+    <origin xyz="0 0 0" rpy="-1.570796327 0 -1.570796327" />
+  </joint>
+  <link name="cam_left_wrist_color_optical_frame" />
+  <joint name="cam_left_wrist_color_optical_frame_joint" type="fixed">
+    <parent link="cam_left_wrist_link" />
+    <child link="cam_left_wrist_color_optical_frame" />
+    <origin xyz="0 0 0" rpy="-1.570796327 0 -1.570796327" />
+  </joint>
+  <link name="cam_right_wrist_link" />
+  <joint name="cam_right_wrist_link_joint" type="fixed">
+    <parent link="right_hand" />
+    <child link="cam_right_wrist_link" />
+    <origin xyz="-0.05 0 -0.1" rpy="0 -1.3258 0" />
+  </joint>
+  <link name="cam_right_wrist" />
+  <joint name="cam_right_wrist_joint" type="fixed">
+    <parent link="cam_right_wrist_link" />
+    <child link="cam_right_wrist" />
+    <origin xyz="0 0 0" rpy="-1.570796327 0 -1.570796327" />
+  </joint>
+  <link name="cam_right_wrist_color_optical_frame" />
+  <joint name="cam_right_wrist_color_optical_frame_joint" type="fixed">
+    <parent link="cam_right_wrist_link" />
+    <child link="cam_right_wrist_color_optical_frame" />
+    <origin xyz="0 0 0" rpy="-1.570796327 0 -1.570796327" />
   </joint>
   <ros2_control name="piper" type="system">
     <hardware>

@@ -17,9 +17,9 @@ class Photographer:
 
     def __init__(self, member: Member) -> None:
         self._cameras = member.profile.camera_names
-        self._world = ArenaWorld(member.profile.image.width, member.profile.image.height)
+        self._world = ArenaWorld(member.profile.image.width, member.profile.image.height, arms=member.profile.arms)
         for task in task_for_each_scene():
-            self._world.reset(task, 0)
+            self._world.lay(task, 0)
             self._world.render(self._cameras[0])
         self._newest: SimState | None = None
         self._ports = Ports(member, [SimState], [CameraImage])

@@ -14,7 +14,7 @@ from predimem.core.hardware import PER_ARM
 from predimem.core.messages import BaseCommand, Message, Odometry, SimState
 from predimem.core.units import NEVER, to_ns, to_seconds
 from predimem_arena.snapshot import ARM_QPOS, GRIPS, QPOS
-from predimem_arena.world import JOINTS, ArenaWorld
+from predimem_arena.world import ArenaWorld
 from predimem_interfaces.srv import ResetWorld
 from predimem_ros import convert, graph, names
 from predimem_ros.heartbeat import NodeStatus
@@ -79,8 +79,9 @@ class EmulatedRobot(Component):
             targets = np.concatenate([arm.targets for arm in self._arms])
             self._world.step(targets, to_seconds(min(now - self._stepped, MAX_STEP)))
             self._stepped = now
-        for arm, hub, joints in zip(self._arms, self._hubs, self._world.joints().reshape(-1, PER_ARM), strict=True):
-            arm.positions = joints
+        measured = (values.reshape(-1, PER_ARM) for values in (self._world.joints(), self._world.efforts()))
+        for arm, hub, joints, efforts in zip(self._arms, self._hubs, *measured, strict=True):
+            arm.positions, arm.efforts = joints, efforts
             arm.report(now)
             hub.flush()
         self.counters["dropped_arms"] = sum(arm.dropped for arm in self._arms)
@@ -97,16 +98,17 @@ class EmulatedRobot(Component):
 
 def build(member: Member) -> Callable[[], NodeStatus]:
     profile = member.profile
-    if member.options.world != "emulated" or len(profile.arms) * PER_ARM != JOINTS:
-        raise InputError("the emulator needs a profile with two arms, and the parameter world:=emulated")
+    if member.options.world != "emulated" or len(profile.arms) not in (1, 2):
+        raise InputError("the emulator needs a profile with one arm or two, and the parameter world:=emulated")
     # Before the buses open: queries would pile up meanwhile, and many answers at once look like two arms.
     world = ArenaWorld(profile.image.width, profile.image.height, arms=profile.arms)
     for task in task_for_each_scene():
-        world.reset(task, 0)
+        world.lay(task, 0)
     try:
-        hubs = [member.graceful_exit.stack.enter_context(SocketHub(str(arm.can))) for arm in profile.arms]
+        opened = (SocketHub(str(arm.can), namespace=member.options.namespace) for arm in profile.arms)
+        hubs = list(map(member.graceful_exit.stack.enter_context, opened))
     except can.CanError as error:
-        raise InputError(f"{error}; choose another domain") from error
+        raise InputError(f"{error}; choose another domain or namespace") from error
     robot = EmulatedRobot(member, world, hubs)
     member.node.create_service(ResetWorld, names.RESET_WORLD, lambda request, _: robot.reset(request, member.now()))
     ports = Ports(member, robot.inputs, [SimState, Odometry])

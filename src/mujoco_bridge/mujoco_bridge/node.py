@@ -21,7 +21,8 @@ class Bridge:
     def __init__(self, member: Member, simulator: GuardedSimulator) -> None:
         self._simulator = simulator
         self._ports = Ports(member, simulator.inputs, simulator.outputs)
-        self._ports.before_publish = lambda topic: refuse_piper_ros(member.node) if topic == AGILEX_COMMANDS else None
+        obeyed = member.options.namespace + AGILEX_COMMANDS
+        self._ports.before_publish = lambda topic: refuse_piper_ros(member.node) if topic == obeyed else None
         self._clock: WorldClock = (TickClock if member.options.lockstep else WallClock)(member, simulator, self._ports)
         self._episode: str | None = None
         self._answer = ResetWorld.Response()

@@ -76,6 +76,9 @@ class PiperArm:
     ) -> None:
         self.name = name
         self.positions: Array = np.zeros(codec.JOINTS + 1)
+        # NaN while they are not heard. The gripper tells no speed.
+        self.velocities: Array = np.full(codec.JOINTS + 1, np.nan)
+        self.efforts: Array = np.full(codec.JOINTS + 1, np.nan)
         self.leader = LeaderArm(leader_bus)
         self.identity = FirmwareProbe()
         self._bus = bus
@@ -92,6 +95,8 @@ class PiperArm:
         self._leader_heard = -NEVER
         self._status = codec.ArmStatus(codec.STANDBY, 0)
         self._flags = [0] * codec.JOINTS
+        self._motors: dict[int, codec.Motor] = {}  # by the frame's id
+        self._dynamics_heard = np.full(codec.JOINTS, -NEVER)
         self._gripper = codec.Gripper(0, 0, 0)
         self._flange = np.zeros(2 * codec.PAIRS)
         self._stroke: float | None = None
@@ -128,6 +133,11 @@ class PiperArm:
             "for the smoothed mode, home it and power it off"
         )
 
+    def motors(self, now: int) -> list[codec.Motor]:
+        """The last word of each that is not silent."""
+        told = sorted(self._motors.items())
+        return [motor for identifier, motor in told if now - self._heard[identifier] <= self._max_ages[identifier]]
+
     def has_leader(self, now: int) -> bool:
         return now - self._leader_heard <= LEADER_MEMORY
 
@@ -157,6 +167,8 @@ class PiperArm:
                 self._take(message, now)
         except (can.CanError, OSError, codec.FrameError) as error:
             self._bus_fault = (f"reading its bus failed ({error})", now)
+        silent = np.flatnonzero(self._dynamics_heard < now - self._feedback_age)
+        self.velocities[silent] = self.efforts[silent] = np.nan
         self.leader.poll(now)
         self.identity.conclude(now)
 
@@ -179,7 +191,7 @@ class PiperArm:
             return "it sends no feedback; check its power and its CAN cable"
         if silent:
             return f"its feedback frame {silent[0]:#x} has stopped"
-        return next(iter(self._reported_faults()), "")
+        return next(iter(self.reported_faults()), "")
 
     def mismatch(self) -> str:
         if refusal := self.identity.refusal():
@@ -226,7 +238,7 @@ class PiperArm:
             if not full or now - self._full_since >= self._feedback_age // 2:
                 self._bus_fault = (f"sending on its bus failed ({error}); check its power and its CAN cable", now)
 
-    def _reported_faults(self) -> Iterable[str]:
+    def reported_faults(self) -> Iterable[str]:
         """The gripper's own are not among them: arming clears those."""
         status = self._status
         if status.code:
@@ -261,10 +273,17 @@ class PiperArm:
                 self._flange[2 * pair : 2 * pair + 2] = values
             case codec.Gripper():
                 self.positions[codec.JOINTS], self._gripper = frame.opening, frame
+                self.efforts[codec.JOINTS] = frame.effort / 1000  # as AgileX's drivers publish it
+            case codec.Dynamics(joint):
+                self.velocities[joint], self.efforts[joint], self._dynamics_heard[joint] = (
+                    frame.speed,
+                    frame.torque,
+                    now,
+                )
             case codec.ArmStatus():
                 self._status = frame
             case codec.Motor():
-                self._flags[frame.joint] = frame.flags
+                self._flags[frame.joint], self._motors[codec.MOTOR_ID + frame.joint] = frame.flags, frame
                 if all(codec.MOTOR_ID + joint in self._last for joint in range(codec.JOINTS)):
                     self._maybe_led &= any(flags & codec.ENABLED for flags in self._flags)
             case codec.Stroke(metres):

@@ -2,8 +2,9 @@
 
 import contextlib
 import errno
+import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import can
@@ -16,10 +17,12 @@ BITRATE = 1_000_000
 REOPEN = 0.25  # seconds between attempts
 
 
-def open_bus(channel: str, driver: DriverSpec, *, emulated: bool, domain: int | None = None) -> can.BusABC:
-    """An emulated bus is that of `domain`, or of ROS_DOMAIN_ID, and has no way to a real arm."""
+def open_bus(
+    channel: str, driver: DriverSpec, *, emulated: bool, domain: int | None = None, namespace: str = ""
+) -> can.BusABC:
+    """An emulated bus is that of `namespace` in `domain`, or in ROS_DOMAIN_ID, and has no way to a real arm."""
     if emulated or driver.interface == "emulated":
-        return ReopeningBus(channel, partial(SocketBus, channel, domain))
+        return ReopeningBus(channel, partial(SocketBus, channel, domain, namespace))
     if driver.interface == "udp_multicast":
         raise InputError("the CAN interface udp_multicast would put the arms' commands on the network; use socketcan")
     try:
@@ -27,6 +30,20 @@ def open_bus(channel: str, driver: DriverSpec, *, emulated: bool, domain: int | 
     except (can.CanError, OSError, NotImplementedError) as error:
         remedy = f"plug the adapter in, name it, and run `ip link set {channel} up type can bitrate {BITRATE}`"
         raise InputError(f"cannot open the CAN bus {channel} through {driver.interface} ({error}); {remedy}") from error
+
+
+@contextlib.contextmanager
+def sole_driver(channel: str) -> Iterator[None]:
+    """A real bus is in no ROS domain or namespace. The lock is an abstract socket, which ends with the process."""
+    with socket.socket(socket.AF_UNIX) as lock:
+        try:
+            lock.bind(f"\0predimem-driver-{channel}")
+        except OSError:
+            raise InputError(
+                f"another PrediMem robot on this machine has the CAN bus {channel}; "
+                "end it, or give this robot a profile with its own buses"
+            ) from None
+        yield
 
 
 class ReopeningBus(can.BusABC):

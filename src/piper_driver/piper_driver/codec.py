@@ -19,6 +19,7 @@ STOP_ID, MODE_ID, JOINT_TARGET_ID, GRIPPER_TARGET_ID, POWER_ID = 0x150, 0x151, 0
 STROKE_QUERY_ID = 0x477
 # From the arm.
 MOTOR_ID, STATUS_ID, FLANGE_ID, JOINT_ID, GRIPPER_ID, STROKE_ID = 0x261, 0x2A1, 0x2A2, 0x2A5, 0x2A8, 0x47E
+DYNAMICS_ID = 0x251
 FIRMWARE_ID = 0x4AF  # both ways
 
 STANDBY, CAN_CONTROL = 0, 1  # control modes
@@ -54,6 +55,8 @@ STATUS_FAULTS = {
 
 _PER_RADIAN = 180_000 / math.pi
 _PER_METRE = 1_000_000
+# N m for an ampere: the product of pyAgxArm's k, b and c. piper_sdk has only k, and AgileX says that it needs b.
+_TORQUES = (1.18125 * 4,) * 3 + (0.9576 * 0.813252,) * 3
 _HIGH_FOLLOW = 0xAD
 _ENABLE_ALL = bytes([7, 2, 0, 0, 0, 0, 0, 0])
 _DISABLE_ALL = bytes([7, 1, 0, 0, 0, 0, 0, 0])
@@ -62,6 +65,7 @@ _ASK = bytes([1, 0, 0, 0, 0, 0, 0, 0])
 _ASK_STROKE = bytes([4, 0, 0, 0, 3, 0, 0, 0])  # the 3 leaves the payload's setting alone
 _FLANGE_UNITS = ((_PER_METRE, _PER_METRE), (_PER_METRE, _PER_RADIAN), (_PER_RADIAN, _PER_RADIAN))
 _PAIR, _GRIPPER_TARGET, _GRIPPER, _MOTOR = map(struct.Struct, (">ii", ">iHBB", ">ihBB", ">HhbBH"))
+_DYNAMICS = struct.Struct(">hh4x")  # the rest is the motor's own angle
 
 
 class FrameError(PrediMemError):
@@ -169,8 +173,19 @@ class Motor:
     flags: int
 
 
+@dataclass(frozen=True)
+class Dynamics:
+    joint: int  # from 0
+    speed: float
+    amperes: float
+
+    @property
+    def torque(self) -> float:
+        return self.amperes * _TORQUES[self.joint]
+
+
 Request = Enable | Disable | Reset | Mode | JointTargets | GripperTarget | FirmwareQuery | StrokeQuery
-Feedback = ArmStatus | Flange | JointAngles | Gripper | Motor | FirmwareText | Stroke
+Feedback = ArmStatus | Flange | JointAngles | Gripper | Motor | Dynamics | FirmwareText | Stroke
 
 _FIXED: dict[Request | Feedback, tuple[int, bytes]] = {
     Enable(): (POWER_ID, _ENABLE_ALL),
@@ -213,6 +228,8 @@ def _pack(frame: Request | Feedback) -> tuple[int, bytes]:  # noqa: PLR0911
             return GRIPPER_ID, _GRIPPER.pack(round(opening * _PER_METRE), effort, flags, in_degrees)
         case Motor(joint, volts, driver, motor, flags):
             return MOTOR_ID + range(JOINTS).index(joint), _MOTOR.pack(round(volts * 10), driver, motor, flags, 0)
+        case Dynamics(joint, speed, amperes):
+            return DYNAMICS_ID + range(JOINTS).index(joint), _DYNAMICS.pack(round(speed * 1000), round(amperes * 1000))
     return _FIXED[frame]
 
 
@@ -222,16 +239,20 @@ _KNOWN_IDS = {
     *range(JOINT_TARGET_ID, JOINT_TARGET_ID + PAIRS),
     *range(JOINT_ID, JOINT_ID + PAIRS),
     *range(MOTOR_ID, MOTOR_ID + JOINTS),
+    *range(DYNAMICS_ID, DYNAMICS_ID + JOINTS),
 }
 
 
-def decode(message: can.Message) -> Request | Feedback | None:  # noqa: PLR0911
+def decode(message: can.Message) -> Request | Feedback | None:  # noqa: PLR0911, PLR0912
     """None for a frame that we have no use for."""
     identifier, data = message.arbitration_id, bytes(message.data)
     if identifier not in _KNOWN_IDS or message.is_extended_id or message.is_remote_frame or message.is_error_frame:
         return None
     if len(data) != 8:
         raise FrameError(f"the frame {identifier:#x} has {len(data)} bytes, and must have 8")
+    if DYNAMICS_ID <= identifier < DYNAMICS_ID + JOINTS:
+        speed, current = _DYNAMICS.unpack(data)
+        return Dynamics(identifier - DYNAMICS_ID, speed / 1000, current / 1000)
     if identifier in (POWER_ID, STOP_ID, STROKE_QUERY_ID):
         return _FIXED_FRAMES.get((identifier, data))
     if identifier == STROKE_ID:

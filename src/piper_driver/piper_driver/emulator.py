@@ -1,4 +1,5 @@
-"""A Piper arm's side of the CAN protocol. Whatever moves the joints reads `targets` and writes `positions`.
+"""A Piper arm's side of the CAN protocol. Whatever moves the joints reads `targets`, and writes `positions`
+and `efforts`.
 
 It follows AgileX's SDKs and a capture of a Cobot Magic with S-V1.9-1, and where they are silent it assumes the worst.
 It shares no kinematics with the driver, which is to be checked against it.
@@ -35,6 +36,8 @@ _SPEED_ID, _UNDOCUMENTED_ID = 0x251, 0x1C1
 _SPEED_HZ, _MOTOR_HZ, _UNDOCUMENTED_HZ = 100, 20, 40
 _SPEED = struct.Struct(">hhi")
 _PARTIAL_FRAMES = 8
+# pyAgxArm's constants for a Piper: a torque is the current times k, b and c.
+_K, _B, _C = (1.18125,) * 3 + (0.9576,) * 3, (4.0,) * 3 + (1.0,) * 3, (1.0,) * 3 + (0.813252,) * 3
 
 
 @dataclass
@@ -54,6 +57,7 @@ class EmulatedArm:
     def __init__(self, bus: can.BusABC, positions: Array, firmware: str = CURRENT_FIRMWARE) -> None:
         self.positions = np.array(positions, np.float64)  # six angles and the gripper's opening
         self.targets = self.positions.copy()
+        self.efforts: Array = np.zeros_like(self.positions)  # N m, and the gripper's in thousands of its own unit
         self.links: Sequence[Link] = PIPER if firmware >= "S-V1.6-3" else OLD_PIPER
         self.stroke = 0.07
         self.partial_answers = 2  # to the firmware query, before a whole one
@@ -94,12 +98,18 @@ class EmulatedArm:
         opening = min(opening, SQUEEZED + 2 * opening) if self.stroke else 0  # the fingers bend over the last 1.5 mm
         yield _encode(codec.ArmStatus(self.mode.control, self.faults.status, move=self.mode.move))
         yield from _pose_frames(tuple(self.links), *angles)
-        yield _encode(codec.Gripper(opening, 0, codec.ENABLED * self._gripper_enabled | self.faults.gripper_flags))
+        *torques, grip = self.efforts.tolist()
+        yield _encode(
+            codec.Gripper(
+                opening, _thousandths(grip), codec.ENABLED * self._gripper_enabled | self.faults.gripper_flags
+            )
+        )
         if self._due(_SPEED_HZ, now):
             (before, then), self._before = self._before, (angles, now)
             for joint, (angle, earlier) in enumerate(zip(angles, before, strict=False)):
-                speed = max(-30.0, min(30.0, (angle - earlier) * SECOND / (now - then)))
-                yield _raw(_SPEED_ID + joint, _SPEED.pack(round(1000 * speed), 0, round(1000 * angle)))
+                speed = (angle - earlier) * SECOND / (now - then)
+                current = self.enabled * torques[joint] / (_K[joint] * _B[joint] * _C[joint])
+                yield _raw(_SPEED_ID + joint, _SPEED.pack(*map(_thousandths, (speed, current, angle))))
         if self._due(_MOTOR_HZ, now):
             flags = codec.ENABLED * self.enabled | self.faults.motor_flags
             yield from (_encode(codec.Motor(joint, 24.0, 35, 30, flags)) for joint in range(codec.JOINTS))
@@ -147,6 +157,10 @@ class EmulatedArm:
 
 
 _encode = functools.lru_cache(256)(codec.encode)
+
+
+def _thousandths(value: float) -> int:
+    return round(1000 * max(-30.0, min(30.0, value)))  # so that it fits 16 bits
 
 
 def _raw(identifier: int, data: bytes) -> can.Message:

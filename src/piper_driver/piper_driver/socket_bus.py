@@ -20,9 +20,10 @@ SEND_QUEUE = 10  # frames, as Linux gives a gs_usb adapter
 _FRAME_TIME = 0.00013  # seconds on the wire, at 1 Mbit/s
 
 
-def _address(channel: str, domain: int | None) -> str:
-    """Each ROS domain has its own buses."""
-    return f"\0predimem-can-{int(os.environ.get('ROS_DOMAIN_ID') or 0) if domain is None else domain}-{channel}"
+def _address(channel: str, domain: int | None, namespace: str) -> str:
+    """Each ROS domain and namespace has its own buses."""
+    domain = int(os.environ.get("ROS_DOMAIN_ID") or 0) if domain is None else domain
+    return f"\0predimem-can-{domain}{namespace}-{channel}"
 
 
 def _pack(message: can.Message) -> bytes:
@@ -47,10 +48,10 @@ def _failure(code: int) -> can.CanOperationError:
 class SocketHub(can.BusABC):
     """The emulated arm's end. What anyone sends, everyone else hears. Its own frames go out at its next `recv`."""
 
-    def __init__(self, channel: str, domain: int | None = None) -> None:
+    def __init__(self, channel: str, domain: int | None = None, namespace: str = "") -> None:
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
         try:
-            self._listener.bind(_address(channel, domain))
+            self._listener.bind(_address(channel, domain, namespace))
         except OSError as error:
             self._listener.close()
             raise can.CanInitializationError(f"an emulated arm is on {channel} in this ROS domain already") from error
@@ -121,8 +122,8 @@ class SocketBus(can.BusABC):
     When its adapter goes, one `recv` fails; from then on it is silent, and every `send` fails.
     """
 
-    def __init__(self, channel: str, domain: int | None = None) -> None:
-        self._address = _address(channel, domain)
+    def __init__(self, channel: str, domain: int | None = None, namespace: str = "") -> None:
+        self._address = _address(channel, domain, namespace)
         self._socket: socket.socket | None = None
         self._inbox: deque[can.Message] = deque()
         self._unbound = False

@@ -103,6 +103,16 @@ def test_any_joint_gripper_or_motor_feedback_reads_alike(sdk, data):
 
 
 @seeded
+@given(data=eight_bytes, joint=st.integers(0, 5))
+def test_any_speed_and_current_read_alike(sdk, data, joint):
+    sdk.hear(message := can.Message(arbitration_id=0x251 + joint, data=data, is_extended_id=False))
+    ours, theirs = codec.decode(message), getattr(sdk.api.GetArmHighSpdInfoMsgs(), f"motor_{joint + 1}")
+    assert ours == codec.Dynamics(joint, theirs.motor_speed / 1000, theirs.current / 1000)
+    # The factors that pyAgxArm has beside this SDK's own.
+    assert ours.torque == pytest.approx(theirs.effort / 1000 * (4 if joint < 3 else 0.813252), rel=1e-3)
+
+
+@seeded
 @given(
     angles=milli_degrees, microns=st.integers(0, 100_000), effort=st.integers(-5000, 5000), flags=st.integers(0, 255)
 )

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from aloha_bringup.arm_diagnostics import describe
 from piper_driver import codec
-from piper_driver.buses import open_bus
+from piper_driver.buses import open_bus, sole_driver
 from piper_driver.emulator import EmulatedArm, Faults
 from piper_driver.socket_bus import SocketBus, SocketHub
 from predimem.core.errors import InputError
@@ -32,6 +33,47 @@ def test_it_starts_disarmed_and_arming_moves_nothing(bench):
     assert np.abs(bench.path - RAISED).max() < 1e-5
     bench.run(1, swing)
     assert bench.pose[[0, 7]] == pytest.approx(0.6, abs=1e-3)
+
+
+def test_joint_states_have_the_speeds_and_efforts_that_the_arm_sends_and_no_old_ones(bench):
+    bench.arm()
+    bench.left.efforts = np.array([0.5, -4.0, 3.0, 0.1, -0.7, 0.0, 1.2])
+    bench.run(0.2, swing)
+    reading = next(message for message in reversed(bench.sent) if isinstance(message, JointReading))
+    assert reading.velocities == pytest.approx([0.5, 0, 0, 0, 0, 0, np.nan] * 2, abs=2e-3, nan_ok=True)
+    assert reading.efforts == pytest.approx([*bench.left.efforts, *[0] * 7], abs=3e-3)
+
+    bench.left.faults.muted = {0x252}
+    bench.run(0.2, swing)
+    reading = next(message for message in reversed(bench.sent) if isinstance(message, JointReading))
+    assert np.flatnonzero(np.isnan(reading.efforts)).tolist() == [1]
+    assert bench.gate.state == DriverState.ARMED
+
+
+def test_diagnostics_have_each_motors_voltage_and_temperatures_while_it_tells_them(bench):
+    def status():
+        bench.run(0.6)
+        return describe(bench.links[0], "can_left", bench.now)
+
+    well = status()
+    assert (well.level, well.name, len(well.values)) == (well.OK, "arm: left", 18)
+    assert {pair.key: pair.value for pair in well.values[-3:]} == {
+        "joint6 voltage (V)": "24",
+        "joint6 motor temperature (C)": "30",
+        "joint6 driver temperature (C)": "35",
+    }
+    bench.left.faults.motor_flags = 0x02
+    assert (status().level, status().message) == (well.ERROR, "joint 1 reports motor too hot")
+    bench.left.faults.muted = {0x266}
+    assert (status().level, len(status().values)) == (well.STALE, 15)
+
+
+def test_a_real_bus_takes_one_driver_at_a_time():
+    channel = uuid.uuid4().hex
+    with sole_driver(channel), pytest.raises(InputError, match="another PrediMem robot"), sole_driver(channel):
+        pass
+    with sole_driver(channel):
+        pass
 
 
 def test_the_zeros_nan_and_old_command_of_a_starting_controller_move_nothing(bench):

@@ -11,6 +11,7 @@ import typer
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.core.jobs import cluster, shards
+from predimem.core.namespace import clean_namespace
 from predimem.core.seeds import FIRST_EVALUATION_SEED, MAX_SEED
 from predimem.core.settings import MAX_KEYFRAMES
 from predimem.runtime import registry
@@ -58,6 +59,9 @@ Out = Annotated[Path | None, typer.Option(help="The output folder. The default i
 Profile = Annotated[str, typer.Option(help="A robot profile: the name of a shipped one, or a YAML file.")]
 Record = Annotated[Path | None, typer.Option(help="A folder to add the rollout to, as a bag.")]
 Lossless = Annotated[bool, typer.Option("--lossless", help="Record pictures as PNG, and not as JPEG.")]
+Namespace = Annotated[
+    str, typer.Option(callback=clean_namespace, help="The ROS namespace of every node, topic and service of the robot.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 Slip = Annotated[bool, typer.Option("--slip", help="Let one grasp in five slip.")]
 Perturb = Annotated[bool, typer.Option("--perturb", help="Vary light, textures, camera poses and distractors.")]

@@ -12,7 +12,7 @@
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
-      <maxInitialPeersRange>32</maxInitialPeersRange>
+      <maxInitialPeersRange>64</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="predimem" is_default_profile="true">

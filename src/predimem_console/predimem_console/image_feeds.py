@@ -25,7 +25,7 @@ from predimem_ros.heartbeat import _NEWEST
 from predimem_ros.spin import CallbackGate
 
 ASK_AGAIN = 2.0  # seconds
-RECENT_TOPIC, BANK_TOPIC, SUBTASK_TOPIC = (f"/predimem/console/{name}" for name in ("recent", "bank", "subtask"))
+RECENT_TOPIC, BANK_TOPIC, SUBTASK_TOPIC = (f"predimem/console/{name}" for name in ("recent", "bank", "subtask"))
 COLUMNS, ROWS, TILE = 6, 2, (128, 96)  # so a strip has the newest 12
 
 

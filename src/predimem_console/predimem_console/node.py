@@ -13,13 +13,12 @@ from concurrent.futures import Future
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from pydantic import Field
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
-from predimem.core.config import Config, validate
+from predimem.core.config import Config
 from predimem.core.errors import InputError, PrediMemError
 from predimem.data.recording import job
 from predimem.memory import status as memory
@@ -38,7 +37,8 @@ from predimem_interfaces.action import RunTask
 from predimem_interfaces.msg import SafetyState
 from predimem_ros import graph, names, network
 from predimem_ros.channels import SENSOR
-from predimem_ros.process import exit_after_grace
+from predimem_ros.domain import describe_place
+from predimem_ros.process import exit_after_grace, read_parameters
 from predimem_ros.realtime import GracefulExit
 from predimem_ros.spin import Spinner
 
@@ -47,17 +47,18 @@ _PREFIX = "predimem: "  # of the graph's nodes on /diagnostics
 
 
 class ConsoleParameters(Config):
-    host: str = LOOPBACK
-    port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)
-    run: str = ""
-    task: str = ""
+    host: str = Field(default=LOOPBACK, description="The page's address. Any but loopback has TLS and a token.")
+    port: int = Field(default=DEFAULT_PORT, ge=0, le=65535, description="The page's port; 0 for any free one.")
+    run: str = Field(default="", description="The run's folder, if the graph was started for this console.")
+    task: str = Field(default="", description="The task that the page offers first.")
 
 
 class ConsoleNode:
     def __init__(self, node: Node, given: ConsoleParameters) -> None:
         self._run = given.run
         self._cancelling: Future[str] | None = None
-        searching = f"nothing is heard in ROS domain {node.context.get_domain_id()}; start one, or give its --domain"
+        place = describe_place(node.context.get_domain_id(), node.get_namespace())
+        searching = f"nothing is heard in {place}; start one, or give its --domain and --namespace"
         absent = Headline("warn", "Starting", "the nodes are loading") if given.run else None
         state = ConsoleState(absent or Headline("warn", "No graph", searching), functools.partial(_tasks, given.task))
         self._feed = CameraFeed(node)
@@ -131,7 +132,9 @@ def _tasks(first: str) -> dict[str, str]:
     return {first: tasks[first]} | tasks if first in tasks else tasks
 
 
-def run(given: ConsoleParameters | None, token: str, domain: int | None, ready: Callable[[str], None]) -> None:
+def run(
+    given: ConsoleParameters | None, token: str, domain: int | None, ready: Callable[[str], None], namespace: str = ""
+) -> None:
     """Until a signal. Its end stops nothing, except the episode of a graph that ends with it.
 
     Args:
@@ -145,23 +148,19 @@ def run(given: ConsoleParameters | None, token: str, domain: int | None, ready: 
         with network.confined(launcher.transport()):
             rclpy.init(args=arguments, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
             stack.callback(rclpy.try_shutdown)
-            node = rclpy.create_node(launcher.NAME, start_parameter_services=False, enable_rosout=False)
+            node = rclpy.create_node(
+                launcher.NAME, namespace=namespace, start_parameter_services=False, enable_rosout=False
+            )
             stack.callback(node.destroy_node)
         if given is None:
             exit_after_grace()
-            given = _read_parameters(node)
+            given = read_parameters(node, ConsoleParameters)
         access, console = Access(given.host, token), ConsoleNode(node, given)
         stack.callback(console.close)
         console.cancel_on_exit(graceful_exit)
         ready(access.url(stack.enter_context(serving(console.live.site, access, given.port))))
         gc.freeze()
         Spinner(node).spin(graceful_exit.over)
-
-
-def _read_parameters(node: Node) -> ConsoleParameters:
-    descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)
-    values = {key: node.declare_parameter(key, default, descriptor).value for key, default in ConsoleParameters()}
-    return validate(ConsoleParameters, values, "the parameters of the console")
 
 
 def main() -> None:

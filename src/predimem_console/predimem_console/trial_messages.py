@@ -7,8 +7,8 @@ from pydantic import Field
 from predimem.core.config import Config
 from predimem.data.robot_task import MAX_LINE
 
-TOPIC = "/predimem/trial/status"  # `TrialStatus` as JSON in a std_msgs/String
-SERVICE = "/predimem/trial/answer"  # predimem_interfaces/AnswerTrial, with an `Answer` as JSON
+TOPIC = "predimem/trial/status"  # `TrialStatus` as JSON in a std_msgs/String
+SERVICE = "predimem/trial/answer"  # predimem_interfaces/AnswerTrial, with an `Answer` as JSON
 
 
 class TrialQuestion(Config):

@@ -34,6 +34,8 @@ class ArmLink(Protocol):
 
     name: str
     positions: Array  # six angles and the gripper's opening
+    velocities: Array  # NaN where it does not tell
+    efforts: Array
 
     @property
     def stamp(self) -> int:
@@ -298,7 +300,8 @@ class Gate(Component):
         if stamp <= self._read:
             return []
         self._read = stamp
-        return [JointReading(stamp, self._measured())]
+        velocities, efforts = np.hstack([(arm.velocities, arm.efforts) for arm in self._arms])
+        return [JointReading(stamp, self._measured(), velocities, efforts)]
 
     def _status(self, now: int) -> list[Message]:
         said, following = self._said, self._first is not None

@@ -33,6 +33,7 @@ class SafetyServices:
         self._sole = [channel.topic for channel in all_channels(profile) if channel.kind in (Lease, DriverStatus)]
         self._sole += [profile.topics.commands, names.HARDWARE_COMMANDS, names.LEADER_STATES]
         self._sole += [arm.commands for arm in profile.arms if arm.commands]
+        self._clocks = names.clocks(member.options.namespace)
         requests: dict[str, Callable[[], None]] = {
             names.ARM: partial(self._start, machine.arm),
             names.HOME: partial(self._start, machine.home),
@@ -71,11 +72,13 @@ class SafetyServices:
         self._machine.unready = self._readiness.obstacle(self._member.now())
 
     def _interference(self) -> str:
-        if self._node.count_publishers(names.CLOCK):
-            return f"something publishes {names.CLOCK}; end the simulation or the bag, or give it another ROS domain"
+        for clock in self._clocks:
+            if self._node.count_publishers(clock):
+                return f"something publishes {clock}; end the simulation or the bag, or give it another ROS domain"
         for topic in self._sole:
             if self._node.count_publishers(topic) > 1:
-                return f"{topic} has a second publisher; end it, or give it another ROS domain"
+                name = self._node.resolve_topic_name(topic)
+                return f"{name} has a second publisher; end it, or give it another ROS domain or namespace"
         return ""
 
 

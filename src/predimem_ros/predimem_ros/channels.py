@@ -49,6 +49,7 @@ class Channel:
 
 
 def all_channels(profile: Profile, decode_image: c.ImageDecoder = c.image_from_ros) -> list[Channel]:
+    """The graph's own topics are relative names. The profile's are not: give the one that a `Member` has."""
     joints, topics = profile.joint_names, profile.topics
     write_joints, read_joints = partial(c.joints_to_ros, joints), partial(c.joints_from_ros, joints)
     write_leader, read_leader = partial(c.leader_to_ros, joints), partial(c.leader_from_ros, joints)
@@ -66,7 +67,7 @@ def all_channels(profile: Profile, decode_image: c.ImageDecoder = c.image_from_r
         for camera in profile.cameras
     ]
     problems = [
-        Channel(kind, f"/predimem/{name}", DiagnosticArray, c.problem_to_ros, partial(c.problem_from_ros, kind))
+        Channel(kind, f"predimem/{name}", DiagnosticArray, c.problem_to_ros, partial(c.problem_from_ros, kind))
         for name, kind in (("planner_problem", own.PlannerProblem), ("policy_problem", own.PolicyProblem))
     ]
     return [
@@ -75,14 +76,14 @@ def all_channels(profile: Profile, decode_image: c.ImageDecoder = c.image_from_r
         Channel(own.JointReading, topics.joint_states, JointState, write_joints, read_joints, robot=True),
         Channel(own.LeaderReading, names.LEADER_STATES, JointState, write_leader, read_leader, robot=True),
         Channel(own.Command, topics.commands, Float64MultiArray, c.command_to_ros, c.command_from_ros, robot=True),
-        Channel(own.SimState, "/predimem/sim_state", ros.SimState, c.state_to_ros, c.state_from_ros, QUEUE),
-        Channel(own.Episode, "/predimem/episode", ros.Episode, c.episode_to_ros, c.episode_from_ros),
-        Channel(own.Observation, "/predimem/observation", ros.Observation, c.observation_to_ros, read_observation),
-        Channel(own.Frame, "/predimem/frame", ros.Frame, c.frame_to_ros, c.frame_from_ros, FRAME_HISTORY),
-        Channel(own.Bank, "/predimem/bank", ros.Bank, c.bank_to_ros, c.bank_from_ros),
-        Channel(own.Subtask, "/predimem/subtask", ros.Subtask, c.subtask_to_ros, c.subtask_from_ros),
-        Channel(own.ActionChunk, "/predimem/action_chunk", ros.ActionChunk, c.chunk_to_ros, c.chunk_from_ros),
-        Channel(own.MotionState, "/predimem/motion_state", ros.MotionState, c.motion_to_ros, c.motion_from_ros, QUEUE),
+        Channel(own.SimState, "predimem/sim_state", ros.SimState, c.state_to_ros, c.state_from_ros, QUEUE),
+        Channel(own.Episode, "predimem/episode", ros.Episode, c.episode_to_ros, c.episode_from_ros),
+        Channel(own.Observation, "predimem/observation", ros.Observation, c.observation_to_ros, read_observation),
+        Channel(own.Frame, "predimem/frame", ros.Frame, c.frame_to_ros, c.frame_from_ros, FRAME_HISTORY),
+        Channel(own.Bank, "predimem/bank", ros.Bank, c.bank_to_ros, c.bank_from_ros),
+        Channel(own.Subtask, "predimem/subtask", ros.Subtask, c.subtask_to_ros, c.subtask_from_ros),
+        Channel(own.ActionChunk, "predimem/action_chunk", ros.ActionChunk, c.chunk_to_ros, c.chunk_from_ros),
+        Channel(own.MotionState, "predimem/motion_state", ros.MotionState, c.motion_to_ros, c.motion_from_ros, QUEUE),
         *_hardware_channels(profile),
     ]
 
@@ -93,12 +94,12 @@ def _hardware_channels(profile: Profile) -> list[Channel]:
     beat, sensor = partial(Channel, fleeting=True), partial(Channel, robot=True)
     channels = [
         Channel(own.SafetyState, names.SAFETY_STATE, ros.SafetyState, h.safety_to_ros, h.safety_from_ros),
-        beat(own.Lease, "/predimem/lease", ros.Lease, h.lease_to_ros, h.lease_from_ros),
+        beat(own.Lease, "predimem/lease", ros.Lease, h.lease_to_ros, h.lease_from_ros),
         beat(own.DriverStatus, names.DRIVER_STATUS, ros.DriverStatus, h.driver_to_ros, h.driver_from_ros),
     ]
     if base := profile.base:
         channels += [
-            beat(own.BaseStatus, "/predimem/base_status", ros.BaseStatus, h.base_to_ros, h.base_from_ros),
+            beat(own.BaseStatus, "predimem/base_status", ros.BaseStatus, h.base_to_ros, h.base_from_ros),
             sensor(own.BaseCommand, base.commands, Twist, h.twist_to_ros, h.twist_from_ros),
             sensor(own.Odometry, base.odometry, Odometry, h.odometry_to_ros, h.odometry_from_ros),
         ]

@@ -80,7 +80,9 @@ def camera_from_ros(camera: str, decode: ImageDecoder, image: sensor.Image | sen
 
 def joints_to_ros(names: Sequence[str], reading: own.JointReading) -> sensor.JointState:
     header = Header(stamp=time_to_ros(reading.stamp))
-    return sensor.JointState(header=header, name=list(names), position=doubles(reading.positions))
+    told = {"position": reading.positions, "velocity": reading.velocities, "effort": reading.efforts}
+    fields = {key: doubles(values) for key, values in told.items() if values is not None}
+    return sensor.JointState(header=header, name=list(names), **fields)
 
 
 def joints_from_ros(names: Sequence[str], state: sensor.JointState) -> own.JointReading:
@@ -88,6 +90,14 @@ def joints_from_ros(names: Sequence[str], state: sensor.JointState) -> own.Joint
         return own.JointReading(time_from_ros(state.header.stamp), by_name(names, state.name, state.position))
     except JointError as error:
         raise MalformedError(str(error)) from error
+
+
+def full_joints_from_ros(names: Sequence[str], state: sensor.JointState) -> own.JointReading:
+    """With its velocities and efforts, of which AgileX's drivers may send fewer than there are names."""
+    reading = joints_from_ros(names, state)
+    fields = (dict(zip(state.name, values, strict=False)) for values in (state.velocity, state.effort))
+    velocities, efforts = (np.array([told.get(name, math.nan) for name in names]) for told in fields)
+    return own.JointReading(reading.stamp, reading.positions, velocities, efforts)
 
 
 def leader_to_ros(names: Sequence[str], reading: own.LeaderReading) -> sensor.JointState:

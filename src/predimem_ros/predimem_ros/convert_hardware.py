@@ -88,6 +88,7 @@ def twist_from_ros(twist: Twist) -> own.BaseCommand:
 
 def odometry_to_ros(reading: own.Odometry) -> Odometry:
     odometry = Odometry(child_frame_id="base_link")
+    odometry.header.frame_id = "odom"
     odometry.header.stamp, odometry.twist.twist = time_to_ros(reading.stamp), _twist(reading.velocity)
     return odometry
 

@@ -41,6 +41,10 @@ def usual_domain() -> int:
     return int(text)
 
 
+def describe_place(domain: int, namespace: str) -> str:
+    return f"ROS domain {domain}" + f", namespace {namespace}" * (namespace not in ("", "/"))
+
+
 def choose_domain(given: int | None, *, private: bool = True) -> contextlib.AbstractContextManager[int]:
     """The one given; or else a private one, or the usual one."""
     if given is None and private:
@@ -49,7 +53,7 @@ def choose_domain(given: int | None, *, private: bool = True) -> contextlib.Abst
 
 
 @contextlib.contextmanager
-def join_graph(domain: int, name: str = "predimem", *, controls: bool = False) -> Iterator["Node"]:
+def join_graph(domain: int, name: str = "predimem", *, controls: bool = False, namespace: str = "") -> Iterator["Node"]:
     """A node in the domain, with an executor, on a context of its own that leaves signals alone.
 
     Args:
@@ -64,7 +68,7 @@ def join_graph(domain: int, name: str = "predimem", *, controls: bool = False) -
         with network.confined(network.control_transport() if controls else None):
             rclpy.init(args=args, context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
             stack.callback(context.try_shutdown)
-            node = rclpy.create_node(name, context=context, start_parameter_services=False)
+            node = rclpy.create_node(name, context=context, namespace=namespace, start_parameter_services=False)
             stack.callback(node.destroy_node)
         executor = SingleThreadedExecutor(context=context)
         stack.callback(executor.shutdown)

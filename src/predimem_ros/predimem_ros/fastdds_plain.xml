@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Shared memory and 127.0.0.1, with no multicast: a node announces itself to the first 32 of its domain's ports.
+<!-- Shared memory and 127.0.0.1, with no multicast: a node announces itself to the first 64 of its domain's ports.
      Fast DDS reads one file and has no includes, so each of our other profiles repeats all of this. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -11,7 +11,7 @@
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
-      <maxInitialPeersRange>32</maxInitialPeersRange>
+      <maxInitialPeersRange>64</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="predimem" is_default_profile="true">

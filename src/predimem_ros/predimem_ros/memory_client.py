@@ -28,6 +28,7 @@ class MemoryClient:
         self._node = rclpy.create_node(
             f"_{owner.get_name()}_memory",
             context=owner.context,
+            namespace=owner.get_namespace(),
             use_global_arguments=False,
             start_parameter_services=False,
             enable_rosout=False,

@@ -1,11 +1,12 @@
 """The graph's options. Every node takes them all, as read-only ROS parameters. They name no task and no seed."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field
 
 from predimem.core.config import Config, validate
+from predimem.core.profile import Profile, load_profile
 from predimem.core.settings import MemoryKind, MemorySpec, Settings
 from predimem.runtime import registry
 from predimem.runtime.suite import RealScene, Suite
@@ -13,6 +14,13 @@ from predimem.runtime.suite import RealScene, Suite
 DEFAULT_LINK_PORT = 7878
 _DEFAULTS = Settings()
 _SUITE_OPTIONS = {"perturb", "slip", "reword", "protocol", "official_root", "official_python", "official_steps"}
+_LATENCY = "Lockstep charges each call of the {} this long, and real time calls it no more often."
+
+T = TypeVar("T")
+
+
+def _option(default: T, description: str) -> T:
+    return Field(default=default, description=description)
 
 
 def read_spec(values: Mapping[str, object]) -> MemorySpec:
@@ -22,42 +30,50 @@ def read_spec(values: Mapping[str, object]) -> MemorySpec:
 
 
 class GraphOptions(Config):
-    profile: str  # a file
-    clock: Literal["lockstep", "realtime"] = "realtime"
-    planner: str = "builtin"
-    planner_reads_state: bool = False
-    planner_latency: float = _DEFAULTS.planner_latency
-    policy: str = "skills"
-    policy_cameras: str = "*"  # names with commas between them, or * for all
-    policy_latency: float = _DEFAULTS.policy_latency
-    memory: MemoryKind = _DEFAULTS.memory
-    memory_period: float = _DEFAULTS.spec.period
-    memory_window: int = _DEFAULTS.spec.window
-    memory_merge: float = _DEFAULTS.spec.merge
-    memory_vote_gap: int = _DEFAULTS.spec.vote_gap
-    memory_capacity: int = _DEFAULTS.spec.capacity
-    memory_name: str = ""  # of a named memory, or its file
-    subtasks: str = ""  # one a line, for an untrained planner, and for the monitor where it knows no others
-    journals: str = ""  # a folder; with none, memory_bank cannot resume
-    recorded: bool = False  # a recorder runs beside the graph, and no episode begins without it
-    world: Literal["simulation", "emulated", "robot"] = "simulation"  # emulated: the robot's graph, on emulated arms
-    playback: str = ""  # an episode's file, which the emulated cameras play
-    teleoperate: bool = False  # the leaders move the followers, and there are no models
-    leader: Literal["arms", "keyboard", "scripted"] = "arms"  # the last two stand in for a robot's leader arms
-    ros2_control: bool = False  # whether a controller manager stands between `motion` and the driver
-    epoch: int = 0  # on a robot the graph's clock is the machine's steady one plus this many nanoseconds
-    role: Literal["both", "robot", "gpu"] = "both"  # this machine's half of the graph
-    peer: str = ""  # the other half's address
-    link_port: int = Field(default=DEFAULT_LINK_PORT, ge=1, le=65535)
-    suite: str = ""  # the simulated world's; with none, the one whose options are given, or else the default one
+    namespace: str = Field(default="", exclude=True)  # a node's own, and so no parameter
+    profile: str = Field(description="The file of the robot's profile.")
+    clock: Literal["lockstep", "realtime"] = _option("realtime", "realtime, or lockstep, which repeats exactly.")
+    planner: str = _option("builtin", "builtin, oracle, none, a model's folder, a hub name, or a server's URL.")
+    planner_reads_state: bool = _option(False, "Whether the planner reads the simulator's state.")
+    planner_latency: float = _option(_DEFAULTS.planner_latency, f"Seconds. {_LATENCY.format('planner')}")
+    policy: str = _option("skills", "skills, builtin, idle, a model's folder, or a server's URL.")
+    policy_cameras: str = _option("*", "The cameras in an observation, with commas between them; or * for all.")
+    policy_latency: float = _option(_DEFAULTS.policy_latency, f"Seconds. {_LATENCY.format('policy')}")
+    memory: MemoryKind = _option(_DEFAULTS.memory, "The kind of memory: keyframes, notes, or a baseline.")
+    memory_period: float = _option(_DEFAULTS.spec.period, "Seconds between the memory's frames.")
+    memory_window: int = _option(_DEFAULTS.spec.window, "How many recent frames the planner sees in a call.")
+    memory_merge: float = _option(_DEFAULTS.spec.merge, "Seconds within which nominations count as one keyframe.")
+    memory_vote_gap: int = _option(_DEFAULTS.spec.vote_gap, "Frames within which the voting baselines join votes.")
+    memory_capacity: int = _option(_DEFAULTS.spec.capacity, "The most keyframes to keep.")
+    memory_name: str = _option("", "A name or a .json file under which the notes outlast each episode.")
+    subtasks: str = _option("", "One a line, for an untrained planner, and for corrections where no others are known.")
+    journals: str = _option("", "A folder. With none, memory_bank cannot resume and no results are kept.")
+    recorded: bool = _option(False, "Whether a recorder runs beside the graph, and each goal waits for it.")
+    world: Literal["simulation", "emulated", "robot"] = _option(
+        "simulation", "simulation, robot, or emulated, which is the robot's graph on emulated arms."
+    )
+    playback: str = _option("", "An episode's file, which the emulated cameras play.")
+    teleoperate: bool = _option(False, "Whether the leaders move the followers, with no models.")
+    leader: Literal["arms", "keyboard", "scripted"] = _option("arms", "arms; or keyboard or scripted in their place.")
+    ros2_control: bool = _option(False, "Whether a controller manager stands between motion and the driver.")
+    epoch: int = _option(0, "Nanoseconds added to a robot's steady clock, so that it starts at the date.")
+    role: Literal["both", "robot", "gpu"] = _option("both", "This machine's half of the graph: robot, gpu, or both.")
+    peer: str = _option("", "The address of the machine with the other half.")
+    link_port: int = Field(default=DEFAULT_LINK_PORT, ge=1, le=65535, description="The GPU machine's port.")
+    suite: str = _option("", "The simulated world. With none, the one whose options are given, or else the arena.")
     # The suites' options, which only they read.
-    perturb: bool = False
-    slip: bool = False
-    reword: bool = False
-    protocol: str = ""
-    official_root: str = ""
-    official_python: str = ""
-    official_steps: int = Field(default=0, ge=0)
+    perturb: bool = _option(False, "Whether light, textures, camera poses and distractors vary with the seed.")
+    slip: bool = _option(False, "Whether one grasp in five slips.")
+    reword: bool = _option(False, "Whether the instruction is in words that no training has seen.")
+    protocol: str = _option("", "The official suite's protocol: paper or leaderboard.")
+    official_root: str = _option("", "The official suite's checkout of RoboMemArena.")
+    official_python: str = _option("", "The Python that runs the official suite.")
+    official_steps: int = Field(default=0, ge=0, description="The official suite's step limit; 0 for its protocol's.")
+
+    def load_profile(self) -> Profile:
+        """As the nodes have it: with the topics in their namespace."""
+        profile = load_profile(self.profile)
+        return (profile.emulated() if self.world == "emulated" else profile).under(self.namespace)
 
     @property
     def hardware(self) -> bool:

@@ -104,7 +104,7 @@ class Ports:
         self._connected = not absent
         warning = component.warning or "; ".join(self._warnings.copy().values()) or self._skew.warning()
         if absent and self._member.options.hardware:
-            warning = f"nothing publishes {absent[0]}"
+            warning = f"nothing publishes {self._node.resolve_topic_name(absent[0])}"
         return NodeStatus(self._connected, warning, counters={**component.counters, **self.counters})
 
     def _receive(self, channel: Channel, received: Any) -> None:
@@ -112,7 +112,7 @@ class Ports:
             message = channel.from_ros(received)
         except PrediMemError as error:
             self.counters["malformed_messages"] += 1
-            self._warnings[channel.topic] = f"{channel.topic}: {error}"
+            self._warnings[channel.topic] = f"{self._node.resolve_topic_name(channel.topic)}: {error}"
         else:
             self._warnings.pop(channel.topic, None)
             self.deliver(channel.topic, self._restamped(channel, message) if self._member.steady else message)

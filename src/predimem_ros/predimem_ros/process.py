@@ -19,17 +19,18 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
-from predimem.core.config import validate
+from predimem.core.config import C, validate
 from predimem.core.errors import InputError, PrediMemError
-from predimem.core.profile import Profile, load_profile
+from predimem.core.profile import Profile
 from predimem.core.settings import Settings
-from predimem_ros import graph, network, shared_memory
+from predimem_ros import graph, names, network, shared_memory
 from predimem_ros.heartbeat import HeartbeatPublisher, NodeStatus
 from predimem_ros.options import GraphOptions
 from predimem_ros.realtime import GracefulExit, raise_priority
 from predimem_ros.spin import Spinner
 
 GRACE = 3.0  # seconds that a node has to end by itself
+_OWN_CLOCK = ("--ros-args", "-r", f"/clock:={names.CLOCK}")  # rclpy reads the root's, whatever the node's namespace
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def run_node(name: str, build: Callable[[Member], Callable[[], NodeStatus]], *, 
     """
     graceful_exit = GracefulExit()
     with confined_or_exit():
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO if urgent else None)
+        rclpy.init(args=[*sys.argv, *_OWN_CLOCK], signal_handler_options=SignalHandlerOptions.NO if urgent else None)
         if urgent:
             graceful_exit.catch_signals()
         exit_after_grace(lambda: graceful_exit.asked)
@@ -117,12 +118,19 @@ def exit_after_grace(told_to_end: Callable[[], object] = bool) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _join(node: Node, graceful_exit: GracefulExit) -> Member:
+def read_parameters(node: Node, model: type[C]) -> C:
+    """Declares each field as a read-only parameter, with its description."""
     values = {}
-    for key, option in GraphOptions.model_fields.items():
-        descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)
-        values[key] = node.declare_parameter(key, "" if option.is_required() else option.default, descriptor).value
-    options = validate(GraphOptions, values, f"the parameters of {node.get_name()}")
+    for key, option in model.model_fields.items():
+        if not option.exclude:
+            descriptor = ParameterDescriptor(description=option.description, read_only=True, dynamic_typing=True)
+            values[key] = node.declare_parameter(key, "" if option.is_required() else option.default, descriptor).value
+    return validate(model, values, f"the parameters of {node.get_name()}")
+
+
+def _join(node: Node, graceful_exit: GracefulExit) -> Member:
+    options = read_parameters(node, GraphOptions).model_copy(update={"namespace": node.get_namespace().rstrip("/")})
+    node.describe_parameter("use_sim_time").description = "Whether the node's time is that of the topic clock."
     if not options.profile:
         raise InputError(f"{node.get_name()} needs a robot profile: add `--ros-args -p profile:=FILE`")
     try:
@@ -130,7 +138,4 @@ def _join(node: Node, graceful_exit: GracefulExit) -> Member:
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"the parameters of {node.get_name()}: {first['loc'][-1]}: {first['msg']}") from None
-    profile = load_profile(options.profile)
-    return Member(
-        node, options, settings, profile.emulated() if options.world == "emulated" else profile, graceful_exit
-    )
+    return Member(node, options, settings, options.load_profile(), graceful_exit)

@@ -56,8 +56,9 @@ class GraphSession(contextlib.ExitStack):
 
     domain: int
 
-    def __init__(self, nodes: Iterable[NodeSpec], logs: Path, domain: int | None = None) -> None:
+    def __init__(self, nodes: Iterable[NodeSpec], logs: Path, domain: int | None = None, namespace: str = "") -> None:
         super().__init__()
+        self.namespace = namespace
         self.processes: dict[str, ChildProcess] = {}
         self._nodes = tuple(nodes)
         self._logs = logs
@@ -78,7 +79,7 @@ class GraphSession(contextlib.ExitStack):
 
     def join(self, name: str = "predimem", *, controls: bool = False) -> "Node":
         """A node in this process, until the session ends. See `join_graph`."""
-        return self._joined.enter_context(join_graph(self.domain, name, controls=controls))
+        return self._joined.enter_context(join_graph(self.domain, name, controls=controls, namespace=self.namespace))
 
     def tend(self, *, restart: bool = True) -> list[str]:
         """Restarts the nodes that have died, and returns a line for each. Raises where that cannot help."""
@@ -109,6 +110,7 @@ class GraphSession(contextlib.ExitStack):
 
     def _start(self, node: NodeSpec) -> None:
         command = [*node.command, "--ros-args", "--disable-external-lib-logs", "-r", f"__node:={node.name}"]
+        command += ["-r", f"__ns:={self.namespace or '/'}"]
         for key, value in node.parameters.items():
             command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]  # JSON is YAML, and keeps its types
         environment = {**os.environ, **network.environment(self.domain), **NODE_ENVIRONMENT, **node.environment}

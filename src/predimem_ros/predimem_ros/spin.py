@@ -92,7 +92,7 @@ class Spinner:
         self._guards = list(node.guards)
         self._executor.served = frozenset([*self._subscriptions, *self._timers])
         self._clients = list(node.clients)
-        self._services = [service for service in node.services if not service.srv_name.startswith(node.get_name())]
+        self._services = [each for each in node.services if not each.srv_type.__module__.startswith("rcl_interfaces")]
         self._actions = [waitable for waitable in node.waitables if isinstance(waitable, ActionServer)]
         groups = (self._subscriptions, self._guards, self._timers, self._clients, self._services)
         size = sum((action.get_num_entities() for action in self._actions), NumberOfEntities(*map(len, groups)))

@@ -7,7 +7,6 @@ from rclpy.node import Node
 
 from predimem.core.images import ImageError, resize
 from predimem.core.messages import CameraImage, JointReading, LeaderReading, Message
-from predimem.core.profile import load_profile
 from predimem.core.units import Image
 from predimem.motion import jog
 from predimem.runtime.registry import find_robot_model
@@ -23,7 +22,7 @@ class KeyboardLeader:
     """Whoever owns `node` spins it."""
 
     def __init__(self, node: Node, options: GraphOptions) -> None:
-        profile = load_profile(options.profile)
+        profile = options.load_profile()
         self._leader = jog.JogLeader(profile, find_robot_model(profile.robot_model), always=options.teleoperate)
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._cameras = profile.camera_names
@@ -35,7 +34,7 @@ class KeyboardLeader:
     @property
     def arm(self) -> str:
         """The one that the keys move."""
-        return jog.ARMS[self._leader.arm]
+        return self._leader.arm_name
 
     @property
     def leading(self) -> bool:
@@ -52,7 +51,8 @@ class KeyboardLeader:
 
     def picture(self, columns: int, rows: int) -> str:
         """The first camera and the moving arm's own, side by side, as lines for a terminal with 24-bit colour."""
-        wanted = [self._cameras[0], *(name for name in self._cameras[1:] if self.arm in name)][:2]
+        first, *others = self._cameras
+        wanted = [first, *(name for name in others if self.arm in name or len(others) == 1)][:2]
         try:
             images = [self._images[name].load() for name in wanted if name in self._images]
         except ImageError:

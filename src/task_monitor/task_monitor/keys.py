@@ -10,13 +10,15 @@ import termios
 import threading
 import tty
 from collections.abc import Callable
+from functools import partial
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from predimem.core.messages import MAX_SUBTASK_LENGTH, WATCH
-from predimem_ros import graph, network
+from predimem_ros import graph, names, network
 from predimem_ros.process import confined_or_exit
 from predimem_ros.realtime import GracefulExit
 from task_monitor.operator import Operator
@@ -34,6 +36,7 @@ HELP = (
 )
 PROMPT = "subtask (Enter sends it, Esc stops the robot): "
 POLL = 0.05  # seconds
+LOOK_AROUND = 5.0
 
 
 class Keyboard(contextlib.ExitStack):
@@ -142,6 +145,15 @@ def _restore(terminal: int, settings: list[int]) -> None:
         termios.tcsetattr(terminal, termios.TCSAFLUSH, settings)  # type: ignore[arg-type]
 
 
+def _warn_of_other_graphs(node: Node) -> None:
+    """In the wrong namespace, space would stop nothing."""
+    ending = f"/{names.HEARTBEAT}"
+    beats = [t for t, _ in node.get_topic_names_and_types() if t.endswith(ending) and node.count_publishers(t)]
+    if beats and not node.count_publishers(names.HEARTBEAT):
+        choices = " or ".join(f"__ns:={topic.removesuffix(ending) or '/'}" for topic in sorted(beats))
+        print(f"These keys reach no robot: add --ros-args -r {choices}", flush=True)
+
+
 def main() -> None:
     if not Keyboard.present():
         print("error: keys needs a terminal; a script can call /predimem/arm and /predimem/stop", file=sys.stderr)
@@ -155,6 +167,7 @@ def main() -> None:
     executor.add_node(node)
     operator = Operator(node, lambda line: print(line, flush=True))
     print(HELP, flush=True)
+    node.create_timer(LOOK_AROUND, partial(_warn_of_other_graphs, node))
     try:
         with Keyboard(operator) as keyboard:
             while not (keyboard.quit or graceful_exit.asked):

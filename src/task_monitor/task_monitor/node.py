@@ -9,6 +9,7 @@ from std_msgs.msg import String
 from predimem.core import marks
 from predimem.core.errors import RefusedError
 from predimem.core.messages import Bank, Episode, PlannerProblem, PolicyProblem, SimState, Subtask
+from predimem.core.namespace import relative
 from predimem.monitor.monitor import Monitor
 from predimem.runtime.registry import find_policy
 from predimem.runtime.suite import ShadowOracle
@@ -57,7 +58,7 @@ def _writing(oracle: ShadowOracle, write: TraceWriter) -> Callable[[SimState, fl
 def _serve_subtasks(member: Member, monitor: Monitor, host: ComponentHost) -> None:
     """The operator's subtasks coming in, and the marks for a recorder going out."""
     kept = QoSProfile(depth=MARK_HISTORY, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    publisher = member.node.create_publisher(String, marks.TOPIC, kept)
+    publisher = member.node.create_publisher(String, relative(marks.TOPIC), kept)
     monitor.mark = lambda mark: publisher.publish(String(data=mark.model_dump_json()))
     options, suite = member.options, member.options.find_suite()
     policy = None if options.teleoperate or options.peer else find_policy(options.policy, member.profile, suite)

@@ -17,27 +17,27 @@ from predimem.core.children import tied_command
 from predimem.core.errors import PrediMemError
 from predimem.core.profile import Profile
 from predimem_ros import graph, network, shared_memory
+from predimem_ros.options import GraphOptions
 
 REPLUG = 2.0  # seconds between starts of a camera's driver
 
 
-def check_packages(profile: Profile, *, ros2_control: bool, cameras: bool) -> None:
-    if ros2_control:
+def check_packages(options: GraphOptions) -> None:
+    if options.ros2_control:
         packages.require(packages.CONTROL, "ros2_control", "launch with ros2_control:=false")
-    for driver in camera_drivers.drivers(profile) if cameras else []:
+    for driver in _cameras(options):
         packages.require([driver.package], f"the camera {driver.name}", "set its driver to none and start it yourself")
 
 
-def hardware_actions(
-    profile: Profile, folder: Path, environment: dict[str, str], *, ros2_control: bool, cameras: bool
-) -> list[Action]:
+def hardware_actions(options: GraphOptions, folder: Path, environment: dict[str, str]) -> list[Action]:
     """All that starts beside the driver. The URDF and every configuration are written to `folder`/hardware.
 
     Raises:
         InputError: A package is missing, or the profile lacks something.
     """
-    urdf = description.urdf(profile)
-    check_packages(profile, ros2_control=ros2_control, cameras=cameras)
+    profile, namespace = options.load_profile(), options.namespace
+    urdf = description.urdf(profile, namespace, emulated=options.world == "emulated")
+    check_packages(options)
     files = folder.absolute() / "hardware"
     files.mkdir(parents=True, exist_ok=True)
     (files / "robot.urdf").write_text(urdf, "utf-8")
@@ -46,24 +46,30 @@ def hardware_actions(
     if packages.missing([packages.STATE_PUBLISHER]):
         actions.append(LogInfo(msg="robot_state_publisher is not installed, so nothing publishes /tf"))
     else:
-        publisher = controllers.state_publisher(profile)
+        publisher = controllers.state_publisher(profile, urdf, namespace)
         actions.append(_kept(publisher.name, publisher.command(files), environment))
-    if ros2_control:
-        actions += _control(profile, files, environment)
-    for driver in camera_drivers.drivers(profile) if cameras else []:
+    if options.ros2_control:
+        actions += _control(profile, namespace, files, environment)
+    for driver in _cameras(options):
         # It starts again for as long as its camera is unplugged. The robot holds meanwhile.
         with_room = environment | shared_memory.image_transport()
         actions.append(_process(driver.name, driver.command(files), with_room, respawn=True, respawn_delay=REPLUG))
     return actions
 
 
-def _control(profile: Profile, files: Path, environment: dict[str, str]) -> list[Action]:
+def _cameras(options: GraphOptions) -> list[packages.Program]:
+    return camera_drivers.drivers(options.load_profile(), options.namespace) if options.world == "robot" else []
+
+
+def _control(profile: Profile, namespace: str, files: Path, environment: dict[str, str]) -> list[Action]:
     config = files / "controllers.yaml"
-    config.write_text(controllers.configuration(profile), "utf-8")
+    config.write_text(controllers.configuration(profile, namespace), "utf-8")
     # At Ctrl-C `motion` still brakes through it. So it does not hear SIGINT, and is ended after `motion`.
     deaf, transport = ["env", "--block-signal=INT"], network.control_transport()
-    manager = _kept("controller_manager", [*deaf, *controllers.manager_command(config)], environment | transport)
-    spawner = controllers.spawner_command(profile, config)
+    manager = _kept(
+        "controller_manager", [*deaf, *controllers.manager_command(config, namespace)], environment | transport
+    )
+    spawner = controllers.spawner_command(profile, config, namespace)
 
     def spawn(event: Any, context: LaunchContext) -> Action:
         # On every start: a restarted manager has no controllers.

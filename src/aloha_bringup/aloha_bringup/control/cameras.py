@@ -11,7 +11,7 @@ WIDTH, HEIGHT = 640, 480
 BY_ID = Path("/dev/v4l/by-id")
 
 
-def drivers(profile: Profile) -> list[Program]:
+def drivers(profile: Profile, namespace: str = "") -> list[Program]:
     wanted = [camera for camera in profile.cameras if camera.driver != "none"]
     for camera in wanted:
         _check(camera, [other for other in wanted if other is not camera and other.driver == camera.driver])
@@ -19,7 +19,8 @@ def drivers(profile: Profile) -> list[Program]:
     if wanted and not profile.rates.camera.is_integer():
         raise InputError(f"cameras run at whole rates, and rates.camera is {profile.rates.camera:g}; round it")
     profile = profile.model_copy(update={"cameras": wanted})
-    return [_DRIVERS[camera.driver](camera, profile) for camera in wanted]
+    programs = [_DRIVERS[camera.driver](camera, profile) for camera in wanted]
+    return [replace(program, namespace=namespace + program.namespace) for program in programs]
 
 
 def _as_uvc(camera: Camera) -> Camera | None:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from piper_driver import geometry
-from predimem.core.errors import InputError
-from predimem.core.hardware import ARM_JOINTS, PER_ARM, ArmSpec
+from predimem.core.errors import InputError, unknown
+from predimem.core.hardware import ARM_JOINTS, BASE_LINK, PER_ARM, WORKSPACE, ArmSpec, FrameSpec
 from predimem.core.profile import Joint, Profile
 from predimem_ros import names
 
-ROOT = "workspace"  # the frame of the profile's mounts and workspace
+ODOM = "odom"
 PLUGIN = "joint_state_topic_hardware_interface/JointStateTopicSystem"
 
 Triple = tuple[float, float, float]
@@ -29,21 +29,51 @@ _HINGES = (
     (_ZERO, 0.0, _Y),
     (_ZERO, 0.0, _Z),
 )
+_OPTICAL = (-math.pi / 2, 0.0, -math.pi / 2)  # z forward, x right and y down, as REP 103 has it
 _EFFORT = 100.0  # URDF demands a figure. Nothing commands or limits effort.
 
 
-def urdf(profile: Profile) -> str:
-    """Frames, limits, plain shapes to look at, and the `ros2_control` block. It has no masses."""
+def urdf(profile: Profile, namespace: str = "", *, emulated: bool = False) -> str:
+    """Frames, limits, plain shapes to look at, and the `ros2_control` block. It has no masses.
+
+    Its root is `base_link`, which a real base's driver joins to `odom`. An emulated robot stands at `odom` for good.
+    """
     if not profile.arms:
         raise InputError(f"the profile {profile.name} has no arms; start from the profile cobot_magic, which has")
-    robot = Element("robot", name="cobot_magic")
+    robot = Element("robot", name="cobot_magic" if len(profile.arms) > 1 else "piper")
     SubElement(SubElement(robot, "material", name="shell"), "color", rgba="0.93 0.94 0.95 1")
-    SubElement(robot, "link", name=ROOT)
+    SubElement(robot, "link", name=ODOM if emulated else BASE_LINK)
+    if emulated:
+        _frame(robot, BASE_LINK, ODOM)
+    cameras = {frame.name: frame for frame in profile.frames}
+    workspace = cameras.pop(WORKSPACE, FrameSpec(name=WORKSPACE, parent=BASE_LINK))
+    _frame(robot, WORKSPACE, workspace.parent, workspace.xyz, workspace.rpy)
     for index, arm in enumerate(profile.arms):
         _arm(robot, arm, profile.joints[index * PER_ARM : (index + 1) * PER_ARM])
-    _control(robot, profile.joints)
+    for camera in cameras.values():
+        _camera(robot, camera)
+    _control(robot, profile.joints, namespace)
     indent(robot)
     return f'<?xml version="1.0"?>\n{tostring(robot, encoding="unicode")}\n'
+
+
+def _frame(robot: Element, name: str, parent: str, xyz: Triple = _ZERO, rpy: Triple = _ZERO) -> None:
+    links = [link.attrib["name"] for link in robot.iterfind("link")]
+    if name in links:
+        raise InputError(f"the URDF has two links named {name}; rename the camera")
+    if parent not in links:
+        raise unknown(f"parent of the frame {name}", parent, links)
+    joint = _joint(robot, f"{name}_joint", "fixed", parent, SubElement(robot, "link", name=name))
+    SubElement(joint, "origin", xyz=_text(*xyz), rpy=_text(*rpy))
+
+
+def _camera(robot: Element, camera: FrameSpec) -> None:
+    """With an optical frame under each name that its pictures may carry."""
+    body = f"{camera.name}_link"
+    _frame(robot, body, camera.parent, camera.xyz, camera.rpy)
+    # Orbbec's and RealSense's drivers make the second from the camera's name.
+    for name in (camera.name, f"{camera.name}_color_optical_frame"):
+        _frame(robot, name, body, rpy=_OPTICAL)
 
 
 def _arm(robot: Element, arm: ArmSpec, joints: Sequence[Joint]) -> None:
@@ -54,7 +84,7 @@ def _arm(robot: Element, arm: ArmSpec, joints: Sequence[Joint]) -> None:
     _rod(links[5], (0.0, 0.0, geometry.PALM), 0.023)
     _shape(links[6], "box", (0.0, 0.0, geometry.PALM), size=_text(0.038, 0.094, 0.038))
 
-    _origin(_joint(robot, f"{arm.name}_mount", "fixed", ROOT, links[0]), arm.mount, yaw=arm.yaw)
+    _origin(_joint(robot, f"{arm.name}_mount", "fixed", WORKSPACE, links[0]), arm.mount, yaw=arm.yaw)
     offsets = geometry.zero_offsets([arm])
     for number, (place, pitch, axis) in enumerate(_HINGES):
         hinge = _joint(robot, joints[number].name, "revolute", links[number].attrib["name"], links[number + 1])
@@ -78,13 +108,13 @@ def _gripper(robot: Element, arm: str, hand: str, gripper: Joint) -> None:
         SubElement(slide, "mimic", joint=gripper.name, multiplier="0.5")
 
 
-def _control(robot: Element, joints: Sequence[Joint]) -> None:
+def _control(robot: Element, joints: Sequence[Joint], namespace: str) -> None:
     block = SubElement(robot, "ros2_control", name="piper", type="system")
     hardware = SubElement(block, "hardware")
     SubElement(hardware, "plugin").text = PLUGIN
     parameters = {
-        "joint_commands_topic": names.HARDWARE_COMMANDS,
-        "joint_states_topic": names.HARDWARE_STATES,
+        "joint_commands_topic": f"{namespace}/{names.HARDWARE_COMMANDS}",
+        "joint_states_topic": f"{namespace}/{names.HARDWARE_STATES}",
         # By default the plugin falls silent at its target, which the driver could not tell from a dead manager.
         "trigger_joint_command_threshold": "-1",
     }

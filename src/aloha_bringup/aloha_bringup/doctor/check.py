@@ -23,12 +23,18 @@ class RunSetup:
     policy: str | None = None
     role: Role = "both"
     domain: int = 0
+    namespace: str = ""
     emulated: bool = False
     seconds: float = 2.0  # for how long rates are measured
     capacity: int = MAX_KEYFRAMES  # the user's cap on the bank
     suite: Suite | None = None  # the one that the models are to play, if it is not the default
     others: tuple[Suite, ...] = ()  # to examine besides
     identify: str = ""  # the arm that a person is about to move; then nothing else is checked
+
+    @property
+    def wired(self) -> Profile:
+        """With the topics that the graph would use."""
+        return (self.profile.emulated() if self.emulated else self.profile).under(self.namespace)
 
     @property
     def simulated(self) -> bool:

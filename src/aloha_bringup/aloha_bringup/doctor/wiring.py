@@ -63,11 +63,12 @@ def judge_intruders(node: Node, profile: Profile) -> Iterator[Finding]:
     """Arming refuses a clock, and a second publisher of the arms' commands."""
     remedy = "end it, or give it another ROS_DOMAIN_ID"
     findings = []
-    if clocks := node.get_publishers_info_by_topic(names.CLOCK):
-        detail = f"{node_names(clocks)} publishes it, as a simulator or a bag does"
-        findings.append(About("graph", names.CLOCK).failed(detail, remedy))
+    for topic in names.clocks(node.get_namespace().rstrip("/")):
+        if clocks := node.get_publishers_info_by_topic(topic):
+            detail = f"{node_names(clocks)} publishes it, as a simulator or a bag does"
+            findings.append(About("graph", topic).failed(detail, remedy))
     owners = {profile.topics.commands: "motion"} | dict.fromkeys(driver_inputs(profile), graph.DRIVER)
-    for topic in (*owners, names.HARDWARE_COMMANDS):
+    for topic in (*owners, node.resolve_topic_name(names.HARDWARE_COMMANDS)):
         publishers, about = node.get_publishers_info_by_topic(topic), About("graph", topic)
         if profile.base and topic == profile.base.commands:
             # A joystick may share it, and `motion` stands in for the watchdog there.
@@ -75,4 +76,4 @@ def judge_intruders(node: Node, profile: Profile) -> Iterator[Finding]:
                 findings.append(about.warning(f"{node_names(others)} can drive the base too", remedy))
         elif len(publishers) > 1 or any(end.node_name != owners.get(topic, end.node_name) for end in publishers):
             findings.append(about.failed(f"commands are published by {node_names(publishers)}", remedy))
-    yield from findings or [About("graph").ok(f"nobody publishes {names.CLOCK}, and nobody else commands the robot")]
+    yield from findings or [About("graph").ok("nobody publishes /clock, and nobody else commands the robot")]

@@ -40,6 +40,13 @@ workspace:
   max: [0.8, 0.75, 0.9]
   clearance: 0.02
 
+# For tf. These are the simulator's places: measure your own, and on a base the workspace's too.
+frames:
+  - {name: cam_high, parent: workspace, xyz: [-0.1, 0, 0.5], rpy: [0, 0.7243, 0]}
+  - {name: cam_left_wrist, parent: left_hand, xyz: [-0.05, 0, -0.1], rpy: [0, -1.3258, 0]}
+  - {name: cam_right_wrist, parent: right_hand, xyz: [-0.05, 0, -0.1], rpy: [0, -1.3258, 0]}
+  - {name: workspace, parent: base_link, xyz: [0, 0, 0]}
+
 # Each joint moves at up to 1 rad/s and 5 rad/s² until you give it a speed and an acceleration.
 joints:
   - {name: left_joint1, unit: rad, min: -2.618, max: 2.618, home: 0}

@@ -23,6 +23,11 @@ workspace:
   max: [0.8, 0.75, 0.9]
   clearance: 0.02
 
+frames:
+  - {name: cam_high, parent: workspace, xyz: [-0.1, 0, 0.5], rpy: [0, 0.7243, 0]}
+  - {name: cam_left_wrist, parent: left_hand, xyz: [-0.05, 0, -0.1], rpy: [0, -1.3258, 0]}
+  - {name: cam_right_wrist, parent: right_hand, xyz: [-0.05, 0, -0.1], rpy: [0, -1.3258, 0]}
+
 joints:
   - {name: left_joint1, unit: rad, min: -2.618, max: 2.618, speed: 2.5, acceleration: 15, home: 0}
   - {name: left_joint2, unit: rad, min: 0, max: 3.14, speed: 2.5, acceleration: 15, home: 0}

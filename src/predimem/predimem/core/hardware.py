@@ -11,6 +11,7 @@ from predimem.core.firmware import CURRENT_FIRMWARE, Firmware
 ARM_JOINTS = 6
 PER_ARM = ARM_JOINTS + 1  # with the gripper
 DEFAULT_MODEL = "piper"  # of a profile that names none, and of an episode, which cannot
+WORKSPACE, BASE_LINK = "workspace", "base_link"  # frames of tf
 TOP_SPEED = 3.0  # rad/s: the most that either kind of driver can set a motor to
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=64)]
@@ -67,6 +68,15 @@ class Workspace(Config):
         if any(low >= high for low, high in zip(self.min, self.max, strict=True)):
             raise ValueError(f"min must be below max on every axis, and they are {self.min} and {self.max}")
         return self
+
+
+class FrameSpec(Config):
+    """Where a camera's body or the workspace is, as a URDF says it. A camera looks along its x, with z up."""
+
+    name: Name
+    parent: Name  # a link of the URDF
+    xyz: Point = (0, 0, 0)
+    rpy: tuple[float, float, float] = (0, 0, 0)
 
 
 class BaseSpec(Config):

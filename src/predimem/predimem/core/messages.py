@@ -34,6 +34,9 @@ def same_words(first: str, second: str) -> bool:
 class JointReading:
     stamp: int
     positions: Array
+    # For ROS's tools; nothing here acts on them. NaN for a joint that does not tell.
+    velocities: Array | None = None
+    efforts: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
-from predimem.core.config import Config, read_config
+from predimem.core.config import C, Config, read_config
 from predimem.core.errors import InputError
 from predimem.core.hardware import (
     ARM_JOINTS,
     DEFAULT_MODEL,
     TOP_SPEED,
     TWIN_ARMS,
+    WORKSPACE,
     ArmSpec,
     BaseSpec,
     DriverSpec,
+    FrameSpec,
     Name,
     Topic,
     Workspace,
@@ -107,6 +109,8 @@ class Profile(Config):
     driver: DriverSpec | None = None
     workspace: Workspace | None = None
     base: BaseSpec | None = None
+    # Only tf reads them. They are not stored with a run or a dataset, which measuring a camera again must not outdate.
+    frames: tuple[FrameSpec, ...] = Field(default=(), exclude=True)
 
     @model_validator(mode="after")
     def _states_command_no_arm(self) -> "Profile":
@@ -124,6 +128,7 @@ class Profile(Config):
             "camera": self.camera_names,
             "joint": self.joint_names,
             "topic": topics,
+            "frame": [frame.name for frame in self.frames],
             "arm": [arm.name for arm in self.arms],
             "bus": [bus for arm in self.arms for bus in (arm.can, arm.leader_can) if bus],
         }
@@ -146,6 +151,12 @@ class Profile(Config):
                 raise ValueError("timeouts.driver must span at least three periods of rates.command")
             if fast := [joint.name for joint in self.joints if not joint.gripper and joint.speed > TOP_SPEED]:
                 raise ValueError(f"{fast[0]} has a speed above a Piper's {TOP_SPEED:g} rad/s")
+        return self
+
+    @model_validator(mode="after")
+    def _frames_are_known(self) -> "Profile":
+        if stray := [frame.name for frame in self.frames if frame.name not in (*self.camera_names, WORKSPACE)]:
+            raise ValueError(f"frames has {stray[0]}, which is neither one of the cameras nor {WORKSPACE}")
         return self
 
     @model_validator(mode="after")
@@ -206,6 +217,20 @@ class Profile(Config):
             update={"commands": "/emulated/cmd_vel", "odometry": "/emulated/odom"}
         )
         return self.model_copy(update={"arms": arms, "driver": driver, "base": base})
+
+    def under(self, namespace: str) -> "Profile":
+        """With every topic in that namespace, so that no two robots with this profile have one in common."""
+
+        def moved(part: C, *keys: str) -> C:
+            return part.model_copy(update={key: namespace + topic for key in keys if (topic := getattr(part, key))})
+
+        parts = {
+            "topics": moved(self.topics, "joint_states", "commands"),
+            "cameras": tuple(moved(camera, "topic") for camera in self.cameras),
+            "arms": tuple(moved(arm, "states", "commands", "leader_states") for arm in self.arms),
+            "base": self.base and moved(self.base, "commands", "odometry"),
+        }
+        return self.model_copy(update=parts)
 
     def require_cameras(self, names: Collection[str], reader: str) -> None:
         if missing := [name for name in names if name not in self.camera_names]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from predimem.core.config import Config
 
-TOPIC = "/predimem/memory/status"  # `MemoryStatus` as JSON in a std_msgs/String
+TOPIC = "predimem/memory/status"  # `MemoryStatus` as JSON in a std_msgs/String
 MAX_PICTURES = 8  # in one request
 NOTE_PICTURE = "note:"  # before a note's key, in place of a camera's name
 

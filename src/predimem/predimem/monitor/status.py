@@ -12,7 +12,7 @@ from predimem.core.messages import same_words
 from predimem.monitor.result import Event
 from predimem.monitor.vocabulary import suggest
 
-TOPIC = "/predimem/status"  # `GraphStatus` as JSON in a std_msgs/String
+TOPIC = "predimem/status"  # `GraphStatus` as JSON in a std_msgs/String
 MAX_HISTORY = 200  # events
 MAX_SUBTASKS = 200
 WARN_AT = (120, 30, 10)  # seconds left

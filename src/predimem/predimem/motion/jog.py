@@ -6,13 +6,12 @@ import numpy as np
 
 from predimem.core.component import Component, EpisodeTracker
 from predimem.core.errors import InputError
-from predimem.core.hardware import ARM_JOINTS, PER_ARM
+from predimem.core.hardware import ARM_JOINTS, PER_ARM, TWIN_ARMS
 from predimem.core.messages import Command, Episode, JointReading, LeaderReading, Message, MotionState
 from predimem.core.profile import Profile
 from predimem.core.robot_model import RobotModel
 from predimem.core.units import NEVER, Array, to_ns, to_seconds
 
-ARMS = ("left", "right")
 # A key: the part of a hand's pose that it changes, and which way.
 JOGS = {
     "i": (0, 1),
@@ -49,9 +48,10 @@ class JogLeader(Component):
 
     def __init__(self, profile: Profile, model: RobotModel, *, always: bool) -> None:
         super().__init__()
-        if not profile.has_arms(len(ARMS)):
-            raise InputError(f"the keyboard moves two arms of six joints and a gripper, and {profile.name} has others")
-        self.arm = ARMS.index("right")
+        if not profile.has_arms(count := len(profile.arms) or 2):
+            raise InputError(f"the keyboard moves arms of six joints and a gripper, and {profile.name} has others")
+        self._names = [arm.name for arm in profile.arms or TWIN_ARMS]
+        self.arm = count - 1
         self._model = model
         self._always = always
         self._led = False
@@ -62,6 +62,10 @@ class JogLeader(Component):
         self._pressed = self._stepped = -NEVER
 
     @property
+    def arm_name(self) -> str:
+        return self._names[self.arm]
+
+    @property
     def leading(self) -> bool:
         return self._always or self._led
 
@@ -70,7 +74,7 @@ class JogLeader(Component):
         if key not in KEYS or not self.leading:
             return False
         if key == SWITCH:
-            self.arm = 1 - self.arm
+            self.arm = (self.arm + 1) % len(self._names)
         elif self._reading:
             self._hands = self._hands or [
                 _JoggedHand(self._model, arm) for arm in self._followers().reshape(-1, PER_ARM)

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rclpy.serialization import serialize_message
 
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
+from predimem.core.messages import Episode, Phase
 from predimem.data.episode_info import Intervention, Span
 from predimem.data.importers.bags.tracks import nearest
+from predimem_ros.convert import episode_to_ros
 from support.import_sources import CAMERAS, NAMES, PERIOD, ROBOT, START, Tape, errors_of, imported, picture, pose, shown
 
 ALL = list(range(12))
@@ -246,6 +249,55 @@ def test_a_leader_that_lies_idle_beside_a_rollout_gives_no_commands(tmp_path):
     sent = signals.times > 4.4 / 30
     assert (signals.commands[sent] == pose(100)).all()
     assert np.array_equal(signals.commands[~sent], signals.joints[~sent])
+
+
+def within(namespace, tape):
+    return [(time, namespace + topic, *rest) for time, topic, *rest in tape.messages]
+
+
+def test_a_bag_is_read_in_its_robots_namespace_and_two_robots_are_never_mixed(tmp_path):
+    ours, theirs = recording(), Tape().film(6).move(6)
+    theirs.mark(1, "subtask", subtask="wave")
+    ours.messages = within("/lab/a", ours)
+    _, [alone] = imported(ours.mcap(tmp_path / "a.mcap"), tmp_path / "alone")
+    assert (alone.info.task, shown(alone)) == ("pour", list(range(2, 18)))
+
+    ours.messages += theirs.messages
+    both = ours.mcap(tmp_path / "both.mcap")
+    with pytest.raises(InputError, match="several robots; choose --namespace from /, /lab/a"):
+        imported(both, tmp_path / "out")
+    with pytest.raises(InputError, match="no topic in the namespace /b"):
+        imported(both, tmp_path / "out", "--namespace", "b")
+    _, [first] = imported(both, tmp_path / "first", "--namespace", "lab/a")
+    _, [second] = imported(both, tmp_path / "second", "--namespace", "/")
+    assert (shown(first), first.info.subtasks) == (shown(alone), alone.info.subtasks)
+    assert (shown(second), second.info.subtasks[0].subtask) == (list(range(6)), "wave")
+
+
+@pytest.mark.parametrize("by", ["operator", "planner"])
+def test_a_plain_bag_of_the_graph_is_cut_to_its_episode_without_the_latched_marks_of_the_last(by, tmp_path):
+    tape = Tape().film(20).move(20)
+
+    def say(frame, name, started, phase):
+        stamp, started = (START + round(at * PERIOD) for at in (frame, started))
+        data = serialize_message(episode_to_ros(Episode(name, stamp, started, f"Do {name}.", phase)))
+        tape.messages.append((max(stamp, START), "/predimem/episode", "predimem_interfaces/msg/Episode", data))
+
+    tape.mark(-90, "takeover", active=True)
+    tape.mark(-80, "subtask", subtask="done", by=by)
+    tape.messages = [(max(time, START), *rest) for time, *rest in tape.messages]
+    say(-70, "old", -100, Phase.ENDED)
+    for frame, phase in ((3.9, Phase.RUNNING), (9, Phase.PAUSED), (15.5, Phase.ENDED)):
+        say(frame, "it", 3.5, phase)
+    say(18, "more", 18, Phase.RUNNING)
+    for frame, subtask in ((3.7, "pick"), (10, "pour"), (19, "wave")):
+        tape.mark(frame, "subtask", subtask=subtask, by=by)
+    report, [episode] = imported(tape.mcap(tmp_path / "a.mcap"), tmp_path / "out")
+    info = episode.info
+    assert (shown(episode), info.instruction, info.stretches) == (list(range(4, 16)), "Do it.", ())
+    assert info.subtasks == (Span(start=0, subtask="pick"), Span(start=6, subtask="pour"))
+    assert info.origin.rollout == (by == "planner")
+    assert "several episodes" in report["warnings"][0]
 
 
 def test_a_rollouts_corrections_and_takeovers_become_stretches(tmp_path):

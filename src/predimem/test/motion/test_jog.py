@@ -42,5 +42,5 @@ def test_a_held_key_stops_at_the_table_and_at_the_arms_reach(key):
 
 
 def test_a_robot_with_other_joints_is_refused():
-    with pytest.raises(InputError, match="two arms of six joints and a gripper, and panda has others"):
+    with pytest.raises(InputError, match="arms of six joints and a gripper, and panda has others"):
         JogLeader(profiles.find_profile("panda"), PiperModel(), always=True)

@@ -15,6 +15,7 @@ from predimem.motion.workspace_guard import guard_for
 from predimem.runtime.registry import workspace_model
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.experts.skills.policy import SkillsPolicy
+from predimem_arena.sim import kinematics
 from predimem_arena.snapshot import Snapshot
 from predimem_arena.tasks.catalogue import get_task
 
@@ -71,7 +72,8 @@ class ScriptedLeader(Component):
 def pose_in(state: SimState, profile: Profile) -> Array:
     """The measured angles and the grippers' commands."""
     table = Snapshot(get_task(state.task).scene, state.values)
-    pose: Array = np.concatenate([[*table.joints(arm)[:6], table.grip(arm)] for arm in (0, 1)])
+    arms = kinematics.driven(len(profile.arms))
+    pose: Array = np.concatenate([[*table.joints(arm)[:6], table.grip(arm)] for arm in arms])
     return pose - to_old_zeros(profile.firmware)
 
 

@@ -14,6 +14,12 @@ LEFT, RIGHT = 0, 1
 ARMS = ("left", "right")
 BASES = ((0.0, 0.29), (0.0, -0.29))
 CARRY_PITCH = math.radians(45)
+STOWED = np.array([math.pi / 2, 0, 0, 0, 0, 0])  # the left arm beside a single Piper: folded, and facing away
+
+
+def driven(count: int) -> tuple[int, ...]:
+    """The arms that a profile with so many has. A single Piper is the right one."""
+    return (RIGHT,) if count == 1 else (LEFT, RIGHT)
 
 
 def neutral(arm: int, pitch: float = CARRY_PITCH) -> Array:

@@ -109,6 +109,11 @@ class Physics:
     def joints(self) -> Array:
         return np.asarray(np.bincount(_SOURCE, self._data.qpos[: 2 * ARM_QPOS]), np.float64)
 
+    def efforts(self) -> Array:
+        """What each joint's motor gives, against gravity too: N m, and for a gripper the N of each finger."""
+        forces = (self._data.qfrc_actuator + self._data.qfrc_gravcomp)[: 2 * ARM_QPOS]
+        return np.asarray(np.bincount(_SOURCE, forces * _SHARE), np.float64)
+
     def store(self, values: Array) -> None:
         """Write everything that physics decides into a state."""
         values[self._layout.qpos] = self._data.qpos

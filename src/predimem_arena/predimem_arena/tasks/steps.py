@@ -159,7 +159,9 @@ class Pour(Step):
 
 
 def arms_are_home(now: Snapshot) -> bool:
-    return all(math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) < NEAR_NEUTRAL for arm in (0, 1))
+    stowed = math.dist(now.joints(kinematics.LEFT)[:6], kinematics.STOWED) < 0.01
+    arms = kinematics.driven(1 if stowed else 2)
+    return all(math.dist(now.hand(arm)[0], kinematics.neutral(arm)[:3]) < NEAR_NEUTRAL for arm in arms)
 
 
 def move(item: str, preposition: str, place: str) -> tuple[Step, Step]:

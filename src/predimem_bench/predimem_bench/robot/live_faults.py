@@ -77,7 +77,7 @@ def _chunk(actions: Any, live: LiveRobot) -> ros.ActionChunk:
 
 def catalogue() -> list[LiveFault]:
     profile = bench_profile()
-    timeouts, topics, chunks = profile.timeouts, profile.topics, "/predimem/action_chunk"
+    timeouts, topics, chunks = profile.timeouts, profile.topics, "predimem/action_chunk"
     limits = dict.fromkeys(("motion", graph.DRIVER, graph.BASE), timeouts.driver)
     limits |= dict.fromkeys(("observation", "predimem_s1"), timeouts.chunk)
     limits |= dict.fromkeys((graph.MONITOR, "predimem_s2", "memory_bank"), timeouts.heartbeat + 0.2)

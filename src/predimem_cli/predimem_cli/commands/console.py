@@ -56,6 +56,7 @@ def console(  # noqa: PLR0913
     lossless: options.Lossless = False,
     out: options.Out = None,
     domain: Domain = None,
+    namespace: options.Namespace = "",
     host: Host = LOOPBACK,
     port: Port = None,
     token: Token = "",
@@ -65,7 +66,9 @@ def console(  # noqa: PLR0913
     if attach + emulate + (dataset is not None) > 1:
         raise InputError("choose one of --attach, --emulate and --dataset")
     if attach or dataset:
-        _refuse_given(context, (*_FOR_A_GRAPH, *["domain"] * (not attach)), "--attach" if attach else "--dataset")
+        _refuse_given(
+            context, (*_FOR_A_GRAPH, *["domain", "namespace"] * (not attach)), "--attach" if attach else "--dataset"
+        )
     if emulate and clock != ClockKind.realtime:
         raise InputError("a driver runs on the wall's clock, emulated arms too; leave out --clock or --emulate")
     access = Access(host, token)
@@ -80,7 +83,11 @@ def console(  # noqa: PLR0913
         with importing_ros():
             from predimem_console import node
         node.run(
-            node.ConsoleParameters(host=host, port=port), token, usual_domain() if domain is None else domain, ready
+            node.ConsoleParameters(host=host, port=port),
+            token,
+            usual_domain() if domain is None else domain,
+            ready,
+            namespace,
         )
     else:
         task = get_task(task).name
@@ -92,7 +99,7 @@ def console(  # noqa: PLR0913
             memory=memory and memory.value,
             memory_name=memory_name,
             profile=profile or usual,
-        )
+        ).under(namespace)
         with importing_ros():
             from aloha_bringup.recording import rollout_job
             from predimem_cli.graph_run.runs import run_with_console

@@ -13,6 +13,7 @@ import typer
 from aloha_bringup import profiles
 from predimem.core.config import validate
 from predimem.core.errors import InputError
+from predimem.core.namespace import clean_namespace
 from predimem.core.profile import Profile, load_profile
 from predimem.data.importers.source import ImportOptions
 from predimem_cli import options
@@ -73,6 +74,9 @@ def dataset_import(  # noqa: PLR0913
     lossless: Annotated[
         bool, typer.Option("--lossless", help="Store raw and decoded pictures as PNG, not as JPEG of quality 95.")
     ] = False,
+    namespace: Annotated[
+        str | None, typer.Option(help="The ROS namespace of a bag's robot, or / [default: that of its one graph].")
+    ] = None,
     official_root: OfficialRoot = None,
     as_json: options.Json = False,
 ) -> None:
@@ -91,6 +95,7 @@ def dataset_import(  # noqa: PLR0913
         "next_state": next_state,
         "base": {None: "auto", True: "keep", False: "drop"}[base],
         "lossless": lossless,
+        "namespace": namespace and clean_namespace(namespace),
     }
     chosen = validate(ImportOptions, given, "the options")
     try:

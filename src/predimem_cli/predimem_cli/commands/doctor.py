@@ -27,7 +27,7 @@ from predimem.runtime.suite import Suite
 from predimem_cli import options
 from predimem_cli.commands.robot import Role
 from predimem_cli.tables import console
-from predimem_ros.domain import MAX_DOMAIN, choose_domain
+from predimem_ros.domain import MAX_DOMAIN, choose_domain, describe_place
 
 Profile = Annotated[
     str | None,
@@ -53,6 +53,7 @@ def doctor(  # noqa: PLR0913
     memory_capacity: options.Capacity = MAX_KEYFRAMES,
     role: Machine = Role.both,
     domain: Domain = None,
+    namespace: options.Namespace = "",
     emulate: Annotated[
         bool, typer.Option("--emulate", help="Start emulated arms and cameras, and check those.")
     ] = False,
@@ -83,6 +84,7 @@ def doctor(  # noqa: PLR0913
         planner,
         policy,
         role.value,
+        namespace=namespace,
         emulated=emulate,
         seconds=seconds,
         capacity=memory_capacity,
@@ -98,7 +100,9 @@ def doctor(  # noqa: PLR0913
     with contextlib.ExitStack() as stack:
         domain = stack.enter_context(choose_domain(domain, private=emulate))
         setup = replace(setup, domain=domain)
-        where = f", role {setup.role}, ROS domain {domain}" * (not setup.simulated) + ", emulated" * emulate
+        where = (
+            f", role {setup.role}, {describe_place(domain, namespace)}" * (not setup.simulated) + ", emulated" * emulate
+        )
         screen.print(f"profile {setup.profile.name}{where}\n", style="dim", soft_wrap=True)
         if setup.identify:
             screen.print(f"Within {PATIENCE:g} s, turn a joint of the {setup.identify} arm by hand, and of no other.")

@@ -66,6 +66,7 @@ def record(  # noqa: PLR0913
     writer: Writer = WriterKind.builtin,
     profile: Annotated[str, typer.Option(help="A robot profile [default: as for sim or robot].")] = "",
     domain: Domain = None,
+    namespace: options.Namespace = "",
     out: Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -106,7 +107,7 @@ def record(  # noqa: PLR0913
 
     screen = console(stderr=as_json)
     runner, signal = record_demonstrations(
-        settings,
+        settings.model_copy(update={"namespace": namespace}),
         job,
         heading=f"{job.name}, leader {leader.value}, into {folder}" if job else "attached",
         episodes=episodes or (1 if leader == LeaderKind.scripted else None),

@@ -64,6 +64,7 @@ def robot(  # noqa: PLR0913
     time_limit: Annotated[float | None, typer.Option(help="Seconds [default: the task's own, or 300].")] = None,
     profile: Profile = "",
     domain: Domain = None,
+    namespace: options.Namespace = "",
     role: Annotated[Role, typer.Option(case_sensitive=False, help="This machine's half of the graph.")] = Role.both,
     peer: Annotated[str, typer.Option(help="The address of the machine with the other half.")] = "",
     link_port: Annotated[int, typer.Option(min=1, max=65535, help="The GPU machine's port.")] = DEFAULT_LINK_PORT,
@@ -100,7 +101,7 @@ def robot(  # noqa: PLR0913
         link_port=link_port,
         spec=validate(MemorySpec, spec, "memory").capped(memory_capacity),
         playback=playback,
-    )
+    ).under(namespace)
     if isinstance(plan, bringup.PlaybackPlan):
         task, time_limit = plan.instruction if task is None else task, time_limit or plan.time_limit
     if task is not None:

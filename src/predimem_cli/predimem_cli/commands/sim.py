@@ -55,6 +55,7 @@ def sim(  # noqa: PLR0913
     slip: options.Slip = False,
     profile: options.SuiteProfile = None,
     domain: Domain = None,
+    namespace: options.Namespace = "",
     video: Annotated[bool, typer.Option(help="Whether to make the run's video.")] = True,
     record: options.Record = None,
     lossless: options.Lossless = False,
@@ -80,7 +81,7 @@ def sim(  # noqa: PLR0913
         clock=clock.value,
         profile=profile,
         capacity=memory_capacity,
-    )
+    ).under(namespace)
     plan = offering_task(plan, task)
     warn(plan.work, [task])
     (seed,) = suite.seeds(seed, 1)

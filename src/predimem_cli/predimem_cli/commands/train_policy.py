@@ -47,6 +47,10 @@ def policy(  # noqa: PLR0913
         raise InputError("under a launcher all processes need the same folder; give --out")
     tasks = tuple(options.chosen_tasks(task, suite)) if task or suite is not None else ()
     episodes = open_dataset(data) if data else ()
+    if episodes and not tasks and "cameras" not in chosen.senses.model_fields_set:
+        present = episodes[0].info.cameras
+        if not set(chosen.senses.cameras) <= set(present):  # as on a single Piper
+            chosen = chosen.model_copy(update={"senses": chosen.senses.model_copy(update={"cameras": present})})
 
     import torch
 

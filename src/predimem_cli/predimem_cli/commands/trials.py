@@ -59,6 +59,7 @@ def trials(  # noqa: PLR0913
     ] = None,
     profile: Profile = None,
     domain: Domain = None,
+    namespace: options.Namespace = "",
     emulate: Annotated[bool, typer.Option("--emulate", help="Rehearse on emulated arms.")] = False,
     list_tasks: Annotated[bool, typer.Option("--list", help="Only list the tasks.")] = False,
     plan: Annotated[bool, typer.Option("--plan", help="Only show the order and set-ups of the trials left.")] = False,
@@ -101,6 +102,7 @@ def trials(  # noqa: PLR0913
             page,
             profile=profile,
             domain=domain,
+            namespace=namespace,
             emulate=emulate,
             out=out,
             as_json=as_json,
@@ -126,12 +128,13 @@ def _run(  # noqa: PLR0913
     *,
     profile: str | None,
     domain: int | None,
+    namespace: str,
     emulate: bool,
     out: Path | None,
     as_json: bool,
 ) -> None:
     profile = profile or (robot.EMULATED_PROFILE if emulate else robot.DEFAULT_PROFILE)
-    plans = {name: method.prepare(profile, emulate=emulate) for name, method in methods.items()}
+    plans = {name: method.prepare(profile, emulate=emulate).under(namespace) for name, method in methods.items()}
     study = TrialStudy(
         emulate=emulate,
         methods=tuple(NamedMethod(name=name, method=plan.method) for name, plan in plans.items()),
@@ -156,7 +159,7 @@ def _run(  # noqa: PLR0913
         if page:
             # The console and its domain outlast each trial's graph.
             domain = stack.enter_context(choose_domain(domain, private=emulate))
-            served = stack.enter_context(console_alone(page, folder / LOGS, domain))
+            served = stack.enter_context(console_alone(page, folder / LOGS, domain, namespace))
             dialogue = on_page = PageDialogue(screen, rehearsal=emulate)
             on_page.waiting = stack.enter_context(serving_trials(served, lambda: on_page.status, on_page.answer))
             announce(page.access.url(page.port), browser=not page.access.token, stderr=as_json)

@@ -20,7 +20,7 @@ from predimem.evaluation.results import RESULT_FILE
 from predimem.monitor.result import EpisodeResult
 from predimem_cli.graph_run.terminal import Terminal
 from predimem_console.launcher import ConsoleSpec
-from predimem_ros.domain import usual_domain
+from predimem_ros.domain import describe_place, usual_domain
 from predimem_ros.options import GraphOptions
 from predimem_ros.session import GraphSession
 from task_monitor import jogging
@@ -56,7 +56,7 @@ def run_rollout(  # noqa: PLR0913
         _running(plan, heading, folder, domain, screen, record=record) as (runner, terminal),
     ):
         if options.world == "robot" and not terminal.attended:
-            _tell_how_to_arm(terminal)
+            _tell_how_to_arm(terminal, plan.options)
         result = runner.run(task, seed, time_limit)
     return result, terminal.signal
 
@@ -67,7 +67,7 @@ def stand_by(
     """Keeps this machine's nodes running for goals from elsewhere. Returns the signal that ended it, or 0."""
     with _running(plan, _describe(plan), folder, domain, screen, record=record) as (runner, terminal):
         if plan.options.role != "gpu" and not terminal.attended:
-            _tell_how_to_arm(terminal)
+            _tell_how_to_arm(terminal, plan.options)
         runner.stand_by()
     return terminal.signal
 
@@ -101,7 +101,7 @@ def record_demonstrations(  # noqa: PLR0913
     if job:
         session = bring_up(options, Path(job.out) / LOGS, domain, job)
     else:
-        session = GraphSession([], Path(), usual_domain() if domain is None else domain)
+        session = GraphSession([], Path(), usual_domain() if domain is None else domain, options.namespace)
     with Terminal(screen) as terminal, session:
         _announce(screen, heading, session)
         runner = DemonstrationRunner(session, options, terminal)
@@ -176,11 +176,11 @@ def _describe(plan: GraphPlan) -> str:
 
 
 def _announce(screen: Console, heading: str, session: GraphSession) -> None:
-    screen.print(f"{heading}, ROS domain {session.domain}", style="dim", soft_wrap=True)
+    screen.print(f"{heading}, {describe_place(session.domain, session.namespace)}", style="dim", soft_wrap=True)
 
 
-def _tell_how_to_arm(terminal: Terminal) -> None:
-    terminal.tell("news", "There is no terminal for keys: arm with the service /predimem/arm.")
+def _tell_how_to_arm(terminal: Terminal, options: GraphOptions) -> None:
+    terminal.tell("news", f"There is no terminal for keys: arm with the service {options.namespace}/predimem/arm.")
 
 
 def _recording_help(options: GraphOptions, keys: Mapping[bytes, str], *, attached: bool, direct: bool) -> Iterator[str]:
@@ -195,4 +195,4 @@ def _recording_help(options: GraphOptions, keys: Mapping[bytes, str], *, attache
     if options.leader == "keyboard":
         yield f"{jogging.HELP}."
     if not (present or options.leader == "scripted"):
-        yield "There is no terminal for keys: use a pedal, or the services under /predimem/record."
+        yield f"There is no terminal for keys: use a pedal, or the services under {options.namespace}/predimem/record."

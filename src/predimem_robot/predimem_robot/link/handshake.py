@@ -28,6 +28,7 @@ def handshake_of(options: GraphOptions, profile: Profile) -> Handshake:
     joints = {f"joints.{index}": f"{joint.name} in {joint.unit}" for index, joint in enumerate(profile.joints)}
     timeouts = {f"timeouts.{key}": getattr(profile.timeouts, key) for key in ("observation", "subtask", "heartbeat")}
     shared = {
+        "namespace": options.namespace or "/",  # two robots on one PC come from the same address
         "world": options.world,
         **joints,
         "base": "present" if profile.base else "absent",
@@ -64,6 +65,8 @@ def mismatch(robot: Handshake, gpu: Handshake) -> str:
 
 
 def _remedy(key: str, robot: Handshake, gpu: Handshake) -> str:
+    if key == "namespace":
+        return "give both the same namespace, and each robot its own link_port"
     if key == "world":
         return "emulate on both machines or on neither"
     if key not in MEMORY_ARGUMENTS:

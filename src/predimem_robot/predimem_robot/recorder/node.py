@@ -8,15 +8,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from pydantic import Field
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from predimem.core import marks
-from predimem.core.config import read_json
+from predimem.core.config import Config, read_json
 from predimem.core.errors import InputError, RefusedError
 from predimem.core.messages import Episode
+from predimem.core.namespace import relative
+from predimem.core.profile import Profile
 from predimem.data.recording import cdr, topics
 from predimem.data.recording.active_recording import bag_kinds
 from predimem.data.recording.bag_folder import BagFolder
@@ -30,7 +33,7 @@ from predimem_robot.recorder.subscriptions import EPISODE, TYPES, RecorderSubscr
 from predimem_ros import convert, graph, names
 from predimem_ros.channels import BEST_EFFORT, SENSOR, all_channels
 from predimem_ros.heartbeat import NodeStatus
-from predimem_ros.process import Member, run_node
+from predimem_ros.process import Member, read_parameters, run_node
 from predimem_ros.spin import CallbackGate, take
 
 POLL = 0.025  # seconds; DDS notes each message's arrival, so this delays nothing
@@ -38,16 +41,22 @@ REPORT = 0.25
 SETTLE = 0.5  # seconds for a publisher to find a new subscription
 
 
+class _RecorderParameters(Config):
+    job: str = Field(default="", description="The JSON file that says what to record, and where.")
+
+
 class RecorderNode:
     def __init__(self, member: Member, job: RecorderJob) -> None:
-        node, profile, stack = member.node, member.profile, member.graceful_exit.stack
+        node, stack = member.node, member.graceful_exit.stack
+        # The subscriptions and the writer add the namespace, so that a bag holds the profile as its file has it.
+        profile = member.options.model_copy(update={"namespace": ""}).load_profile()
         self._member = member
         self._subscriptions = RecorderSubscriptions(member)
         self.ready = False  # for the next episode
         self._settled = 0.0
         self._logged: tuple[object, ...] = ()
         self._intake = Intake(
-            profile, names.LEADER_STATES, simulated=not member.options.hardware, lossless=job.lossless
+            profile, f"/{names.LEADER_STATES}", simulated=not member.options.hardware, lossless=job.lossless
         )
         bags = stack.enter_context(contextlib.closing(BagFolder(Path(job.out))))
         self._pedal = stack.enter_context(contextlib.closing(Pedal(Path(job.pedal)))) if job.pedal else None
@@ -56,7 +65,7 @@ class RecorderNode:
             profile,
             intake=self._intake,
             bags=bags,
-            writer=_writer(member, job),
+            writer=_writer(member, job, profile),
             subtasks=partial(_subtasks, job, member.options.leader),
         )
         recorder.tell = self._tell
@@ -101,7 +110,8 @@ class RecorderNode:
         wanted = self._words | {source.topic: source.kind for source in recorder.sources}
         offers |= self._subscriptions.offers(wanted.keys() - offers.keys())
         absent = self._subscriptions.tune(wanted, offers, busy=recorder.recording)
-        unheard = [f"nothing publishes {topic}" for topic in absent if topic in self._needed]
+        full_name = self._member.node.resolve_topic_name
+        unheard = [f"nothing publishes {full_name(relative(topic))}" for topic in absent if topic in self._needed]
         self._settled = (
             max(self._subscriptions.changed, time.monotonic() if unheard else 0.0, self._settled - SETTLE) + SETTLE
         )
@@ -174,12 +184,12 @@ def _log(*lines: str) -> None:
         os.write(sys.stdout.fileno(), "".join(f"{line}\n" for line in lines).encode())
 
 
-def _writer(member: Member, job: RecorderJob) -> BagWriter:
+def _writer(member: Member, job: RecorderJob, profile: Profile) -> BagWriter:
     if job.writer == "builtin":
-        return BuiltinWriter()
+        return BuiltinWriter(member.options.namespace)
     from predimem_robot.recorder.rosbag2 import Rosbag2Writer
 
-    writer = Rosbag2Writer(Path(job.out), bag_kinds(member.profile))
+    writer = Rosbag2Writer(Path(job.out), bag_kinds(profile), member.options.namespace)
     member.graceful_exit.stack.enter_context(writer)
     return writer
 
@@ -194,7 +204,7 @@ def _subtasks(job: RecorderJob, leader: str, seed: int) -> Sequence[str]:
 
 
 def build(member: Member) -> Callable[[], NodeStatus]:
-    file = member.node.declare_parameter("job", "").value
+    file = read_parameters(member.node, _RecorderParameters).job
     if not file:
         raise InputError("the recorder needs a job; start it with `predimem record` or predimem_record.launch.py")
     recorder = RecorderNode(member, read_json(RecorderJob, Path(file), "the recorder's job"))

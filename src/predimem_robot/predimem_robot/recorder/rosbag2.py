@@ -45,8 +45,9 @@ def record_command(folder: Path, topics: list[str], qos_file: Path) -> list[str]
 
 
 class Rosbag2Writer(contextlib.ExitStack):
-    def __init__(self, out: Path, kinds: Mapping[str, str]) -> None:
+    def __init__(self, out: Path, kinds: Mapping[str, str], namespace: str = "") -> None:
         super().__init__()
+        self._namespace = namespace
         self.name = "ros2"
         self._out = out
         self._next: _Recording | None = None
@@ -59,10 +60,12 @@ class Rosbag2Writer(contextlib.ExitStack):
             node = rclpy.create_node("recorder", context=context, start_parameter_services=False, enable_rosout=False)
             self.callback(node.destroy_node)
         types = TYPES | {cdr.STAMPED_TWIST: TwistStamped}
-        self._publishers = {t: node.create_publisher(types[k], t, QoSProfile(depth=DEPTH)) for t, k in kinds.items()}
+        self._publishers = {
+            t: node.create_publisher(types[k], namespace + t, QoSProfile(depth=DEPTH)) for t, k in kinds.items()
+        }
         self._qos_file = Path(self.enter_context(tempfile.TemporaryDirectory())) / "qos.yaml"
         terms = {"history": "keep_last", "depth": DEPTH, "reliability": "reliable", "durability": "volatile"}
-        self._qos_file.write_text(yaml.safe_dump({topic: dict(terms) for topic in kinds}), encoding="utf-8")
+        self._qos_file.write_text(yaml.safe_dump({namespace + topic: dict(terms) for topic in kinds}), encoding="utf-8")
         self.callback(self._drop_next)
 
     def prepare(self) -> str:
@@ -84,7 +87,7 @@ class Rosbag2Writer(contextlib.ExitStack):
         """A goal may come before `ros2 bag record` is up again, and its episode must not be lost."""
         if self._next is None or not self._next.matched:
             self._drop_next()  # it would hear nothing, and `prepare` starts another
-            return McapBag(folder, kinds)
+            return McapBag(folder, kinds, self._namespace)
         recording, self._next = self._next, None
         recording.begin(folder)
         return recording
@@ -106,7 +109,7 @@ class _Recording:
         self._sent: Counter[str] = Counter()
         self._started = time.monotonic()
         command, environment = (
-            record_command(self._bag, list(publishers), qos),
+            record_command(self._bag, [publisher.topic_name for publisher in publishers.values()], qos),
             os.environ | network.environment(domain),
         )
         self._process = ChildProcess(command, env=environment, death_signal=signal.SIGINT)  # which finishes the bag

@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Float64MultiArray, String
 
+from predimem.core.namespace import relative
 from predimem.data.recording import cdr
 from predimem.data.recording.intake import Received
 from predimem_interfaces.msg import Episode
@@ -38,6 +39,8 @@ class _Subscribed:
 
 
 class RecorderSubscriptions:
+    """Every topic is named as at the root, and is heard in the node's namespace."""
+
     def __init__(self, member: Member) -> None:
         self.changed = time.monotonic()
         self._member = member
@@ -46,7 +49,7 @@ class RecorderSubscriptions:
         self._wall_to_robot: dict[str, int] = {}  # when each topic was last taken
 
     def offers(self, topics: Iterable[str]) -> dict[str, list[Any]]:
-        return {topic: self._member.node.get_publishers_info_by_topic(topic) for topic in topics}
+        return {topic: self._member.node.get_publishers_info_by_topic(relative(topic)) for topic in topics}
 
     def tune(self, wanted: Mapping[str, str], offers: Mapping[str, list[Any]], *, busy: bool) -> list[str]:
         """Listens to each topic on the best terms that all its publishers give. Returns those that have none.
@@ -86,7 +89,7 @@ class RecorderSubscriptions:
             durability=DurabilityPolicy.TRANSIENT_LOCAL if lasting else DurabilityPolicy.VOLATILE,
         )
         made = node.create_subscription(
-            TYPES[kind], topic, lambda data: None, qos, callback_group=self._group, raw=True
+            TYPES[kind], relative(topic), lambda data: None, qos, callback_group=self._group, raw=True
         )
         self._subscriptions[topic], self.changed = _Subscribed(terms, made), time.monotonic()
 

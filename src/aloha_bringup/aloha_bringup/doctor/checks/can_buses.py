@@ -130,10 +130,14 @@ def _check_arms(setup: RunSetup) -> Iterator[Finding]:
                 yield about.error(error, f"bring {channel} up, and check its adapter")
 
 
+def open_setups_bus(setup: RunSetup, channel: str) -> can.BusABC:
+    driver = setup.profile.driver or DriverSpec()
+    return open_bus(channel, driver, emulated=setup.emulated, domain=setup.domain, namespace=setup.namespace)
+
+
 @contextlib.contextmanager
 def _tap(setup: RunSetup, channel: str) -> Iterator[BusMonitor]:
-    driver = setup.profile.driver or DriverSpec()
-    with open_bus(channel, driver, emulated=setup.emulated, domain=setup.domain) as bus, BusMonitor(bus) as tap:
+    with open_setups_bus(setup, channel) as bus, BusMonitor(bus) as tap:
         end = time.monotonic() + QUIET
         while time.monotonic() < end:
             tap.recv(0.02)

@@ -30,7 +30,7 @@ def _check_emulator(setup: RunSetup) -> Iterator[Finding]:
         if beat.ready:
             awaited.discard(beat.node)
 
-    with join_graph(setup.domain, "predimem_doctor") as node:
+    with join_graph(setup.domain, "predimem_doctor", namespace=setup.namespace) as node:
         node.create_subscription(Heartbeat, names.HEARTBEAT, hear, BEST_EFFORT)
         spin_until(node, lambda: not awaited, STARTUP)
     if awaited:
@@ -51,7 +51,10 @@ def emulators(setup: RunSetup) -> Iterator[Callable[[], str]]:
         return
     options = GraphOptions(profile=str(setup.path), world="emulated", epoch=time.time_ns() - time.monotonic_ns())
     nodes = [node_spec(name, options) for name in (graph.EMULATOR, graph.EMULATED_CAMERAS)]
-    with tempfile.TemporaryDirectory() as logs, GraphSession(nodes, Path(logs), setup.domain) as session:
+    with (
+        tempfile.TemporaryDirectory() as logs,
+        GraphSession(nodes, Path(logs), setup.domain, setup.namespace) as session,
+    ):
 
         def ended() -> str:
             try:

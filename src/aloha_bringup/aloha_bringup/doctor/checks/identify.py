@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from aloha_bringup.doctor.check import Check, RunSetup
+from aloha_bringup.doctor.checks.can_buses import open_setups_bus
 from piper_driver import codec
-from piper_driver.buses import open_bus
 from predimem.core.findings import About, Finding
-from predimem.core.hardware import ARM_JOINTS, DriverSpec
+from predimem.core.hardware import ARM_JOINTS
 from predimem.core.profile import Profile
 
 PATIENCE = 30.0  # seconds for the person to reach the arm
@@ -28,7 +28,7 @@ def sources(profile: Profile) -> dict[str, str]:
 
 
 def _check_identify(setup: RunSetup) -> Iterator[Finding]:
-    about, wired = About("identify", setup.identify), sources(setup.profile)
+    about, wired = About("identify", setup.identify), sources(setup.wired)
     with contextlib.ExitStack() as stack:
         moved = _watch((_buses if setup.has_buses else _topics)(setup, stack), setup.seconds)
     others = " and ".join(f"{name} ({wired[name]})" for name in moved if name != setup.identify)
@@ -59,8 +59,9 @@ def _watch(listen: Listen, linger: float) -> list[str]:
 
 
 def _buses(setup: RunSetup, stack: contextlib.ExitStack) -> Listen:
-    plug = partial(open_bus, driver=setup.profile.driver or DriverSpec(), emulated=setup.emulated, domain=setup.domain)
-    buses = {name: stack.enter_context(plug(channel)) for name, channel in sources(setup.profile).items()}
+    buses = {
+        name: stack.enter_context(open_setups_bus(setup, channel)) for name, channel in sources(setup.wired).items()
+    }
     followers = [arm.name for arm in setup.profile.arms]
 
     def listen() -> Iterator[tuple[str, int, float]]:
@@ -81,7 +82,7 @@ def _topics(setup: RunSetup, stack: contextlib.ExitStack) -> Listen:
     from predimem_ros.domain import join_graph
     from predimem_ros.spin import take
 
-    node = stack.enter_context(join_graph(setup.domain, "predimem_doctor"))
+    node = stack.enter_context(join_graph(setup.domain, "predimem_doctor", namespace=setup.namespace))
     heard: list[tuple[str, int, float]] = []
 
     def hear(name: str, state: Any) -> None:
@@ -89,7 +90,7 @@ def _topics(setup: RunSetup, stack: contextlib.ExitStack) -> Listen:
 
     subscriptions = [
         node.create_subscription(JointState, topic, partial(hear, name), SENSOR)
-        for name, topic in sources(setup.profile).items()
+        for name, topic in sources(setup.wired).items()
     ]
 
     def listen() -> list[tuple[str, int, float]]:

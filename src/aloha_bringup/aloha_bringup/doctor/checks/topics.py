@@ -20,7 +20,7 @@ def _check_topics(setup: RunSetup) -> Iterator[Finding]:
     from predimem_ros.convert import camera_type
     from predimem_ros.domain import join_graph
 
-    profile = setup.profile.emulated() if setup.emulated else setup.profile
+    profile = setup.wired
     driver = profile.driver
     theirs = driver.joint_names if driver and driver.kind == "agilex" else ()
     topics: dict[str, type] = {camera.topic: camera_type(camera.topic) for camera in profile.cameras}
@@ -29,7 +29,7 @@ def _check_topics(setup: RunSetup) -> Iterator[Finding]:
     joint_states = profile.topics.joint_states
 
     os.environ.update(shared_memory.image_transport())  # as `observation` has it
-    with join_graph(setup.domain, "predimem_doctor") as node:
+    with join_graph(setup.domain, "predimem_doctor", namespace=setup.namespace) as node:
         streams = sensors.listen(node, topics, {joint_states: JointState}, setup.seconds)
         for camera in profile.cameras:
             yield from sensors.judge_camera(node, setup, camera, streams[camera.topic])
@@ -51,7 +51,7 @@ def _check_topics(setup: RunSetup) -> Iterator[Finding]:
 
 
 def _judge_base_bus(setup: RunSetup) -> Iterator[Finding]:
-    if setup.real and (bus := base_bus(setup.profile, setup.domain)):
+    if setup.real and (bus := base_bus(setup.profile, setup.domain, setup.namespace)):
         with contextlib.closing(bus):
             end = time.monotonic() + setup.seconds
             while (fault := bus.fault(time.monotonic_ns())) and time.monotonic() < end:

@@ -47,6 +47,7 @@ class ImportOptions(Config):
     next_state: bool = False  # stands in for the commands
     base: Literal["auto", "keep", "drop"] = "auto"
     lossless: bool = False
+    namespace: str | None = None  # of a bag's robot; None to find it
 
     @model_validator(mode="after")
     def _grippers_move(self) -> "ImportOptions":

@@ -34,8 +34,9 @@ class Bag(Protocol):
 
 
 class McapBag:
-    def __init__(self, folder: Path, kinds: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, kinds: Mapping[str, str], namespace: str = "") -> None:
         folder.mkdir()
+        self._namespace = namespace
         self._path = folder / f"{folder.name}_0.mcap"
         self._kinds = kinds
         self._counts: Counter[str] = Counter()
@@ -48,7 +49,7 @@ class McapBag:
             for kind in dict.fromkeys(kinds.values())
         }
         self._channels = {
-            topic: self._writer.register_channel(topic, "cdr", schemas[kind], {"offered_qos_profiles": ""})
+            topic: self._writer.register_channel(namespace + topic, "cdr", schemas[kind], {"offered_qos_profiles": ""})
             for topic, kind in kinds.items()
         }
 
@@ -83,7 +84,7 @@ class McapBag:
         topics = [
             {
                 "topic_metadata": {
-                    "name": topic,
+                    "name": self._namespace + topic,
                     "type": kind,
                     "serialization_format": "cdr",
                     "offered_qos_profiles": "",

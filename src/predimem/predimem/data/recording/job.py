@@ -5,14 +5,14 @@ from typing import Literal
 from predimem.core.config import Config
 from predimem.data.robot_task import TeachingTask
 
-STATUS_TOPIC = "/predimem/record/status"  # `RecorderStatus` as JSON in a std_msgs/String
+STATUS_TOPIC = "predimem/record/status"  # `RecorderStatus` as JSON in a std_msgs/String
 # Each is a std_srvs/Trigger. `advance` is for one pedal: it starts, marks each subtask, and stops after the last.
 REQUESTS = ("start", "stop", "next", "advance", "failed", "discard", "restore")
 READY = "ready to record"
 
 
 def service(request: str) -> str:
-    return f"/predimem/record/{request}"
+    return f"predimem/record/{request}"
 
 
 class RecorderJob(Config):

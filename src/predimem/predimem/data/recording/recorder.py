@@ -37,11 +37,14 @@ class BagWriter(Protocol):
 class BuiltinWriter:
     name = "builtin"
 
+    def __init__(self, namespace: str = "") -> None:
+        self._namespace = namespace
+
     def prepare(self) -> str:
         return ""
 
     def open(self, folder: Path, kinds: Mapping[str, str]) -> Bag:
-        return McapBag(folder, kinds)
+        return McapBag(folder, kinds, self._namespace)
 
 
 class Recorder:

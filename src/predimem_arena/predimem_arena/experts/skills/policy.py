@@ -36,6 +36,7 @@ class SkillsPolicy:
     def __init__(self, guard: WorkspaceGuard | None = None, arms: Sequence[ArmSpec] = ()) -> None:
         self._guard = guard
         self._offsets = zero_offsets(arms) if arms else 0.0
+        self._arms = kinematics.driven(len(arms))
         self.reset()
 
     def reset(self) -> None:
@@ -61,7 +62,7 @@ class SkillsPolicy:
         seen = to_seconds(request.observation.stamp - self._origin)
         takeover = seen + to_seconds(request.delay)
         if not self._tracks:
-            self._tracks = [ArmTrack(arm, _commanded(now, arm), seen) for arm in range(len(kinematics.ARMS))]
+            self._tracks = [ArmTrack(arm, _commanded(now, arm), seen) for arm in self._arms]
         for track in self._tracks:
             if track.strayed and not track.recover(_commanded(now, track.arm), takeover):
                 self._working = None if track is self._working else self._working
@@ -95,7 +96,7 @@ class SkillsPolicy:
                     continue
             track.stop(takeover)
             track.follow([*motions.withdraw(now, track.arm, track.last), *moves], start)
-        if self._guard and self._working:
+        if self._guard and self._working and len(self._tracks) > 1:
             self._make_way(now, self._guard, self._working, takeover)
 
     def _moves(self, skill: Skill, now: Snapshot, arm: int) -> list[Move]:

@@ -1,9 +1,9 @@
-"""From a bag's bytes to messages, for the few standard types that an episode needs."""
+"""From a bag's bytes to messages, for the few types that an episode needs."""
 
 import functools
 from typing import Any
 
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from predimem.core.images import decode_raw
@@ -16,6 +16,15 @@ IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 JOINT_STATE, NUMBERS = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
 ODOMETRY, TWIST, STAMPED_TWIST = "nav_msgs/msg/Odometry", "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 STRING = "std_msgs/msg/String"
+EPISODE = "predimem_interfaces/msg/Episode"
+_EPISODE_FIELDS = """
+builtin_interfaces/Time stamp
+string episode
+builtin_interfaces/Time started
+string instruction
+uint8 phase
+string correction
+"""
 SENSORS = (IMAGE, COMPRESSED, JOINT_STATE)
 
 
@@ -26,7 +35,9 @@ class BagMessageError(Exception):
 @functools.cache
 def _types(*, ros1: bool) -> Typestore:
     # These types are the same in every ROS 2 release, so the definitions in a bag, if it has any, are never parsed.
-    return get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    types = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    types.register(get_types_from_msg(_EPISODE_FIELDS, EPISODE))
+    return types
 
 
 def decode(record: Record) -> Any:

@@ -13,6 +13,7 @@ from predimem.core.units import NEVER, SECOND, to_seconds
 from predimem.data.importers.bags import decoding
 from predimem.data.importers.bags.clocks import BagTiming, judge_clocks, without_setbacks
 from predimem.data.importers.bags.frames import FrameMatcher
+from predimem.data.importers.bags.graph_episode import GraphEpisode, find_episode
 from predimem.data.importers.bags.storage import BagFiles, Record
 from predimem.data.importers.bags.survey import Survey, read_mark, survey
 from predimem.data.importers.bags.tracks import Tracks
@@ -24,29 +25,34 @@ Kind = Literal["correction", "takeover"]
 
 def read_bag(files: Sequence[Path], reading: ReadContext) -> SourceEpisode:
     bag = BagFiles(files, reading.scratch, reading.warn)
-    with contextlib.closing(bag.records()) as records:
-        found = survey(records, reading)
+    found = survey(bag, reading)
+    episode = None
+    if found.graph and not found.begin:
+        with contextlib.closing(bag.records(as_written=True)) as records:
+            episode = find_episode(records, reading.warn)
+    during = episode.during if episode else iter
     if found.begin:  # our recorder has put every stamp on one steady clock
         timing = BagTiming(found.wiring.profile.camera_period)
     else:
         with contextlib.closing(bag.records(as_written=True)) as records:
-            timing = judge_clocks(records, found.wiring, reading)
-    listener = _BagReader(found, timing, reading)
+            timing = judge_clocks(during(records), found.wiring, reading)
+    listener = _BagReader(found, episode, timing, reading)
     with contextlib.closing(bag.records(as_written=timing.set_back)) as records:
-        for record in without_setbacks(records) if timing.set_back else records:
+        for record in without_setbacks(during(records)) if timing.set_back else during(records):
             listener.hear(record)
     return listener.take()
 
 
 class _BagReader:
-    def __init__(self, found: Survey, timing: BagTiming, reading: ReadContext) -> None:
+    def __init__(self, found: Survey, episode: GraphEpisode | None, timing: BagTiming, reading: ReadContext) -> None:
+        self._episode = episode
         self._found = found
         self._timing = timing
         self._reading = reading
         self._cameras = {topic: name for name, topic in found.wiring.cameras.items()}
         start = found.begin.stamp if found.begin else None
         self._frames = FrameMatcher(list(found.wiring.cameras), timing.period, start, reading)
-        self._tracks = Tracks(found.wiring, ours=bool(found.begin), rollout=bool(found.begin and found.begin.rollout))
+        self._tracks = Tracks(found.wiring, ours=bool(found.begin))
         self._marks: list[marks.Mark] = []
         self._malformed: Counter[str] = Counter()
         self._causes: dict[str, str] = {}
@@ -74,7 +80,8 @@ class _BagReader:
             raise SourceError(f"it has more marks than the limit of {MAX_MARKS:,}")
         begin = self._found.begin
         if not begin:
-            self._marks.append(mark.model_copy(update={"stamp": time}))
+            if self._episode is None or self._episode.owns(mark):
+                self._marks.append(mark.model_copy(update={"stamp": time}))
         elif isinstance(mark, marks.Begin) and mark.stamp != begin.stamp:
             self._reading.warn("it holds several recordings, and only the first is imported")
         elif isinstance(mark, marks.End) and mark.stamp >= begin.stamp:
@@ -96,8 +103,11 @@ class _BagReader:
         if begin and end == NEVER:
             reading.warn("the recording has no end mark, so its task may be unfinished")
         frames = stamps.min(axis=1)
+        authors = {mark.by for mark in self._marks if isinstance(mark, marks.SubtaskMark)}
+        rollout = begin.rollout if begin else bool(authors - {"operator"})
         try:
-            motion = self._tracks.motion(start, min(end, int(frames[-1]) + self._timing.period), frames, reading)
+            last = min(end, int(frames[-1]) + self._timing.period)
+            motion = self._tracks.motion(start, last, frames, reading, rollout=rollout)
         except SourceError as error:
             raise SourceError("; ".join([str(error), *problems])) from None
         said = self._marks
@@ -115,9 +125,10 @@ class _BagReader:
             labelled_by=_labelled_by(said),
             failures=[to_seconds(mark.stamp - start) for mark in said if isinstance(mark, marks.Failure)],
             interventions=_interventions_of(said, start),
+            rollout=rollout,
         )
         if not begin:
-            return take
+            return replace(take, instruction=self._episode.instruction if self._episode else "")
         return replace(
             take,
             task=begin.task,
@@ -125,7 +136,6 @@ class _BagReader:
             seed=begin.seed,
             follow=begin.follow,
             firmware=begin.firmware,
-            rollout=begin.rollout,
         )
 
 

@@ -37,6 +37,7 @@ class BagFiles:
     """The metadata file is not needed: each file says by its first bytes what it is, and so does each message."""
 
     def __init__(self, files: Sequence[Path], scratch: Path, warn: Callable[[str], None]) -> None:
+        self.namespace = ""  # only its topics are read, and named as at the root
         self._files = files
         self._warn = warn
         self._scratch = scratch
@@ -47,7 +48,11 @@ class BagFiles:
         for file in self._files:
             last = file == self._files[-1] != self._files[0]
             try:
-                yield from _records(self._plain(file), last=last, as_written=as_written)
+                for record in _records(self._plain(file), last=last, as_written=as_written):
+                    if not self.namespace:
+                        yield record
+                    elif record.topic.startswith(f"{self.namespace}/"):
+                        yield record._replace(topic=record.topic.removeprefix(self.namespace))
             except _CutShortError:
                 self._warn(f"{file.name} was cut short, and is read as far as it goes")
 

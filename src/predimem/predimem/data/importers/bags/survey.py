@@ -14,12 +14,13 @@ from predimem.core import marks
 from predimem.core.config import validate
 from predimem.core.profile import AGILEX_COMMANDS, Profile
 from predimem.data.importers.bags import decoding
-from predimem.data.importers.bags.storage import Record
+from predimem.data.importers.bags.storage import BagFiles, Record
 from predimem.data.importers.source import ReadContext, SourceError, listing
 from predimem.data.recording import topics
 from predimem.observation.compressed import lost_colour, problem_with
 
 ENOUGH = 150  # images of one camera, by when every other sensor should have spoken
+_OURS = "/predimem/"  # what comes before it in a topic is a graph's namespace
 # The topics of AgileX's own software, for a left and a right arm: the followers' states, and their targets.
 AGILEX = (
     (("/puppet/joint_left", "/puppet/joint_right"), ("/master/joint_left", "/master/joint_right")),
@@ -45,6 +46,7 @@ class BagTopics:
 class Survey:
     wiring: BagTopics
     begin: marks.Begin | None
+    graph: bool  # whether it has topics of our graph's own
 
 
 class _Heard:
@@ -105,8 +107,12 @@ def read_mark(text: str) -> marks.Mark:
         raise decoding.BagMessageError(f"{text!r:.60} is not a mark") from error
 
 
-def survey(records: Iterable[Record], reading: ReadContext) -> Survey:
-    heard = _Heard(records)
+def survey(bag: BagFiles, reading: ReadContext) -> Survey:
+    """Also narrows the bag to its robot's namespace."""
+    heard = _listen(bag)
+    if namespace := _namespace(heard, reading.options.namespace):
+        bag.namespace = namespace
+        heard = _listen(bag)
     if heard.begin:
         profiles: Sequence[Profile] = [validate(Profile, heard.begin.profile, "the profile that it holds")]
     else:
@@ -115,7 +121,21 @@ def survey(records: Iterable[Record], reading: ReadContext) -> Survey:
     for topic in wiring.cameras.values():
         if topic in heard.grey:
             reading.warn(f"{topic} was made grey by its driver ({heard.grey[topic]:.80}); record the raw topic")
-    return Survey(wiring, heard.begin)
+    return Survey(wiring, heard.begin, any(topic.startswith(_OURS) for topic in heard.types))
+
+
+def _listen(bag: BagFiles) -> _Heard:
+    with contextlib.closing(bag.records()) as records:
+        return _Heard(records)
+
+
+def _namespace(heard: _Heard, given: str | None) -> str:
+    if given and not any(topic.startswith(f"{given}/") for topic in heard.types):
+        raise SourceError(f"it has no topic in the namespace {given}, and has {listing(sorted(heard.types))}")
+    graphs = sorted({topic.rpartition(_OURS)[0] for topic in heard.types if _OURS in topic})
+    if given is None and len(graphs) > 1:
+        raise SourceError(f"it holds several robots; choose --namespace from {listing([g or '/' for g in graphs])}")
+    return next(iter(graphs), "") if given is None else given
 
 
 def _choose(heard: _Heard, profiles: Sequence[Profile], reading: ReadContext) -> BagTopics:
@@ -123,9 +143,8 @@ def _choose(heard: _Heard, profiles: Sequence[Profile], reading: ReadContext) ->
         raise SourceError("it holds no message")
     fits = [wiring for profile in profiles if (wiring := _wiring(heard, profile, raw=reading.options.lossless))]
     if not fits:
-        raise SourceError(
-            f"{_mismatch(heard, profiles)}; give --profile with its topics: {listing(sorted(heard.types))}"
-        )
+        remedy = f"give its --namespace, or give --profile with its topics: {listing(sorted(heard.types))}"
+        raise SourceError(f"{_mismatch(heard, profiles)}; {remedy}")
 
     def misfit(wiring: BagTopics) -> tuple[int, bool, float]:
         """The robot and its twin have the same topics, and cameras of different rates."""

@@ -100,9 +100,9 @@ def nearest(stamps: Stamps, wanted: Stamps) -> NDArray[np.intp]:
 
 
 class Tracks:
-    def __init__(self, wiring: BagTopics, *, ours: bool, rollout: bool) -> None:
+    def __init__(self, wiring: BagTopics, *, ours: bool) -> None:
         self._profile = profile = wiring.profile
-        self._wiring, self._rollout = wiring, rollout
+        self._wiring = wiring
         names, state = profile.joint_names, [decoding.JOINT_STATE]
 
         def some(message: Any) -> Array:
@@ -162,7 +162,7 @@ class Tracks:
         wanted = np.array(orders, np.int64)
         return [int(stamp) for stamp in wanted + (stamps - own)[nearest(own, wanted)]]
 
-    def motion(self, start: int, end: int, frames: Stamps, reading: ReadContext) -> JointSeries:
+    def motion(self, start: int, end: int, frames: Stamps, reading: ReadContext, *, rollout: bool) -> JointSeries:
         """A row for each state of the first joint, with the targets that were in force when the next one came."""
         states = self._states()
         leading = next(iter(states.values()))
@@ -182,7 +182,7 @@ class Tracks:
             if lonely:
                 reading.warn(f"{lonely} frames have no joint state on {topic} near them")
 
-        commands = self._targets(until)
+        commands = self._targets(until, rollout=rollout)
         if np.isnan(commands).all():
             reading.warn("it has no commands and no leader arms, so each command is the next measured pose")
             commands = rows.next_states(joints)
@@ -191,9 +191,9 @@ class Tracks:
         motion = JointSeries(self._profile.joint_names, units, (stamps - start) / SECOND, joints, commands)
         return rows.with_base(motion, self._base(until), self._profile, reading)
 
-    def _targets(self, until: Stamps) -> Array:
+    def _targets(self, until: Stamps, *, rollout: bool) -> Array:
         sent, sent_at = self.by_topic[self._sent].held(until)
-        if self._rollout:  # leaders steer only through `motion`, and otherwise lie anywhere
+        if rollout:  # leaders steer only through `motion`, and otherwise lie anywhere
             return sent
         led, led_at = self.by_topic[self._led].held(until)
         for arm, topic in enumerate(self._leaders):
