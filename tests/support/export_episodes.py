@@ -12,7 +12,7 @@ from aloha_bringup.profiles import find_profile
 from predimem.core.images import encode_jpeg
 from predimem.core.profile import ImageSize
 from predimem.data.episode import write_episode
-from predimem.data.episode_info import EpisodeInfo, Origin, Signals, Span
+from predimem.data.episode_info import EpisodeInfo, NoteLabel, Origin, Signals, Span
 from predimem_cli.commands.dataset import app
 
 ROBOT = find_profile("cobot_magic").model_copy(update={"image": ImageSize(width=32, height=24)})
@@ -22,6 +22,10 @@ FIRST, SECOND = "pick up the bottle", 'pour the "crème"'
 SWITCH = 0.5  # seconds
 LEAD = 0.1  # of a command over the joints, in seconds
 LEVELS = 30
+NOTES = tuple(
+    NoteLabel(frame=frame, text=text)
+    for frame, text in ((None, "cup: left; blue"), (10, "pours: +1"), (20, "pours: +1"), (25, "cup:"))
+)
 
 
 def joints_at(times, names=ROBOT.joint_names):

@@ -37,7 +37,7 @@ Tasks = Annotated[
 Suite = Annotated[str | None, typer.Option(help="A suite of tasks. The default is core, unless --task is given.")]
 Planner = Annotated[str, typer.Option(help="builtin, oracle, none, a model's folder, a hub name, or a server's URL.")]
 Policy = Annotated[
-    str, typer.Option(help="skills, builtin, idle, a model's folder, or an openpi server as ws://HOST:PORT.")
+    str, typer.Option(help="skills, builtin, idle, a model's folder, lerobot:CHECKPOINT, or a server's ws://HOST:PORT.")
 ]
 Memory = Annotated[
     MemoryKind | None,
@@ -84,7 +84,7 @@ SuitePlanner = Annotated[
 ]
 SuitePolicy = Annotated[
     str | None,
-    typer.Option(help="skills (the arena's default), builtin, idle, a model's folder, or openpi's ws://HOST:PORT."),
+    typer.Option(help="skills (the arena's default), builtin, idle, a folder, lerobot:CHECKPOINT or ws://HOST:PORT."),
 ]
 SuiteSeed = Annotated[
     int | None,

@@ -28,6 +28,7 @@ from predimem.core.units import Array, to_ns
 
 AGILEX_COMMANDS = "/joint_states"  # piper_ros's launch file has the arm obey this topic, and powers it
 ROBOT_STATES = "/predimem/joint_states"
+MAX_IMAGE_SIDE = 1024
 
 
 class Topics(Config):
@@ -43,8 +44,8 @@ class Camera(Config):
 
 
 class ImageSize(Config):
-    width: int = Field(ge=16, le=1024)
-    height: int = Field(ge=16, le=1024)
+    width: int = Field(ge=16, le=MAX_IMAGE_SIDE)
+    height: int = Field(ge=16, le=MAX_IMAGE_SIDE)
 
 
 class VisionSpec(Config):

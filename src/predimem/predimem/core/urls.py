@@ -36,8 +36,7 @@ def split_url(spec: str, what: str, schemes: Collection[str], examples: str, key
         raise InputError(f"a key in {what} would reach logs and results; put it in {key_variable}")
     if len(query) < len(pairs):
         raise InputError(f"{what} gives an option twice; keep one")
-    if "cameras" in query:
-        query["cameras"] = str(query["cameras"]).split(",")
+    query |= {name: str(query[name]).split(",") for name in ("cameras", "joints") if name in query}
     return Url(parts, host, port, query)
 
 

@@ -12,7 +12,8 @@ KEY_VARIABLE = "PREDIMEM_POLICY_KEY"
 DEFAULT_PORTS = {"ws": 8000, "wss": 443}
 
 Layout = Literal["aloha", "libero", "piper"]
-Gripper = Literal["metres", "open1", "closed1", "signed"]
+Gripper = Literal["metres", "millimetres", "open1", "open100", "closed1", "signed"]
+Angles = Literal["radians", "degrees", "normalised"]
 
 
 class OpenpiOptions(Config):
@@ -21,6 +22,8 @@ class OpenpiOptions(Config):
     layout: Layout | None = None
     rate: float | None = Field(default=None, ge=1, le=1000)  # rows a second
     gripper: Gripper | None = None
+    angles: Angles = "radians"
+    joints: tuple[str, ...] = Field(default=(), max_length=64)  # the profile's, in the order of the server's
     cameras: tuple[str, ...] = Field(default=(), max_length=8)  # the profile's, in the order of the server's
     actions: Literal["joints"] | None = None  # vouches that a LIBERO layout's actions are not end-effector deltas
     rtc: Literal["on", "off"] = "on"

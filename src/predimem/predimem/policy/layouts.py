@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, PositiveInt
 
 from predimem.core.config import Config, validate
 from predimem.core.errors import InputError
-from predimem.core.images import resize
-from predimem.core.profile import Profile
+from predimem.core.images import resize, shrink
+from predimem.core.profile import MAX_IMAGE_SIDE, Profile
 from predimem.core.seeds import TrainingSeeds
 from predimem.core.units import Array, Image
 from predimem.policy.address import Gripper, Layout, OpenpiAddress
+from predimem.policy.joint_mapping import JointMapping, Statistics, check_units, pair_joints, unit_conversion
 from predimem.policy.openpi_messages import Fields
 
 METADATA_KEY = "predimem"
@@ -21,9 +22,6 @@ SIDE = 224  # of openpi's images
 ALOHA_CAMERAS = ("cam_high", "cam_left_wrist", "cam_right_wrist")
 LIBERO_CAMERAS = ("observation/image", "observation/wrist_image")
 LIBERO_STATE = "observation/state"
-
-# The server's value for a closed gripper, and for an open one.
-_GRIPPERS = {"open1": (0.0, 1.0), "closed1": (1.0, 0.0), "signed": (1.0, -1.0)}
 
 
 class Declaration(Config):
@@ -37,6 +35,10 @@ class Declaration(Config):
     gripper: Gripper | None = None
     cameras: tuple[str, ...] = Field(default=(), max_length=8)
     joints: tuple[str, ...] = Field(default=(), max_length=64)
+    actions: tuple[str, ...] = Field(default=(), max_length=66)  # the names of an action's values
+    sizes: dict[str, tuple[PositiveInt, PositiveInt]] = Field(default_factory=dict)  # a camera's width and height
+    state_statistics: Statistics | None = None
+    action_statistics: Statistics | None = None
     rtc: bool = False
     seeds: TrainingSeeds = Field(default_factory=dict)
 
@@ -46,25 +48,21 @@ class OpenpiAdapter:
     layout: Layout
     rate: float
     cameras: Mapping[str, str]  # ours, by the server's name
-    scale: Array  # the server's joints are ours times `scale`, plus `offset`
-    offset: Array
+    sizes: Mapping[str, tuple[int, int]]  # by the server's name, where it says
+    joints: JointMapping
     rtc: bool
 
     def request(self, joints: Array, images: Mapping[str, Image], prompt: str) -> Fields:
         if missing := [name for name in self.cameras.values() if name not in images]:
             raise InputError(f"the policy needs the camera {missing[0]}, which the observation lacks")
-        state = (joints * self.scale + self.offset).astype(np.float32)
+        state = self.joints.state(joints).astype(np.float32)
         seen = {key: images[name] for key, name in self.cameras.items()}
+        seen |= {key: shrink(seen[key], *size) for key, size in self.sizes.items() if key in seen}
         if self.layout == "libero":
             return {LIBERO_STATE: state, **{key: letterbox(image) for key, image in seen.items()}, "prompt": prompt}
         if self.layout == "aloha":
             seen = {key: letterbox(image).transpose(2, 0, 1) for key, image in seen.items()}
         return {"state": state, "images": seen, "prompt": prompt}
-
-    def targets(self, actions: Array) -> Array:
-        """Never clipped, so that `motion` sees a wrong unit. The base's two values pass unchanged."""
-        joints = len(self.scale)
-        return np.hstack([(actions[:, :joints] - self.offset) / self.scale, actions[:, joints:]])
 
 
 def letterbox_rows(width: int, height: int) -> tuple[slice, slice]:
@@ -91,6 +89,8 @@ def agree(address: OpenpiAddress, metadata: Fields, profile: Profile) -> OpenpiA
         if ours and theirs and ours != theirs:
             raise InputError(f"{server} has {key}={theirs}, and its URL says {ours}; take {key} out of the URL")
     layout, rate, gripper = options.layout or said.layout, options.rate or said.rate, options.gripper or said.gripper
+    if said.state_statistics:  # which will show whether this is so
+        gripper = gripper or "metres"
     if not (layout and rate and gripper):
         lacking = [key for key, value in (("layout", layout), ("rate", rate), ("gripper", gripper)) if not value]
         raise InputError(
@@ -103,21 +103,22 @@ def agree(address: OpenpiAddress, metadata: Fields, profile: Profile) -> OpenpiA
             f"openpi's LIBERO models give end-effector deltas, and {profile.name} takes joint targets; "
             f"if {server} was trained to give those, add actions=joints to its URL"
         )
-    if said.joints and said.joints != profile.joint_names:
-        raise InputError(
-            f"{server} was trained on the joints {list(said.joints)!r:.300}, and the profile {profile.name} has "
-            f"{list(profile.joint_names)}; use the profile that recorded its data"
-        )
-    scale, offset = np.ones(len(profile.joints)), np.zeros(len(profile.joints))
-    if gripper != "metres":
-        (closed, opened), low, high = _GRIPPERS[gripper], profile.limit("min"), profile.limit("max")
-        scale = np.where(profile.is_gripper, (opened - closed) / (high - low), 1.0)
-        offset = np.where(profile.is_gripper, closed - low * scale, 0.0)
+    columns = pair_joints(said.joints, said.actions, options.joints, profile, server)
+    joints = JointMapping(*unit_conversion(options.angles, gripper, profile), *columns)
+    check_units(joints, said.state_statistics, said.action_statistics, profile, server)
     wanted = said.cameras or {"aloha": ALOHA_CAMERAS, "libero": LIBERO_CAMERAS, "piper": profile.camera_names}[layout]
     # openpi masks an ALOHA wrist camera that is absent.
     least = 1 if not said.cameras and layout != "libero" else len(wanted)
     cameras = _pair(wanted, least, options.cameras, profile, server)
-    return OpenpiAdapter(layout, rate, cameras, scale, offset, said.rtc and options.rtc == "on")
+    for camera, size in said.sizes.items():
+        width, height = (min(side, MAX_IMAGE_SIDE) for side in size)
+        if profile.image.width < width or profile.image.height < height or max(size) > 4 * MAX_IMAGE_SIDE:
+            raise InputError(
+                f"{server} was trained on {size[0]}x{size[1]} pictures from {camera!r:.80}, and the profile "
+                f"{profile.name} shrinks them to {profile.image.width}x{profile.image.height}; "
+                f"set its image to {{width: {width}, height: {height}}}"
+            )
+    return OpenpiAdapter(layout, rate, cameras, said.sizes, joints, said.rtc and options.rtc == "on")
 
 
 def _pair(wanted: Sequence[str], least: int, named: Sequence[str], profile: Profile, server: str) -> dict[str, str]:

@@ -68,7 +68,7 @@ class RemotePolicy:
         # After a hold, `motion` starts a chunk at its first row.
         start = observation.stamp + (request.delay if remainder is None else 0)
         self._last = _Reply(observation.episode, observation.stamp, start, adapter.rate, rows)
-        return adapter.targets(resample(rows, 0, adapter.rate * request.period / SECOND)[:MAX_ROWS])
+        return adapter.joints.targets(resample(rows, 0, adapter.rate * request.period / SECOND)[:MAX_ROWS])
 
     def _remainder(self, request: PolicyRequest, adapter: OpenpiAdapter) -> Array | None:
         """The last chunk from this observation on, if the robot will still be following it when the reply comes."""
@@ -80,7 +80,7 @@ class RemotePolicy:
         rows = resample(last.rows, (observation.stamp - last.start) * last.rate / SECOND, 1)
         if (len(rows) - 1) * SECOND < request.delay * last.rate:
             return None
-        return rows if self._follows(observation, adapter.targets(rows[:1])[0]) else None
+        return rows if self._follows(observation, adapter.joints.targets(rows[:1])[0]) else None
 
     def _follows(self, observation: Observation, target: Array) -> bool:
         error = np.abs(target[: len(observation.joints)] - observation.joints)

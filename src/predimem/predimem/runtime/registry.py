@@ -17,6 +17,7 @@ from predimem.core.source import ModelSource, name_in
 from predimem.core.units import Image
 from predimem.core.urls import is_address
 from predimem.planner.loading import ChatSource, NoPlannerSource, PlannerSource, VlmSource
+from predimem.policy.lerobot import LeRobotSource
 from predimem.policy.loading import LearnedSource, PolicySource
 from predimem.runtime.action_space import ActionSpace
 from predimem.runtime.suite import Suite, set_options
@@ -28,7 +29,7 @@ DEFAULT = "default"  # the suite, and the renderer, of a task whose name begins 
 PATIENT = 120.0  # seconds for a server's call where nothing moves meanwhile, and every worker queues for one server
 
 _OWN_PLANNERS: dict[str, type[PlannerSource]] = {"builtin": VlmSource, "none": NoPlannerSource}
-_OWN_POLICIES = ("idle", "builtin")
+_OWN_POLICIES = ("idle", "builtin", "lerobot")
 
 
 class Renderer(Protocol):
@@ -79,6 +80,8 @@ def find_policy(
     name, path = name_in(spec), spec.partition("?")[0]
     if name not in _OWN_POLICIES and (kind := _load("policies", name, PolicySource)):
         source: PolicySource = kind(spec, profile, timeout=timeout)
+    elif name == "lerobot" and (":" in path or not Path(path).is_dir()):
+        source = LeRobotSource(spec, profile, timeout=timeout)
     elif name == "idle" or is_address(spec):
         source = actions.own_policy(spec, profile, timeout)
     elif name == "builtin" or "/" in path or (path and Path(path).is_dir()):

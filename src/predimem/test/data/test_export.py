@@ -30,6 +30,7 @@ from support.export_episodes import (
     FIRST,
     INSTRUCTION,
     LEAD,
+    NOTES,
     ROBOT,
     SECOND,
     arguments,
@@ -40,6 +41,7 @@ from support.export_episodes import (
     read_export,
     write,
 )
+from support.import_sources import imported
 
 KINDS = ("lerobot-v2.1", "lerobot-v3")
 WITH_BASE = (*ROBOT.joint_names, "base_forward", "base_turn")
@@ -342,10 +344,32 @@ def test_v3_has_the_quantiles_of_all_rows_together(tmp_path):
     expected = {"mean": actions.mean(0), "std": actions.std(0), "min": actions.min(0), "count": [66]}
     expected |= {name: np.quantile(actions, level, axis=0) for name, level in (("q01", 0.01), ("q99", 0.99))}
     for name, value in expected.items():
-        np.testing.assert_allclose(stats["action"][name], value, atol=1e-6)
+        np.testing.assert_allclose(stats["action"][name][:7], value[:7], atol=1e-6)
+    # The right arm is idle, and LeRobot would divide its tremor by nothing.
+    for key in ("action", "observation.state"):
+        std, low, high = (np.array(stats[key][name][7:]) for name in ("std", "q01", "q99"))
+        np.testing.assert_allclose([4 * std, high - low], [[0.05] * 6 + [0.01]] * 2, atol=1e-6)
+        np.testing.assert_allclose((high + low) / 2, actions[0, 7:], atol=1e-6)
     red, green, blue = np.array(stats["observation.images.cam_high"]["mean"])
     assert red.shape == (1, 1)
     assert red > 0.3 + max(green, blue)
+
+
+def test_subtasks_and_notes_come_back_from_the_language_rows(tmp_path):
+    write(tmp_path / "data/a.episode", notes=NOTES)
+    export(tmp_path, "lerobot-v3", "--language", "--prompt", "instruction")
+    _, (episode,) = imported(tmp_path / "lerobot-v3", tmp_path / "back")
+    assert (episode.info.instruction, episode.info.notes) == (INSTRUCTION, NOTES)
+    assert episode.info.subtask_of_each_frame() == [FIRST] * 15 + [SECOND] * 15
+
+
+def test_an_episode_that_is_split_begins_with_what_was_known(tmp_path):
+    write(tmp_path / "data/a.episode", notes=NOTES, frames=[*range(22), *range(30, 40)])
+    export(tmp_path, "lerobot-v3", "--language", "--prompt", "instruction")
+    _, (_, later) = imported(tmp_path / "lerobot-v3", tmp_path / "back")
+    assert later.info.subtask_of_each_frame() == [SECOND] * 10
+    notes = [(note.frame, note.text) for note in later.info.notes]
+    assert notes == [(None, "cup: left; blue"), (None, "pours: 2"), (3, "cup:")]
 
 
 def test_statistics_keep_a_bounded_sample(monkeypatch):

@@ -42,6 +42,7 @@ def test_lerobot_gives_the_right_prompts_colours_rate_and_chunks(tmp_path, kind,
     ahead = np.minimum(times[:, None] + np.arange(10) / 30, np.where(times < 0.7, 19 / 30, 39 / 30)[:, None])
     np.testing.assert_allclose(loaded["action"].reshape(-1, 16), joints_at(ahead.ravel() + LEAD, WITH_BASE), atol=1e-4)
     actions = loaded["action"][:, 0]
-    np.testing.assert_allclose(loaded["action/std"], actions.std(axis=0), atol=1e-5)
+    moving = actions.std(axis=0) > 1e-3  # the others' are widened
+    np.testing.assert_allclose(loaded["action/std"][moving], actions.std(axis=0)[moving], atol=1e-5)
     if version == "v3.0":
-        np.testing.assert_allclose(loaded["action/q99"], np.quantile(actions, 0.99, axis=0), atol=1e-5)
+        np.testing.assert_allclose(loaded["action/q99"][moving], np.quantile(actions, 0.99, axis=0)[moving], atol=1e-5)

@@ -9,8 +9,8 @@ import pytest
 from pyarrow import parquet, table
 
 from predimem.core.errors import InputError
+from predimem.core.joint_names import columns_of
 from predimem.data.episode import open_dataset
-from predimem.data.importers.names import columns_of
 from predimem.training.policy.demonstrations import Demonstrations
 from predimem.training.policy.recipe import PolicyRecipe
 from support.import_sources import (

@@ -160,7 +160,7 @@ def test_the_libero_layout_is_for_joint_targets_only(client):
         ("?layout=aloha&rate=50", None, "does not say its gripper;"),
         ("?rate=30", ADDON, "has rate=50.0, and its URL says 30"),
         ("", ADDON | {"cameras": ["overhead"]}, "reads the cameras .*overhead.* has cam_high"),
-        ("", ADDON | {"joints": PROFILE.joint_names[::-1]}, "trained on the joints"),
+        ("", ADDON | {"joints": ("waist", *PROFILE.joint_names[1:])}, "trained on the joints"),
         ("", ADDON | {"version": 2}, "upgrade PrediMem"),
     ],
 )

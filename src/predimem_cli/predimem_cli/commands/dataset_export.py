@@ -25,6 +25,9 @@ def export(  # noqa: PLR0913
     prompt: Annotated[
         str, typer.Option(help="A row's prompt: subtask; instruction, for a policy alone; or executed.")
     ] = "subtask",
+    language: Annotated[
+        bool, typer.Option("--language", help="For lerobot-v3: add subtask and memory rows, which LeRobot 0.7 reads.")
+    ] = False,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to keep. May be repeated.")] = None,
     profile: Annotated[str | None, typer.Option(help="Gives the rate and image size [default: the data's].")] = None,
     task: Annotated[list[Path] | None, typer.Option(help="The task file that episodes were generated from.")] = None,
@@ -40,6 +43,7 @@ def export(  # noqa: PLR0913
     )
     chat, log, cameras = job.format == "qwen-vl", ExportLog(), tuple(dict.fromkeys(camera or ()))
     unused = {"prompt": job.prompt != "subtask", "profile": profile, "task": task} if chat else {"recipe": recipe}
+    unused["language"] = language and job.format != "lerobot-v3"
     if given := [name for name, value in unused.items() if value]:
         raise InputError(f"--{given[0]} means nothing to the format {job.format}; leave it out")
     if not chat and not importlib.util.find_spec("pyarrow"):
@@ -69,7 +73,7 @@ def export(  # noqa: PLR0913
                 from predimem_arena.generation.resimulation import resimulation_for
 
                 simulation = resimulation_for(generated, log.warnings)
-            policy = PolicyOptions(job.prompt, robot, cameras, simulation)
+            policy = PolicyOptions(job.prompt, robot, cameras, simulation, language)
             made = export_lerobot(episodes, out, job, policy, **shared)
     _report({"format": job.format, "out": str(out)} | made, log, as_json=as_json)
 

@@ -65,7 +65,7 @@ def serve(  # noqa: PLR0913
         settings = Settings(memory=kind, spec=info.spec.capped(memory_capacity))
         shared = SharedPlanner(s2.load())
         service = Service(shared, info.cameras, settings, robot, address or local, prompt, lag, memory_name)
-        server = Server(service, bound, key, metadata)
+        server = Server(service, bound, key, metadata if service.policy else service.declaration())
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.closing(server), contextlib.suppress(KeyboardInterrupt):
             acts = address.url if address else local.info if local else "idle (every reply holds still)"

@@ -33,11 +33,20 @@ from predimem.data.exporters.metadata import (
 from predimem.data.exporters.plan import PlannedEpisode, PolicyOptions, plan
 from predimem.data.exporters.rows import ExportLayout, Piece
 from predimem.data.exporters.sources import JOB, SEEDS, ExportedSeeds, ExportJob, ExportLog, Progress
-from predimem.data.exporters.statistics import FeatureStatistics, remarks_on, still_dimensions
+from predimem.data.exporters.statistics import FeatureStatistics, least_ranges, remarks_on, still_dimensions
 from predimem.data.exporters.video import VideoJob
 from predimem.data.joint_zeros import stated_firmware, with_zeros_of
+from predimem.data.language_rows import LANGUAGE, rows_of
 
 ASIDE = ".videos"
+_LANGUAGE_ROW = pa.struct(
+    {
+        **dict.fromkeys(("role", "content", "style"), pa.string()),
+        "timestamp": pa.float32(),
+        "camera": pa.string(),
+        "tool_calls": pa.list_(pa.string()),
+    }
+)
 
 
 def export_lerobot(  # noqa: PLR0913
@@ -78,10 +87,13 @@ def export_lerobot(  # noqa: PLR0913
         shutil.rmtree(video_job.folder)
         if seeds := gather_seeds((each.episode.info.task, each.episode.info.seed) for each in planned):
             write_atomically(out / SEEDS, ExportedSeeds(seeds=seeds).model_dump_json().encode())
+        still = still_dimensions(tables.spreads[STATE], tables.spreads[ACTION], shape, options.profile)
+        # LeRobot divides by the deviation as it is, so a still joint's least tremor would swamp the policy.
+        for key, names in ((STATE, shape.state_names), (ACTION, shape.action_names)):
+            tables.spreads[key].least = least_ranges(names, shape, options.profile)
         meta.finish(list(tables.prompts), tables.spreads)
 
     log.warnings += [f"{each.name}: {note}" for each in planned for note in each.notes]
-    still = still_dimensions(tables.spreads[STATE], tables.spreads[ACTION], shape, options.profile)
     log.warnings += remarks_on(tables.spreads[ACTION], still, options.profile)
     return {
         "episodes": tables.episodes,
@@ -116,7 +128,8 @@ class ParquetWriter:
 
     def add(self, planned: PlannedEpisode, piece: Piece, signals: Signals, videos: Sequence[Path]) -> None:
         shape, count, spans = self._shape, np.arange(piece.rows), planned.prompts
-        due = np.searchsorted([span.start for span in spans], piece.nearest_frames(signals, shape), "right") - 1
+        frames = piece.nearest_frames(signals, shape)
+        due = np.searchsorted([span.start for span in spans], frames, "right") - 1
         texts = [spans[index].subtask for index in due]
         columns: dict[str, Any] = dict(zip((STATE, ACTION), rows.values(piece, signals, shape), strict=True))
         columns |= {
@@ -130,6 +143,9 @@ class ParquetWriter:
             key: pa.FixedSizeListArray.from_arrays(column.ravel(), column.shape[1]) if column.ndim > 1 else column
             for key, column in columns.items()
         }
+        if shape.language:
+            said = rows_of(planned.episode.info, frames, columns["timestamp"])
+            arrays[LANGUAGE] = pa.repeat(pa.scalar(said, pa.list_(_LANGUAGE_ROW)), piece.rows)
         write_table(self._meta.data_file(self.episodes), pa.table(arrays))
 
         samples = {key: (column, piece.rows) for key, column in columns.items()}

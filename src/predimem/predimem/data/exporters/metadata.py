@@ -13,6 +13,7 @@ from predimem.core.files import replacing, write_atomically
 from predimem.data.exporters import video
 from predimem.data.exporters.rows import ExportLayout
 from predimem.data.exporters.statistics import FeatureStatistics
+from predimem.data.language_rows import LANGUAGE
 
 STATE, ACTION, IMAGES = "observation.state", "action", "observation.images."
 COUNTERS = ("frame_index", "episode_index", "index", "task_index")
@@ -189,4 +190,5 @@ def _features(shape: ExportLayout) -> dict[str, Record]:
         **{IMAGES + name: camera for name in shape.cameras},
         "timestamp": {"dtype": "float32", "shape": [1], "names": None},
         **{key: {"dtype": "int64", "shape": [1], "names": None} for key in COUNTERS},
+        **({LANGUAGE: {"dtype": "language", "shape": [1], "names": None}} if shape.language else {}),
     }

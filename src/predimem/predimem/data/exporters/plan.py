@@ -40,6 +40,7 @@ class PolicyOptions:
     profile: Profile | None = None
     cameras: tuple[str, ...] = ()  # all that the episodes have, if empty
     simulation: Simulation | None = None
+    language: bool = False
 
     def filmed(self, info: EpisodeInfo) -> bool:
         return bool(self.profile and self.simulation and self.simulation.made(info))
@@ -123,7 +124,7 @@ def plan(
     elif with_base:
         log.warnings.append(f"the base never moves, and the profile {shape.robot} has none, so it is left out")
     log.warnings += _remarks([each.episode.info for each in planned], shape, options)
-    return shape, planned
+    return replace(shape, language=options.language), planned
 
 
 def _shape(episodes: Sequence[StoredEpisode], options: PolicyOptions) -> ExportLayout:

@@ -42,6 +42,7 @@ class ExportLayout:
     # With no profile an action may be a step and not a target, so it is never interpolated: a row is a frame.
     resampled: bool
     benchmark: bool = False  # rows are RoboMemArena's own states and actions, and not `joints`
+    language: bool = False  # each row also has all its episode's subtasks and notes
 
     @property
     def state_names(self) -> tuple[str, ...]:

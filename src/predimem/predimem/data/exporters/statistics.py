@@ -1,6 +1,6 @@
 """An export's statistics, in bounded memory, and what in them would spoil training or the policy that comes of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ class FeatureStatistics:
         self._share = 1.0
         self._random = np.random.default_rng(0)
         self._sample: list[Array] = []
+        self.least: Array | None = None  # of each value's range; a narrower one is widened to it in `summary`
 
     def add(self, table: NDArray[np.generic], frames: int | None = None) -> "FeatureStatistics":
         """`table` is (rows, values). An image's rows are the pixels of some frames."""
@@ -50,24 +51,32 @@ class FeatureStatistics:
         if quantiles:
             levels = np.quantile(np.concatenate(self._sample), list(QUANTILES.values()), axis=0)
             found |= dict(zip(QUANTILES, levels, strict=True))
+            if self.least is not None:
+                lack = np.maximum(self.least - (found["q99"] - found["q01"]), 0)
+                found |= {name: found[name] + lack * (level - 0.5) / 0.98 for name, level in QUANTILES.items()}
+                found["std"] = np.maximum(deviation, np.where(lack > 0, self.least / 4, 0))
         return found
+
+
+def least_ranges(names: Sequence[str], shape: ExportLayout, profile: Profile | None) -> Array:
+    lengths = {joint.name for joint in profile.joints if joint.unit == "m"} if profile else set(shape.state_names)
+    return np.array([LEAST_LENGTH if name in lengths else LEAST for name in names])
 
 
 def still_dimensions(
     state: FeatureStatistics, action: FeatureStatistics, shape: ExportLayout, profile: Profile | None
 ) -> list[str]:
-    lengths = {joint.name for joint in profile.joints if joint.unit == "m"} if profile else set(shape.state_names)
     still = set()
     for spread, names in ((state, shape.state_names), (action, shape.action_names)):
         stats = spread.summary(quantiles=True)
-        ranges = zip(names, stats["q99"] - stats["q01"], strict=True)
-        still |= {name for name, size in ranges if size < (LEAST_LENGTH if name in lengths else LEAST)}
+        narrow = stats["q99"] - stats["q01"] < least_ranges(names, shape, profile)
+        still |= {names[column] for column in np.flatnonzero(narrow)}
     return [name for name in dict.fromkeys(shape.state_names + shape.action_names) if name in still]
 
 
 def remarks_on(action: FeatureStatistics, still: list[str], profile: Profile | None) -> Iterator[str]:
     if still:
-        yield f"near-constant, so that normalising would magnify their noise: {', '.join(still)}"
+        yield f"near-constant, so a policy learns nothing of them, and fails where they differ: {', '.join(still)}"
     if profile:
         stats, low, high = action.summary(quantiles=False), profile.limit("min"), profile.limit("max")
         least, most, margin = stats["min"][: len(low)], stats["max"][: len(low)], RANGE_MARGIN * (high - low)

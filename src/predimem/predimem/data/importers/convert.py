@@ -12,7 +12,7 @@ from predimem.core.profile import Profile
 from predimem.core.units import Array
 from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import writing_episode
-from predimem.data.episode_info import EpisodeInfo, Intervention, Origin, Signals, Span
+from predimem.data.episode_info import EpisodeInfo, Intervention, NoteLabel, Origin, Signals, Span
 from predimem.data.importers.frame_writer import THREADS, FrameWriter
 from predimem.data.importers.rows import with_next_states
 from predimem.data.importers.source import ImportOptions, ReadContext, Source, SourceEpisode, SourceError, printable
@@ -101,6 +101,10 @@ def _describe(source: Source, episode: SourceEpisode, times: Array, reading: Rea
         subtasks=tuple(Span(start=start if i else 0, subtask=text) for i, (start, text) in enumerate(due.items())),
         keyframes=tuple(sorted({min(frame(time), len(times) - 1) for time in episode.keyframes})),
         failures=tuple(sorted({min(frame(time), len(times) - 1) for time in episode.failures})),
+        notes=tuple(
+            NoteLabel(frame=None if time is None else min(frame(time), len(times) - 1), text=text)
+            for time, text in episode.notes
+        ),
         stretches=tuple(
             Intervention(kind=kind, start=start, end=end) for kind, start, end in interventions if start < end
         ),

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from predimem.core.hardware import PER_ARM
+from predimem.core.joint_names import Names, base_columns, columns_of, is_rate, outwards
 from predimem.core.profile import Profile
 from predimem.core.units import Array
 from predimem.data.checks.tracking import track
-from predimem.data.importers.names import Names, base_columns, columns_of, is_rate, outwards
 from predimem.data.importers.source import BASE_JOINTS, BASE_UNITS, JointSeries, ReadContext, SourceError, listing
 
 PARKED = 0.02  # m/s and rad/s: a standing base's odometry stays below this

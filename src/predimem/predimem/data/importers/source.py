@@ -92,6 +92,7 @@ class SourceEpisode:
     labelled_by: str = ""
     keyframes: Sequence[float] = ()
     failures: Sequence[float] = ()
+    notes: Sequence[tuple[float | None, str]] = ()  # changes, in order; with no time, an earlier episode's
     interventions: Sequence[tuple[Literal["correction", "takeover"], float, float]] = ()
     camera_times: Array | None = None  # (frames, cameras)
     states: Array | None = None  # (frames, values)

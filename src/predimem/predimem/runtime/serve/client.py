@@ -37,6 +37,11 @@ class Service:
     lag: int = 0
     memory_name: str = ""
 
+    def declaration(self) -> Fields:
+        """The metadata of a server that only plans."""
+        timing = {"period": self.settings.spec.period, "lifetime": self.profile.timeouts.subtask}
+        return {"predimem_planner": {"version": 1, "cameras": list(self.cameras), **timing}}
+
 
 class ServedClient:
     def __init__(self, service: Service) -> None:
@@ -68,7 +73,8 @@ class ServedClient:
                 service.planner,
                 service.settings,
                 request,
-                service.lag,
+                # Such a robot does not wait, so a call for each frame could fall behind for good.
+                service.lag or (service.settings.spec.window if request.plan_only else 0),
                 service.profile.timeouts.subtask,
                 service.memory_name,
                 () if request.libero else [joint.name for joint in service.profile.joints],
@@ -76,7 +82,7 @@ class ServedClient:
         self._episode.advance(request)
         session = self._episode.session
         try:
-            reply, warning = self._act(fields, request, session.subtask), session.warning
+            reply, warning = {} if request.plan_only else self._act(fields, request, session.subtask), session.warning
         except ModelError as error:  # a subtask that a local policy cannot read
             reply, warning = self._act(fields, request, WATCH), str(error)
         # No arrays: openpi's ActionChunkBroker would index them by step.
@@ -85,6 +91,7 @@ class ServedClient:
             "subtask": session.subtask,
             "done": session.subtask == DONE,
             "frame": session.newest,
+            "seen": session.seen,
             "keyframes": list(session.view.keyframes),
             "new_episode": beginning,
             "warning": warning,

@@ -78,7 +78,7 @@ class ServedEpisode:
         session.set_stopped(request.stopped)
         if request.go_on and session.memory.question:
             session.memory.go_on()
-        session.observe(request.images, request.time, request.state)
+        session.observe(request.images, request.time, None if request.plan_only else request.state)
         while True:
             if self._call and (self._call.done() or self._behind):
                 call, self._call = self._call.result(), None

@@ -12,7 +12,7 @@ from predimem.policy.layouts import LIBERO_CAMERAS, LIBERO_STATE, SIDE, letterbo
 from predimem.policy.openpi_messages import Fields, numbers, summary
 from predimem.runtime.inputs import read_picture, read_prompt, read_stopped, read_time, scalar
 
-OWN_KEYS = ("episode_id", "time", "stopped", "go_on")  # ours, which the policy is not sent
+OWN_KEYS = ("episode_id", "time", "stopped", "go_on", "plan_only")  # ours, which the policy is not sent
 MAX_STATE = 64
 MAX_ID_LENGTH = 200
 
@@ -27,6 +27,7 @@ class ClientRequest:
     libero: bool
     stopped: bool = False  # the client holds the robot
     go_on: bool = False  # the operator has answered the question
+    plan_only: bool = False  # the client runs its own policy, and sends no state
 
 
 def read_request(
@@ -43,8 +44,12 @@ def read_request(
             f"the {reader} was trained on the camera {missing[0]}, and the request has {list(given)!r:.200}"
         )
     key = LIBERO_STATE if libero else "state"
-    state = numbers(fields.get(key))
-    if state is None or state.ndim != 1 or not 0 < len(state) <= MAX_STATE or not np.isfinite(state).all():
+    plan_only, state = read_stopped(fields.get("plan_only", False), "plan_only"), numbers(fields.get(key))
+    if plan_only:
+        if fields.get("episode_id") is None:
+            raise InputError("a request with `plan_only` needs an `episode_id`")
+        state = np.empty(0)
+    elif state is None or state.ndim != 1 or not 0 < len(state) <= MAX_STATE or not np.isfinite(state).all():
         raise InputError(f"`{key}` must be 1 to {MAX_STATE} finite numbers, and is {summary(fields.get(key))}")
     images = {name: _without_padding(read_picture(given[name], name), size) for name in cameras}
     return ClientRequest(
@@ -56,6 +61,7 @@ def read_request(
         libero,
         read_stopped(fields.get("stopped", False)),
         read_stopped(fields.get("go_on", False), "go_on"),
+        plan_only,
     )
 
 

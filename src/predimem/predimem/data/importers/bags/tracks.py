@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from predimem.core.hardware import PER_ARM
+from predimem.core.joint_names import arm_columns
 from predimem.core.units import SECOND, Array, to_ns
 from predimem.data.importers import rows
 from predimem.data.importers.bags import decoding
 from predimem.data.importers.bags.survey import BagTopics
-from predimem.data.importers.names import arm_columns
 from predimem.data.importers.source import MAX_SAMPLES, JointSeries, ReadContext, SourceError
 from predimem.data.recording import topics
 from predimem.observation.aligner import JointError, by_name

@@ -22,9 +22,10 @@ from predimem.data.importers.source import (
     check_length,
     listing,
 )
+from predimem.data.language_rows import LANGUAGE, Row, note_changes, texts_in
 
 STATES, ACTIONS = ("observation.state", "state"), ("action", "actions")
-LANGUAGE = "language_persistent"
+_EARLY = 1e-3  # seconds: a row's timestamp is a float32 copy of its frame's time
 
 
 def read_episode(catalogue: Catalogue, entry: EpisodeEntry, reading: ReadContext) -> SourceEpisode:
@@ -64,7 +65,9 @@ def read_episode(catalogue: Catalogue, entry: EpisodeEntry, reading: ReadContext
             reading.frame_writer.add(dict(zip(cameras, frame, strict=True)))
 
     tasks = _changes(times, table["task_index"].to_pylist(), catalogue.tasks, "task")
-    subtasks = _spoken(entry, stamps[0]) if LANGUAGE in catalogue.features else []
+    # LeRobot repeats all of an episode's annotations in each row.
+    said = next(_batches(entry, [LANGUAGE], 64))[LANGUAGE][0].as_py() or [] if LANGUAGE in catalogue.features else []
+    subtasks = [(stamp - stamps[0] - _EARLY, text) for stamp, text in texts_in(said, "subtask")]
     if catalogue.subtasks:
         subtasks = _changes(times, table["subtask_index"].to_pylist(), catalogue.subtasks, "subtask")
     return SourceEpisode(
@@ -75,6 +78,7 @@ def read_episode(catalogue: Catalogue, entry: EpisodeEntry, reading: ReadContext
         instruction=tasks[0][1] if len(tasks) == 1 else "",
         subtasks=subtasks or (tasks if len(tasks) > 1 else ()),
         labelled_by="the LeRobot dataset",
+        notes=_notes(said, stamps[0], reading),
         states=actions.values if actions and not matched else None,
     )
 
@@ -115,10 +119,13 @@ def _changes(times: Array, numbers: list[int], texts: dict[int, str], kind: str)
     return [(float(times[row]), texts[numbers[row]]) for row in starts]
 
 
-def _spoken(entry: EpisodeEntry, start: float) -> list[tuple[float, str]]:
-    """The newest datasets repeat all of an episode's annotations in each row."""
-    said = next(_batches(entry, [LANGUAGE], 64))[LANGUAGE][0].as_py() or []
-    return sorted((row["timestamp"] - start - 1e-3, row["content"]) for row in said if row["style"] == "subtask")
+def _notes(said: Sequence[Row], start: float, reading: ReadContext) -> list[tuple[float | None, str]]:
+    try:
+        changes = list(note_changes(texts_in(said, "memory")))
+    except ValueError:
+        reading.warn("its memory rows are not lines like `- butter: top drawer`, so they do not become notes")
+        return []
+    return [(None if stamp < 0 else stamp - start - _EARLY, text) for stamp, text in changes]
 
 
 def _pictures(

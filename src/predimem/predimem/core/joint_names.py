@@ -43,13 +43,20 @@ def base_columns(names: Names) -> list[int]:
     return forward + turn if len(forward) == len(turn) == 1 else []
 
 
-def columns_of(wanted: Names, names: Names) -> tuple[int, ...] | None:
-    """Where each wanted joint is among `names`, or None if the names do not say."""
+def named_columns(wanted: Names, names: Names) -> tuple[int, ...] | None:
+    """Where each wanted joint is among `names`, if they differ only in spelling, as `joint1` and `joint_1.pos` do."""
     for key in (str, _key):
         places = {key(name): column for column, name in enumerate(names)}
         keys = [key(name) for name in wanted]
         if len(places) == len(names) and len(set(keys)) == len(keys) and places.keys() >= set(keys):
             return tuple(places[each] for each in keys)
+    return None
+
+
+def columns_of(wanted: Names, names: Names) -> tuple[int, ...] | None:
+    """Where each wanted joint is among `names`, or None if the names do not say."""
+    if (found := named_columns(wanted, names)) is not None:
+        return found
     if len(wanted) != len(names):
         return None
     # One may count from 0 and the other from 1, or name the joints that the other numbers.

@@ -1,0 +1,1 @@
+"""PrediMem in LeRobot's environment, which has another Python and cannot import `predimem`."""
