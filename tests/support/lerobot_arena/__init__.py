@@ -151,6 +151,11 @@ class SkillsPolicy(PreTrainedPolicy):
     name, config_class = "skills", SkillsConfig
     robot, heard = None, ()
 
+    def __init__(self, config):
+        super().__init__(config)
+        self.register_buffer("unused", torch.zeros(1))  # LeRobot saves no policy without a tensor
+        self.reset()
+
     def reset(self):
         self._skills, self._last = Skills(), None
 

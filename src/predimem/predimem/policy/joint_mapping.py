@@ -110,10 +110,10 @@ def check_units(
                 f"{what}, which does not fit {joint.min:g} to {joint.max:g} {joint.unit}; give its unit in the URL, "
                 f"such as {option}, or use the profile of its robot"
             )
-        fits = ((raw >= least - slack) & (raw <= most + slack)).all(axis=0)
+        fits = (raw >= least - slack) & (raw <= most + slack)
         moves = raw[1] - raw[0] > _MOVES * (most - least)
         for option, own in (("gripper", profile.is_gripper), ("angles", ~profile.is_gripper)):
-            if (mapping.scale[own] != 1).any() and fits[own].all() and moves[own].any():
+            if (mapping.scale[own] != 1).any() and fits[:, own].all() and moves[own].any():
                 raise InputError(f"the {what} of {server} is in the profile's units already; leave {option}= out")
         means.append(converted[2])
     if len(means) == 2:

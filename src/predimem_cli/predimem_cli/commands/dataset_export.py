@@ -42,7 +42,9 @@ def export(  # noqa: PLR0913
         source=str(data.resolve()),
     )
     chat, log, cameras = job.format == "qwen-vl", ExportLog(), tuple(dict.fromkeys(camera or ()))
-    unused = {"prompt": job.prompt != "subtask", "profile": profile, "task": task} if chat else {"recipe": recipe}
+    unused: dict[str, object] = (
+        {"prompt": job.prompt != "subtask", "profile": profile, "task": task} if chat else {"recipe": recipe}
+    )
     unused["language"] = language and job.format != "lerobot-v3"
     if given := [name for name, value in unused.items() if value]:
         raise InputError(f"--{given[0]} means nothing to the format {job.format}; leave it out")
