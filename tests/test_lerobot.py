@@ -105,7 +105,7 @@ def test_lerobot_reads_each_rows_subtask_and_memory(tmp_path):
     assert memories == (cup,) * 10 + (f"{cup}\n- pours: 1",) * 10 + (f"{cup}\n- pours: 2",) * 5 + ("- pours: 2",) * 5
 
 
-def test_a_count_of_flashes_is_lost_by_lerobots_history_and_kept_by_our_memory(tmp_path):
+def test_an_order_of_flashes_is_lost_by_lerobots_history_and_kept_by_our_memory(tmp_path):
     theirs = play(tmp_path, "often", 900_000, fact=1)
     assert (theirs["success"], theirs["done"]) == (False, True)
     with serving() as url:

@@ -1,4 +1,4 @@
-"""Episodes of `arena/07` under the real `lerobot-rollout`, with LeRobot's history or with our memory.
+"""Episodes of `arena/02` under the real `lerobot-rollout`, with LeRobot's history or with our memory.
 
 `python -m support.lerobot_rollouts FOLDER SEED TRIALS SIDE...`, run in `tests`, prints each one's verdict.
 """
@@ -16,7 +16,7 @@ from predimem_arena.tasks.catalogue import get_task
 from support import REPOSITORY
 from support.openpi_server import free_port
 
-TASK = "arena/07"
+TASK = "arena/02"
 SECONDS = 90
 THEIRS = {
     "default": [],
@@ -46,7 +46,7 @@ def serving():
         yield server.stdout.readline().decode().split()[2]
 
 
-def play(folder, side, seed, fact):
+def play(folder, side, seed, fact, *more):
     """`side` is one of `THEIRS`, or the URL of `predimem serve`."""
     if not (folder / "skills").exists():
         code = "import sys, support.lerobot_arena as arena; arena.save_skills(sys.argv[1])"
@@ -56,7 +56,7 @@ def play(folder, side, seed, fact):
     robot = {"discover_packages_path": "support.lerobot_arena", "type": "arena", "task": TASK, "result": result}
     arguments = [f"--robot.{key}={value}" for key, value in (robot | {"seed": seed, "fact": fact}).items()]
     arguments += [f"--policy.path={folder / 'skills'}", f"--task={instruction}", f"--duration={SECONDS}", "--fps=25"]
-    arguments += ["--play_sounds=false", "--return_to_initial_position=false"]
+    arguments += ["--play_sounds=false", "--return_to_initial_position=false", *more]
     if side in THEIRS:
         port = free_port()
         arguments += ["--interactive=true", f"--robot.planner_port={port}", *THEIRS[side]]
@@ -78,13 +78,13 @@ def play(folder, side, seed, fact):
 
 
 def main(folder, seed, trials, *sides):
-    """The lamp flashes once, twice and three times in turn."""
+    """The four orders of the flashes take turns."""
     (folder := Path(folder).absolute()).mkdir(parents=True, exist_ok=True)
     for side in sides:
         with contextlib.nullcontext(side) if side in THEIRS else serving() as played:
             for trial in range(int(trials)):
-                verdict = play(folder, played, int(seed) + trial, trial % 3)
-                print(json.dumps({"side": side, "flashes": trial % 3 + 1} | verdict), flush=True)
+                verdict = play(folder, played, int(seed) + trial, trial % 4)
+                print(json.dumps({"side": side, "fact": trial % 4} | verdict), flush=True)
 
 
 if __name__ == "__main__":
