@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from predimem.training.corpus import Corpus
+from predimem.training.pixels import prefetch
 
 LOOK_FRAMES = 40  # for which a look lasts, so that most windows have one, and a few episodes have many
 _WAVES, _CLUTTER = 3, 4
@@ -56,6 +57,7 @@ class Looks:
         which: NDArray[np.bool_],
         looks: NDArray[np.float32],
     ) -> Pictures:
+        prefetch(self.pixels, frames)
         images: Pictures = np.asarray(self.pixels[frames, cameras])
         images[which] = augment(images[which], looks[which], self._backdrops[frames, cameras][which])
         return images

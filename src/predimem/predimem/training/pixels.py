@@ -1,5 +1,6 @@
 """The corpus's images at the model's size, in a file: memory does not bound the dataset, and a kill loses little."""
 
+import mmap
 import os
 import zlib
 from collections.abc import Callable, Sequence
@@ -52,6 +53,14 @@ def new_array(path: Path, shape: tuple[int, ...], dtype: Any) -> "np.memmap[Any,
         path.unlink(missing_ok=True)  # it may have taken all the room that there was
         raise
     return array
+
+
+def prefetch(array: NDArray[Any], rows: NDArray[np.int64]) -> None:
+    """Asks the disk for all these rows of a mapped file at once. Page faults would read more, and one after another."""
+    if isinstance(mapped := array.base, mmap.mmap):
+        size = array.strides[0]
+        for start in (len(mapped) - array.nbytes + size * np.unique(rows)).tolist():
+            mapped.madvise(mmap.MADV_WILLNEED, start - start % mmap.PAGESIZE, size + start % mmap.PAGESIZE)
 
 
 def cached_pixels(path: Path, jobs: Sequence[_Job], recipe: Recipe, tell: Callable[[int], None]) -> NDArray[np.uint8]:
