@@ -61,6 +61,14 @@ class NoteFormat(Config, str_strip_whitespace=False):
         count, most = count_in(value), self.counts.get(key)
         return f"{key}: {most}+" if count and most and count >= most else f"{key}: {value}"
 
+    def values(self) -> dict[str, list[str]]:
+        """By key, those that a note which it writes can have."""
+        values = {key: [str(count) for count in range(most + 1)] for key, most in self.counts.items()}
+        for key, value in map(split_change, self.changes or ()):
+            if value and key not in self.counts:
+                values.setdefault(key, []).append(value)
+        return values
+
     def spelt(self, change: str, instruction: str) -> str:
         """As the planner is to write it."""
         (key, value), numbers = split_change(change), NUMBER.findall(instruction)[:9]

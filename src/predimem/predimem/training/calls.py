@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class TrainingCall:
     ages: tuple[float, ...] = ()
     status: Status | None = None
     changes: tuple[str, ...] = ()
+    labels: CorpusEpisode | None = field(default=None, compare=False)  # its frames', which may be counterfactual
 
 
 Drawn = tuple[list[int], Iterator[TrainingCall]]  # a bank, and calls under one instruction that share it

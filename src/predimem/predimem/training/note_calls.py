@@ -7,8 +7,6 @@ and a bank that has lost its start. A demonstration of a minute is made to show 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 
@@ -32,6 +30,7 @@ from predimem.memory.notebook import evicted
 from predimem.planner.note_format import NUMBER, NoteFormat
 from predimem.training.calls import GRACE, Drawn, TrainingCall, call_at, draw_bank, draw_episode, draw_moments
 from predimem.training.corpus import UNTAUGHT, CorpusEpisode
+from predimem.training.counterfactuals import Counterfactuals
 from predimem.training.recipe import NO_NOISE, BankNoise, NoteRecipe, Recipe
 
 CATCH_UP = 2.5  # windows for which a note that was missed, or set wrongly, is still due
@@ -87,15 +86,8 @@ class NoteCalls:
         self._catch_up = round(CATCH_UP * recipe.spec.window)
         self._subtasks = subtasks
         self._still = [index for index, text in enumerate(subtasks) if text in (WATCH, DONE)]
-
-    @cached_property
-    def _values(self) -> dict[str, list[str]]:
-        """By key, those that its note can have."""
-        values = {key: [str(count) for count in range(most + 1)] for key, most in self._words.counts.items()}
-        for key, value in map(split_change, self._words.changes or ()):
-            if value and key not in self._words.counts:
-                values.setdefault(key, []).append(value)
-        return values
+        self._values = words.values()
+        self._counterfactuals = Counterfactuals(words, subtasks)
 
     def prepared(self, clip: CorpusEpisode) -> CorpusEpisode:
         """With a keyframe for each note to rest on, and the frames at which an attempt succeeds."""
@@ -130,7 +122,10 @@ class NoteCalls:
         for frame, change in clip.notes:
             key, value = split_change(change)
             values[key] = changed(values.get(key, ""), value)
-            groups[change, values[key] == "0"] += [frame] * (frame >= 0)  # a countdown's end decides
+            groups[change, values[key] in ("0", "1") and values[key]] += [frame] * (
+                frame >= 0
+            )  # a countdown's end decides
+        written, read = [tuple(frames) for frames in groups.values() if frames], defaultdict(list)
         for frame in (0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1).tolist()):
             if (subtask := int(clip.subtasks[frame])) == UNTAUGHT:
                 continue
@@ -140,8 +135,9 @@ class NoteCalls:
                 self._subtasks[clip.subtasks[frame - 1]] if clip.subtasks[frame - 1] >= 0 else ""
             )
             if any(value in self._subtasks[subtask] and value not in told for value in old.values()):
-                groups[subtask].append(frame)
-        return tuple(tuple(frames) for frames in groups.values() if frames)
+                read[subtask].append(frame)
+        # Notes are read less often than they are written, and that is the harder part to learn.
+        return (*written, *[tuple(frames) for frames in read.values()] * max(1, len(written) // max(1, len(read))))
 
     def draw(self, clip: CorpusEpisode, rng: np.random.Generator) -> Drawn:
         """A bank, and calls without end that see a start of it."""
@@ -165,8 +161,15 @@ class NoteCalls:
         events = [*(frame for frame, _ in clip.notes), *clip.failures, span.start]
         anywhere = draw_moments(clip, self._spec, rng, frames, events)
         near = draw_moments(clip, self._spec, rng, [frame for frame in focus if frame in frames] or frames)
-        moments = (next(near if rng.random() < AT_NOTE else anywhere) for _ in repeat(None))
-        return bank, (self._call(passage, *when, rng) for when in moments)
+        others = self._counterfactuals.at(clip, focus[0]) if focus and focus[0] in frames else []
+
+        def calls() -> Iterator[TrainingCall]:
+            while True:
+                when = next(near if rng.random() < AT_NOTE else anywhere)
+                which = rng.integers(len(others) + 1) if others and when[0] in focus else 0
+                yield self._call(replace(passage, clip=[clip, *others][which]), *when, rng)
+
+        return bank, calls()
 
     def _focus(self, clip: CorpusEpisode, rng: np.random.Generator) -> list[int]:
         """The taught frames from a crucial one on."""
@@ -243,6 +246,7 @@ class NoteCalls:
             ages=tuple(round((seen - frame) * spec.period, 3) for frame in passage.bank[: call.known]),
             status=_status(clip, range(call.recent.start - GRACE, end + 1)),
             changes=tuple(due),
+            labels=clip,
         )
 
     def _notes(

@@ -141,8 +141,9 @@ def collate(sequences: Sequence[Packed], pad: int, device: torch.device, multipl
                 if owner >= 0 and frame in calls[owner].recent:
                     position = frame - calls[owner].recent.start + 1
                     listed = position if position in calls[owner].positions else 0
-                noted = IGNORE if clip.noted is None or clip.subtasks[frame] == UNTAUGHT else clip.noted[frame]
-                labels = (clip.subtasks[frame], clip.following[frame], listed, noted)
+                told = (owner >= 0 and calls[owner].labels) or clip
+                noted = IGNORE if told.noted is None or told.subtasks[frame] == UNTAUGHT else told.noted[frame]
+                labels = (told.subtasks[frame], told.following[frame], listed, noted)
                 images.append((clip.first + frame, camera, token.patch, len(clip) - 1 - frame, *labels))
     table = torch.tensor(np.array(images, np.int64).T, device=device)
     tensors = [torch.from_numpy(array).to(device) for array in (ids, positions, mask, targets, branch)]

@@ -70,6 +70,19 @@ def _texts(manifest: Manifest, instructions: Iterable[str]) -> tuple[list[str], 
     return texts, fixed
 
 
+def _with_whole(state: dict[str, Any], manifest: Manifest, fixed: Iterable[str] = ()) -> Any:
+    """Each of these is one token, and so is each note in a prompt: a small model is slow to pair a key with a value."""
+    vocabulary, added, notes = state["model"]["vocab"], state["added_tokens"], manifest.notes
+    shown = (
+        [f" {notes.shown(key, value)}" for key, values in notes.values().items() for value in values] if notes else []
+    )
+    for pieces, special in ((fixed, True), (shown, False)):
+        for piece in sorted({*pieces} - {"", *(token["content"] for token in added)}):
+            number = vocabulary.setdefault(piece, len(vocabulary))
+            added.append(added[0] | {"id": number, "content": piece, "special": special})
+    return _wrapped(tokenizers.Tokenizer.from_str(json.dumps(state)))
+
+
 def with_new_words(network: Network, instructions: Iterable[str]) -> QwenNetwork:
     """Each word and fixed piece that it lacks becomes one token. All that it knew is spelt as before."""
     core, (texts, fixed) = network.tokenizer.backend_tokenizer, _texts(network.manifest, instructions)
@@ -83,16 +96,16 @@ def with_new_words(network: Network, instructions: Iterable[str]) -> QwenNetwork
             merges.append((pieces[0], pieces[1]))
             vocabulary.setdefault(pieces[0] + pieces[1], len(vocabulary))
             spelling = tokenizers.models.BPE(vocabulary, merges)
-    state["model"]["merges"], added = merges, state["added_tokens"]
-    for piece in sorted({*fixed} - {"", *(token["content"] for token in added)}):
-        added.append(added[0] | {"id": vocabulary.setdefault(piece, len(vocabulary)), "content": piece})
-    tokenizer = _wrapped(tokenizers.Tokenizer.from_str(json.dumps(state)))
+    state["model"]["merges"] = merges
+    tokenizer = _with_whole(state, network.manifest, fixed)
     network.model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
     return QwenNetwork(network.model, tokenizer, network.processor, network.manifest)
 
 
 def scratch_network(recipe: Recipe, manifest: Manifest, instructions: Iterable[str]) -> QwenNetwork:
     tokenizer = fit_tokenizer(*_texts(manifest, instructions))
+    if manifest.notes:
+        tokenizer = _with_whole(json.loads(tokenizer.backend_tokenizer.to_str()), manifest)
     vision, language, size = recipe.vision, recipe.language, recipe.image
     head = language.width // language.heads
     third = head // 2 // 3

@@ -25,11 +25,11 @@ from predimem.planner.prefix_cache import PrefixCache
 from predimem.planner.vlm import VlmPlanner
 from predimem.runtime.planner_session import LocalSession
 from predimem.training.calls import draw_episode
-from predimem.training.corpus import Corpus
+from predimem.training.corpus import Corpus, CorpusEpisode
 from predimem.training.note_calls import NoteCalls, note_format
 from predimem.training.packing import IGNORE, Packer
 from predimem.training.planner import train_planner
-from predimem.training.recipe import Recipe, choose_recipe
+from predimem.training.recipe import NO_NOISE, Recipe, choose_recipe
 from predimem.training.scratch_model import scratch_network
 from support import SAMPLES
 from support.small_models import small_smol
@@ -94,7 +94,7 @@ def test_a_count_that_only_rises_is_exact_for_as_far_as_the_episodes_go(corpus, 
 def test_training_shows_late_wrong_and_needless_notes_and_asks_for_what_mends_them(corpus, words):
     often = RECIPE.model_copy(update={"noise": RECIPE.noise.model_copy(update={"wrong_note": 0.6, "late_note": 0.4})})
     noted, rng, seen = NoteCalls(often, words, corpus.subtasks), np.random.default_rng(0), Counter()
-    for clip in map(noted.prepared, corpus.clips * 12):
+    for clip in map(noted.prepared, corpus.clips * 40):
         bank, calls = noted.draw(clip, rng)
         for call in filter(lambda call: call.status, islice(calls, 4)):
             end, shown = call.recent[-1], {note.key: note for note in call.notes}
@@ -112,13 +112,37 @@ def test_training_shows_late_wrong_and_needless_notes_and_asks_for_what_mends_th
             counts = [frame for frame, change in clip.notes if change.endswith("-1") and start <= frame <= end]
             if "knocks left: -1" in call.changes:
                 assert counts[-1] >= call.recent[0] - 1
-            if counts:  # what is shown, less what is due, is the truth
+            if counts and "knocks left: #1" not in call.changes:  # what is shown, less what is due, is the truth
                 total = int(clip.instruction_at(end).split()[1])
                 early = shown["knocks left"].frame > end
                 left = int(shown["knocks left"].value) - ("knocks left: -1" in call.changes) if not early else None
-                assert "knocks left: #1" in call.changes or left == total - len(counts)
+                assert left == total - len(counts)
             seen[call.status] += 1
     assert min(seen[kind] for kind in ("late", "wrong", "needless", "large", "lost start", "done", "failed")) > 0
+
+
+def test_an_old_note_is_also_shown_with_other_values_and_the_answer_follows_it():
+    subtasks = ["done", "fetch the jam", "fetch the tea"]
+    notes, later = ((2, "ann: tea"), (12, "bob: jam")), ((10, "Bob wants jam."), (20, "Ann again."))
+    clip = CorpusEpisode(0, "Ann wants tea.", np.repeat([2, 0, 1, 0, 2, 0], 5), (0,), instructions=later, notes=notes)
+    words = NoteFormat(changes=("ann: jam", "ann: tea", "bob: jam", "bob: tea"))
+    exact = RECIPE.model_copy(update={"noise": NO_NOISE})
+    noted, rng, seen = NoteCalls(exact, words, subtasks), np.random.default_rng(0), Counter()
+    for _ in range(200):
+        for call in islice(noted.draw(noted.prepared(clip), rng)[1], 4):
+            if call.status and 20 <= call.recent[-1] < 25:
+                wish = next(note.value for note in call.notes if note.key == "ann")
+                assert subtasks[call.subtask] == subtasks[call.labels.subtasks[20]] == f"fetch the {wish}"
+                seen[wish] += 1
+            else:
+                assert call.subtask == clip.subtasks[call.recent[-1]]
+    assert seen["tea"] > seen["jam"] > 10
+
+
+def test_a_small_planner_reads_a_note_as_one_token_and_other_text_as_text(corpus, words):
+    network = scratch(corpus, words)
+    assert [len(network.layout.plain(text)) for text in (" lamp: red", " knocks left: 5+")] == [1, 1]
+    assert network.tokenizer.eos_token_id not in network.layout.plain(" lamp: red<|im_end|>")
 
 
 def test_the_papers_bank_lasts_through_a_stream_of_instructions(corpus):

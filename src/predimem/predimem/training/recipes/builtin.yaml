@@ -17,5 +17,5 @@ looks: 2
 perturb: 0.5
 emphasis: {twins/breakfast: 0.8, twins/brush-plates: 1.5, twins/pour-twice: 1.5}
 vision: {width: 48, steps: 14000, batch: 128, shift: 2, keyframe_share: 0.4, subtask_weight: 0}
-language: {steps: 15000, batch: 6, tokens: 320, following_weight: 0.3}
+language: {steps: 12000, batch: 12, tokens: 320, following_weight: 0.3}
 noise: {features: 0.2}
