@@ -52,7 +52,7 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
 
     run, profile = tmp_path / "run", patient(tmp_path, profiles.DEFAULT, camera=5, command=25)
     graph = ("--planner", "oracle", "--policy", "idle", "--profile", profile, "--out", run)
-    with private_domain() as domain, console(tmp_path, page, *graph, "--domain", domain):
+    with private_domain() as domain, console(tmp_path, page, *graph, "--domain", domain, "--namespace", "a"):
         page.fill("#limit", "3600")
         press(page, "#start", "#subtask", "open the top drawer")
         expect(page.locator(".camera canvas[width='256']")).to_have_count(3)
@@ -63,7 +63,7 @@ def test_an_episode_is_started_watched_corrected_and_stopped_from_the_page(page,
         press(page, "#wait", "#subtask", "watch")
         subtask = String, lambda message: message.data == "watch"
         strip = Image, lambda message: image_from_ros(message)[:90, :120].std() > 10
-        wait_for_topics(domain, {image_feeds.SUBTASK_TOPIC: subtask, image_feeds.BANK_TOPIC: strip})
+        wait_for_topics(domain, {f"/a/{image_feeds.SUBTASK_TOPIC}": subtask, f"/a/{image_feeds.BANK_TOPIC}": strip})
         page.click("#bank .pinned")
         press(page, "#drop", "#history", "you dropped the frame at")
         expect(page.locator("#nodes")).to_contain_text(re.compile(r"calls/s.*latency \d+ ms"))

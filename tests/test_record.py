@@ -7,6 +7,7 @@ import os
 import pty
 import resource
 import select
+import shutil
 import subprocess
 import sys
 import time
@@ -23,6 +24,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from aloha_bringup import profiles
+from aloha_bringup.control import packages
+from aloha_bringup.recording import ROSBAG2
 from predimem import load_report, read_journal
 from predimem.core import marks
 from predimem.core.images import decode_compressed, encode_jpeg
@@ -252,9 +255,17 @@ def test_a_message_keeps_its_time_when_the_machines_clock_is_set_while_it_waits(
         assert before <= heard.arrived <= wall()
 
 
+@pytest.mark.skipif(packages.missing(ROSBAG2), reason="rosbag2 comes with a ROS 2 installation, and is not on PyPI")
+def test_ros2_bag_opens_the_sample_of_our_bags():
+    sample = next((SUPPORT.parents[1] / "src/predimem/test/samples/bag-v1").rglob("metadata.yaml")).parent
+    shown = subprocess.run(["ros2", "bag", "info", sample], capture_output=True, text=True, check=True).stdout
+    assert "Topic: /predimem/marks | Type: std_msgs/msg/String" in shown
+
+
 @pytest.mark.parametrize("works", [True, False])
 def test_ros2_bag_record_writes_the_bag_or_no_episode_starts(tmp_path, monkeypatch, works):
-    peer = f'exec "{sys.executable}" "{SUPPORT / "fake_rosbag2.py"}" "$@"'
+    real = not packages.missing(ROSBAG2) and shutil.which("ros2")
+    peer = f'exec "{real}" "$@"' if real else f'exec "{sys.executable}" "{SUPPORT / "fake_rosbag2.py"}" "$@"'
     (tmp_path / "ros2").write_text(f"#!/bin/sh\n{peer if works else 'exit 3'}\n")
     (tmp_path / "ros2").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")

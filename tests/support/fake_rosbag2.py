@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import re
 import time
 from functools import partial
 from pathlib import Path
@@ -18,14 +17,8 @@ from predimem.data.recording.bag import McapBag
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("verb", nargs=2)
-    for flag in (
-        "output",
-        "storage",
-        "storage-preset-profile",
-        "max-cache-size",
-        "qos-profile-overrides-path",
-        "regex",
-    ):
+    parser.add_argument("--topics", nargs="+", required=True)
+    for flag in ("output", "storage-preset-profile", "max-cache-size", "qos-profile-overrides-path"):
         parser.add_argument(f"--{flag}", required=True)
     given = parser.parse_args()
     terms = yaml.safe_load(Path(given.qos_profile_overrides_path).read_text())
@@ -33,7 +26,7 @@ def main():
     node, kinds = rclpy.create_node("rosbag2_recorder"), {}
     while len(kinds) < len(terms):
         time.sleep(0.05)
-        kinds = {topic: types[0] for topic, types in node.get_topic_names_and_types() if re.search(given.regex, topic)}
+        kinds = {topic: types[0] for topic, types in node.get_topic_names_and_types() if topic in given.topics}
     bag = McapBag(Path(given.output), kinds)
     for topic in kinds:
         write = partial(lambda topic, data: (bag.write(topic, time.time_ns(), data, 0), bag.flush()), topic)

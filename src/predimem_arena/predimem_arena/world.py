@@ -147,7 +147,7 @@ class ArenaWorld:
 
     def render(self, camera: str) -> Image:
         scene = self._task.scene
-        camera = "cam_right_wrist" if self._single and camera == "cam_wrist" else camera
+        camera = "cam_right_wrist" if camera == "cam_wrist" else camera  # a single Piper's
         if scene not in self._cameras:
             self._cameras[scene] = SceneRenderer(scene, *self._size)
         return self._cameras[scene].render(self.state(), camera, self.randomization)

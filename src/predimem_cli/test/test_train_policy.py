@@ -8,8 +8,10 @@ from typer.testing import CliRunner
 
 from aloha_bringup import profiles, robot
 from predimem.core.errors import InputError
+from predimem.core.profile import ImageSize
 from predimem.data.episode import open_dataset
 from predimem.evaluation.jobs import Evaluate
+from predimem.policy.checkpoint import read_manifest
 from predimem.runtime.registry import find_suite
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli.commands.evaluate import warn
@@ -45,6 +47,18 @@ def test_the_expert_labels_its_own_rollouts_and_then_the_policys():
     assert bench["chunks"] > 30
     with pytest.raises(InputError, match="policy has seen only the simulator"):
         robot.prepare(planner="none", policy="./policy", memory="keyframes", profile="", emulate=False)
+
+
+def test_a_single_pipers_episodes_teach_a_policy_on_its_own_cameras_and_export(inline_workers):
+    small = profiles.find_profile("piper_emulated").model_copy(update={"image": ImageSize(width=32, height=32)})
+    Path("piper.json").write_text(small.model_dump_json())
+    Path("small.yaml").write_text("{shape: {channels: 4, width: 16, depth: 1}, batch: 16, rounds: [{steps: 2}]}")
+    run("generate --task arena/10 --profile piper.json --trials 1 --workers 1 --out data")
+    run("train policy data --recipe small.yaml --out policy")
+    manifest = read_manifest(Path("policy"))
+    assert (manifest.senses.cameras, manifest.joints) == (("cam_high", "cam_wrist"), small.joint_names)
+    run("dataset export data --format lerobot-v2.1 --out exported")
+    assert json.loads(Path("exported/meta/info.json").read_text())["features"]["action"]["shape"] == [7]
 
 
 def test_the_builtin_policy_drives_a_planners_demonstration(inline_workers):

@@ -6,6 +6,7 @@ import numpy as np
 
 from predimem.core.errors import InputError
 from predimem.core.firmware import unstated_firmware
+from predimem.core.hardware import TWIN_ARMS
 from predimem.core.units import Array, Image
 from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import EpisodeInfo, Signals
@@ -30,7 +31,10 @@ class Resimulation:
     def film(self, info: EpisodeInfo, signals: Signals, times: Array, shape: ExportLayout) -> Iterator[list[Image]]:
         if has_changed(info):
             raise InputError(f"the scene of {info.task} has changed since it was generated; generate it again")
-        world, poses = world_of(shape.width, shape.height, slip=info.slip), layout_of(get_task(info.task).scene).qpos
+        # Two arms' commands are given the world's zeros below. A single Piper's world has that arm's.
+        arms = (TWIN_ARMS[1].model_copy(update={"firmware": info.firmware[0]}),) if len(info.firmware) == 1 else ()
+        world = world_of(shape.width, shape.height, slip=info.slip, arms=arms)
+        poses = layout_of(get_task(info.task).scene).qpos
         world.reset(info.task, info.seed or 0)
         signals = with_zeros_of(unstated_firmware(info.joints), info, signals)
         stored = dict(zip(nearest(signals.times, signals.frame_times).tolist(), signals.states, strict=True))

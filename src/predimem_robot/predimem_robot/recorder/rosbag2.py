@@ -36,11 +36,11 @@ PATIENCE = 10.0
 
 
 def record_command(folder: Path, topics: list[str], qos_file: Path) -> list[str]:
-    """With no cache and no chunks, each message goes straight to the file."""
     return [
-        *("ros2", "bag", "record", "--output", str(folder), "--storage", "mcap"),
-        *("--storage-preset-profile", "fastwrite", "--max-cache-size", "0"),
-        *("--qos-profile-overrides-path", str(qos_file), "--regex", f"^({'|'.join(topics)})$"),
+        *("ros2", "bag", "record", "--output", str(folder)),
+        *("--storage-preset-profile", "fastwrite", "--max-cache-size", "0"),  # so a kill loses no cache and no chunk
+        *("--qos-profile-overrides-path", str(qos_file)),  # its own queues hold ten messages
+        *("--topics", *topics),
     ]
 
 
