@@ -51,6 +51,13 @@ def test_the_other_channel_order_can_be_asked_for(images, colours, tmp_path):
     assert next(episode.images("cam_high"))[0, 0] == pytest.approx([0, 0, 230], abs=3)
 
 
+def test_seven_joints_are_not_taken_for_a_single_piper_unless_its_profile_is_given(tmp_path):
+    write_hdf5(tmp_path / "a.hdf5", joints=np.linspace(0, 0.05, 56).reshape(8, 7))
+    _, [unknown] = imported(tmp_path / "a.hdf5", tmp_path / "unknown")
+    _, [piper] = imported(tmp_path / "a.hdf5", tmp_path / "piper", "--profile", "piper")
+    assert (unknown.info.origin.robot, piper.info.origin.robot) == ("", "piper")
+
+
 def test_mobile_aloha_has_its_own_rate_grippers_and_base(tmp_path):
     joints = np.tile([0, -0.96, 1.16, 0, -0.3, 0, 1.0], (8, 2))
     _, [episode] = imported(write_hdf5(tmp_path / "a.hdf5", 8, "padded", joints, (0.3, -0.1)), tmp_path / "out")

@@ -112,6 +112,11 @@ class ReadContext:
     warnings: list[str] = field(default_factory=list)
     assumed: list[str] = field(default_factory=list)
 
+    @property
+    def recognisable(self) -> list[Profile]:
+        """Those that their joints give away. Countless arms have a single Piper's seven, under the same names."""
+        return [profile for profile in self.shipped if len(profile.arms) != 1]
+
     def warn(self, text: str) -> None:
         if (line := printable(text)) not in self.warnings:
             self.warnings.append(line)

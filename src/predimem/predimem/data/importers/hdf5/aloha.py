@@ -130,7 +130,7 @@ def _motion(
 ) -> tuple[JointSeries, list[Array] | None, Profile | None]:
     options, profile = reading.options, reading.options.profile
     if not profile and not viperx:
-        profile = next((each for each in reading.shipped if len(each.joints) == states.width), None)
+        profile = next((each for each in reading.recognisable if len(each.joints) == states.width), None)
     motion, base, _ = rows.motion_of(times, states, actions, profile, reading)
     if viperx and not profile and not states.named:
         names = tuple(f"{side}_{joint}" for side in ("left", "right") for joint in VIPERX)

@@ -42,7 +42,7 @@ def read_data_tools(file: h5py.File, path: Path, reading: ReadContext) -> Source
         raise SourceError(f"it has no follower arm, such as {ARMS}/puppetLeft, and its arms are {listing(present)}")
     count, profile = len(states.values), reading.options.profile
     times = _times(file, count)
-    profile = profile or next((each for each in reading.shipped if len(each.joints) == states.width), None)
+    profile = profile or next((each for each in reading.recognisable if len(each.joints) == states.width), None)
     motion, base, _ = rows.motion_of(times, states, _arms(file, "master", count), profile, reading)
     for name in _members(file, BASE)[:1]:
         base = [access.table(file, f"{BASE}/{name}", count, 3)[:, [0, 2]]] * 2  # forward, sideways and turning

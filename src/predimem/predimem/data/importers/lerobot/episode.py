@@ -108,6 +108,7 @@ def _numbers(table: pa.Table, key: str) -> Array:
 
 def _shipped_profile(names: Sequence[str], robot: str, reading: ReadContext) -> Profile | None:
     fitting = [each for each in reading.shipped if set(each.joint_names) <= set(names)]
+    fitting = [each for each in fitting if each.name == robot or each in reading.recognisable]
     return next((each for each in fitting if each.name == robot), fitting[0] if fitting else None)
 
 
