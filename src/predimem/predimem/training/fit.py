@@ -1,5 +1,7 @@
 """The optimisation loop of every stage and model. After a kill it goes on from its last save as if nothing happened."""
 
+import contextlib
+import gc
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -37,6 +39,17 @@ class Objective:
     validations: int = 5
 
 
+@contextlib.contextmanager
+def _frozen_heap() -> Iterator[None]:
+    """Or each full garbage collection would go through the whole corpus."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+@_frozen_heap()
 def fit(  # noqa: PLR0913
     objective: Objective, placed: DistributedModule, stage: StageRecipe, *, seed: int, state: Path, meter: Meter
 ) -> Scores:
