@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from predimem.core.errors import InputError
 from predimem.core.messages import Observation
@@ -65,6 +66,12 @@ def test_a_labs_policy_gives_the_chunk_that_lerobot_would_and_is_refused_without
     seen = Observation("e", 0, exports.joints_at([0])[0], {"cam_high": IMAGE})
     chunk = policy.act(PolicyRequest(seen, "swing", ROBOT.action_period, 0))
     np.testing.assert_allclose((chunk * SCALE)[:, ORDER], np.load(lab / "chunk.npy"), atol=1e-3)
+
+    weights = safetensors.numpy.load((checkpoint / "model.safetensors").read_bytes())
+    del weights["model.action_head.weight"]
+    safetensors.numpy.save_file(weights, checkpoint / "model.safetensors")
+    with pytest.raises(InputError, match="weights are damaged or incomplete"):
+        find_policy(spec, ROBOT).load()
 
 
 class Annotator(BaseHTTPRequestHandler):

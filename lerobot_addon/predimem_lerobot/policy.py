@@ -1,5 +1,9 @@
 """A LeRobot checkpoint between its own processors. It stays in its own units and order: PrediMem's client converts."""
 
+import contextlib
+import io
+import logging
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +17,7 @@ from lerobot.inference import (
     predict_chunk,
     supports_rtc_inference,
 )
-from lerobot.policies import RTCConfig, make_pre_post_processors, prepare_observation_for_inference
+from lerobot.policies import PreTrainedPolicy, RTCConfig, make_pre_post_processors, prepare_observation_for_inference
 from lerobot.processor import (
     NormalizerProcessorStep,
     RelativeActionsProcessorStep,
@@ -27,6 +31,22 @@ from lerobot.utils.device_utils import auto_select_torch_device
 
 from predimem_lerobot.messages import Fields
 from predimem_lerobot.training_data import TrainingData, statistics
+
+_NOT_LOADED = re.compile(r"(Could not load state dict|Missing key).*")
+
+
+def _load_whole(config: PreTrainedConfig) -> PreTrainedPolicy:
+    """Of weights that are damaged or missing LeRobot only prints or logs a line, and keeps its random ones."""
+    said = io.StringIO()
+    logging.getLogger().addHandler(handler := logging.StreamHandler(said))
+    try:
+        with contextlib.redirect_stdout(said):
+            policy = _load_pretrained_policy(config)
+    finally:
+        logging.getLogger().removeHandler(handler)
+    if found := _NOT_LOADED.search(said.getvalue()):
+        raise ValueError(f"its weights are damaged or incomplete ({found[0]:.200}); copy the checkpoint again")
+    return policy
 
 
 class ChunkPolicy:
@@ -42,7 +62,7 @@ class ChunkPolicy:
             config.temporal_ensemble_coeff = None
         if hasattr(config, "chunk_size"):
             config.n_action_steps = config.chunk_size
-        self._policy = _load_pretrained_policy(config).to(self._device).eval()
+        self._policy = _load_whole(config).to(self._device).eval()
         self._spec = self._policy.chunk_inference_spec()
         self._before, self._after = make_pre_post_processors(
             config, pretrained_path=folder, preprocessor_overrides={"device_processor": {"device": config.device}}
