@@ -93,7 +93,8 @@ def prepare(  # noqa: PLR0913
     if role == "robot":
         if memory_name:
             raise InputError("the memory runs on the GPU's machine; name it there, and give --memory notes here")
-        bank = asked or "keyframes"
+        shared = emulate and planner == "builtin"  # both machines have it; any other name is only a name here
+        bank = registry.find_planner(planner).memory(asked) if shared else asked or "keyframes"
         # The defaults cannot be what the other machine runs for a real robot, and must not go into its results.
         planner, policy = (f"that of {peer}" if n in _DEFAULTS and not emulate else n for n in (planner, policy))
         models = _elsewhere(planner, spec or MemorySpec(), ()), _elsewhere(policy, MemorySpec(), robot.camera_names)

@@ -11,11 +11,12 @@
 #   make_data --suite core --slip --seed 4000 --trials 15 --out data/all/slips
 #   make_data --suite marathon --slip --trials 70 --out data/all/marathon
 #   make_data --task marathon/orders --slip --seed 70 --trials 70 --out data/all/more-orders  # to show every order
-#   predimem train planner data/all --recipe builtin --precision bf16 --compile --out runs/planner
+#   torchrun --nproc-per-node 2 --no-python \
+#     predimem train planner data/all --recipe builtin --precision bf16 --compile --threads 1 --out runs/planner
 memory: notes
 looks: 2
 perturb: 0.5
 emphasis: {twins/breakfast: 0.8, twins/brush-plates: 1.5, twins/pour-twice: 1.5}
 vision: {width: 48, steps: 14000, batch: 128, shift: 2, keyframe_share: 0.4, subtask_weight: 0}
-language: {steps: 12000, batch: 12, tokens: 320, following_weight: 0.3}
+language: {steps: 15000, batch: 12, tokens: 320, following_weight: 0.3}
 noise: {features: 0.2}
