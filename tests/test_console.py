@@ -152,7 +152,7 @@ def test_the_rviz_layout_names_only_topics_that_are_published():
     layout = yaml.safe_load(Path(predimem_console.__file__).with_name("predimem.rviz").read_text())
     shown = [each["Topic"]["Value"] for each in layout["Visualization Manager"]["Displays"] if "Topic" in each]
     cameras = [camera.topic for camera in profiles.find_profile("cobot_magic").cameras]
-    assert shown == [*cameras, image_feeds.RECENT_TOPIC, image_feeds.BANK_TOPIC]
+    assert shown == [*cameras, f"/{image_feeds.RECENT_TOPIC}", f"/{image_feeds.BANK_TOPIC}"]
 
 
 def test_a_generated_episodes_cameras_are_drawn_in_the_label_editor(page, tmp_path):

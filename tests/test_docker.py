@@ -44,7 +44,7 @@ def test_the_robots_image_has_the_tools_of_the_first_run_checklist():
         r"rviz2 -d /opt/predimem/lib/python3.12/site-packages/(\S+)", (ROOT / "docs/install.md").read_text()
     )
     view = yaml.safe_load((ROOT / "src/predimem_console" / shown).read_text())["Visualization Manager"]
-    assert view["Global Options"]["Fixed Frame"] == description.ROOT
+    assert view["Global Options"]["Fixed Frame"] == description.WORKSPACE
 
 
 def test_only_the_recording_service_may_read_a_pedal_and_it_has_all_that_the_robot_has():

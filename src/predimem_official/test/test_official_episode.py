@@ -23,7 +23,7 @@ from predimem.core.settings import MemorySpec, Settings
 from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import Method
 from predimem.planner.loading import NoPlanner
-from predimem.runtime.registry import find_policy
+from predimem.runtime.registry import find_planner, find_policy
 from predimem.runtime.simulator import GuardedSimulator
 from predimem_official import environment as boundary
 from predimem_official.actions import DeltaMotion
@@ -48,7 +48,7 @@ class Rig:
         source = find_policy(policy, PANDA, suite)
         settings = suite.actions.pace(Settings(spec=info.spec))
         method = Method(planner=info, policy=source.info, settings=settings, profile="panda")
-        work = Evaluate(suite, PANDA, None, source, method)
+        work = Evaluate(suite, PANDA, find_planner("none"), source, method)
         pair = planner or NoPlanner(), source.load()
         with (
             mock.patch.object(Evaluate, "load", return_value=pair),

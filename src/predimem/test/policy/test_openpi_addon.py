@@ -66,7 +66,7 @@ def test_the_model_sees_from_our_client_what_it_saw_in_training(addon, tmp_path)
 
     padded = random.normal(size=(50, 32)).astype(np.float32)
     actions = addon.transforms.PiperOutputs(run)({"actions": padded})["actions"]
-    np.testing.assert_array_equal(adapter.targets(actions), padded[:, :16])
+    np.testing.assert_array_equal(adapter.joints.targets(actions), padded[:, :16])
 
 
 @pytest.mark.parametrize(
