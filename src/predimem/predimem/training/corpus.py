@@ -43,7 +43,7 @@ class CorpusEpisode:
     # Training with notes fills in the rest.
     successes: tuple[int, ...] = ()
     noted: NDArray[np.int64] | None = None  # for each frame, which change it shows the cause of, from 1; or 0
-    crucial: tuple[tuple[int, ...], ...] = ()  # groups of frames at which a note is written, or must be read
+    crucial: tuple[tuple[int, ...], ...] = ()  # groups of frames at which a note is written, or memory decides
 
     @classmethod
     def of(cls, info: EpisodeInfo, grid: Grid, subtasks: NDArray[np.int64], first: int = 0) -> "CorpusEpisode":

@@ -118,7 +118,7 @@ class CallSampler:
         self._paraphrases = Paraphrases(recipe.paraphrases, self._subtasks)
         words = network.manifest.notes
         self._packer = Packer(network.layout, self._subtasks, len(recipe.cameras), recipe.prompt.steady, words)
-        self._noted = noted = words and NoteCalls(recipe, words, self._subtasks)
+        self._noted = noted = words and NoteCalls(recipe, words, self._subtasks, (*corpus.training, *rehearsal.clips))
         self._scores = SCORES + NOTE_SCORES if noted else SCORES
 
         def prepared(clip: CorpusEpisode) -> CorpusEpisode:

@@ -34,7 +34,7 @@ from predimem.training.counterfactuals import Counterfactuals
 from predimem.training.recipe import NO_NOISE, BankNoise, NoteRecipe, Recipe
 
 CATCH_UP = 2.5  # windows for which a note that was missed, or set wrongly, is still due
-# A note is written in one call of hundreds, and read in one more. After that the arm gives the answer away.
+# A note is written in one call of hundreds, and a fork taken in another. After that the arm gives the answer away.
 AT_NOTE = 0.4  # the share of sequences that are drawn around such a frame, and of their calls that end just after it
 OWN_EPISODE = 0.3  # the share of sequences that see no frame from before their instruction
 MAX_OTHERS = 6  # notes of other episodes, in one sequence
@@ -81,10 +81,16 @@ class _Passage:
 
 
 class NoteCalls:
-    def __init__(self, recipe: Recipe, words: NoteFormat, subtasks: Sequence[str]) -> None:
+    def __init__(
+        self, recipe: Recipe, words: NoteFormat, subtasks: Sequence[str], clips: Iterable[CorpusEpisode] = ()
+    ) -> None:
+        """`clips` show which changes of subtask are forks, where only memory tells the way. Without them, all are."""
         self._recipe, self._spec, self._words = recipe, recipe.spec.under("notes"), words
         self._catch_up = round(CATCH_UP * recipe.spec.window)
-        self._subtasks = subtasks
+        self._successors: dict[tuple[str, int], set[int]] = defaultdict(set)
+        for clip in clips:
+            for frame, before in _switches(clip):
+                self._successors[before].add(int(clip.subtasks[frame]))
         self._still = [index for index, text in enumerate(subtasks) if text in (WATCH, DONE)]
         self._values = words.values()
         self._counterfactuals = Counterfactuals(words, subtasks)
@@ -122,22 +128,14 @@ class NoteCalls:
         for frame, change in clip.notes:
             key, value = split_change(change)
             values[key] = changed(values.get(key, ""), value)
-            groups[change, values[key] in ("0", "1") and values[key]] += [frame] * (
-                frame >= 0
-            )  # a countdown's end decides
-        written, read = [tuple(frames) for frames in groups.values() if frames], defaultdict(list)
-        for frame in (0, *(np.flatnonzero(np.diff(clip.subtasks)) + 1).tolist()):
-            if (subtask := int(clip.subtasks[frame])) == UNTAUGHT:
-                continue
-            # A subtask that names what only a note can know by now.
-            old = dict(split_change(change) for at, change in clip.notes if at < frame - self._catch_up)
-            told = clip.instruction_at(frame) + (
-                self._subtasks[clip.subtasks[frame - 1]] if clip.subtasks[frame - 1] >= 0 else ""
-            )
-            if any(value in self._subtasks[subtask] and value not in told for value in old.values()):
-                read[subtask].append(frame)
-        # Notes are read less often than they are written, and that is the harder part to learn.
-        return (*written, *[tuple(frames) for frames in read.values()] * max(1, len(written) // max(1, len(read))))
+            end = values[key] in ("0", "1") and values[key]  # of a countdown, which decides
+            groups[change, end] += [frame] * (frame >= 0)
+        written, forks = [tuple(frames) for frames in groups.values() if frames], defaultdict(list)
+        for frame, before in _switches(clip):
+            if len(self._successors[before]) != 1:
+                forks[before, clip.subtasks[frame]].append(frame)
+        # Memory is read less often than it is written, and that is the harder part to learn.
+        return (*written, *[tuple(frames) for frames in forks.values()] * max(1, len(written) // max(1, len(forks))))
 
     def draw(self, clip: CorpusEpisode, rng: np.random.Generator) -> Drawn:
         """A bank, and calls without end that see a start of it."""
@@ -287,7 +285,18 @@ class NoteCalls:
                 rested = frame + late + (rng.integers(-1, 2) if rng.random() < noise.jitter else 0)
                 age = round(max(0, seen - rested) * self._spec.period, 3) if own else EARLIER
                 notes[key] = Note(key, shown, frame, age)
-        return list(notes.values())[-MAX_NOTES:], list(due.values())[:MAX_CHANGES]
+        listed = list(notes.values())[-MAX_NOTES:]
+        if noise.other_notes:  # in a short episode, an old note's place in the list would give away which is asked for
+            listed.sort(key=lambda note: rng.random() if note.age == EARLIER else 1)
+        return listed, list(due.values())[:MAX_CHANGES]
+
+
+def _switches(clip: CorpusEpisode) -> Iterator[tuple[int, tuple[str, int]]]:
+    """The frame at which each subtask falls due, with its instruction and the subtask before it, or -1."""
+    for span in clip.spans:
+        before = np.append(-1, clip.subtasks[span][:-1])
+        for at in np.flatnonzero((clip.subtasks[span] != before) & (clip.subtasks[span] != UNTAUGHT)).tolist():
+            yield span[at], (clip.instruction_at(span.start), int(before[at]))
 
 
 def _status(clip: CorpusEpisode, frames: range) -> Status:
