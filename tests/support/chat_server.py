@@ -40,10 +40,12 @@ class Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(OSError):
             reply(self) if callable(reply) else self.answer(*reply)
 
-    def answer(self, status, body, pause=0.0):
+    def answer(self, status, body, pause=0.0, retry_after=0):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(data)))
+        if retry_after:
+            self.send_header("Retry-After", str(retry_after))
         self.end_headers()
         for piece in [data[at : at + 1] for at in range(len(data))] if pause else [data]:
             self.server.over.wait(pause)

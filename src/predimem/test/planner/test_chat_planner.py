@@ -35,6 +35,7 @@ QUERY = Query("Pour twice.", FRAMES[:1], FRAMES[2:7])
 
 
 GOOD = completion(format_reply("pour", [2]))
+FULL = 500, {"error": {"message": "CUDA out of memory"}}
 
 
 def test_a_request_has_the_frames_in_order_the_schema_and_the_key(monkeypatch):
@@ -110,6 +111,14 @@ def test_a_silent_or_trickling_server_meets_the_deadline_and_its_late_reply_is_n
         with pytest.raises(ChatServerError, match="did not answer in time"):
             planner.plan(QUERY)
         assert planner.plan(QUERY).subtask == "stir"
+
+
+def test_a_retry_that_meets_the_deadline_still_names_the_servers_fault():
+    with Server(GOOD, FULL, lambda h: h.server.over.wait()) as server:
+        planner = find_planner(f"{server.url}?timeout=3").load()
+        planner.plan(QUERY)
+        with pytest.raises(ChatServerError, match=r"did not answer in time.*500: 'CUDA out of memory'"):
+            planner.plan(QUERY)
 
 
 def test_parameters_that_a_hosted_model_refuses_are_replaced():
@@ -269,15 +278,14 @@ def test_a_served_planners_bank_stays_within_the_images_that_vllm_takes():
         ((200, b" " * (2 << 20)), ChatServerError, "more than the limit"),
         ((401, {"error": {"message": f"bad key {KEY}"}}), ChatServerError, "put its key in PREDIMEM_PLANNER_KEY"),
         ((400, {"error": {"message": f"{KEY}\nmay send 1 image"}}), ChatServerError, "may send 1 image"),
-        ((500, {"error": {"message": "CUDA out of memory"}}), ChatServerError, "500: 'CUDA out of memory'"),
+        (lambda h: h.answer(*FULL, retry_after=3600), ChatServerError, "500: 'CUDA out of memory'"),
         ((307, b""), ChatServerError, "answered 307"),
     ],
 )
 def test_a_bad_reply_is_one_line_without_the_key(monkeypatch, reply, kind, cause):
     monkeypatch.setenv("PREDIMEM_PLANNER_KEY", KEY)
-    patience = 2 if reply[0] == 500 else 60
     with Server(reply) as server, pytest.raises(kind, match=cause) as caught:
-        find_planner(f"{server.url}?timeout={patience}&warmup={patience}").load().plan(QUERY)
+        find_planner(f"{server.url}?timeout=60").load().plan(QUERY)
     assert KEY not in str(caught.value)
     assert "\n" not in str(caught.value)
 

@@ -33,6 +33,10 @@ class _PassingError(ChatServerError):
     pause = 0.0  # that the server asks for
 
 
+class _LateError(ChatServerError):
+    """The deadline passed during a try."""
+
+
 class ChatClient:
     def __init__(self, address: ChatAddress) -> None:
         self._address = address
@@ -42,11 +46,14 @@ class ChatClient:
     def request(self, route: str, body: object, deadline: float) -> Any:
         """GET where there is no body. `deadline` is on `time.monotonic`."""
         data, pause = None if body is None else json.dumps(body).encode(), FIRST_PAUSE
+        earlier = ""
         while True:
             try:
                 return self._try(route, data, deadline)
+            except _LateError as error:  # a last try has little time, so the one before may know better
+                raise ChatServerError(f"{error}{earlier}") from None
             except _PassingError as error:
-                wait = max(pause, error.pause)
+                wait, earlier = max(pause, error.pause), f". Before that, {error}"
                 if time.monotonic() + wait >= deadline:
                     raise ChatServerError(str(error)) from None
                 time.sleep(wait)
@@ -74,9 +81,7 @@ class ChatClient:
             raise ChatServerError(f"{name} is not trusted ({error.verify_message}); set SSL_CERT_FILE") from None
         except (OSError, http.client.HTTPException) as error:
             if time.monotonic() >= deadline:
-                raise ChatServerError(
-                    f"{name} did not answer in time; check it, or raise timeout= in its URL"
-                ) from None
+                raise _LateError(f"{name} did not answer in time; check it, or raise timeout= in its URL") from None
             raise _PassingError(f"cannot reach {name} ({self.quote(error)}); check that it runs") from None
         try:
             fields = json.loads(content)
