@@ -28,6 +28,7 @@ from aloha_bringup.control import packages
 from aloha_bringup.recording import ROSBAG2
 from predimem import load_report, read_journal
 from predimem.core import marks
+from predimem.core.errors import InputError
 from predimem.core.images import decode_compressed, encode_jpeg
 from predimem.core.messages import Frame, JointReading
 from predimem.data.episode import open_dataset
@@ -262,25 +263,39 @@ def test_ros2_bag_opens_the_sample_of_our_bags():
     assert "Topic: /predimem/marks | Type: std_msgs/msg/String" in shown
 
 
-@pytest.mark.parametrize("works", [True, False])
-def test_ros2_bag_record_writes_the_bag_or_no_episode_starts(tmp_path, monkeypatch, works):
-    real = not packages.missing(ROSBAG2) and shutil.which("ros2")
-    peer = f'exec "{real}" "$@"' if real else f'exec "{sys.executable}" "{SUPPORT / "fake_rosbag2.py"}" "$@"'
-    (tmp_path / "ros2").write_text(f"#!/bin/sh\n{peer if works else 'exit 3'}\n")
+def with_ros2(tmp_path, monkeypatch, script):
+    """A folder for bags."""
+    (tmp_path / "ros2").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "ros2").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    kinds, out = {topics.COMMANDS: cdr.JOINTS}, tmp_path / "bags"
-    out.mkdir()
+    (tmp_path / "bags").mkdir()
+    return tmp_path / "bags"
+
+
+def prepared(writer):
+    while writer.prepare():  # it has a deadline of its own
+        time.sleep(0.05)
+    return writer
+
+
+def test_a_ros2_bag_record_that_fails_ends_the_recorder_at_once(tmp_path, monkeypatch):
+    out = with_ros2(tmp_path, monkeypatch, "exit 3")
+    with Rosbag2Writer(out, {topics.COMMANDS: cdr.JOINTS}) as writer, pytest.raises(InputError, match="status 3"):
+        prepared(writer)
+    assert not list(out.iterdir())
+
+
+def test_ros2_bag_record_writes_the_bag(tmp_path, monkeypatch):
+    real = not packages.missing(ROSBAG2) and shutil.which("ros2")
+    peer = f'exec "{real}" "$@"' if real else f'exec "{sys.executable}" "{SUPPORT / "fake_rosbag2.py"}" "$@"'
+    kinds, out = {topics.COMMANDS: cdr.JOINTS}, with_ros2(tmp_path, monkeypatch, peer)
     sent = [cdr.joints(stamp, {"joint": 0.5}) for stamp in range(50)]
     with Rosbag2Writer(out, kinds) as writer:
-        while (blocker := writer.prepare()).startswith("waiting"):  # it has a deadline of its own
-            time.sleep(0.05)
-        bag = writer.open(out / "episode-000001", kinds)
+        bag = prepared(writer).open(out / "episode-000001", kinds)
         for data in sent:
             bag.write(topics.COMMANDS, 0, data, 0)
         bag.close()
-    assert blocker == ("" if works else "ros2 bag record exited with status 3; see the recorder's log")
     assert [path.name for path in out.iterdir()] == ["episode-000001"]
     commands = stored(out / "episode-000001")[topics.COMMANDS]
     assert [command.header.stamp.nanosec for command in commands] == list(range(50))

@@ -18,7 +18,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("verb", nargs=2)
     parser.add_argument("--topics", nargs="+", required=True)
-    for flag in ("output", "storage-preset-profile", "max-cache-size", "qos-profile-overrides-path"):
+    for flag in ("output", "storage-config-file", "max-cache-size", "qos-profile-overrides-path"):
         parser.add_argument(f"--{flag}", required=True)
     given = parser.parse_args()
     terms = yaml.safe_load(Path(given.qos_profile_overrides_path).read_text())

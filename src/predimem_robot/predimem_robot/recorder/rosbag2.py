@@ -18,11 +18,12 @@ import rclpy
 import yaml
 from geometry_msgs.msg import TwistStamped
 from rclpy.duration import Duration
+from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from predimem.core.children import ChildProcess
-from predimem.core.errors import PrediMemError
+from predimem.core.errors import InputError, PrediMemError
 from predimem.data.recording import cdr
 from predimem.data.recording.bag import METADATA, Bag, McapBag
 from predimem_robot.recorder.subscriptions import TYPES
@@ -33,13 +34,14 @@ DEPTH = 1000  # messages, on both sides
 STARTUP = 30.0  # seconds
 SETTLE = 0.3  # seconds for its side of a match to be complete, and for its queues to empty
 PATIENCE = 10.0
+CHUNK = 16_384  # bytes, which a kill can lose. A file without chunks would have no index.
 
 
-def record_command(folder: Path, topics: list[str], qos_file: Path) -> list[str]:
+def record_command(folder: Path, topics: list[str], settings: Path) -> list[str]:
     return [
         *("ros2", "bag", "record", "--output", str(folder)),
-        *("--storage-preset-profile", "fastwrite", "--max-cache-size", "0"),  # so a kill loses no cache and no chunk
-        *("--qos-profile-overrides-path", str(qos_file)),  # its own queues hold ten messages
+        *("--storage-config-file", str(settings / "mcap.yaml"), "--max-cache-size", "0"),
+        *("--qos-profile-overrides-path", str(settings / "qos.yaml")),  # its own queues hold ten messages
         *("--topics", *topics),
     ]
 
@@ -51,7 +53,6 @@ class Rosbag2Writer(contextlib.ExitStack):
         self.name = "ros2"
         self._out = out
         self._next: _Recording | None = None
-        self._failure = ""
         self._domain = self.enter_context(private_domain())
         context = rclpy.Context()
         with network.confined():
@@ -63,25 +64,22 @@ class Rosbag2Writer(contextlib.ExitStack):
         self._publishers = {
             t: node.create_publisher(types[k], namespace + t, QoSProfile(depth=DEPTH)) for t, k in kinds.items()
         }
-        self._qos_file = Path(self.enter_context(tempfile.TemporaryDirectory())) / "qos.yaml"
+        self._settings = Path(self.enter_context(tempfile.TemporaryDirectory()))
         terms = {"history": "keep_last", "depth": DEPTH, "reliability": "reliable", "durability": "volatile"}
-        self._qos_file.write_text(yaml.safe_dump({namespace + topic: dict(terms) for topic in kinds}), encoding="utf-8")
+        for name, fields in {"qos": {namespace + t: dict(terms) for t in kinds}, "mcap": {"chunkSize": CHUNK}}.items():
+            (self._settings / f"{name}.yaml").write_text(yaml.safe_dump(fields), encoding="utf-8")
         self.callback(self._drop_next)
 
     def prepare(self) -> str:
-        if self._failure:
-            return self._failure
         if self._next is None:
             # The last one's subscriptions must not be taken for the next one's.
             if any(publisher.get_subscription_count() for publisher in self._publishers.values()):
                 return "waiting for ros2 bag record to end"
-            self._next = _Recording(self._out, self._publishers, self._qos_file, self._domain)
+            self._next = _Recording(self._out, self._publishers, self._settings, self._domain)
         try:
             return "" if self._next.ready() else "waiting for ros2 bag record"
-        except PrediMemError as error:
-            self._failure = str(error)
-            self._drop_next()
-            return self._failure
+        except PrediMemError as error:  # it would fail again, so the recorder is not restarted
+            raise InputError(f"{error}; mend rosbag2, or choose the writer builtin") from None
 
     def open(self, folder: Path, kinds: Mapping[str, str]) -> Bag:
         """A goal may come before `ros2 bag record` is up again, and its episode must not be lost."""
@@ -101,7 +99,7 @@ class Rosbag2Writer(contextlib.ExitStack):
 class _Recording:
     """It starts in a hidden folder, which moves to the episode's place and leaves a link for the metadata."""
 
-    def __init__(self, out: Path, publishers: Mapping[str, rclpy.publisher.Publisher], qos: Path, domain: int) -> None:
+    def __init__(self, out: Path, publishers: Mapping[str, Publisher], settings: Path, domain: int) -> None:
         self.matched = 0.0
         self._publishers = publishers
         self._scratch = Path(tempfile.mkdtemp(prefix=".recording-", dir=out))
@@ -109,7 +107,7 @@ class _Recording:
         self._sent: Counter[str] = Counter()
         self._started = time.monotonic()
         command, environment = (
-            record_command(self._bag, [publisher.topic_name for publisher in publishers.values()], qos),
+            record_command(self._bag, [publisher.topic_name for publisher in publishers.values()], settings),
             os.environ | network.environment(domain),
         )
         self._process = ChildProcess(command, env=environment, death_signal=signal.SIGINT)  # which finishes the bag
@@ -132,7 +130,7 @@ class _Recording:
 
     def flush(self) -> None:
         if (status := self._process.poll()) is not None:
-            raise PrediMemError(f"ros2 bag record exited with status {status}; see the recorder's log")
+            raise PrediMemError(f"ros2 bag record exited with status {status}, as the recorder's log shows")
 
     def close(self) -> None:
         for publisher in self._publishers.values():
