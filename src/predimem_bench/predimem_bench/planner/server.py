@@ -7,7 +7,7 @@ from predimem.core.errors import InputError
 from predimem.core.protocols import Query
 from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.completions import Completions, tokens_in
-from predimem.planner.chat.pictured import image_parts, messages
+from predimem.planner.chat.vision_chat import image_parts, messages
 from predimem.planner.network import Network
 from predimem.planner.prompt import user_content
 from predimem_bench.planner.answers import Said

@@ -13,7 +13,7 @@ from predimem.planner.answer import allowed_subtasks, read_answer
 from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.briefing import briefed_content
 from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
-from predimem.planner.chat.pictured import PicturedChat, image_parts, object_schema
+from predimem.planner.chat.vision_chat import VisionChat, image_parts, object_schema
 from predimem.planner.note_format import NoteFormat
 from predimem.planner.prompt import check_instruction, user_content
 
@@ -45,7 +45,7 @@ class ChatPlanner:
         self._manifest, self._read = address.manifest().limited_to(subtasks), read
         self.least_latency = self._manifest.least_latency
         server = Completions(address, timeout)
-        self._chat, self._client = PicturedChat(address, server), server.client
+        self._chat, self._client = VisionChat(address, server), server.client
         self._fitted = 0  # the most keyframes that the server has taken
         self._pictures: dict[tuple[str, int], list[Json]] = {}  # by episode too: `swap` mixes them
 

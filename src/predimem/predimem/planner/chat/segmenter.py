@@ -11,7 +11,7 @@ from predimem.planner.answer import read_object
 from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.briefing import camera_order, listing
 from predimem.planner.chat.completions import Completions, Json, PromptTooLongError
-from predimem.planner.chat.pictured import PicturedChat, image_parts, object_schema
+from predimem.planner.chat.vision_chat import VisionChat, image_parts, object_schema
 from predimem.planner.prompt import text_part
 
 IMAGES = 32  # in a call, unless the server takes fewer
@@ -35,7 +35,7 @@ class Segmenter:
     def __init__(self, address: ChatAddress, timeout: float, subtasks: Sequence[str]) -> None:
         self._manifest, self._allowed = address.manifest(), tuple(subtasks)
         self._server = Completions(address, timeout, TOKENS)
-        self._chat = PicturedChat(address, self._server)
+        self._chat = VisionChat(address, self._server)
         self._size = max(2, IMAGES // len(self._manifest.cameras))  # frames in a call
         self._wordings: Counter[str] = Counter()
 

@@ -2,8 +2,8 @@
 #
 #   make_data --task marathon/recover --slip --seed 140 --trials 160 --out data/all/yet-more-recover
 #   make_data --task marathon/fetch --slip --seed 140 --trials 50 --out data/all/yet-more-fetch
-#   rm runs/planner/rehearsal.npz  # the episodes themselves are at hand
-#   predimem train planner data/all --model runs/planner --recipe builtin-second \
+#   rm runs/first/rehearsal.npz  # the episodes themselves are at hand
+#   predimem train planner data/all --model runs/first --recipe builtin-second \
 #     --precision bf16 --compile --threads 1 --out runs/builtin
 looks: 2
 emphasis:

@@ -12,7 +12,7 @@
 #   make_data --suite marathon --slip --trials 70 --out data/all/marathon
 #   make_data --task marathon/orders --slip --seed 70 --trials 70 --out data/all/more-orders  # to show every order
 #   torchrun --nproc-per-node 2 --no-python \
-#     predimem train planner data/all --recipe builtin --precision bf16 --compile --threads 1 --out runs/planner
+#     predimem train planner data/all --recipe builtin --precision bf16 --compile --threads 1 --out runs/first
 memory: notes
 looks: 2
 perturb: 0.5
