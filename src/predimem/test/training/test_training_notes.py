@@ -127,7 +127,8 @@ def test_an_old_note_is_also_shown_with_other_values_and_the_answer_follows_it()
     clip = CorpusEpisode(0, "Ann wants tea.", np.repeat([2, 0, 1, 0, 2, 0], 5), (0,), instructions=later, notes=notes)
     words = NoteFormat(changes=("ann: jam", "ann: tea", "bob: jam", "bob: tea"))
     exact = RECIPE.model_copy(update={"noise": NO_NOISE})
-    noted, rng, seen = NoteCalls(exact, words, subtasks), np.random.default_rng(0), Counter()
+    other = replace(clip, instruction="Ann wants jam.", subtasks=np.repeat([1, 0, 1, 0, 1, 0], 5))
+    noted, rng, seen = NoteCalls(exact, words, subtasks, [clip, other]), np.random.default_rng(0), Counter()
     for _ in range(200):
         for call in islice(noted.draw(noted.prepared(clip), rng)[1], 4):
             if call.status and 20 <= call.recent[-1] < 25:
@@ -137,6 +138,24 @@ def test_an_old_note_is_also_shown_with_other_values_and_the_answer_follows_it()
             else:
                 assert call.subtask == clip.subtasks[call.recent[-1]]
     assert seen["tea"] > seen["jam"] > 10
+
+
+def test_calls_gather_at_a_fork_and_not_where_the_next_subtask_is_always_the_same():
+    subtasks = ["done", "lift the left cup", "lift the right cup", "watch"]
+    clips = [CorpusEpisode(0, "Find it.", np.repeat([3, cup, 0], 100), (0,)) for cup in (1, 2)]
+    noted, rng = NoteCalls(RECIPE, NoteFormat(changes=("a: b",)), subtasks, clips), np.random.default_rng(0)
+    clip = noted.prepared(clips[0])
+    ends = Counter(call.recent[-1] // 5 * 5 for _ in range(300) for call in islice(noted.draw(clip, rng)[1], 4))
+    assert ends[100] > 3 * ends[200] > 0
+
+
+def test_the_order_of_old_notes_tells_nothing():
+    notes = ((2, "ann: tea"), (6, "bob: jam"))
+    clip = CorpusEpisode(0, "Listen.", np.zeros(40, np.int64), (0,), instructions=((10, "Serve."),), notes=notes)
+    noted, rng = NoteCalls(RECIPE, NoteFormat(changes=("ann: tea", "bob: jam")), ["done"]), np.random.default_rng(0)
+    calls = (next(noted.draw(noted.prepared(clip), rng)[1]) for _ in range(100))
+    orders = {tuple(note.key for note in call.notes) for call in calls if call.instruction == "Serve." and call.status}
+    assert orders == {("ann", "bob"), ("bob", "ann")}
 
 
 def test_a_small_planner_reads_a_note_as_one_token_and_other_text_as_text(corpus, words):
