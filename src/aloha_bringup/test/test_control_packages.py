@@ -115,6 +115,12 @@ def test_the_state_publisher_gets_the_urdf_whole(start):
     assert [node.resolve_topic_name(topic) for topic in ("joint_states", "/tf")] == ["/arms/now", "/tf"]
 
 
+def test_the_state_publisher_skips_no_reading_of_the_joints(start):
+    limit = start(controllers.state_publisher(PROFILE, "")).get_parameter("publish_frequency").value
+    assert isinstance(limit, float), "it refuses a whole number"
+    assert 2 * PROFILE.rates.command <= limit <= 1000  # readings come unevenly, and it refuses more
+
+
 def test_other_packages_follow_the_namespace(start, install, tmp_path):
     profile = with_cameras(("orbbec", "A1")).under("/a")
     camera, publisher = map(start, (*cameras.drivers(profile, "/a"), controllers.state_publisher(profile, "", "/a")))

@@ -40,7 +40,8 @@ def state_publisher(profile: Profile, urdf: str, namespace: str = "") -> Program
         executable="robot_state_publisher",
         name="robot_state_publisher",
         namespace=namespace or "/",
-        parameters={"robot_description": urdf},
+        # Its highest rate passes every reading on. The default, 20 Hz, misplaces a moving wrist camera by millimetres.
+        parameters={"robot_description": urdf, "publish_frequency": 1000.0},
         # Each robot has a tree of its own, with the same frames, as Nav2 has it.
         remappings={"joint_states": profile.topics.joint_states, "/tf": "tf", "/tf_static": "tf_static"},
     )
