@@ -62,7 +62,7 @@ def run_node(name: str, build: Callable[[Member], Callable[[], NodeStatus]], *, 
     Args:
         urgent: On a robot it runs at real-time priority, and a signal ends it only when its `graceful_exit` is done.
     """
-    graceful_exit = GracefulExit()
+    graceful_exit, signalled = GracefulExit(), watch_signals()
     with confined_or_exit():
         rclpy.init(args=[*sys.argv, *_OWN_CLOCK], signal_handler_options=SignalHandlerOptions.NO if urgent else None)
         if urgent:
@@ -84,7 +84,7 @@ def run_node(name: str, build: Callable[[Member], Callable[[], NodeStatus]], *, 
         pass
     except Exception as error:
         # A signal shuts the context down in the middle of anything, and what fails then is no fault.
-        if rclpy.ok():
+        if not signalled():
             if not isinstance(error, PrediMemError):
                 raise
             print(f"error: {error}", file=sys.stderr)
@@ -93,6 +93,23 @@ def run_node(name: str, build: Callable[[Member], Callable[[], NodeStatus]], *, 
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes from the terminal, and again from the launcher
         node.destroy_node()
         rclpy.try_shutdown()
+
+
+def watch_signals() -> Callable[[], bool]:
+    """Goes before `rclpy.init`, and returns what says whether a signal has come.
+
+    `rclpy.ok` alone may not know yet: a thread shuts the context down, and meanwhile rclpy can turn Ctrl-C's
+    `KeyboardInterrupt` into another error.
+    """
+    interrupted = False
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    return lambda: interrupted or not rclpy.ok()
 
 
 @contextlib.contextmanager

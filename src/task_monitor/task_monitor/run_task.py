@@ -19,7 +19,7 @@ from predimem_interfaces.msg import DriverStatus
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.graph import BAD_INPUT
-from predimem_ros.process import confined_or_exit, exit_after_grace
+from predimem_ros.process import confined_or_exit, exit_after_grace, watch_signals
 from task_monitor.client import TaskClient, Watcher
 from task_monitor.operator import Operator, SelfArming
 
@@ -65,7 +65,7 @@ def _parse() -> argparse.Namespace:
 
 
 def main() -> None:
-    arguments = _parse()
+    arguments, signalled = _parse(), watch_signals()
     with confined_or_exit():
         rclpy.init()
         exit_after_grace()
@@ -83,7 +83,7 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else 1)
     except (KeyboardInterrupt, ExternalShutdownException, RuntimeError):
-        if rclpy.ok():  # otherwise a signal has shut the context down
+        if not signalled():
             raise
     finally:
         client.close()
