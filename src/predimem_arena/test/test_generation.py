@@ -18,13 +18,13 @@ from predimem.core.settings import MemorySpec, Settings
 from predimem.core.units import SECOND
 from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import clips_of, spans_of
+from predimem.data.generated import seeds_from
 from predimem_arena.experts.grasping import antipodal
 from predimem_arena.experts.grasping.choice import GraspChooser
 from predimem_arena.experts.grasping.proposals import COLUMNS
 from predimem_arena.generation import task_copies
 from predimem_arena.generation.demonstrations import Demonstrator
 from predimem_arena.generation.execution import SkillExecutor
-from predimem_arena.generation.job import seeds_from
 from predimem_arena.generation.renderer import scene_digest
 from predimem_arena.generation.rollout import roll_out
 from predimem_arena.generation.summary import summarise

@@ -19,11 +19,12 @@ from predimem.core.errors import AnswerError, InputError, PrediMemError
 from predimem.core.files import write_atomically
 from predimem.core.images import encode_png
 from predimem.core.messages import DONE, WATCH
+from predimem.data.generated import seeds_from
 from predimem.planner.chat.address import ChatAddress
 from predimem.planner.chat.completions import Completions, Json
 from predimem_arena.generation import task_copies
 from predimem_arena.generation.demonstrations import SLIPS
-from predimem_arena.generation.job import GenerateJob, seeds_from
+from predimem_arena.generation.job import GenerateJob
 from predimem_arena.generation.renderer import world_of
 from predimem_arena.sim import robot_mjcf
 from predimem_arena.sim.placement import draw_fact
