@@ -8,6 +8,7 @@
 
   <exec_depend>predimem</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
 
   <export>

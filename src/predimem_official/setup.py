@@ -9,5 +9,10 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/predimem_official"]),
         ("share/predimem_official", ["package.xml"]),
     ],
-    entry_points={"predimem.suites": ["official = predimem_official.suite:OfficialSuite"]},
+    entry_points={
+        "predimem.planners": ["oracle-panda = predimem_official.expert.models:OracleSource"],
+        "predimem.policies": ["skills-panda = predimem_official.expert.models:SkillsSource"],
+        "predimem.suites": ["official = predimem_official.suite:OfficialSuite"],
+        "predimem.renderers": ["official = predimem_official.generation.renderer:draw"],
+    },
 )

@@ -34,6 +34,7 @@ class OffScreenRenderEnv:
         print("libraries chatter on standard output")
         (ROOT / "evaluation_benchmark/libero_fork/libero/assets/table.png").read_bytes()
         self.sim = self.env = self
+        self.model = SimpleNamespace(body_names=())
         self._cameras = use_camera_obs
 
     def seed(self, seed):

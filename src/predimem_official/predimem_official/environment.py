@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from predimem.core.children import ChildProcess
 from predimem.core.errors import InputError
 from predimem.core.jobs.worker import CrashError
+from predimem.core.profile import ImageSize
 from predimem.core.units import Array, Image
 from predimem_official import inside
 from predimem_official.checkout import PYTHON_VARIABLE, Checkout, find_python
@@ -22,10 +23,11 @@ from predimem_official.inside import host
 from predimem_official.inside.evaluators import SETTLING
 from predimem_official.inside.line import Line
 from predimem_official.protocols import PROTOCOLS, ScoringProtocol
+from predimem_official.snapshot import BODIES, STATE_VALUES
 
 CAMERAS = tuple(host.CAMERAS)
 SIDE = host.SIDE
-STATE_VALUES, ACTION_VALUES = 8, 7
+ACTION_VALUES = 7
 SLOW_DEADLINE, DEADLINE = 600.0, 120.0  # seconds: to start or to reset, and for anything else
 
 # Loads the package by its path. With its parent folder on sys.path, that Python could import our NumPy.
@@ -49,6 +51,13 @@ class Standing:
     over: bool = False
     success: bool = False
     violation: str = ""
+    bodies: Array = field(default_factory=lambda: np.empty(0))  # for the expert, never for a learned model
+    configuration: Array = field(default_factory=lambda: np.empty(0))  # to `draw` it from
+
+    @property
+    def values(self) -> Array:
+        """Those of a `Snapshot`."""
+        return np.append(self.state, self.bodies)
 
 
 class Environment:
@@ -80,17 +89,29 @@ class Environment:
         self.closed = True
         self._open.close()
 
-    def reset(self, task: int, seed: int, steps: int) -> Standing:
-        """Seeds, resets and settles the scene, for an episode of at most `steps`."""
-        fields, _ = self._ask({"op": "reset", "task": task, "seed": seed, "steps": steps}, SLOW_DEADLINE)
+    def reset(self, task: int, seed: int, steps: int, *, fast: bool = False) -> Standing:
+        """Seeds, resets and settles the scene, for an episode of at most `steps`.
+
+        `fast` is for training data: nothing can be rendered, and the arm moves nearly, not exactly, as upstream's.
+        """
+        episode = {"task": task, "seed": seed, "steps": steps, "bodies": list(BODIES.values()), "fast": fast}
+        fields, data = self._ask({"op": "reset", **episode}, SLOW_DEADLINE)
         self.stages, self.prompt = tuple(fields.pop("stages")), fields.pop("prompt")
-        return self._standing(fields)
+        return self._standing(fields, data)
 
     def step(self, action: Array) -> Standing:
-        return self._standing(self._ask({"op": "step", "actions": [action.tolist()]})[0])
+        return self._standing(*self._ask({"op": "step", "actions": [action.tolist()]}))
 
     def render(self, camera: str) -> Image:
         return np.frombuffer(self._ask({"op": "render", "camera": camera})[1], np.uint8).reshape(SIDE, SIDE, 3)
+
+    def draw(self, task: int, configuration: Array, camera: str, size: ImageSize) -> Image:
+        """A cheap picture of a state, for training. A process that draws these must `render` nothing."""
+        request = {"op": "draw", "task": task, "camera": camera, "size": (size.width, size.height)}
+        _, data = self._ask(request, SLOW_DEADLINE, np.asarray(configuration, np.float64).tobytes())
+        if not data:
+            raise InputError(f"a stored state does not fit the checkout's scene of task {task}; generate it again")
+        return np.frombuffer(data, np.uint8).reshape(size.height, size.width, 3)
 
     def locate(self, body: str) -> Array:
         """For scripts, never for a model."""
@@ -130,17 +151,20 @@ class Environment:
                 f"cannot run {self._python}: {error.strerror}; name a Python in {PYTHON_VARIABLE}"
             ) from None
 
-    def _standing(self, fields: dict[str, Any]) -> Standing:
+    def _standing(self, fields: dict[str, Any], data: bytes) -> Standing:
         state = np.array(fields.pop("state"), np.float64)
         if state.shape != (STATE_VALUES,) or not np.isfinite(state).all():
             raise self._crash(f"gave the state {state.tolist()}")
-        return Standing(state, **fields)
+        bodies, configuration = np.split(np.frombuffer(data), [fields.pop("bodies")])
+        return Standing(state, **fields, bodies=bodies, configuration=configuration)
 
-    def _ask(self, request: dict[str, Any], deadline: float | None = None) -> tuple[dict[str, Any], bytes]:
+    def _ask(
+        self, request: dict[str, Any], deadline: float | None = None, data: bytes = b""
+    ) -> tuple[dict[str, Any], bytes]:
         if self.closed:
             raise self._crash("has ended")
         with contextlib.suppress(OSError):  # the answer says how it died
-            self._line.send(request)
+            self._line.send(request, data)
         return self._hear(deadline or DEADLINE)
 
     def _hear(self, deadline: float) -> tuple[dict[str, Any], bytes]:

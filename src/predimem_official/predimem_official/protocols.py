@@ -9,6 +9,7 @@ from predimem.core.units import SECOND
 RATE = 20  # steps a second
 STEP = SECOND // RATE
 FIRST_DEMONSTRATED_SEED = 100  # of the authors' dataset
+EVALUATION_SEEDS = range(50, 200)  # both protocols', with room for more trials; we generate none of them
 
 _DRAWERS, _MICROWAVES = (4, 5, 11, 12, 13, 14, 17), (20, 21, 22, 23, 24)
 _FALLS = "an item often falls off the cabinet by itself"

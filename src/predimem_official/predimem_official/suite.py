@@ -20,8 +20,9 @@ from predimem.runtime.suite import Listing, Suite, TaskInfo
 from predimem_official import doctor
 from predimem_official.actions import HandDeltas
 from predimem_official.checkout import ROOT_VARIABLE, Checkout
-from predimem_official.environment import CAMERAS, SIDE, STATE_VALUES, Benchmark, Environment
+from predimem_official.environment import CAMERAS, SIDE, Benchmark, Environment
 from predimem_official.protocols import FIRST_DEMONSTRATED_SEED, RATE, STEP, ScoringProtocol, get_protocol
+from predimem_official.snapshot import STATE_VALUES
 from predimem_official.tasks import NAMES, SUITE, name_of, number_of, read_tasks
 from predimem_official.world import OfficialReferee, OfficialSimulator
 

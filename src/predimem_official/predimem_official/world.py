@@ -12,6 +12,7 @@ from predimem.core.units import NEVER, Array, Image, to_ns
 from predimem.runtime.simulator import Simulator
 from predimem_official.environment import ACTION_VALUES, CAMERAS, Benchmark, Environment, Standing
 from predimem_official.protocols import RATE, STEP
+from predimem_official.snapshot import Snapshot
 from predimem_official.tasks import name_of, number_of, read_tasks
 
 
@@ -89,15 +90,20 @@ class OfficialReferee:
     """Upstream's code has judged the step already, beside the simulator."""
 
     def update(self, state: SimState) -> Progress:
-        finished, over, success, *letters = map(int, state.values)
+        finished, over, success, *letters = map(int, state.values[1 + int(state.values[0]) :])
         violation, *stages = "".join(map(chr, letters)).split("\n")
         return Progress(tuple(stages), finished, violation, bool(success), own_rules=True, over=bool(over))
+
+
+def snapshot_of(state: SimState) -> Snapshot:
+    return Snapshot(state.values[1 : 1 + int(state.values[0])])
 
 
 def _pack(standing: Standing, stages: tuple[str, ...]) -> Array:
     """A state has only numbers, so the words go as code points."""
     words = "\n".join((standing.violation, *stages))
-    return np.array([standing.finished, standing.over, standing.success, *map(ord, words)], np.float64)
+    verdict = [standing.finished, standing.over, standing.success, *map(ord, words)]
+    return np.concatenate([[len(standing.values)], standing.values, verdict])
 
 
 def _only(commands: list[Array]) -> Array:

@@ -104,6 +104,29 @@ def test_what_cannot_be_played_is_refused(run, tmp_path, arguments, words):
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.parametrize(
+    ("protocol", "arguments", "words"),
+    [
+        ("paper", "--suite official --seed 0", "seeds 50 to 199 are for"),
+        ("paper", "--task official/4 --seed 199 --trials 1", "seeds 50 to 199 are for"),
+        ("paper", "--suite official --grasps skills", "--grasps is not for the official suite"),
+        ("paper", "--suite official --policy builtin", "--policy is not for the official suite"),
+        ("paper", "--suite official --camera cam_high", "agentview"),
+        ("paper", "--suite official --profile cobot_magic_sim", "start from a copy of panda"),
+        ("paper", "--suite official --task arena/04", "separate runs"),
+        ("leaderboard", "--suite official", "run `git checkout 9833a7d`"),
+    ],
+)
+def test_what_cannot_be_generated_is_refused(run, tmp_path, monkeypatch, protocol, arguments, words):
+    stand_in = StandIn(tmp_path, protocol)
+    monkeypatch.setenv(ROOT_VARIABLE, str(stand_in.root))
+    monkeypatch.setenv(PYTHON_VARIABLE, str(stand_in.python))
+    status, out, err = run(f"generate {arguments}")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert words in err
+    assert not (tmp_path / "runs").exists()
+
+
 def test_a_wrong_path_or_python_is_named_with_the_remedy(run, tmp_path):
     good, later = StandIn(tmp_path / "good"), StandIn(tmp_path / "later", "leaderboard", mujoco="4.2.0")
     (tmp_path / "text").write_text("no program")
@@ -161,8 +184,9 @@ def test_the_bench_draws_a_fifth_of_upstreams_frames(run, tmp_path):
 
 
 def test_what_runs_under_the_checkouts_python_stands_alone():
+    installed = ("robosuite", "numpy", "mujoco", "cv2", "PIL")  # and what it requires
     for file in Path(inside.__file__).parent.glob("*.py"):
         nodes = list(ast.walk(ast.parse(file.read_text(), feature_version=(3, 8))))
         names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
         names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-        assert {name.partition(".")[0] for name in names} <= {*sys.stdlib_module_names, "numpy"} - {"pickle"}
+        assert {name.partition(".")[0] for name in names} <= {*sys.stdlib_module_names, *installed} - {"pickle"}

@@ -10,13 +10,20 @@ from functools import partial
 import numpy as np
 import pytest
 
-from predimem.core.messages import Observation
+from predimem.core.messages import DONE, Observation
+from predimem.core.profile import ImageSize
+from predimem.data.episode import open_dataset
 from predimem_bench.official import fingerprint
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
-from predimem_official.environment import Benchmark
+from predimem_official.environment import SIDE, Benchmark
+from predimem_official.expert.solutions import SOLUTIONS
+from predimem_official.generation.rollout import expert, roll_out
+from predimem_official.inside.host import PAINTERS
+from predimem_official.policies import still
 from predimem_official.protocols import RATE
 from predimem_official.tasks import NAMES
 from support import SUPPORT
+from support.export_episodes import read_export
 from support.openpi_server import Peer
 from support.scripted_panda import Script, fill_the_basket, pour_milk
 
@@ -24,6 +31,13 @@ pytestmark = pytest.mark.skipif(
     not (os.environ.get(ROOT_VARIABLE) and os.environ.get(PYTHON_VARIABLE)),
     reason=f"name a checkout of RoboMemArena in {ROOT_VARIABLE}, and its Python in {PYTHON_VARIABLE}",
 )
+
+
+@pytest.fixture
+def paper():
+    if (benchmark := Benchmark.find()).protocol_name != "paper":
+        pytest.skip("the expert knows the scenes of the protocol paper")
+    return benchmark
 
 
 def predimem(folder, arguments):
@@ -101,3 +115,67 @@ def test_the_bench_shows_both_loops_the_same_pixels(tmp_path):
     figures = predimem(tmp_path, "bench official --steps 60")
     assert (figures["same_pixels"], figures["steps"]) == (True, 60)
     assert figures["speed_ratio"] > 0  # how much is for a quiet machine to say
+
+
+def test_the_expert_does_every_task(tmp_path, paper):
+    made = predimem(tmp_path, "generate --suite official --trials 1 --workers 1 --out data")
+    assert (list(made["tasks"]), made["missing"]) == (list(NAMES), 0)
+    assert made["all"]["yield"] >= 85
+    for number, episode in enumerate(open_dataset(tmp_path / "data"), 1):
+        if not episode.info.retries:
+            assert [span.subtask for span in episode.info.subtasks] == [*(s.text for s in SOLUTIONS[number]), DONE]
+
+
+def test_a_generated_episode_exports_with_actions_that_do_the_task_upstream(tmp_path, paper):
+    predimem(tmp_path, "generate --task official/3 --trials 1 --workers 1 --out data")
+    made = predimem(tmp_path, "dataset export data --format lerobot-v2.1 --workers 1 --out export")
+    (episode,) = open_dataset(tmp_path / "data")
+    assert (episode.info.seed, made["fps"], made["frames"], made["warnings"]) == (200, RATE, episode.info.frames, [])
+    (rows,) = read_export(tmp_path / "export")
+    states, actions = rows["observation.state"], rows["action"]
+    assert (rows["prompt"][0], len(rows["eye_in_hand"])) == ("pick up the cream cheese", len(actions))
+    assert predimem(tmp_path, "dataset export data --format qwen-vl --workers 1 --out chat")["samples"] > 10
+    with contextlib.closing(paper.start()) as environment:
+        assert environment.reset(3, 200, paper.steps).state == pytest.approx(states[0], abs=1e-4)
+        assert [environment.step(action) for action in actions][-1].finished == 2
+
+
+def test_the_expert_is_scored_as_a_reference(tmp_path, paper):
+    models = "--planner oracle-panda --policy skills-panda"
+    report = predimem(tmp_path, f"eval --task official/25 {models} --seed 200 --time-limit 15 --workers 1")
+    assert (report["tsr"], report["csr"]) == (100, 100)
+    assert report["planner"]["reads_state"]
+    assert report["policy"]["reads_state"]
+
+
+def test_cheap_physics_and_pictures_stay_near_upstreams(tmp_path, paper):
+    figures = predimem(tmp_path, "bench official-data --task official/01")
+    assert (figures["failure"], figures["same_stages"]) == ("", True)
+    assert figures["drift_mm"] < 15
+    assert max(picture["difference"] for picture in figures["pictures"]) < 3
+
+
+def test_an_item_that_slips_is_picked_up_again(paper):
+    slips = iter([[still()] * 15])
+
+    def clumsy(standing, subtask):
+        return (subtask.startswith("put") and next(slips, None)) or expert(standing, subtask)
+
+    with contextlib.closing(paper.start()) as environment:
+        rollout = roll_out(environment, 3, 200, clumsy)
+    assert (rollout.failure, [rollout.subtasks[step] for step in rollout.retries]) == ("", ["pick up the cream cheese"])
+
+
+def test_a_picture_does_not_depend_on_the_scenes_that_were_drawn_before(paper):
+    size, tasks = ImageSize(width=SIDE, height=SIDE), (1, 3, 7, 10, 25)
+    assert len(tasks) > PAINTERS
+    with contextlib.closing(paper.start()) as environment:
+        states = {task: environment.reset(task, 200, 1, fast=True).configuration for task in tasks}
+        first = {task: environment.draw(task, state, "agentview", size) for task, state in states.items()}
+        for task in reversed(tasks):
+            assert (environment.draw(task, states[task], "agentview", size) == first[task]).all()
+
+
+def test_an_item_is_taken_from_right_beside_another(paper):
+    with contextlib.closing(paper.start()) as environment:
+        assert roll_out(environment, 25, 204).failure == ""

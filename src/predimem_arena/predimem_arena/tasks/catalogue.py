@@ -63,7 +63,7 @@ def core_task_for(category: str) -> Task:
 def _refuse_other_suite(name: str) -> None:
     if (suite := name.strip().lower().partition("/")[0]) in {*registry.names("suites")} - _SUITES.keys():
         raise InputError(
-            f"the {suite} suite has no demonstrator and no oracle here; `predimem eval` and `predimem sim` play it"
+            f"this is only for the arena's tasks, and not for the {suite} suite; `predimem eval` and `sim` play that"
         )
 
 

@@ -2,13 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from aloha_bringup import profiles
 from predimem.core.config import Config, read_text
 from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.files import resumable, write_atomically
@@ -16,19 +15,22 @@ from predimem.core.jobs.cluster import Cluster
 from predimem.core.jobs.runner import Lost, Runner
 from predimem.core.jobs.shards import Plan, Trial, sharded
 from predimem.core.messages import DONE, WATCH
-from predimem.core.profile import Profile
+from predimem.core.profile import Profile, load_profile
 from predimem.core.seeds import FIRST_EVALUATION_SEED
 from predimem.core.settings import MemorySpec
 from predimem.data.episode import SUFFIX
 from predimem.data.episode_info import FailedRollout
+from predimem.data.generated import GeneratedEpisode
 from predimem.planner.chat.address import parse_address
 from predimem.runtime import registry
+from predimem.runtime.suite import Suite
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
 from predimem_cli import options
 from predimem_cli.tables import Meter, console, plain_table
+from predimem_official.protocols import EVALUATION_SEEDS
+from predimem_official.tasks import SUITE, is_official
 
 if TYPE_CHECKING:
-    from predimem_arena.generation.job import GeneratedEpisode
     from predimem_arena.generation.policy_executor import DrivingPolicy
 
 SAMPLERS = ("antipodal", "skills")
@@ -63,7 +65,9 @@ def generate(  # noqa: PLR0913
     grasps: Annotated[str, typer.Option(help="antipodal, skills, or a Python file with propose(cloud).")] = "antipodal",
     policy: Annotated[str, typer.Option(help="What drives: skills, builtin, or a learned policy's folder.")] = "skills",
     slip: options.Slip = False,
-    seed: options.Seed = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help=f"The first seed: 0 by default, and {EVALUATION_SEEDS.stop} for official.")
+    ] = None,
     trials: Annotated[int, typer.Option(min=1, max=options.MAX_TRIALS, help="Successes for each task.")] = 100,
     camera: Annotated[list[str] | None, typer.Option(help="A camera to keep; all by default. May be repeated.")] = None,
     images: Annotated[
@@ -73,48 +77,51 @@ def generate(  # noqa: PLR0913
     workers: options.Workers = None,
     ray: options.Ray = None,
     shard: options.Shard = None,
-    profile: options.Profile = profiles.DEFAULT,
+    profile: options.SuiteProfile = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Make demonstrations with subtask labels, clips and keyframes. Run again with the same --out, it resumes."""
-    names, robot, part = (
-        options.chosen_tasks(task, suite),
-        profiles.find_profile(profile),
-        options.parse_shard(shard, ray),
-    )
+    arena_only = {"instruction": instruction, "planner": planner, "plan_only": plan_only, "slip": slip}
+    arena_only |= {"grasps": grasps != "antipodal", "policy": policy not in ("skills", "skills-panda")}
+    found, names = _tasks(task, suite, arena_only)
+    robot, part = load_profile(options.profile_of(found, profile)), options.parse_shard(shard, ray)
+    official = found.name == SUITE
+    seed = EVALUATION_SEEDS.stop * official if seed is None else seed
     if seed + trials > FIRST_EVALUATION_SEED:
         raise InputError(f"seeds from {FIRST_EVALUATION_SEED:,} up are for evaluation; lower --seed or --trials")
     if instruction is not None or planner is not None or plan_only:
         _check_planning(names, instruction, planner, shard)
     robot.require_cameras(camera or (), "--camera")
     cameras = tuple(name for name in robot.camera_names if not camera or name in camera)
-    sampler, identity = _sampler(grasps)
-    driving_policy, driver = _driving_policy(policy, robot, names)
-    job = GenerationJob(
-        cameras=cameras, spec=MemorySpec(), profile=robot, grasps=identity, images=images, policy=driver, slip=slip
-    )
+    job = GenerationJob(cameras=cameras, spec=MemorySpec(), profile=robot, images=images, slip=slip)
 
     from predimem_arena.generation import planning, summary, task_copies
     from predimem_arena.generation.job import GenerateJob
     from predimem_arena.sim import rendering
 
-    work = GenerateJob(robot, cameras, job.spec, sampler, images, driving_policy, slip)
-    if ray is None or planner or videos:
-        rendering.check_opengl()
+    work: Callable[[Trial], GeneratedEpisode]
+    if official:
+        work = _panda_job(found, job, range(seed, seed + trials))
+    else:
+        (sampler, identity), (driving_policy, driver) = _sampler(grasps), _driving_policy(policy, robot, names)
+        job = job.model_copy(update={"grasps": identity, "policy": driver})
+        work = arena = GenerateJob(robot, cameras, job.spec, sampler, images, driving_policy, slip)
+        if ray is None or planner or videos:
+            rendering.check_opengl()
     folder, notes = out or options.new_run_folder("data"), {}
     with resumable(folder, "dataset.json", job):
         if instruction and planner:
             say = console(stderr=True).print
             asked = planning.PlanRequest(names[0], seed, instruction, parse_address(planner))
-            path = planning.plan(asked, folder, work, lambda line: say(line, soft_wrap=True))
+            path = planning.plan(asked, folder, arena, lambda line: say(line, soft_wrap=True))
             names, notes = options.chosen_tasks([str(path)], None), {"plan": str(path)}
             if plan_only:
                 typer.echo(json.dumps({"out": str(folder), **notes}) if as_json else f"plan: {path}")
                 return
         plan = Plan(tasks=names, seed=seed, trials=trials)
         paths = {trial: folder / f"{options.trial_name(*trial)}{SUFFIX}" for trial in part.take(plan.jobs())}
-        task_copies.keep(names, folder)
+        task_copies.keep(() if official else names, folder)
         with (
             sharded(folder, part, plan) as state,
             Meter() as meter,
@@ -137,6 +144,21 @@ def summarise(folder: Path, *, as_json: bool) -> None:
     from predimem_arena.generation import summary
 
     _report({"out": str(folder), **summary.summarise(folder)}, as_json)
+
+
+def _tasks(tasks: list[str] | None, suite: str | None, arena_only: Mapping[str, object]) -> tuple[Suite, list[str]]:
+    if not any(map(is_official, [*(tasks or ()), suite or ""])):
+        return registry.find_suite(), options.chosen_tasks(tasks, suite)
+    return registry.find_tasks(tasks, suite, **arena_only)  # which refuses each of those options that is given
+
+
+def _panda_job(suite: Suite, job: GenerationJob, seeds: range) -> Callable[[Trial], GeneratedEpisode]:
+    from predimem_official.generation.demonstrations import PandaJob, check_seeds
+    from predimem_official.generation.source import find_benchmark
+
+    suite.check_profile(job.profile)
+    check_seeds(seeds)
+    return PandaJob(find_benchmark(), job.cameras, job.spec, job.images)
 
 
 def _check_planning(names: Sequence[str], instruction: str | None, planner: str | None, shard: str | None) -> None:
@@ -209,6 +231,7 @@ def _report(made: dict[str, Any], as_json: bool) -> None:
         typer.echo(json.dumps(made))
         return
     table = plain_table("task", *("yield %" if key == "yield" else key for key in _COLUMNS))
+    table.columns[0].no_wrap = True
     for column in table.columns[1:]:
         column.justify = "right"
     for name, row in (made["tasks"] | ({"all": made["all"]} if len(made["tasks"]) > 1 else {})).items():

@@ -7,6 +7,7 @@ it asks for the next. It is shown blank images, and real ones are drawn only on 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import logging
 import os
 import shutil
@@ -19,12 +20,14 @@ from pathlib import Path
 from typing import Any
 
 from . import scenes
+from .bodies import BodyReader
 from .evaluators import EVALUATORS, Run, Verdict
 from .line import Line
 from .scenes import RefusalError
 
 SIDE = 256
 BLANK_SIDE = 8
+PAINTERS = 4  # scenes kept ready to draw
 # By our name: the simulator's, and the key in a policy's request.
 CAMERAS = {
     "agentview": ("agentview", "observation/image"),
@@ -82,9 +85,10 @@ class Host:
             self._evaluator = EVALUATORS[protocol](root)
         except Exception as error:
             raise scenes.explain(error, f"load the checkout's scorer for the protocol {protocol}") from error
-        self._built: tuple[int, bool] | None = None
+        self._built: tuple[int, bool, bool] | None = None
         self._env: Any = None
         self._blind: Any = None
+        self._painters: dict[int, Any] = {}
         logging.getLogger().addHandler(_Swallowed(logging.ERROR))
 
     def serve(self) -> None:
@@ -102,7 +106,7 @@ class Host:
     def _next(self) -> dict[str, Any]:
         """Answers the questions that change nothing, and returns the first other request."""
         while True:
-            request, _ = self._line.receive()
+            request, data = self._line.receive()
             if request["op"] == "render":
                 name, key = CAMERAS[request["camera"]]
                 seen = {
@@ -110,11 +114,28 @@ class Host:
                     f"{name}_image": self._env.sim.render(camera_name=name, **scenes.RENDER),
                 }
                 self._say({}, self._evaluator.request(seen, SIDE)[key].tobytes())
+            elif request["op"] == "draw":
+                self._draw(data, request["task"], CAMERAS[request["camera"]][0], request["size"])
             elif request["op"] == "locate":
                 sim = self._env.sim
                 self._say({"position": sim.data.body_xpos[sim.model.body_name2id(request["body"])].tolist()})
             else:
                 return request
+
+    def _draw(self, data: bytes, task: int, camera: str, size: list[int]) -> None:
+        import numpy as np
+
+        from .drawing import Painter
+
+        if task not in self._painters:
+            if len(self._painters) == PAINTERS:
+                self._painters.pop(next(iter(self._painters))).close()
+            env = self._fast(self._evaluator.scene(task))
+            self._painters[task] = Painter(env.xml)
+            env.close()
+        painter, configuration = self._painters[task], np.frombuffer(data)
+        fits = len(configuration) == painter.values
+        self._say({}, painter.draw(configuration, camera, *size).tobytes() if fits else b"")
 
     def _say(self, fields: dict[str, Any], data: bytes = b"") -> None:
         self._line.send({**fields, "cpu": time.process_time()}, data)
@@ -127,20 +148,26 @@ class Host:
             raise _Abandoned(request)
         return np.array(request["actions"], np.float64)
 
-    def _prepare(self, task: int, seed: int, *, cameras: bool) -> None:
+    def _prepare(self, task: int, seed: int, *, cameras: bool, fast: bool = False) -> None:
         import numpy as np
 
         # LIBERO adds to this list at each reset, and an episode would depend on how many came before it.
-        if self._built != (task, cameras) or getattr(self._env.env, "object_property_initializers", None):
+        if self._built != (task, cameras, fast) or getattr(self._env.env, "object_property_initializers", None):
             if self._env is not None:
                 self._env.close()
             self._env = self._blind = self._built = None
-            self._env = scenes.build(self._kind, self._evaluator.scene(task), cameras=cameras)
-            self._built = task, cameras
+            scene = self._evaluator.scene(task)
+            self._env = self._fast(scene) if fast else scenes.build(self._kind, scene, cameras=cameras)
+            self._built = task, cameras, fast
         np.random.seed(seed)  # noqa: NPY002 - the global generator is the one that places the objects
         self._env.seed(seed)
 
-    def _episode(self, task: int, seed: int, steps: int) -> None:
+    def _fast(self, scene: Path) -> Any:
+        from .physics import FastEnv
+
+        return FastEnv(self._kind, scene)
+
+    def _episode(self, task: int, seed: int, steps: int, bodies: list[str], fast: bool) -> None:
         stages = self._evaluator.stages(task)
         counted = self._counted(task, stages)
         done = dict.fromkeys(counted, False)
@@ -154,16 +181,21 @@ class Host:
 
             return dataclasses.replace(stage, check_fn=check)
 
+        reader = functools.lru_cache(None)(lambda: BodyReader(self._env.sim, bodies))  # the reset makes a new `sim`
+
+        def tell(state: Any, fields: dict[str, Any]) -> None:
+            rows, configuration = reader().read(), reader().configuration().tobytes()
+            self._say({**fields, "state": state.tolist(), "bodies": rows.size}, rows.tobytes() + configuration)
+
         def act(request: dict[str, Any]) -> Any:
-            self._say({**opening, "state": request[STATE].tolist(), "finished": sum(done[name] for name in counted)})
+            tell(request[STATE], {**opening, "finished": sum(done[name] for name in counted)})
             opening.clear()
             return self._actions("step")
 
-        self._prepare(task, seed, cameras=False)
+        self._prepare(task, seed, cameras=False, fast=fast)
         self._blind = _Blind(self._env)
         verdict = self._evaluator.play(self._blind, Run(task, list(map(watched, stages)), steps, 1, BLANK_SIDE, act))
-        state = self._evaluator.request(self._blind.observation, BLANK_SIDE)[STATE].tolist()
-        self._say({"state": state, **_summary(verdict, counted)})
+        tell(self._evaluator.request(self._blind.observation, BLANK_SIDE)[STATE], _summary(verdict, counted))
 
     def _compare(self, task: int, seed: int, steps: int, chunk: int) -> None:
         """Upstream's loop as upstream runs it: it draws every step, and sends a policy whole requests."""

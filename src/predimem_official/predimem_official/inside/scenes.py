@@ -65,7 +65,7 @@ def import_libero(root: Path) -> Any:
         raise explain(error, "load the checkout's LIBERO") from error
 
 
-def build(kind: Any, scene: Path, *, cameras: bool) -> Any:
+def build(kind: Any, scene: Path, *, cameras: bool, **options: Any) -> Any:
     """With upstream's settings. Without `cameras` it draws only when it is asked to."""
     attempt = 1
     while True:
@@ -79,6 +79,7 @@ def build(kind: Any, scene: Path, *, cameras: bool) -> Any:
                 control_freq=20,
                 initialization_noise=None,
                 use_camera_obs=cameras,
+                **options,
             )
         except Exception as error:
             if type(error).__name__ != "RandomizationError" or attempt == ATTEMPTS:

@@ -192,7 +192,8 @@ def prompt_spans(info: EpisodeInfo, prompt: Prompt) -> list[Span]:
 
 
 def is_panda(info: EpisodeInfo) -> bool:
-    return bool(info.origin and info.origin.format == "robomemarena")
+    """Imported from RoboMemArena's dataset, or generated in its environment."""
+    return info.origin.format == "robomemarena" if info.origin else info.task.startswith("official/")
 
 
 def check_panda_states(info: EpisodeInfo, states: Array) -> None:

@@ -119,7 +119,7 @@ def read_parts(parts: Sequence[SubtaskFile], demo: int, fault: str, reading: Rea
     return SourceEpisode(
         period=1 / rate,
         frame_times=times,
-        motion=_motion(times, table),
+        motion=hand_series(times, table),
         task=task,
         instruction=_instruction(task, parts[0].file.parent, reading),
         seed=parts[0].seed,
@@ -178,7 +178,7 @@ def _instruction(task: str, folder: Path, reading: ReadContext) -> str:
     return instruction
 
 
-def _motion(times: Array, table: Array) -> JointSeries:
+def hand_series(times: Array, table: Array) -> JointSeries:
     """The hand's pose and opening; and the targets that the controller makes of the relative actions."""
     pose, fingers, actions = table[:, :6], table[:, 6:8], table[:, 8:15].clip(-1, 1)
     opening = np.abs(fingers).sum(axis=1)

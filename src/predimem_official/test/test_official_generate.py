@@ -1,0 +1,84 @@
+"""`predimem generate` for the official suite, in a toy world. `test_official_real` has the real scenes."""
+
+import json
+
+import numpy as np
+import pytest
+
+from predimem.core.messages import DONE
+from predimem.data.episode import open_dataset
+from predimem.data.generated import seeds_from
+from predimem_official import tasks
+from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
+from predimem_official.environment import Benchmark
+from predimem_official.expert.solutions import SOLUTIONS
+from predimem_official.generation import source
+from support.export_episodes import read_export
+from support.fake_checkout import StandIn
+from support.toy_kitchen import KitchenEnvironment
+
+pytestmark = pytest.mark.usefixtures("inline_workers")
+ONE = "generate --task official/3 --trials 1 --workers 1 --out data --json"
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    stand_in, environment = StandIn(tmp_path), KitchenEnvironment()
+    monkeypatch.setenv(ROOT_VARIABLE, str(stand_in.root))
+    monkeypatch.setenv(PYTHON_VARIABLE, str(stand_in.python))
+    monkeypatch.setattr(Benchmark, "start", lambda _: environment)
+    return environment
+
+
+def test_an_episode_is_labelled_and_exports_with_the_actions_and_pictures_of_its_states(cli, world, tmp_path):
+    assert cli(ONE).returncode == 0
+    (episode,) = open_dataset(tmp_path / "data")
+    info = episode.info
+    assert (info.seed, info.instruction) == (200, "Do [task] 3.")
+    assert [span.subtask for span in info.subtasks] == [*(skill.text for skill in SOLUTIONS[3]), DONE]
+    assert all(any(0 <= frame - span.start < 4 for frame in info.keyframes) for span in info.subtasks)
+    assert json.loads(cli("dataset check data --json").stdout)["warnings"] == []
+
+    assert cli("dataset export data --format lerobot-v2.1 --camera agentview --workers 1 --out export").returncode == 0
+    (rows,) = read_export(tmp_path / "export")
+    replayed = [world.reset(3, 200, 0, fast=True), *map(world.step, rows["action"][:-1])]
+    assert rows["observation.state"] == pytest.approx(np.array([each.state for each in replayed]), abs=1e-4)
+    assert rows["prompt"] == info.subtask_of_each_frame()
+    heights = [picture[0, 0, 0] for picture in rows["agentview"]]
+    assert heights == pytest.approx(100 * rows["observation.state"][:, 2], abs=3)
+
+
+def test_a_failure_is_counted_and_never_replaced_by_an_evaluation_seed(cli, world, tmp_path):
+    first, forbidden, second, third, *_ = seeds_from(800_104)
+    world.faults = {first: "fallen", second: "unscored"}
+    made = json.loads(cli(f"{ONE} --seed {first}").stdout)
+    assert (forbidden, world.seeds) == (104, [first, second, third])
+    assert (made["all"]["yield"], open_dataset(tmp_path / "data")[0].info.seed) == (33.3, third)
+    assert list(made["all"]["reasons"]) == ["the cream cheese is out of reach", "the scorer does not award stage 2"]
+
+
+def test_a_task_that_never_succeeds_gives_an_error_and_no_episode(cli, world, tmp_path):
+    world.faults = dict.fromkeys(seeds_from(200), "fallen")
+    done = cli(ONE)
+    assert (done.returncode, list(tmp_path.glob("data/*.episode"))) == (1, [])
+    assert "8 rollouts failed, the last with: the cream cheese is out of reach" in done.stderr
+
+
+def test_an_old_mujoco_is_named(cli, world):
+    world.versions["mujoco"] = "2.3.2"
+    done = cli(ONE)
+    assert (done.returncode, world.seeds) == (2, [])
+    assert "has MuJoCo 2.3.2, which is too old" in done.stderr
+
+
+def test_states_are_drawn_only_in_the_checkout_that_made_them(cli, world, tmp_path, monkeypatch):
+    def complaint():
+        source.scenes_digest.cache_clear()
+        return json.loads(cli("dataset check data --json").stdout)["warnings"][0]
+
+    cli(ONE)
+    with (Benchmark.find().checkout.root / tasks.FILE).open("a") as file:
+        file.write(" ")
+    assert "has other scenes than it was generated in" in complaint()
+    monkeypatch.delenv(ROOT_VARIABLE)
+    assert f"set {ROOT_VARIABLE} (docs" in complaint()
