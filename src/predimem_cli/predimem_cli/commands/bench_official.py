@@ -1,6 +1,7 @@
-"""`predimem bench official`."""
+"""`predimem bench official` and `official-data`."""
 
 import json
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -9,8 +10,8 @@ from aloha_bringup import profiles
 from predimem.core.errors import PrediMemError
 from predimem_cli import options
 from predimem_cli.tables import console, plain_table
-from predimem_official.protocols import RATE
-from predimem_official.tasks import name_of
+from predimem_official.protocols import EVALUATION_SEEDS, RATE
+from predimem_official.tasks import name_of, number_of
 
 
 def official_loop(  # noqa: PLR0913
@@ -53,3 +54,30 @@ def official_loop(  # noqa: PLR0913
     screen.print(table)
     screen.print(f"{ratios['speed_ratio']:.1f} times as fast, with the same pixels in all {len(ours.shown)} calls")
     screen.print(", ".join([task, f"{ours.steps} steps", *map(" ".join, facts.items())]), soft_wrap=True)
+
+
+def official_data(
+    *,
+    task: Annotated[str, typer.Option(help="A task of the official suite.")] = "official/01",
+    seed: options.Seed = EVALUATION_SEEDS.stop,
+    as_json: options.Json = False,
+) -> None:
+    """Time one generated episode of the official suite and its pictures, and compare both with upstream's own."""
+    from predimem_bench.official_data import measure
+    from predimem_official.generation.source import find_benchmark
+
+    found = measure(find_benchmark(), number_of(task), seed)
+    if as_json:
+        typer.echo(json.dumps({"version": 1, "task": name_of(task), "seed": seed, **asdict(found)}))
+        return
+    table = plain_table("camera", "CPU ms", "upstream's", "difference, of 255")
+    for each in found.pictures:
+        figures = each.cpu_ms, each.upstream_cpu_ms, each.difference
+        table.add_row(each.camera, *(f"{value:.1f}" for value in figures))
+    console().print(table)
+    console().print(
+        f"{found.steps} steps ({found.failure or 'a success'}) in {found.cpu_seconds:.1f} CPU seconds, and "
+        f"upstream's in {found.upstream_cpu_seconds:.1f}; the hands were at most {found.drift_mm:.1f} mm apart, "
+        f"and finished {'the same' if found.same_stages else 'different'} stages",
+        soft_wrap=True,
+    )
