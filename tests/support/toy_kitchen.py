@@ -18,14 +18,14 @@ class Kitchen:
         self.basket = np.array([0.0, 0.25, TABLE - 0.005])
         spots = {"cream cheese": (0, 0), "chocolate pudding": (0, -0.24)}
         self.items = {name: np.append(rng.uniform(-0.03, 0.03, 2) + at, TABLE + 0.01) for name, at in spots.items()}
-        self.held = None
+        self.held = self.touched = None  # by both fingers, and by one
 
     def look(self):
         return Snapshot(self.values())
 
     def values(self):
         def row(name, origin, centre, half):
-            fingers = 2 * (name == self.held)
+            fingers = 2 if name == self.held else int(name == self.touched)
             return [list(BODIES).index(name), *origin, *np.eye(3).ravel(), *centre, *half, 0, fingers]
 
         rows = [row(name, at, (0, 0, 0), BOX) for name, at in self.items.items()]

@@ -5,6 +5,7 @@ import pytest
 
 from predimem.core.errors import ModelError
 from predimem.core.messages import DONE, clean_subtask
+from predimem_official.expert.motion import CLOSE, OPEN, hand_rotation
 from predimem_official.expert.solutions import SKILLS, SOLUTIONS
 from predimem_official.expert.teacher import Oracle, label
 from predimem_official.inside import meshes
@@ -45,6 +46,17 @@ def test_an_item_that_is_dropped_is_picked_up_again_unless_it_is_out_of_reach():
     world.items["chocolate pudding"][2] = 0.01
     assert oracle.out_of_reach(world.look()) == "chocolate pudding"
     assert np.abs(label(world.look(), oracle.subtask, 5)[:, :6]).max() < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("touched", "rise", "grip"), [(None, -1, OPEN), ("cream cheese", 1, OPEN), ("chocolate pudding", -1, CLOSE)]
+)
+def test_a_finger_that_lands_on_the_item_is_lifted_and_one_on_its_neighbour_closes(touched, rise, grip):
+    world = Kitchen(np.random.default_rng(0))
+    world.hand, world.rotation = world.items["cream cheese"] + (0, 0.008, 0.02), hand_rotation()
+    world.opening, world.touched = 0.08, touched
+    (action,) = label(world.look(), "pick up the cream cheese", 1)
+    assert (np.sign(action[2]), action[6]) == (rise, grip)
 
 
 def test_every_task_has_a_solution_and_other_text_is_refused():

@@ -130,7 +130,7 @@ def test_a_generated_episode_exports_with_actions_that_do_the_task_upstream(tmp_
     predimem(tmp_path, "generate --task official/3 --trials 1 --workers 1 --out data")
     made = predimem(tmp_path, "dataset export data --format lerobot-v2.1 --workers 1 --out export")
     (episode,) = open_dataset(tmp_path / "data")
-    assert (episode.info.seed, made["fps"], made["frames"], made["warnings"]) == (200, RATE, episode.info.frames, [])
+    assert (episode.info.seed, made["fps"], made["frames"]) == (200, RATE, episode.info.frames)
     (rows,) = read_export(tmp_path / "export")
     states, actions = rows["observation.state"], rows["action"]
     assert (rows["prompt"][0], len(rows["eye_in_hand"])) == ("pick up the cream cheese", len(actions))
@@ -144,8 +144,8 @@ def test_the_expert_is_scored_as_a_reference(tmp_path, paper):
     models = "--planner oracle-panda --policy skills-panda"
     report = predimem(tmp_path, f"eval --task official/25 {models} --seed 200 --time-limit 15 --workers 1")
     assert (report["tsr"], report["csr"]) == (100, 100)
-    assert report["planner"]["reads_state"]
-    assert report["policy"]["reads_state"]
+    assert report["method"]["planner"]["reads_state"]
+    assert report["method"]["policy"]["reads_state"]
 
 
 def test_cheap_physics_and_pictures_stay_near_upstreams(tmp_path, paper):

@@ -77,7 +77,15 @@ class Pick(_ItemSkill):
         grasp = grasp_of(now, self.item)
         if self._rests_on_neighbour(now, grasp):
             return Motion(motion.straight(grasp), CLOSE)
+        if self._rests_on_item(now, grasp):
+            lifted = Pose(np.append(grasp.position[:2], now.hand[2] + 0.015), grasp.rotation)
+            return Motion(motion.straight(lifted), OPEN)
         return _take(now, grasp, motion.from_above(now, grasp, 0.07))
+
+    def _rests_on_item(self, now: Snapshot, grasp: Pose) -> bool:
+        """A finger that has come down on a wide item sticks there."""
+        off = now.hand - grasp.position
+        return bool(now[self.item].fingers and now.opening > WIDE and off[2] > 0.015 and math.hypot(*off[:2]) > 0.004)
 
     def _rests_on_neighbour(self, now: Snapshot, grasp: Pose) -> bool:
         """Where items lie side by side, a finger gets down between them only by closing."""
