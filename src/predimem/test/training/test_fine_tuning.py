@@ -339,10 +339,10 @@ def test_memers_recipe_trains_on_single_calls_whose_answers_lie_ahead(folder, tm
     assert batch.subtask.tolist() == [min(frame % 20 + 2, 19) // 5 for frame in batch.where[0].tolist()]
 
 
-@pytest.mark.xfail(strict=True, reason="the shipped weights are older than the recipe; remove this with their training")
 def test_the_builtin_planner_was_made_by_the_builtin_recipe():
-    assert read_config(TrainingJob, BUILTIN / "training.json", "").recipe == choose_recipe(["builtin"], {})
-    assert not read_config(Validation, BUILTIN / "validation.json", "").before
+    made = read_config(TrainingJob, BUILTIN / "training.json", "").recipe
+    assert made.model_copy(update={"model": "builtin"}) == choose_recipe(["builtin-second"], {"model": "builtin"})
+    assert not read_config(Validation, BUILTIN / "validation.json", "").rehearsed
 
 
 def test_the_commands_options_reach_the_run(folder, tmp_path):
