@@ -84,6 +84,12 @@ class Observer(Component):
                 return replace(image, load=self._pixels(image).view)
         return image
 
+    def _joints_at(self, episode: Episode, stamp: int) -> JointReading | None:
+        """A simulator's arms jump as an episode begins, so a reading from before it may be of another pose."""
+        own = (reading for reading in self._joints if reading.stamp >= episode.started)
+        nearest = min(own, key=lambda reading: abs(reading.stamp - stamp), default=None)
+        return nearest if nearest and abs(nearest.stamp - stamp) <= to_ns(self._profile.timeouts.joints) else None
+
     def _convert(self, episode: Episode, images: list[CameraImage]) -> list[Message]:
         stamp = min(image.stamp for image in images)
         if stamp <= self._last_stamp:
@@ -97,12 +103,12 @@ class Observer(Component):
         self._last_stamp, self.warning = stamp, ""
 
         sent: list[Message] = []
-        joints = min(self._joints, key=lambda reading: abs(reading.stamp - stamp), default=None)
+        joints = self._joints_at(episode, stamp)
         if on_grid:
             self._last_number = number
             frame = Frame(episode.episode, stamp, number, {name: pixels[name] for name in self._planner_cameras})
             sent.append(self._freezes.mark(frame, joints.positions if joints else None))
-        if joints is None or abs(joints.stamp - stamp) > to_ns(self._profile.timeouts.joints):
+        if joints is None:
             self.counters["images_without_joints"] += 1
             self.warning = f"no joint state on {self._profile.topics.joint_states} matches the images"
         else:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -166,6 +168,18 @@ def test_without_joints_the_memory_is_fed_and_the_policy_is_not():
     observer, sent = observe([0, 0.1, 0.2], joints=False)
     assert [type(message) for message in sent] == [Frame, Frame]
     assert "/joint_states" in observer.warning
+
+
+def test_the_last_episodes_pose_reaches_no_policy_and_makes_no_still_scene_look_frozen():
+    observer, sent, start = Observer(PROFILE, MemorySpec()), [], to_ns(1)
+    observer.receive(JointReading(start - to_ns(0.02), np.ones(2)), start)
+    observer.receive(replace(heartbeat(), started=start), start)
+    for stamp in range(start, start + to_ns(1), to_ns(0.1)):  # each image overtakes its joints
+        observer.receive(CameraImage("eye", stamp, lambda: np.zeros((48, 64, 3), np.uint8)), stamp)
+        sent += observer.step(stamp)
+        observer.receive(JointReading(stamp + to_ns(0.08), np.zeros(2)), stamp)
+    assert {message.frozen for message in sent if isinstance(message, Frame)} == {()}
+    assert {message.joints.max() for message in sent if isinstance(message, Observation)} == {0}
 
 
 def test_an_image_from_the_past_is_dropped():
