@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +21,9 @@ from predimem.policy.handover import Handover
 from predimem.policy.network import ObservationBatch, PolicyNetwork
 
 BLOCKING_RUN = 0.5  # seconds of a chunk that are executed before a blocking loop looks again, as in openpi's client
+# Of the running chunk, however quick the policy is. It learned under this delay, and dithers where each call may undo
+# the last.
+COMMITTED = to_ns(0.28)
 
 
 class LearnedPolicy:
@@ -52,6 +56,7 @@ class LearnedPolicy:
             reply = self._blocking(request, running)
         else:
             guided = self._chunking == "rtc" and running is not None
+            request = replace(request, delay=max(request.delay, COMMITTED)) if guided else request
             reply = self._handover.enter(request, self._chunk(request, running if guided else None), times)
         self._asked, self._reply = (stamp, request.subtask), reply
         return reply

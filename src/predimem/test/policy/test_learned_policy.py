@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -240,6 +241,18 @@ def test_a_bad_checkpoint_is_refused_with_the_cause(tmp_path, spoil, option, wor
     spoil(folder := shutil.copytree(SAMPLE, tmp_path / "policy"))
     with pytest.raises(InputError, match=words):
         find_policy(f"{folder}{option}", PROFILE).load()
+
+
+def test_a_quick_policy_keeps_as_much_of_its_running_chunk_as_a_slow_one_and_still_starts_at_once():
+    def second_reply(delay):
+        policy = find_policy(str(SAMPLE), PROFILE).load()
+        policy.act(request())
+        return policy.act(replace(request(0.1, "defy the lamp"), delay=to_ns(delay)))
+
+    assert np.array_equal(second_reply(0.02), second_reply(0.28))
+    assert not np.array_equal(second_reply(0.5), second_reply(0.28))
+    quick, slow = (find_policy(str(SAMPLE), PROFILE).load().act(replace(request(), delay=to_ns(d))) for d in (0, 0.28))
+    assert abs(quick[10, 0]) > abs(slow[10, 0])
 
 
 @pytest.mark.parametrize("version", [1, 2])
