@@ -17,12 +17,13 @@ T = TypeVar("T")
 Logits = Callable[[list[int]], Tensor]  # for the token after these tokens of the answer
 
 
-def choose_subtask(logits: Logits, layout: PromptLayout, subtasks: Sequence[str]) -> list[int]:
-    """The answer's tokens up to the end of its subtask."""
+def choose_subtask(logits: Logits, layout: PromptLayout, subtasks: Sequence[str]) -> tuple[list[int], float]:
+    """The answer's tokens up to the end of its subtask, and the confidence in that."""
     if not subtasks:
         raise AnswerError("every subtask that the planner knows is excluded")
     quote = layout.list_ids((), closed=True)[:1]
-    return layout.subtask_ids(_choose(logits, [], ((text, layout.subtask_ids(text) + quote) for text in subtasks))[0])
+    chosen, sure = _choose(logits, [], ((text, layout.subtask_ids(text) + quote) for text in subtasks))
+    return layout.subtask_ids(chosen), sure
 
 
 class SubtaskWriter:

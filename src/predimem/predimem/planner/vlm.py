@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from predimem.core.errors import AnswerError
-from predimem.core.messages import Frame
+from predimem.core.messages import DONE, WATCH, Frame
 from predimem.core.notes import COUNTS, UNDER_WAY, Status, split_change
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.planner.answer import ANSWER_TOKENS, CLOSE, MIDDLE, allowed_subtasks, parse_reply, read_answer
@@ -48,6 +48,7 @@ from predimem.planner.weights import (
 KEPT_NOMINATIONS = 16
 # An hour gives thousands of chances to spoil a note by mistake, and the planner gets a few to make a true change.
 SURE = 0.9  # the least confidence with which a trained planner replaces or removes a note
+OVER = 0.99  # and with which it leaves a movement, unless it has been unsure for about a window
 THINKING_TOKENS = 4096  # for the thoughts and the answer of a model whose template has them
 
 
@@ -75,6 +76,7 @@ class VlmPlanner:
         # Under vote clustering a nominated frame is out of view for a while before it enters the bank.
         self._nominated: deque[Frame] = deque(maxlen=KEPT_NOMINATIONS)
         self._draft = self._network.layout.open_ids()
+        self._unsure_since: int | None = None  # the frame from which it has doubted that the last subtask is over
 
     @torch.inference_mode()
     def prepare(self, query: Query) -> None:
@@ -93,9 +95,9 @@ class VlmPlanner:
             self._cache.read(self._followed(prompt, self._draft), self._vision.features, asked)
             logits = partial(self._logits, prompt)
             if not subtasks:
-                ids = self._writer.write_subtask(logits, query.excluded)
+                ids, certainty = self._writer.write_subtask(logits, query.excluded), 1.0
             else:
-                ids = choose_subtask(logits, layout, [text for text in subtasks if text not in query.excluded])
+                ids, certainty = choose_subtask(logits, layout, [t for t in subtasks if t not in query.excluded])
             # After a new subtask, one more pass yields those along the text that always follows it.
             usual = layout.status_ids((), UNDER_WAY, more=False)[:-2] if notes else layout.list_ids((), closed=False)
             self._draft, asked = ids + usual, len(usual) if notes else min(len(usual), 2)
@@ -111,7 +113,19 @@ class VlmPlanner:
         if notes and notes.changes:
             meant = {notes.meant(change, query.instruction): sure for change, sure in changes.items()}
             changes = {change: sure for change, sure in meant.items() if sure >= SURE or not _replaces(change, query)}
-        return Answer(subtask, nominations, status, tuple(changes))
+        return Answer(self._once_sure(subtask, certainty, query), nominations, status, tuple(changes))
+
+    def _once_sure(self, subtask: str, certainty: float, query: Query) -> str:
+        """A movement's last frames look much like its end. To cut it short spoils it, and to wait costs little."""
+        last, newest, since = query.subtask, query.recent[-1].number, self._unsure_since
+        self._unsure_since = None
+        moving = last in self._network.manifest.allowed and last not in (WATCH, DONE, *query.excluded)
+        if subtask == last or certainty >= OVER or not (moving and self._network.manifest.notes):
+            return subtask
+        if since is not None and newest - since >= self.spec.window - 1:
+            return subtask
+        self._unsure_since = newest if since is None else since
+        return last
 
     def _as_taught(self, query: Query) -> Query:
         check_instruction(query.instruction)

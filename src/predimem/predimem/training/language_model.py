@@ -260,7 +260,7 @@ class CallSampler:
         """Whether the planner, which is held to the listed subtasks, would name this one."""
         layout, listed = self._network.layout, self._network.manifest.subtasks
         # Once it has left the right answer these logits are not its own, but it is wrong whatever follows.
-        chosen = choose_subtask(lambda ids: logits[min(len(ids), len(logits) - 1)], layout, listed)
+        chosen, _ = choose_subtask(lambda ids: logits[min(len(ids), len(logits) - 1)], layout, listed)
         return chosen == layout.subtask_ids(self._subtasks[subtask])
 
 

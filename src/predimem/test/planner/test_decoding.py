@@ -29,7 +29,7 @@ def wanting(*answers):
 def test_a_model_that_keeps_to_the_schema_gets_its_own_answer(network, subtask, positions):
     layout = network.layout
     logits = wanting(layout.answer_ids(subtask, positions))
-    ids = choose_subtask(logits, layout, SUBTASKS)
+    ids, _ = choose_subtask(logits, layout, SUBTASKS)
     assert ids == layout.subtask_ids(subtask)
     assert list(list_positions(logits, layout, ids, 5)) == positions
 

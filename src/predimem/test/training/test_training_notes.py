@@ -12,6 +12,7 @@ import torch
 
 from predimem import Director
 from predimem.core.errors import AnswerError, InputError
+from predimem.core.messages import Frame
 from predimem.core.notes import EARLIER, Note
 from predimem.core.protocols import Answer, Nomination, Query
 from predimem.core.settings import Settings
@@ -175,6 +176,20 @@ def test_the_papers_bank_lasts_through_a_stream_of_instructions(corpus):
 def scratch(corpus, words):
     manifest = Manifest(spec=RECIPE.spec, cameras=("eye",), image=RECIPE.image, subtasks=corpus.subtasks, notes=words)
     return scratch_network(RECIPE, manifest, [WATCH_LAMP])
+
+
+@pytest.mark.parametrize(
+    ("last", "certainty", "stride", "waits"),
+    [("knock", 0.9, 5, 1), ("knock", 0.9, 1, 4), ("knock", 0.995, 1, 0), ("watch", 0.5, 1, 0)],
+)
+def test_a_movement_is_left_only_when_the_planner_is_sure_or_a_window_later(  # noqa: PLR0913, PLR0917
+    corpus, words, monkeypatch, last, certainty, stride, waits
+):
+    planner = VlmPlanner(scratch(corpus, words))
+    monkeypatch.setattr(vlm, "choose_subtask", lambda _, layout, __: (layout.subtask_ids("done"), certainty))
+    frames = [Frame("e", 0, number, {"eye": np.zeros((16, 16, 3), np.uint8)}) for number in range(30)]
+    queries = (Query("Knock 3.", [], frames[stride * n :][:5], notes=[], subtask=last) for n in range(waits + 1))
+    assert [planner.plan(query).subtask for query in queries] == [last] * waits + ["done"]
 
 
 def test_the_planner_reads_the_tokens_that_training_packs(corpus, words, monkeypatch):
