@@ -182,7 +182,7 @@ def scratch(corpus, words):
     ("last", "certainty", "stride", "waits"),
     [("knock", 0.9, 5, 1), ("knock", 0.9, 1, 4), ("knock", 0.995, 1, 0), ("watch", 0.5, 1, 0)],
 )
-def test_a_movement_is_left_only_when_the_planner_is_sure_or_a_window_later(  # noqa: PLR0913, PLR0917
+def test_a_movement_is_left_only_when_the_planner_is_sure_or_a_window_later(
     corpus, words, monkeypatch, last, certainty, stride, waits
 ):
     planner = VlmPlanner(scratch(corpus, words))
