@@ -56,8 +56,8 @@ def test_memory_bank_resumes_with_its_bank(live, folder):
     before, missed = [], []
 
     def steps(script):
-        yield lambda: live.heard[Bank] and len(live.heard[Bank][-1].keyframes) >= 2
-        before.extend(live.heard[Bank][-1].keyframes)
+        yield lambda: live.heard[Bank] and len(live.heard[Bank][-1].keyframes) >= 3
+        before.extend(live.heard[Bank][-1].keyframes[:-1])  # a surer nomination may yet move the newest
         yield from kill_and_see_the_hold(live, "memory_bank")
         live.restarts = False
         live.heard[Bank].clear()
@@ -66,7 +66,7 @@ def test_memory_bank_resumes_with_its_bank(live, folder):
         live.restarts = True
         yield lambda: live.heard[Bank]
         live.node.destroy_subscription(listener)
-        yield lambda: len(live.heard[Bank][-1].keyframes) > len(before)
+        yield lambda: len(live.heard[Bank][-1].keyframes) > len(before) + 1
         script.cancel = True
 
     result = live.run(steps)

@@ -1,6 +1,7 @@
 """Choosing a ROS domain, and joining one. rclpy is loaded only to join, so that a command can first check its input."""
 
 import contextlib
+import faulthandler
 import os
 import socket
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ MAX_DOMAIN = 232
 # Low domains are the ones that people pick by hand, and above 101 the ports reach Linux's ephemeral range.
 DOMAINS = range(101, 39, -1)
 PARTICIPANTS = 16  # how many of a domain's ports are checked
+LEAVING = 30.0  # seconds after which a process that cannot leave its domain is ended
+_STDERR = 2
 
 
 @contextlib.contextmanager
@@ -65,6 +68,7 @@ def join_graph(domain: int, name: str = "predimem", *, controls: bool = False, n
 
     context, args = rclpy.Context(), ["--ros-args", "--disable-external-lib-logs"]
     with contextlib.ExitStack() as stack:
+        stack.callback(faulthandler.cancel_dump_traceback_later)
         with network.confined(network.control_transport() if controls else None):
             rclpy.init(args=args, context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
             stack.callback(context.try_shutdown)
@@ -73,6 +77,8 @@ def join_graph(domain: int, name: str = "predimem", *, controls: bool = False, n
         executor = SingleThreadedExecutor(context=context)
         stack.callback(executor.shutdown)
         executor.add_node(node)
+        # Fast DDS can deadlock in destroying an endpoint (its issue 6502), and holds the GIL, so not even Ctrl-C works.
+        stack.callback(faulthandler.dump_traceback_later, LEAVING, file=_STDERR, exit=True)
         yield node
 
 

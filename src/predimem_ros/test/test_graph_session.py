@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -17,6 +19,18 @@ def test_a_private_domain_avoids_other_runs_the_users_own_and_any_participant(mo
         participant.bind(("127.0.0.1", 7410 + 250 * second))
         with private_domain() as domain:
             assert domain not in (first, second)
+
+
+def test_a_process_that_deadlocks_as_it_leaves_its_domain_ends():
+    program = """
+import ctypes
+from predimem_ros import domain
+domain.LEAVING = 0.2
+with domain.private_domain() as number, domain.join_graph(number) as node:
+    node.executor._guard.destroy = ctypes.PyDLL(None).pause  # with the GIL, as Fast DDS has it
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=False)
+    assert (done.returncode, done.stderr.split()[0]) == (1, "Timeout")
 
 
 @dataclass(frozen=True)
