@@ -12,6 +12,8 @@ BOX = np.array([0.04, 0.02, 0.01])
 class Kitchen:
     """For task 3. The hand lags behind its actions, and an item that is let go lands at once."""
 
+    walls = True
+
     def __init__(self, rng):
         self.hand = rng.uniform((-0.2, -0.3, 0.45), (0.2, 0.0, 0.8))
         self.rotation, self.opening = hand_rotation(*rng.uniform(-0.5, 0.5, 3)), rng.choice([0.0, 0.08])
@@ -42,7 +44,8 @@ class Kitchen:
             self.drop()
         elif self.held:
             self.items[self.held] = at = self.items[self.held] + shift
-            assert at[2] > self.basket[2] + 0.145 or not 0.03 < np.abs(at - self.basket)[:2].max() < 0.12, "the wall"
+            at_wall = at[2] <= self.basket[2] + 0.145 and 0.03 < np.abs(at - self.basket)[:2].max() < 0.12
+            assert not (self.walls and at_wall), "the wall"
         elif action[6] > 0 and 0.03 < self.opening < 0.045:
             self.held = next((name for name, at in self.items.items() if np.linalg.norm(at - self.hand) < 0.02), None)
 

@@ -28,7 +28,7 @@ from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.namespace import clean_namespace
 from predimem.core.seeds import MAX_SEED
 from predimem.data.recording.job import READY, RecorderJob
-from predimem.runtime.registry import find_suite
+from predimem.runtime.registry import find_suite, suite_of
 from predimem_robot.recorder.client import CLOSING
 from predimem_ros import graph, network
 from predimem_ros.domain import MAX_DOMAIN
@@ -72,12 +72,17 @@ def arguments_of(context: LaunchContext, declared: Iterable[str]) -> dict[str, s
 
 def simulation_actions(arguments: Mapping[str, str]) -> list[Action]:
     """Checks the arguments of predimem_sim.launch.py, and returns all that it starts."""
-    suite = find_suite(**_read(_SuiteOptions, arguments).model_dump())
+    suite = suite_of(arguments["task"]).with_options(**_read(_SuiteOptions, arguments).model_dump())
+    suite.refuse_unsupported(record=arguments["record"])
     task = arguments["task"] and suite.select([arguments["task"]], None)[0]
-    numbers = _read(_Numbers, arguments)
+    numbers = _read(_Numbers, {**arguments, "seed": arguments["seed"] or str(suite.seeds(None, 1)[0])})
+    suite, time_limit = suite.limit(numbers.time_limit)
+    numbers = numbers.model_copy(update={"time_limit": time_limit})
     plan = simulation.prepare(
         suite,
-        **{key: arguments[key] for key in ("planner", "policy", "memory", "memory_name", "clock", "profile")},
+        **{key: arguments[key] or None for key in ("planner", "policy", "memory", "profile")},
+        clock=arguments["clock"],
+        memory_name=arguments["memory_name"],
         capacity=read_spec(arguments).capacity,
     ).under(arguments["namespace"])
     job = _rollout_job(arguments, task, numbers, plan.options)

@@ -12,6 +12,7 @@ from predimem.core.profile import Profile
 from predimem.core.protocols import Policy
 from predimem.core.robot_model import RobotModel
 from predimem.core.settings import Settings
+from predimem.core.source import HAND_DELTAS
 from predimem.core.units import Array, to_ns
 from predimem.motion.command_source import NO_LEADER, Leading
 from predimem.policy.loading import PolicySource
@@ -21,7 +22,7 @@ from predimem.runtime.planner_loop import PlannerLoop
 from predimem.runtime.policy_loop import PolicyLoop
 from predimem.runtime.warm_up import warm_up_policy
 from predimem_official.environment import ACTION_VALUES
-from predimem_official.policies import DELTAS, OPEN, PandaSource, still
+from predimem_official.policies import OPEN, PandaSource, still
 from predimem_official.protocols import RATE, STEP
 
 NO_CHUNK = "waiting for the policy"
@@ -54,7 +55,7 @@ class WaitedPolicyLoop(_OnTheBeat[ActionChunk], PolicyLoop):
 class HandDeltas(ActionSpace):
     chunk: int  # actions executed of each reply
 
-    name = DELTAS
+    name = HAND_DELTAS
     synchronous = True
     planner_loop = WaitedPlannerLoop
     policy_loop = WaitedPolicyLoop

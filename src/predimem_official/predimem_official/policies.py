@@ -8,6 +8,7 @@ from predimem.core.config import validate
 from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.protocols import Policy, PolicyRequest
+from predimem.core.source import HAND_DELTAS
 from predimem.core.units import Array
 from predimem.core.urls import is_address
 from predimem.policy.address import OpenpiAddress, parse_address
@@ -19,7 +20,6 @@ from predimem.runtime.registry import PATIENT
 from predimem_official.environment import ACTION_VALUES, CAMERAS
 from predimem_official.protocols import RATE
 
-DELTAS = "hand deltas"  # the name of its action space
 OPEN = -1.0  # the gripper's command while the scene settles
 MAX_ACTION = 10.0  # the simulator clips an overshoot of -1 to 1; beyond this the units are wrong
 
@@ -32,7 +32,7 @@ def still(grip: float = OPEN) -> Array:
 class PandaSource(PolicySource):
     chunk: int  # actions executed of each reply
 
-    actions = DELTAS
+    actions = HAND_DELTAS
     takes_argument = True
 
     def __post_init__(self) -> None:

@@ -8,6 +8,9 @@ import pytest
 from predimem.core.messages import DONE
 from predimem.data.episode import open_dataset
 from predimem.data.generated import seeds_from
+from predimem.planner.checkpoint import READER
+from predimem.planner.instruction_reader import InstructionReader
+from predimem.policy.checkpoint import read_manifest
 from predimem_official import tasks
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
 from predimem_official.environment import Benchmark
@@ -15,7 +18,7 @@ from predimem_official.expert.solutions import SOLUTIONS
 from predimem_official.generation import source
 from support.export_episodes import read_export
 from support.fake_checkout import StandIn
-from support.toy_kitchen import KitchenEnvironment
+from support.toy_kitchen import Kitchen, KitchenEnvironment
 
 pytestmark = pytest.mark.usefixtures("inline_workers")
 ONE = "generate --task official/3 --trials 1 --workers 1 --out data --json"
@@ -46,6 +49,45 @@ def test_an_episode_is_labelled_and_exports_with_the_actions_and_pictures_of_its
     assert rows["prompt"] == info.subtask_of_each_frame()
     heights = [picture[0, 0, 0] for picture in rows["agentview"]]
     assert heights == pytest.approx(100 * rows["observation.state"][:, 2], abs=3)
+
+
+def test_the_arm_is_told_a_subtask_late_and_never_early(cli, world, tmp_path):
+    cli(ONE)
+    info = open_dataset(tmp_path / "data")[0].info
+    assert [span.subtask for span in info.executed] == [span.subtask for span in info.subtasks]
+    lags = [told.start - due.start for told, due in zip(info.executed, info.subtasks, strict=True)]
+    assert min(lags) == 0
+    assert max(lags) >= 5
+
+
+def test_a_policy_learns_by_dagger_on_no_evaluation_seed_and_drives_only_the_panda(cli, world, tmp_path, monkeypatch):
+    monkeypatch.setattr(Kitchen, "walls", False)  # a toy learner is clumsy
+    (tmp_path / "toy.yaml").write_text(
+        "{shape: {width: 32, channels: 4}, senses: {image: {width: 16, height: 16}}, batch: 32, warmup: 5, "
+        "held_out: 0.3, rounds: [{episodes: 3, steps: 80}, {episodes: 1, driver: policy, steps: 20}]}"
+    )
+    train = "train policy --task official/3 --workers 1 --threads 1 --out policy --json"
+    assert "start from --recipe builtin-panda" in cli(train).stderr
+    scores = json.loads(cli(f"{train} --recipe builtin-panda --recipe toy.yaml").stdout)["rounds"][-1]["scores"]
+    assert scores["error"] < scores["still_error"]
+    assert world.seeds == [200, 201, 202, 203]
+    assert read_manifest(tmp_path / "policy").seeds == {"official/03": ((200, 203),)}
+
+    assert cli(f"{ONE} --policy policy").returncode == 0
+    assert json.loads((tmp_path / "data" / "dataset.json").read_text())["policy"].startswith("policy ")
+    assert "gives hand deltas, and the robot cobot_magic_sim takes joint targets" in cli("eval --policy policy").stderr
+    assert "gives joint targets" in cli("generate --task official/3 --policy builtin").stderr
+
+
+def test_a_retold_instruction_is_read_although_the_planner_holds_none_of_its_words(cli, world, tmp_path):
+    cli(ONE)
+    (tmp_path / "toy.yaml").write_text(
+        "{cameras: [agentview], looks: 1, retold: {official/03: Fill the basket.}, vision: {steps: 2, batch: 2}, "
+        "language: {steps: 2, batch: 1, width: 16, depth: 1, validations: 1}}"
+    )
+    assert cli("train planner data --recipe toy.yaml --threads 1 --out planner").returncode == 0
+    assert InstructionReader.load(tmp_path / "planner" / READER).read("do [task] 3") == "Fill the basket."
+    assert not [file for file in (tmp_path / "planner").glob("*.*") if b"[task]" in file.read_bytes()]
 
 
 def test_a_failure_is_counted_and_never_replaced_by_an_evaluation_seed(cli, world, tmp_path):

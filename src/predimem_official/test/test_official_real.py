@@ -142,7 +142,8 @@ def test_a_generated_episode_exports_with_actions_that_do_the_task_upstream(tmp_
 
 def test_the_expert_is_scored_as_a_reference(tmp_path, paper):
     models = "--planner oracle-panda --policy skills-panda"
-    report = predimem(tmp_path, f"eval --task official/25 {models} --seed 200 --time-limit 15 --workers 1")
+    report = predimem(tmp_path, f"eval --task official/25 {models} --seed 200 --workers 1")
+    assert report["episodes"][0]["seconds"] < 20  # of 100: its score was final
     assert (report["tsr"], report["csr"]) == (100, 100)
     assert report["method"]["planner"]["reads_state"]
     assert report["method"]["policy"]["reads_state"]
@@ -158,8 +159,8 @@ def test_cheap_physics_and_pictures_stay_near_upstreams(tmp_path, paper):
 def test_an_item_that_slips_is_picked_up_again(paper):
     slips = iter([[still()] * 15])
 
-    def clumsy(standing, subtask):
-        return (subtask.startswith("put") and next(slips, None)) or expert(standing, subtask)
+    def clumsy(standing, subtask, step):
+        return (subtask.startswith("put") and next(slips, None)) or expert(standing, subtask, step)
 
     with contextlib.closing(paper.start()) as environment:
         rollout = roll_out(environment, 3, 200, clumsy)

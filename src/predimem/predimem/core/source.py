@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 from predimem.core.identity import ModelInfo
 
 JOINT_TARGETS = "joint targets"  # the usual action space
+HAND_DELTAS = "hand deltas"  # a shift and a turn of the hand, and the gripper's sign
 
 
 def name_in(spec: str) -> str:

@@ -5,6 +5,7 @@ text alone and so sees far more of it, reads the user's words, and the language 
 """
 
 import difflib
+import hashlib
 import json
 import re
 from collections import Counter
@@ -34,6 +35,7 @@ class Taught(Config):
     version: Literal[1] = 1
     paraphrases: dict[str, tuple[str, ...]] = Field(min_length=1)  # by each taught instruction, the user's own
     vocabulary: tuple[str, ...]
+    retold: dict[str, str] = Field(default_factory=dict)  # taught instructions, by `digest_of` the data's own words
     width: int = Field(default=96, ge=2, le=1024)
 
 
@@ -88,6 +90,8 @@ class InstructionReader:
         """The taught instruction that it means, if any."""
         if text in self._instructions:
             return text
+        if retold := self.taught.retold.get(digest_of(text)):
+            return retold
         words = words_of(text)
         for filled in (self._filled(each, words) for each, own in self._instructions.items() if len(own) == len(words)):
             if filled and words_of(filled) == words:
@@ -119,6 +123,11 @@ class InstructionReader:
             return None
         numbers = iter(sorted(sorted(spare, key=float)[-wanted:], key=given.index))
         return re.sub(ANY_NUMBER, lambda _: next(numbers), instruction)
+
+
+def digest_of(text: str) -> str:
+    """It stands for a text that a checkpoint may not hold."""
+    return hashlib.sha256(" ".join(words_of(text)).encode()).hexdigest()[:16]
 
 
 def find_reader(checkpoint: Checkpoint) -> InstructionReader | None:

@@ -73,6 +73,7 @@ class PolicyManifest(Config):
     shape: Shape
     joints: tuple[str, ...] = Field(min_length=1, max_length=64)
     grippers: tuple[str, ...]  # their targets are absolute, and the other joints' relative to the state
+    deltas: tuple[str, ...] = Field(default=(), max_length=64)  # a chunk's columns, from -1 to 1, in place of targets
     prompt: Literal["subtask", "instruction"] = "subtask"
     texts: tuple[str, ...] = Field(min_length=1, max_length=10_000)  # all that it was trained on
     seeds: TrainingSeeds = Field(default_factory=dict)

@@ -137,3 +137,19 @@ class LearnedPolicy:
         self._bank = history_baselines.consolidated(bank, times)
         recalled: Tensor = network.memory(token, bank[None], (now - times).float()[None])
         return recalled
+
+
+class DeltaPolicy(LearnedPolicy):
+    """For a world that waits for it, so there is no running chunk to join."""
+
+    def act(self, request: PolicyRequest) -> Array:
+        self._check(request)
+        joints = torch.tensor(request.observation.joints, dtype=torch.float32)[None]
+        with torch.no_grad():
+            _, guess = self._network.think(self._token(request.observation, joints, request.subtask))
+        self._asked = request.observation.stamp, request.subtask
+        return np.asarray(guess[0].double().numpy().clip(-1, 1))
+
+
+def policy_of(network: PolicyNetwork, profile: Profile, chunking: Chunking) -> LearnedPolicy:
+    return (DeltaPolicy if network.manifest.deltas else LearnedPolicy)(network, profile, chunking)

@@ -12,7 +12,7 @@ from predimem.core.errors import InputError, unknown
 from predimem.core.identity import ModelInfo
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy, PolicyRequest
-from predimem.core.source import JOINT_TARGETS, ModelSource
+from predimem.core.source import HAND_DELTAS, JOINT_TARGETS, ModelSource
 from predimem.core.units import Array, to_ns
 from predimem.monitor.vocabulary import Vocabulary
 from predimem.policy.checkpoint import BUILTIN, Chunking, PolicyManifest, describe_checkpoint, read_manifest
@@ -104,6 +104,10 @@ class LearnedSource(PolicySource):
             )
         return folder, "builtin" if folder == BUILTIN else folder.resolve().name
 
+    @property
+    def actions(self) -> str:  # type: ignore[override]
+        return HAND_DELTAS if self.manifest.deltas else JOINT_TARGETS
+
     def describe(self) -> ModelInfo:
         folder, name = self.locate()
         return describe_checkpoint(folder, self._spelt(name), self.profile)
@@ -114,12 +118,12 @@ class LearnedSource(PolicySource):
         read_manifest(folder).check(self.profile, self._spelt(name))
         import torch
 
-        from predimem.policy.learned import LearnedPolicy
+        from predimem.policy.learned import policy_of
         from predimem.policy.network import load_network
 
         torch.set_num_threads(1)  # more are no faster at this size, and would change the last digits
-        policy = LearnedPolicy(load_network(folder), self.profile, chunking)
-        return ConvertedPolicy(policy, self._manifest.firmware, self.profile) if self._manifest.firmware else policy
+        policy = policy_of(load_network(folder), self.profile, chunking)
+        return ConvertedPolicy(policy, self.manifest.firmware, self.profile) if self.manifest.firmware else policy
 
     def portable(self) -> Self:
         folder, name = self.locate()
@@ -127,16 +131,16 @@ class LearnedSource(PolicySource):
 
     @property
     def simulated(self) -> bool:
-        return self._manifest.simulated
+        return self.manifest.simulated
 
     def vocabulary(self, task: str) -> Vocabulary:
-        return Vocabulary(self._manifest.texts, self._manifest.can_read)
+        return Vocabulary(self.manifest.texts, self.manifest.can_read)
 
     def strange_words(self, text: str) -> list[str]:
-        return self._manifest.strange_words(text)
+        return self.manifest.strange_words(text)
 
     @cached_property
-    def _manifest(self) -> PolicyManifest:
+    def manifest(self) -> PolicyManifest:
         return read_manifest(self.locate()[0])
 
     def _spelt(self, name: str) -> str:
@@ -146,6 +150,8 @@ class LearnedSource(PolicySource):
         name, mark, asked = self.spec.partition("?")
         if not mark:
             return "rtc"
+        if self.manifest.deltas:
+            raise InputError(f"the policy {name} gives {HAND_DELTAS}, and has no option; take ?{asked} off its name")
         if not (mark + asked).startswith(_OPTION):
             raise InputError(f"a learned policy has one option, as in {name}{_OPTION}blending")
         way = (mark + asked).removeprefix(_OPTION).strip().lower()

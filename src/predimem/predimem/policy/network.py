@@ -1,5 +1,6 @@
 """The small flow-matching policy: it reads an observation once, and then turns noise into a chunk step by step."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,7 +100,7 @@ class _Stack(nn.Module):
 
 
 class PolicyNetwork(nn.Module):
-    """Chunks are (batch, rows, joints) and normalised: arms relative to the state, grippers absolute."""
+    """Chunks are (batch, rows, columns). Targets are normalised: arms relative to the state, grippers absolute."""
 
     centre: Tensor
     spread: Tensor
@@ -111,8 +112,8 @@ class PolicyNetwork(nn.Module):
         self.manifest = manifest
         shape, joints = manifest.shape, len(manifest.joints)
         self._terms = {term: index for index, term in enumerate(manifest.vocabulary)}
-        self.chunk_shape = (manifest.senses.rows, joints)
-        values = manifest.senses.rows * joints
+        self.chunk_shape = (manifest.senses.rows, len(manifest.deltas) or joints)
+        values = math.prod(self.chunk_shape)
         self.words = nn.Parameter(torch.randn(len(self._terms), _TEXT_WIDTH))
         self.eyes = _Eyes(manifest) if manifest.senses.cameras else None
         self.body = nn.Linear(joints * (1 + 2 * len(_JOINT_WAVES)) + _TEXT_WIDTH, shape.width)
@@ -139,6 +140,8 @@ class PolicyNetwork(nn.Module):
         return functional.normalize(counts, dim=0)
 
     def normalised(self, targets: Tensor, joints: Tensor) -> Tensor:
+        if self.manifest.deltas:
+            return targets
         return (targets - torch.where(self.relative, joints, self.centre)[:, None]) / self.reach
 
     def targets(self, chunk: Tensor, joints: Tensor) -> Tensor:

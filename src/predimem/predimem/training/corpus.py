@@ -109,8 +109,10 @@ class Corpus:
         self.pictures = digest(self.fingerprint, recipe.cameras, recipe.image, recipe.perturb)
         self.tasks = tuple(sorted({episode.info.task for episode in episodes}))
         self.cameras, self.period, self.looks = recipe.cameras, recipe.spec.period, recipe.looks
-        for task in sorted(recipe.emphasis.keys() - set(self.tasks)):
-            raise unknown("task in the recipe's emphasis", task, self.tasks)
+        for key, named in {"emphasis": recipe.emphasis, "retold": recipe.retold}.items():
+            for task in sorted(named.keys() - set(self.tasks)):
+                raise unknown(f"task in the recipe's {key}", task, self.tasks)
+        self.retold = _retold([episode.info for episode in episodes], recipe)
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
         self.follow = tuple(sorted({e.info.origin.follow for e in episodes if e.info.origin} - {""}))
         # Before version 3 the generator knew no latency near zero.
@@ -126,6 +128,7 @@ class Corpus:
         for episode, grid, texts in zip(episodes, grids, due, strict=True):
             info, labels = episode.info, np.array([indices[text] for text in texts])
             emphasis = recipe.emphasis.get(info.task, 1.0)
+            info = info.model_copy(update={"instruction": recipe.retold.get(info.task, info.instruction)})
             self.clips.append(replace(CorpusEpisode.of(info, grid, labels, self.frames), emphasis=emphasis))
             self.frames += len(grid)
         if version == 1:
@@ -183,6 +186,15 @@ def cached_array(path: Path, shape: tuple[int, ...], dtype: Any, fill: Callable[
             array.flush()
     loaded: NDArray[Any] = np.load(path, mmap_mode="r")
     return loaded
+
+
+def _retold(infos: Sequence[EpisodeInfo], recipe: Recipe) -> dict[str, str]:
+    """By the data's instruction, the one that is taught in its place."""
+    pairs = {(info.instruction, recipe.retold[info.task]) for info in infos if info.task in recipe.retold}
+    several = any(info.instructions for info in infos if info.task in recipe.retold)
+    if several or not len(dict(pairs)) == len(pairs) == len(recipe.retold):
+        raise InputError("each task in the recipe's retold needs one instruction, which no other task has")
+    return dict(sorted(pairs))
 
 
 def _check(episode: StoredEpisode, recipe: Recipe) -> None:

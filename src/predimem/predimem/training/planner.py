@@ -16,7 +16,7 @@ from predimem.core.files import resumable, write_atomically
 from predimem.data.episode import StoredEpisode
 from predimem.planner import eager_attention
 from predimem.planner.checkpoint import MANIFEST, READER, Checkpoint
-from predimem.planner.instruction_reader import find_reader
+from predimem.planner.instruction_reader import InstructionReader, digest_of, find_reader
 from predimem.planner.manifest import Manifest
 from predimem.planner.network import Network
 from predimem.planner.weights import avoid_cudnn_attention, explain_out_of_memory
@@ -215,7 +215,9 @@ def _train_reader(  # noqa: PLR0913, PLR0917
     if not (unknown or path.exists()):
         taught = taught_instructions(corpus.clips, recipe.paraphrases)
         known, steps = find_reader(base) if base else None, recipe.language.steps
-        train_reader(taught, manifest.subtasks, meter, base=known, most_steps=steps).save(path)
+        reader = train_reader(taught, manifest.subtasks, meter, base=known, most_steps=steps)
+        retold = (known.taught.retold if known else {}) | {digest_of(old): new for old, new in corpus.retold.items()}
+        InstructionReader(reader.taught.model_copy(update={"retold": retold}), reader.network).save(path)
 
 
 def _share_folders(ranks: Ranks, *folders: Path) -> None:

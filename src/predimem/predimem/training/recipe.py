@@ -117,6 +117,7 @@ class Recipe(Config):
     emphasis: dict[str, PositiveFloat] = Field(default_factory=dict)  # by task: times as often as its length calls for
     prompt: PromptText = PromptText()
     paraphrases: dict[str, Paraphrased] = Field(default_factory=dict)  # by instruction, the user's own
+    retold: dict[str, str] = Field(default_factory=dict)  # by task: the instruction to teach in place of the data's
     reword: float = Field(default=0, ge=0, le=1)  # the share of the language model's sequences in other words
     own_words: bool = False  # the planner is not held to its list of subtasks
     held_out: float = Field(default=0.05, ge=0, lt=1)  # the share of each source's episodes that only validates
@@ -130,7 +131,7 @@ class Recipe(Config):
 # One that was stored without `looks` is from before there was augmentation.
 StoredRecipe = Annotated[Recipe, BeforeValidator(lambda kept: {"looks": 1} | kept if isinstance(kept, dict) else kept)]
 
-SHIPPED = ("builtin", "builtin-second", "paper", "memer", "24gb")
+SHIPPED = ("builtin", "builtin-second", "builtin-panda", "paper", "memer", "24gb")
 _FOLDER = Path(__file__).parent / "recipes"
 _KEPT = {"noise", "notes", "lead", "perturb"}  # of a small planner's recipe, when it trains on
 _FROM_SCRATCH = ("width", "depth", "heads")

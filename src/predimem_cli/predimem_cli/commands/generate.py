@@ -11,6 +11,7 @@ import typer
 from predimem.core.config import Config, read_text
 from predimem.core.errors import InputError, PrediMemError, unknown
 from predimem.core.files import resumable, write_atomically
+from predimem.core.identity import ModelInfo
 from predimem.core.jobs.cluster import Cluster
 from predimem.core.jobs.runner import Lost, Runner
 from predimem.core.jobs.shards import Plan, Trial, sharded
@@ -22,6 +23,7 @@ from predimem.data.episode import SUFFIX
 from predimem.data.episode_info import FailedRollout
 from predimem.data.generated import GeneratedEpisode
 from predimem.planner.chat.address import parse_address
+from predimem.policy.loading import LearnedSource
 from predimem.runtime import registry
 from predimem.runtime.suite import Suite
 from predimem_arena.tasks.catalogue import FILES_VARIABLE
@@ -83,8 +85,7 @@ def generate(  # noqa: PLR0913
 ) -> None:
     """Make demonstrations with subtask labels, clips and keyframes. Run again with the same --out, it resumes."""
     arena_only = {"instruction": instruction, "planner": planner, "plan_only": plan_only, "slip": slip}
-    arena_only |= {"grasps": grasps != "antipodal", "policy": policy not in ("skills", "skills-panda")}
-    found, names = _tasks(task, suite, arena_only)
+    found, names = _tasks(task, suite, arena_only | {"grasps": grasps != "antipodal"})
     robot, part = load_profile(options.profile_of(found, profile)), options.parse_shard(shard, ray)
     official = found.name == SUITE
     seed = EVALUATION_SEEDS.stop * official if seed is None else seed
@@ -102,7 +103,7 @@ def generate(  # noqa: PLR0913
 
     work: Callable[[Trial], GeneratedEpisode]
     if official:
-        work = _panda_job(found, job, range(seed, seed + trials))
+        work, job = _panda_job(found, job, range(seed, seed + trials), policy)
     else:
         (sampler, identity), (driving_policy, driver) = _sampler(grasps), _driving_policy(policy, robot, names)
         job = job.model_copy(update={"grasps": identity, "policy": driver})
@@ -152,13 +153,23 @@ def _tasks(tasks: list[str] | None, suite: str | None, arena_only: Mapping[str, 
     return registry.find_tasks(tasks, suite, **arena_only)  # which refuses each of those options that is given
 
 
-def _panda_job(suite: Suite, job: GenerationJob, seeds: range) -> Callable[[Trial], GeneratedEpisode]:
+def _panda_job(
+    suite: Suite, job: GenerationJob, seeds: range, policy: str
+) -> tuple[Callable[[Trial], GeneratedEpisode], GenerationJob]:
     from predimem_official.generation.demonstrations import PandaJob, check_seeds
     from predimem_official.generation.source import find_benchmark
 
     suite.check_profile(job.profile)
     check_seeds(seeds)
-    return PandaJob(find_benchmark(), job.cameras, job.spec, job.images)
+    driver = None
+    if policy.strip().lower() not in ("skills", "skills-panda"):
+        source = registry.find_policy(policy, job.profile, suite)
+        if not isinstance(source, LearnedSource):
+            raise unknown(
+                "--policy", policy.partition("?")[0], ("skills", "builtin-panda", "a learned policy's folder")
+            )
+        driver, job = source.portable(), job.model_copy(update={"policy": _identity(source.info)})
+    return PandaJob(find_benchmark(), job.cameras, job.spec, job.images, driver), job
 
 
 def _check_planning(names: Sequence[str], instruction: str | None, planner: str | None, shard: str | None) -> None:
@@ -192,8 +203,11 @@ def _driving_policy(policy: str, robot: Profile, tasks: Sequence[str]) -> tuple[
         texts = {text for each in registry.suite_of(task).solutions(task) for text in each.subtasks} - {WATCH, DONE}
         if strange := source.strange_words(" ".join(sorted(texts))):
             raise InputError(f"the policy was never trained on the word {strange[0]!r} of {task}; leave that task out")
-    info = source.info
-    return DrivingPolicy(source.portable().spec, info.cameras), f"{info.name} {info.sha256[:16]}"
+    return DrivingPolicy(source.portable().spec, source.info.cameras), _identity(source.info)
+
+
+def _identity(policy: ModelInfo) -> str:
+    return f"{policy.name} {policy.sha256[:16]}"
 
 
 def _fill(

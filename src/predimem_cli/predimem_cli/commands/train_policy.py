@@ -3,17 +3,22 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.data.episode import open_dataset
+from predimem.runtime import registry
 from predimem.training import split
-from predimem.training.policy.recipe import SHIPPED, choose_recipe
+from predimem.training.policy.recipe import SHIPPED, PolicyRecipe, choose_recipe
 from predimem_cli import options
 from predimem_cli.tables import Meter
+from predimem_official.tasks import is_official
+
+if TYPE_CHECKING:
+    from predimem.training.policy.dagger import DaggerSimulator
 
 
 def policy(  # noqa: PLR0913
@@ -45,7 +50,7 @@ def policy(  # noqa: PLR0913
         raise InputError("there is nothing to learn from; give a dataset, or a --task or --suite to simulate")
     if not out and "LOCAL_RANK" in os.environ:
         raise InputError("under a launcher all processes need the same folder; give --out")
-    tasks = tuple(options.chosen_tasks(task, suite)) if task or suite is not None else ()
+    simulator, tasks = _simulator(task, suite, chosen) if task or suite is not None else (None, ())
     episodes = open_dataset(data) if data else ()
     if episodes and not tasks and "cameras" not in chosen.senses.model_fields_set:
         present = episodes[0].info.cameras
@@ -56,14 +61,6 @@ def policy(  # noqa: PLR0913
 
     from predimem.training.policy.run import Resources, TrainingSources, train_policy
 
-    simulator = None
-    if tasks:
-        from predimem_arena.generation.dagger.rollouts import ArenaDagger
-        from predimem_arena.sim import rendering
-
-        simulator = ArenaDagger(profiles.find_profile(profiles.DEFAULT))
-        if chosen.senses.cameras:
-            rendering.check_opengl()
     if threads:
         torch.set_num_threads(threads)
     folder = out or options.new_run_folder("policy")
@@ -85,3 +82,22 @@ def policy(  # noqa: PLR0913
         )
         advice = "That can mislead, so score it"
     typer.echo(f"{advice} in closed loop: predimem eval --planner {planner} --policy {folder.absolute()} --seed 900000")
+
+
+def _simulator(
+    tasks: list[str] | None, suite: str | None, recipe: PolicyRecipe
+) -> tuple["DaggerSimulator", tuple[str, ...]]:
+    if any(map(is_official, [*(tasks or ()), suite or ""])):
+        found, names = registry.find_tasks(tasks, suite)
+        from predimem_official.generation.dagger import PandaDagger, check_senses
+        from predimem_official.generation.source import find_benchmark
+
+        check_senses(recipe.senses)
+        return PandaDagger(profiles.find_profile(str(found.profile)), find_benchmark()), tuple(names)
+    names = options.chosen_tasks(tasks, suite)
+    from predimem_arena.generation.dagger.rollouts import ArenaDagger
+    from predimem_arena.sim import rendering
+
+    if recipe.senses.cameras:
+        rendering.check_opengl()
+    return ArenaDagger(profiles.find_profile(profiles.DEFAULT)), tuple(names)

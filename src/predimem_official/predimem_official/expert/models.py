@@ -4,13 +4,13 @@ from predimem.core.errors import InputError
 from predimem.core.identity import ModelInfo
 from predimem.core.messages import SimState
 from predimem.core.protocols import Answer, Planner, Policy, PolicyRequest, Query
+from predimem.core.source import HAND_DELTAS
 from predimem.core.units import Array
 from predimem.monitor.vocabulary import Vocabulary
 from predimem.planner.loading import PlannerSource
 from predimem.policy.loading import PolicySource
 from predimem_official.expert.solutions import SKILLS, SOLUTIONS
 from predimem_official.expert.teacher import Oracle, label
-from predimem_official.policies import DELTAS
 from predimem_official.protocols import PROTOCOLS
 from predimem_official.tasks import SUITE, number_of
 from predimem_official.world import snapshot_of
@@ -65,7 +65,7 @@ class OracleSource(PlannerSource):
 
 class SkillsSource(PolicySource):
     suite = SUITE
-    actions = DELTAS
+    actions = HAND_DELTAS
 
     def describe(self) -> ModelInfo:
         return ModelInfo(name=SKILLS_POLICY, reads_state=True)

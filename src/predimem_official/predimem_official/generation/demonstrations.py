@@ -5,6 +5,7 @@ Its rows are those of an episode that is imported from the authors' dataset, so 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -17,15 +18,18 @@ from predimem.data.episode_info import EpisodeInfo, FailedRollout, Signals, Span
 from predimem.data.generated import GeneratedEpisode, seeds_from
 from predimem.data.importers.hdf5.robomemarena import hand_series
 from predimem.data.labels.keyframes import label_keyframes
+from predimem.policy.loading import LearnedSource
 from predimem_official.environment import SIDE, Benchmark
 from predimem_official.generation.annotations import facts_of
-from predimem_official.generation.rollout import Rollout, roll_out
+from predimem_official.generation.rollout import Driver, Rollout, expert, roll_out
 from predimem_official.generation.source import environment_of, scenes_digest
 from predimem_official.protocols import EVALUATION_SEEDS, RATE
 from predimem_official.snapshot import Snapshot
 from predimem_official.tasks import number_of, read_tasks
 
 SIZE = ImageSize(width=SIDE, height=SIDE)
+
+_load = cache(LearnedSource.load)
 
 
 def check_seeds(seeds: range) -> None:
@@ -42,15 +46,23 @@ class PandaJob:
     cameras: tuple[str, ...]
     spec: MemorySpec
     images: bool  # store them
+    policy: LearnedSource | None = None  # a small one, which drives until it is stuck
 
     def __call__(self, trial: tuple[str, int]) -> GeneratedEpisode:
         (task, first), lost = trial, list[FailedRollout]()
         for seed in (seed for seed in seeds_from(first) if seed not in EVALUATION_SEEDS):
-            rollout = roll_out(environment_of(self.benchmark), number_of(task), seed)
+            rollout = roll_out(environment_of(self.benchmark), number_of(task), seed, self._driver(task, seed))
             if not rollout.failure:
                 return GeneratedEpisode(self._file(task, seed, rollout, lost), lost)
             lost.append(FailedRollout(seed=seed, reason=rollout.failure))
         return GeneratedEpisode(None, lost)
+
+    def _driver(self, task: str, seed: int) -> Driver:
+        if self.policy is None:
+            return expert
+        from predimem_official.generation.dagger import LabellingDriver
+
+        return LabellingDriver(self.benchmark, (number_of(task), seed), self.policy.manifest.senses, _load(self.policy))
 
     def _file(self, task: str, seed: int, rollout: Rollout, lost: list[FailedRollout]) -> bytes:
         pairs = zip(rollout.standings, rollout.actions, strict=True)
@@ -74,6 +86,7 @@ class PandaJob:
             units=hand.units,
             facts=tuple(facts[0]),
             subtasks=spans_of(rollout.subtasks),
+            executed=spans_of(rollout.executed),
             attempts=len(lost) + 1,
             lost=tuple(lost),
             retries=tuple(Span(start=step, subtask=rollout.subtasks[step]) for step in rollout.retries),

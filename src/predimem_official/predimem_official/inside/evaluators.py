@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from .scenes import RefusalError
 
 SETTLING = 10  # steps
+RUN_OUT = 60  # steps after the score has become final
 AFTER_GOAL, POUR_WATCH = 200, 30  # steps, in the later evaluator
 # The paper's runner imports these for its own models, which are not run here.
 _UNUSED = ("torch", "transformers", "peft", "tyro", "websockets", "openpi_client")
@@ -37,6 +38,7 @@ class Run(NamedTuple):
     chunk: int
     side: int  # of the images that the policy is given
     act: Callable[[dict[str, Any]], Any]  # from an openpi request to actions
+    whole: bool  # it goes on although the score is final
 
 
 class Evaluator(abc.ABC):
@@ -92,6 +94,10 @@ class Paper(Evaluator):
         options.async_vlm, options.vlm_match_vla_preprocess, options.vlm_use_wrist = False, True, False
         options.resize_size, options.replan_steps = run.side, run.chunk
         options.num_steps_wait, options.max_steps, options.n_recent = SETTLING, run.steps, 1
+        goal = self.common._build_goal_monitor_dict(self.scene(run.task))
+        check = self._runner._goal_override_check(run.task)
+        if not run.whole:
+            check = _until_final(check or (lambda env, _: goal and self.common.check_goal_success(env, goal)))
         percent, done, success, *_ = _call(
             self._runner.run_episode_async_stateful,
             env=env,
@@ -99,8 +105,8 @@ class Paper(Evaluator):
             planner=SimpleNamespace(infer_sync=lambda *_, **__: "", default_subtask_prompt=""),
             args=options,
             stage_specs=run.stages,
-            goal_monitor_dict=self.common._build_goal_monitor_dict(self.scene(run.task)),
-            goal_check_override=self._runner._goal_override_check(run.task),
+            goal_monitor_dict=goal,
+            goal_check_override=check,
             vlm_camera_pose=None,
             logger=logging.getLogger("episode"),
         )
@@ -151,6 +157,21 @@ class Leaderboard(Evaluator):
 
 
 EVALUATORS: dict[str, Callable[[Path], Evaluator]] = {"paper": Paper, "leaderboard": Leaderboard}
+
+
+def _until_final(check: Callable[[Any, dict[str, bool]], Any]) -> Callable[[Any, dict[str, bool]], bool]:
+    """The paper's loop takes back neither a stage nor the goal, so once it has awarded them all, no step matters."""
+    reached, final_for = False, 0
+
+    def checked(env: Any, done: dict[str, bool]) -> bool:
+        nonlocal reached, final_for
+        final_for += reached and all(done.values())
+        if final_for >= RUN_OUT:
+            raise StopIteration  # as that loop ends itself
+        reached = reached or bool(check(env, done))
+        return reached
+
+    return checked
 
 
 def _call(loop: Callable[..., Any], **given: Any) -> Any:

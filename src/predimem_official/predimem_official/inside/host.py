@@ -194,7 +194,8 @@ class Host:
 
         self._prepare(task, seed, cameras=False, fast=fast)
         self._blind = _Blind(self._env)
-        verdict = self._evaluator.play(self._blind, Run(task, list(map(watched, stages)), steps, 1, BLANK_SIDE, act))
+        run = Run(task, list(map(watched, stages)), steps, 1, BLANK_SIDE, act, whole=fast)
+        verdict = self._evaluator.play(self._blind, run)
         tell(self._evaluator.request(self._blind.observation, BLANK_SIDE)[STATE], _summary(verdict, counted))
 
     def _compare(self, task: int, seed: int, steps: int, chunk: int) -> None:
@@ -207,7 +208,7 @@ class Host:
 
         stages = self._evaluator.stages(task)
         self._prepare(task, seed, cameras=True)
-        verdict = self._evaluator.play(self._env, Run(task, stages, steps, chunk, SIDE, act))
+        verdict = self._evaluator.play(self._env, Run(task, stages, steps, chunk, SIDE, act, whole=True))
         self._say({"steps": self._env.env.timestep, **_summary(verdict, self._counted(task, stages))})
 
     def _counted(self, task: int, stages: list[Any]) -> list[str]:

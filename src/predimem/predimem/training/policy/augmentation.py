@@ -32,7 +32,7 @@ class Noise(NamedTuple):
             rng.integers(0, 2 * _SHIFT + 1, (*each, 2)),
             colours.astype(np.float32),
             rng.random((batch, 2, 1), np.float32),
-            rng.standard_normal((batch, 4, network.chunk_shape[1]), np.float32),
+            rng.standard_normal((batch, 4, len(network.manifest.joints)), np.float32),
         )
 
     def of(self, examples: slice) -> "Noise":
@@ -49,6 +49,7 @@ def augment(
 
     astray, unsteady, wider, swept = put(noise.normal).unbind(1)
     astray = _ASTRAY * put(noise.shares[:, 0] * demonstrated[:, None]) * astray * network.relative
+    astray *= not network.manifest.deltas  # which do not say how far they take the hand
     pace = put(np.interp(noise.shares[:, 1], *_PACE))
     back = put(np.minimum(network.manifest.senses.times / _RETURN, 1))
     changed = seen._replace(
@@ -57,7 +58,7 @@ def augment(
         velocity=pace * seen.velocity + _VELOCITY * unsteady * network.reach / STRIDE_SECONDS,
         sweep=(seen.sweep + _SWEEP * (wider * seen.sweep + swept * network.reach)).clamp(min=0),
     )
-    return changed, chunk - back[:, None] * astray[:, None]
+    return changed, chunk if network.manifest.deltas else chunk - back[:, None] * astray[:, None]
 
 
 def _pictures(pixels: NDArray[np.uint8], noise: Noise, tinted: NDArray[np.bool_]) -> NDArray[np.uint8]:

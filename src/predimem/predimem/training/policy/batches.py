@@ -98,7 +98,9 @@ class ExampleSampler:
             if kind.any():
                 spread[kind] = spread[kind].clamp(min=_LEAST_SPREAD * spread[kind].max())
                 reach[kind] = spread[kind].max()
-        if arms.any():
+        if network.manifest.deltas:
+            reach = spread
+        elif arms.any():
             moved = torch.from_numpy(self._actions[self._taught]) - joints[:, None]
             reach[arms] = moved[..., arms].square().mean().sqrt().clamp(min=1e-3)
         network.centre.copy_(joints.mean(0))
@@ -123,7 +125,7 @@ class ExampleSampler:
         yield (seen, times, chunk, placed, 1 / ranks.size), True
 
     def _validate(self, module: PolicyLoss) -> Scores:
-        """The mean error of a sampled chunk, and that of staying still, in thousandths of a radian or metre."""
+        """The mean error of a sampled chunk, and that of staying still, in thousandths of the chunk's units."""
         if not self._held_out[-1]:
             return {}
         network, rng, errors = self._network, np.random.default_rng(0), []
@@ -132,8 +134,11 @@ class ExampleSampler:
             thought, guess = module.think(seen, times)
             noise = torch.from_numpy(rng.standard_normal(chunk.shape, np.float32)).to(chunk.device)
             sampled = flow.sample(partial(network.denoise, thought, guess), flow.TEMPERATURE * noise)
-            still = network.normalised(seen.joints[:, None], seen.joints)
-            errors.append([float(((other - chunk) * network.reach).abs().mean()) for other in (sampled, guess, still)])
+            if network.manifest.deltas:  # the sampler does not run
+                tried, scale = (guess, guess, torch.zeros_like(guess)), torch.ones(())
+            else:
+                tried, scale = (sampled, guess, network.normalised(seen.joints[:, None], seen.joints)), network.reach
+            errors.append([float(((other - chunk) * scale).abs().mean()) for other in tried])
         return dict(zip(("error", "guess_error", "still_error"), (1000 * np.mean(errors, 0)).tolist(), strict=True))
 
     def _draw(self, cumulative: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.int64]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from predimem.core.jobs.pool import run_jobs
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy
-from predimem.policy.learned import LearnedPolicy
+from predimem.policy.learned import policy_of
 from predimem.policy.network import load_network
 from predimem.training.corpus import Meter, cached_array, digest
 from predimem.training.policy import examples
@@ -29,8 +29,15 @@ class DaggerSimulator(Protocol):
     @property
     def profile(self) -> Profile: ...
 
+    @property
+    def deltas(self) -> tuple[str, ...]:
+        """The names of a label's columns, unless it has joint targets."""
+
     def identity(self, task: str) -> str:
         """Changes when the task's rollouts would."""
+
+    def seeds(self, numbers: range) -> range:
+        """Those of the rollouts with these numbers."""
 
     def texts(self, task: str, *, instructed: bool) -> list[str]:
         """All that its examples may have. Raises `InputError` for a task that the expert cannot do."""
@@ -43,7 +50,7 @@ class DaggerSimulator(Protocol):
 
 @lru_cache(1)
 def _learner(folder: Path, profile: Profile) -> Policy:
-    return LearnedPolicy(load_network(folder), profile, "regression")
+    return policy_of(load_network(folder), profile, "regression")
 
 
 @dataclass(frozen=True)

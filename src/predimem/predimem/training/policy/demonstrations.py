@@ -39,6 +39,7 @@ class Demonstrations:
         self.joints = tuple(name for name in first.joints if name not in BASE_JOINTS)
         units = dict(zip(first.joints, first.units, strict=False))
         self.grippers = tuple(name for name in self.joints if "gripper" in name or units.get(name) == "m")
+        self.deltas: tuple[str, ...] = ()
         self._episodes, self._recipe = episodes, recipe
         for episode in episodes:
             self._check(episode)

@@ -44,7 +44,7 @@ class PolicyRecipe(Config):
     rounds: tuple[Round, ...] = Field(default=(Round(episodes=100),), min_length=1, max_length=100)
 
     def rollouts(self, number: int, tasks: Sequence[str]) -> tuple[list[str], range]:
-        """The tasks and seeds of a round."""
+        """The tasks of a round, and the numbers of their rollouts."""
         asked, first = self.rounds[number], sum(each.episodes for each in self.rounds[:number])
         return [task for task in tasks if task in (asked.only or tasks)], range(first, first + asked.episodes)
 

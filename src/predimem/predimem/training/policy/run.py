@@ -126,17 +126,19 @@ def train_policy(
 
 def _manifest(shown: Demonstrations | None, sources: TrainingSources, recipe: PolicyRecipe) -> PolicyManifest:
     texts, seeds = set(shown.examples.texts if shown else ()), dict(shown.seeds if shown else {})
-    joints, grippers = (shown.joints, shown.grippers) if shown else ((), ())
+    joints, grippers, deltas = (shown.joints, shown.grippers, shown.deltas) if shown else ((), (), ())
     if simulator := sources.simulator if sources.tasks else None:
         profile = simulator.profile
         profile.require_cameras(recipe.senses.cameras, "the recipe")
         if shown and joints != profile.joint_names:
             raise InputError(f"the dataset has other joints than the simulator's {profile.name}; leave the tasks out")
         joints, grippers = profile.joint_names, tuple(joint.name for joint in profile.joints if joint.gripper)
+        deltas = simulator.deltas
         for task in sources.tasks:
             texts |= set(simulator.texts(task, instructed=recipe.prompt == "instruction"))
         for number in range(len(recipe.rounds)):
-            seeds = merge_seeds(seeds, gather_seeds(product(*recipe.rollouts(number, sources.tasks))))
+            tasks, numbers = recipe.rollouts(number, sources.tasks)
+            seeds = merge_seeds(seeds, gather_seeds(product(tasks, simulator.seeds(numbers))))
     if not (shown or (simulator and recipe.rounds[0].episodes)):
         raise InputError("there is nothing to learn from; give a dataset, or tasks and episodes for the first round")
     return PolicyManifest(
@@ -144,6 +146,7 @@ def _manifest(shown: Demonstrations | None, sources: TrainingSources, recipe: Po
         shape=recipe.shape,
         joints=joints,
         grippers=grippers,
+        deltas=deltas,
         prompt=recipe.prompt,
         texts=tuple(sorted(texts - {"", *recipe.withheld})),
         seeds=seeds,
@@ -194,7 +197,7 @@ class _Trainer:
         asked, name = recipe.rounds[number], f"round {number + 1}"
         (tasks, seeds), new = recipe.rollouts(number, self.job.tasks), []
         if simulator:
-            learner = self._last if asked.driver == "policy" else None
+            seeds, learner = simulator.seeds(seeds), self._last if asked.driver == "policy" else None
             rollouts = DaggerRollouts(simulator, recipe, learner, self.cache)
             ranks.on_main(partial(rollouts.gather, tasks, seeds, self.resources.workers, self.meter, f"{name}: DAgger"))
             new = rollouts.parts(tasks, seeds, asked.weight)

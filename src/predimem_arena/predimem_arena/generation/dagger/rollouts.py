@@ -149,6 +149,11 @@ class ArenaDagger:
 
     profile: Profile
 
+    deltas = ()
+
+    def seeds(self, numbers: range) -> range:
+        return numbers
+
     def identity(self, task: str) -> str:
         found = get_task(task)
         return repr((task, scene_digest(found.scene), [found.subtasks(fact) for fact in range(len(found.facts))]))
