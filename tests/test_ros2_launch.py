@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from predimem.evaluation.results import load_report
+from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
 from predimem_ros.domain import private_domain
+from support.fake_checkout import StandIn
 from support.live_graph import PATIENCE
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="`ros2` comes with a ROS 2 installation")
@@ -35,3 +37,15 @@ def test_an_unknown_task_starts_nothing(tmp_path):
     assert done.returncode
     assert "unknown task 'arena/99'" in done.stdout
     assert "process started" not in done.stdout
+
+
+def test_the_task_chooses_the_suite_with_its_robot_and_its_first_seed(tmp_path, monkeypatch):
+    stand_in = StandIn(tmp_path)
+    monkeypatch.setenv(ROOT_VARIABLE, str(stand_in.root))
+    monkeypatch.setenv(PYTHON_VARIABLE, str(stand_in.python))
+    with private_domain() as domain:
+        models = "planner:=none", "policy:=idle"
+        done = launch("task:=official/4", *models, "time_limit:=0.5", f"domain:={domain}", f"out:={tmp_path / 'run'}")
+    assert done.returncode == 0, done.stdout
+    (episode,) = load_report(tmp_path / "run").episodes
+    assert (episode.task, episode.seed, episode.seconds) == ("official/04", 104, 0.5)
