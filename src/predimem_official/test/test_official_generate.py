@@ -11,6 +11,8 @@ from predimem.data.generated import seeds_from
 from predimem.planner.checkpoint import READER
 from predimem.planner.instruction_reader import InstructionReader
 from predimem.policy.checkpoint import read_manifest
+from predimem.training.policy.demonstrations import Demonstrations
+from predimem.training.policy.recipe import choose_recipe
 from predimem_official import tasks
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
 from predimem_official.environment import Benchmark
@@ -77,6 +79,16 @@ def test_a_policy_learns_by_dagger_on_no_evaluation_seed_and_drives_only_the_pan
     assert json.loads((tmp_path / "data" / "dataset.json").read_text())["policy"].startswith("policy ")
     assert "gives hand deltas, and the robot cobot_magic_sim takes joint targets" in cli("eval --policy policy").stderr
     assert "gives joint targets" in cli("generate --task official/3 --policy builtin").stderr
+
+
+def test_a_policys_examples_from_a_dataset_are_its_own_states_and_actions(cli, world, tmp_path):
+    cli(ONE)
+    (episode,) = open_dataset(tmp_path / "data")
+    shown, table = Demonstrations([episode], choose_recipe(["builtin-panda"], {})), episode.signals().states
+    assert (len(shown.joints), len(shown.deltas)) == (8, 7)
+    assert shown.examples.joints[3] == pytest.approx(table[6, :8])
+    assert shown.examples.actions[3] == pytest.approx(table[6:16, 8:15])
+    assert "start from --recipe builtin-panda" in cli("train policy data").stderr
 
 
 def test_a_retold_instruction_is_read_although_the_planner_holds_none_of_its_words(cli, world, tmp_path):

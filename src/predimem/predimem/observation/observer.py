@@ -16,6 +16,8 @@ from predimem.core.units import NEVER, Image, to_ns
 from predimem.observation.aligner import Aligner, StampAligner
 from predimem.observation.freeze import FreezeDetector
 
+BLACK = 16  # of 255: no value of a picture that shows nothing reaches this
+
 
 def slop(profile: Profile) -> int:
     """How far apart one set's images may be: free-running cameras differ by up to a period."""
@@ -47,6 +49,7 @@ class Observer(Component):
         self._last_stamp = -NEVER
         self._last_number = -1
         self._freezes = FreezeDetector()
+        self._blind = ""  # what is wrong with a camera that only the policy reads
 
     def receive(self, message: Message, now: int) -> None:
         if isinstance(message, Episode):
@@ -106,12 +109,25 @@ class Observer(Component):
         joints = self._joints_at(episode, stamp)
         if on_grid:
             self._last_number = number
-            frame = Frame(episode.episode, stamp, number, {name: pixels[name] for name in self._planner_cameras})
-            sent.append(self._freezes.mark(frame, joints.positions if joints else None))
-        if joints is None:
+            frame, angles = Frame(episode.episode, stamp, number, {}), joints.positions if joints else None
+            sent.append(
+                self._freezes.mark(replace(frame, images={n: pixels[n] for n in self._planner_cameras}), angles)
+            )
+            if self._profile.driver:  # the planner has doubts of its own, and a simulated camera cannot fail
+                others = {name: pixels[name] for name in self._policy_cameras if name not in self._planner_cameras}
+                self._blind = _blindness(self._freezes.mark(replace(frame, images=others), angles))
+        if self._blind:
+            self.counters["blind_images"] += 1
+            self.warning = self._blind
+        elif joints is None:
             self.counters["images_without_joints"] += 1
             self.warning = f"no joint state on {self._profile.topics.joint_states} matches the images"
         else:
             seen = {name: pixels[name] for name in self._policy_cameras}
             sent.append(Observation(episode.episode, stamp, joints.positions, seen))
         return sent
+
+
+def _blindness(frame: Frame) -> str:
+    black = [f"the camera {name} is black" for name, image in frame.images.items() if image.max() < BLACK]
+    return "; ".join(black or [f"the camera {name} is frozen" for name in frame.frozen])

@@ -107,7 +107,8 @@ class PolicyManifest(Config):
 
     def check(self, profile: Profile, name: str) -> None:
         profile.require_cameras(self.senses.cameras, f"the policy {name}")
-        if profile.joint_names != self.joints:
+        # A suite that takes deltas fixes its state's values, and leaves their names free.
+        if profile.joint_names != self.joints and not self.deltas:
             raise InputError(
                 f"the policy {name} moves {', '.join(self.joints)}, and the profile {profile.name} has "
                 f"{', '.join(profile.joint_names)}; train a policy on this robot's demonstrations"

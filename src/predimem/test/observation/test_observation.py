@@ -182,6 +182,23 @@ def test_the_last_episodes_pose_reaches_no_policy_and_makes_no_still_scene_look_
     assert {message.joints.max() for message in sent if isinstance(message, Observation)} == {0}
 
 
+@pytest.mark.parametrize(("shade", "fault"), [(3, "black"), (90, "frozen")])
+def test_a_robots_policy_gets_nothing_while_a_camera_that_only_it_reads_is_blind(shade, fault):
+    observer = Observer(PROFILE.model_copy(update={"driver": "any"}), MemorySpec(), planner_cameras=())
+    observer.receive(heartbeat(), 0)
+
+    def served(tick, colour):
+        observer.receive(JointReading(stamp := to_ns(0.2 * tick), np.full(2, 0.15 * tick)), stamp)
+        observer.receive(CameraImage("eye", stamp, lambda: picture(colour)), stamp)
+        return any(isinstance(message, Observation) for message in observer.step(stamp))
+
+    assert served(0, 50)
+    assert not [served(tick, shade) for tick in (1, 2, 3)][-1]
+    assert observer.warning == f"the camera eye is {fault}"
+    assert served(4, 50)
+    assert not observer.warning
+
+
 def test_an_image_from_the_past_is_dropped():
     observer, sent = observe([0.5, 0.3])
     assert [message.stamp for message in sent if isinstance(message, Observation)] == [to_ns(0.5)]

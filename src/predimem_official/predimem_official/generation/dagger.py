@@ -10,6 +10,7 @@ from predimem.core.messages import Observation
 from predimem.core.profile import Profile
 from predimem.core.protocols import Policy, PolicyRequest
 from predimem.core.units import Array, Image
+from predimem.data.exporters.rows import PANDA_ACTION
 from predimem.policy.checkpoint import Senses
 from predimem.training.policy.examples import Examples, Timestep
 from predimem.training.policy.recipe import PolicyRecipe
@@ -45,7 +46,7 @@ class PandaDagger:
     profile: Profile
     benchmark: Benchmark
 
-    deltas = ("x", "y", "z", "rx", "ry", "rz", "gripper")
+    deltas = PANDA_ACTION
 
     def seeds(self, numbers: range) -> range:
         return range(EVALUATION_SEEDS.stop + numbers.start, EVALUATION_SEEDS.stop + numbers.stop)

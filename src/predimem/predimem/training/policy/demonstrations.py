@@ -1,5 +1,6 @@
 """A dataset's episodes as examples."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -13,9 +14,11 @@ from predimem.core.seeds import FIRST_EVALUATION_SEED, gather_seeds
 from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import EpisodeInfo
+from predimem.data.exporters.rows import PANDA_ACTION, PANDA_STATE
 from predimem.data.frame_grid import Grid, grid_of
 from predimem.data.importers.source import BASE_JOINTS
 from predimem.data.joint_zeros import firmware_of, stated_firmware, with_zeros_of
+from predimem.data.labels.hand_motion import POSE
 from predimem.policy.checkpoint import rows_at
 from predimem.training.corpus import Meter, digest
 from predimem.training.pixels import cached_pixels
@@ -39,12 +42,15 @@ class Demonstrations:
         self.joints = tuple(name for name in first.joints if name not in BASE_JOINTS)
         units = dict(zip(first.joints, first.units, strict=False))
         self.grippers = tuple(name for name in self.joints if "gripper" in name or units.get(name) == "m")
-        self.deltas: tuple[str, ...] = ()
+        self.deltas = PANDA_ACTION if first.joints[: len(POSE)] == POSE else ()
         self._episodes, self._recipe = episodes, recipe
         for episode in episodes:
             self._check(episode)
+        if self.deltas:
+            self.joints, self.grippers = PANDA_STATE, PANDA_STATE[len(POSE) :]
         self._grids = [grid_of(episode, max(PERIOD, episode.info.period)) for episode in episodes]
-        self.examples = Examples.of([self._moments(*pair) for pair in zip(episodes, self._grids, strict=True)])
+        moments = self._hand_moments if self.deltas else self._moments
+        self.examples = Examples.of([moments(*pair) for pair in zip(episodes, self._grids, strict=True)])
         if not any(self.examples.texts):
             raise InputError("no episode shows the arms at work on a subtask, or a takeover; add demonstrations")
         self.candidates = candidates(episodes, self.examples.words(len(episodes)))
@@ -98,6 +104,23 @@ class Demonstrations:
         began = [text != last for last, text in pairwise([None, *texts])]
         said = np.where(taught & ~np.isin(texts, (WATCH, DONE)) & retiming.moves, texts, "").tolist()
         return list(map(Timestep, at, rows_at(joints, signals.times, at), chunks, said, began))
+
+    def _hand_moments(self, episode: StoredEpisode, grid: Grid) -> list[Timestep]:
+        """A delta holds only for its own step, so nothing is retimed or interpolated."""
+        info, senses, table = episode.info, self._recipe.senses, episode.signals().states
+        if not math.isclose(senses.period, info.period):
+            raise InputError(
+                f"{episode.path} has a hand's step every {info.period:g} s; start from --recipe builtin-panda"
+            )
+        if table.shape[1] < len(PANDA_STATE + PANDA_ACTION) or not np.isfinite(table).all():
+            raise InputError(f"{episode.path} lacks a finite state or action for some step; remove it or make it again")
+        states, actions, _ = np.hsplit(table, np.cumsum([len(PANDA_STATE), len(PANDA_ACTION)]))
+        steps = np.minimum(grid.frames[:, None] + np.arange(senses.rows), len(table) - 1)
+        told = grid.subtasks(info.model_copy(update={"subtasks": info.executed or info.subtasks}))
+        texts = [info.instruction] * len(grid) if self._recipe.prompt == "instruction" else told
+        began = [text != last for last, text in pairwise([None, *texts])]
+        said = ["" if text in (WATCH, DONE) else text for text in texts]
+        return list(map(Timestep, grid.times, states[grid.frames], actions[steps].clip(-1, 1), said, began))
 
     def _texts(self, info: EpisodeInfo, grid: Grid, retiming: Retiming) -> tuple[list[str], NDArray[np.int64]]:
         """What the policy is told at each frame, and the last frame that its chunk may reach."""

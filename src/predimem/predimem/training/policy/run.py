@@ -130,7 +130,7 @@ def _manifest(shown: Demonstrations | None, sources: TrainingSources, recipe: Po
     if simulator := sources.simulator if sources.tasks else None:
         profile = simulator.profile
         profile.require_cameras(recipe.senses.cameras, "the recipe")
-        if shown and joints != profile.joint_names:
+        if shown and (deltas != simulator.deltas or not (deltas or joints == profile.joint_names)):
             raise InputError(f"the dataset has other joints than the simulator's {profile.name}; leave the tasks out")
         joints, grippers = profile.joint_names, tuple(joint.name for joint in profile.joints if joint.gripper)
         deltas = simulator.deltas
