@@ -14,7 +14,7 @@ from predimem.core.seeds import FIRST_EVALUATION_SEED, gather_seeds
 from predimem.data.checks.tracking import command_fault
 from predimem.data.episode import StoredEpisode
 from predimem.data.episode_info import EpisodeInfo
-from predimem.data.exporters.rows import PANDA_ACTION, PANDA_STATE
+from predimem.data.exporters.rows import PANDA_ACTION, PANDA_STATE, is_panda, panda_values
 from predimem.data.frame_grid import Grid, grid_of
 from predimem.data.importers.source import BASE_JOINTS
 from predimem.data.joint_zeros import firmware_of, stated_firmware, with_zeros_of
@@ -42,7 +42,7 @@ class Demonstrations:
         self.joints = tuple(name for name in first.joints if name not in BASE_JOINTS)
         units = dict(zip(first.joints, first.units, strict=False))
         self.grippers = tuple(name for name in self.joints if "gripper" in name or units.get(name) == "m")
-        self.deltas = PANDA_ACTION if first.joints[: len(POSE)] == POSE else ()
+        self.deltas = PANDA_ACTION if is_panda(first) else ()
         self._episodes, self._recipe = episodes, recipe
         for episode in episodes:
             self._check(episode)
@@ -114,13 +114,13 @@ class Demonstrations:
             )
         if table.shape[1] < len(PANDA_STATE + PANDA_ACTION) or not np.isfinite(table).all():
             raise InputError(f"{episode.path} lacks a finite state or action for some step; remove it or make it again")
-        states, actions, _ = np.hsplit(table, np.cumsum([len(PANDA_STATE), len(PANDA_ACTION)]))
+        states, actions = (values.astype(float) for values in panda_values(table))
         steps = np.minimum(grid.frames[:, None] + np.arange(senses.rows), len(table) - 1)
         told = grid.subtasks(info.model_copy(update={"subtasks": info.executed or info.subtasks}))
         texts = [info.instruction] * len(grid) if self._recipe.prompt == "instruction" else told
         began = [text != last for last, text in pairwise([None, *texts])]
         said = ["" if text in (WATCH, DONE) else text for text in texts]
-        return list(map(Timestep, grid.times, states[grid.frames], actions[steps].clip(-1, 1), said, began))
+        return list(map(Timestep, grid.times, states[grid.frames], actions[steps], said, began))
 
     def _texts(self, info: EpisodeInfo, grid: Grid, retiming: Retiming) -> tuple[list[str], NDArray[np.int64]]:
         """What the policy is told at each frame, and the last frame that its chunk may reach."""
