@@ -116,6 +116,7 @@ class Scene(Config):
     task: str
     instructions: tuple[str, ...]  # none for a stream, which has too many to list
     views: dict[str, View]  # by camera
+    shared: tuple[str, ...] = ()  # those of a stream's instructions that another task lists
 
 
 class Cue(Config):
@@ -135,14 +136,14 @@ class Calibration(Config):
 
     def scenes_of(self, instruction: str) -> list[Scene]:
         """Those that it may be given in. For one that no task lists, that is any."""
-        key = _any_number(instruction)
-        own = [scene for scene in self.scenes if key in map(_any_number, scene.instructions)]
+        key = any_number(instruction)
+        own = [scene for scene in self.scenes if key in map(any_number, scene.instructions)]
         if own:
-            return [*own, *(scene for scene in self.scenes if not scene.instructions)]
+            return [*own, *(scene for scene in self.scenes if key in scene.shared)]
         return list(self.scenes) if self.complete else []
 
 
-def _any_number(text: str) -> str:
+def any_number(text: str) -> str:
     return re.sub(r"\d+", "0", text)
 
 

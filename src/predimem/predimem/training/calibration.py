@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from predimem.planner.calibration import (
     Floats,
     Scene,
     View,
+    any_number,
     brightness,
     change,
     describe,
@@ -66,7 +68,18 @@ def calibrate(corpus: Corpus, pixels: Pictures, meter: Meter, base: Calibration 
         cameras[name] = _camera(name, levels, _is_noisy(corpus.clips, pixels, index))
         for task, view in _views(descriptors).items():
             views[task][name] = view
-    scenes = tuple(Scene(task=task, instructions=_listed(clips), views=views[task]) for task, clips in tasks.items())
+    listed = {task: _listed(clips) for task, clips in tasks.items()}
+    known = chain(*listed.values(), *(scene.instructions for scene in (base.scenes if base else ())))
+    others = set(map(any_number, known))
+    scenes = tuple(
+        Scene(
+            task=task,
+            instructions=listed[task],
+            views=views[task],
+            shared=() if listed[task] else _among(clips, others),
+        )
+        for task, clips in tasks.items()
+    )
     cues = _cues(corpus, pixels)
     if base is None:
         return Calibration(cameras=cameras, scenes=scenes, cues=cues)
@@ -98,6 +111,10 @@ def _sample(clips: Sequence[CorpusEpisode]) -> list[NDArray[np.int64]]:
 
 def _listed(clips: Sequence[CorpusEpisode]) -> tuple[str, ...]:
     return () if any(clip.instructions for clip in clips) else tuple(sorted({clip.instruction for clip in clips}))
+
+
+def _among(clips: Sequence[CorpusEpisode], instructions: set[str]) -> tuple[str, ...]:
+    return tuple(sorted({any_number(c.instruction_at(span.start)) for c in clips for span in c.spans} & instructions))
 
 
 def _camera(name: str, levels: Sequence[tuple[float, float]], noisy: bool) -> Camera:

@@ -12,7 +12,7 @@ from predimem.core.protocols import Answer, Nomination
 from predimem.data.episode import open_dataset, write_episode
 from predimem.data.episode_info import EpisodeInfo, Signals, spans_of
 from predimem.observation.freeze import FreezeDetector
-from predimem.planner.calibration import CALIBRATION, read_calibration
+from predimem.planner.calibration import CALIBRATION, Calibration, Scene, read_calibration
 from predimem.planner.doubt import with_doubts
 from predimem.planner.manifest import Manifest
 from predimem.training.augmentation import random_looks
@@ -191,3 +191,13 @@ def test_a_planner_that_keeps_keyframes_may_watch_for_longer():
         assert not director.question
         director.step({"eye": scene(number // 10, LIT)}, 0.2 * number)
     assert director.question == STILL_WATCHING
+
+
+def test_an_instruction_is_doubted_in_the_scene_of_a_stream_that_never_gives_it():
+    scenes = (
+        Scene(task="own", instructions=("Pour 2 times.",), views={}),
+        Scene(task="stream", instructions=(), views={}),
+        Scene(task="stream with it", instructions=(), views={}, shared=("Pour 0 times.",)),
+    )
+    found = Calibration(cameras={}, scenes=scenes).scenes_of("Pour 3 times.")
+    assert [scene.task for scene in found] == ["own", "stream with it"]
