@@ -109,8 +109,8 @@ class Corpus:
         self.pictures = digest(self.fingerprint, recipe.cameras, recipe.image, recipe.perturb)
         self.tasks = tuple(sorted({episode.info.task for episode in episodes}))
         self.cameras, self.period, self.looks = recipe.cameras, recipe.spec.period, recipe.looks
-        for key, named in {"emphasis": recipe.emphasis, "retold": recipe.retold}.items():
-            for task in sorted(named.keys() - set(self.tasks)):
+        for key, named in {"emphasis": set(recipe.emphasis), "retold": set(recipe.retold)}.items():
+            for task in sorted(named - set(self.tasks)):
                 raise unknown(f"task in the recipe's {key}", task, self.tasks)
         self.retold = _retold([episode.info for episode in episodes], recipe)
         self.seeds = gather_seeds((episode.info.task, episode.info.seed) for episode in episodes)
