@@ -110,7 +110,7 @@ def test_what_cannot_be_played_is_refused(run, tmp_path, arguments, words):
         ("paper", "--suite official --seed 0", "seeds 50 to 199 are for"),
         ("paper", "--task official/4 --seed 199 --trials 1", "seeds 50 to 199 are for"),
         ("paper", "--suite official --grasps skills", "--grasps is not for the official suite"),
-        ("paper", "--suite official --policy builtin", "--policy is not for the official suite"),
+        ("paper", "--suite official --policy builtin", "the robot panda takes hand deltas"),
         ("paper", "--suite official --camera cam_high", "agentview"),
         ("paper", "--suite official --profile cobot_magic_sim", "start from a copy of panda"),
         ("paper", "--suite official --task arena/04", "separate runs"),

@@ -120,7 +120,7 @@ def test_only_a_blocking_loop_stands_still_between_chunks(trained):
     assert pauses("blocking") > 0.15
 
 
-@pytest.mark.parametrize("recipe", sorted(set(SHIPPED) - {"builtin", "core"}))
+@pytest.mark.parametrize("recipe", sorted(set(SHIPPED) - {"builtin", "builtin-panda", "core"}))
 def test_only_the_baselines_with_a_memory_depend_on_the_past_and_a_reset_forgets_it(episodes, tmp_path, recipe):
     train(episodes, tmp_path, recipe)
     policy, replies = find_policy(f"{tmp_path}?chunking=blending", PROFILE).load(), []
