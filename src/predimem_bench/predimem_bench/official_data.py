@@ -32,7 +32,7 @@ class DataFigures:
     steps: int
     failure: str
     cpu_seconds: float  # for the episode, with its reset and the expert, and without pictures
-    upstream_cpu_seconds: float  # for the same actions
+    upstream_cpu_seconds: float  # for the same actions, until the score is final
     drift_mm: float  # of the hand, at most, under the same actions
     same_stages: bool
     pictures: list[PictureFigures]
@@ -46,6 +46,8 @@ def measure(benchmark: Benchmark, task: int, seed: int) -> DataFigures:
         standing, upstream = _timed(real, partial(real.reset, task, seed, benchmark.steps))
         drift, samples = 0.0, dict[str, list[tuple[float, float, float]]]()
         for step, (action, ours) in enumerate(zip(rollout.actions, rollout.standings[1:], strict=False)):
+            if standing.over:
+                break
             standing, spent = _timed(real, partial(real.step, action))
             upstream, drift = upstream + spent, max(drift, float(np.linalg.norm((standing.state - ours.state)[:3])))
             for camera in () if step % EVERY else CAMERAS:

@@ -137,7 +137,7 @@ def test_a_generated_episode_exports_with_actions_that_do_the_task_upstream(tmp_
     assert predimem(tmp_path, "dataset export data --format qwen-vl --workers 1 --out chat")["samples"] > 10
     with contextlib.closing(paper.start()) as environment:
         assert environment.reset(3, 200, paper.steps).state == pytest.approx(states[0], abs=1e-4)
-        assert [environment.step(action) for action in actions][-1].finished == 2
+        assert any(environment.step(action).finished == 2 for action in actions)
 
 
 def test_the_expert_is_scored_as_a_reference(tmp_path, paper):
