@@ -17,7 +17,7 @@ import PIL.Image
 from . import meshes, scenes
 from .bodies import fixed_bodies
 
-TEXTURE_SIDE = 512
+TEXTURE_SIDE = 1024
 FEW_FACES = 1000  # such a mesh stays as it is
 FINEST, COARSEST, ARM_CELL = 0.005, 0.03, 0.018  # metres between vertices
 CELLS = 16  # along a mesh's radius
