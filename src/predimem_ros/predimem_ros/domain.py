@@ -77,7 +77,7 @@ def join_graph(domain: int, name: str = "predimem", *, controls: bool = False, n
         executor = SingleThreadedExecutor(context=context)
         stack.callback(executor.shutdown)
         executor.add_node(node)
-        # Fast DDS can deadlock in destroying an endpoint (its issue 6502), and holds the GIL, so not even Ctrl-C works.
+        # Fast DDS can deadlock in destroying an endpoint, and holds the GIL, so not even Ctrl-C works.
         stack.callback(faulthandler.dump_traceback_later, LEAVING, file=_STDERR, exit=True)
         yield node
 

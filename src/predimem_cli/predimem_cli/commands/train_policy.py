@@ -10,6 +10,7 @@ import typer
 from aloha_bringup import profiles
 from predimem.core.errors import InputError
 from predimem.data.episode import open_dataset
+from predimem.policy.checkpoint import read_manifest
 from predimem.runtime import registry
 from predimem.training import split
 from predimem.training.policy.recipe import SHIPPED, PolicyRecipe, choose_recipe
@@ -76,9 +77,10 @@ def policy(  # noqa: PLR0913
     typer.echo(split.describe(validation.held_out, validation.unused))
     advice = "Score it"
     if last.scores:
+        unit = "thousandths of an action" if read_manifest(folder).deltas else "mrad"
         typer.echo(
             f"After {last.examples:,} examples, a chunk of a held-out episode is off by {last.scores['error']:.1f} "
-            f"mrad on average, and standing still by {last.scores['still_error']:.1f}."
+            f"{unit} on average, and standing still by {last.scores['still_error']:.1f}."
         )
         advice = "That can mislead, so score it"
     typer.echo(f"{advice} in closed loop: predimem eval --planner {planner} --policy {folder.absolute()} --seed 900000")
