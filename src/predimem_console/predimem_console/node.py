@@ -38,7 +38,8 @@ from predimem_interfaces.msg import SafetyState
 from predimem_ros import graph, names, network
 from predimem_ros.channels import SENSOR
 from predimem_ros.domain import describe_place
-from predimem_ros.process import exit_after_grace, read_parameters
+from predimem_ros.leaving import exit_after_grace
+from predimem_ros.process import read_parameters
 from predimem_ros.realtime import GracefulExit
 from predimem_ros.spin import Spinner
 

@@ -2,10 +2,8 @@
 
 import contextlib
 import gc
-import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -25,11 +23,11 @@ from predimem.core.profile import Profile
 from predimem.core.settings import Settings
 from predimem_ros import graph, names, network, shared_memory
 from predimem_ros.heartbeat import HeartbeatPublisher, NodeStatus
+from predimem_ros.leaving import exit_after_grace, leave
 from predimem_ros.options import GraphOptions
 from predimem_ros.realtime import GracefulExit, raise_priority
 from predimem_ros.spin import Spinner
 
-GRACE = 3.0  # seconds that a node has to end by itself
 _OWN_CLOCK = ("--ros-args", "-r", f"/clock:={names.CLOCK}")  # rclpy reads the root's, whatever the node's namespace
 
 
@@ -91,8 +89,7 @@ def run_node(name: str, build: Callable[[Member], Callable[[], NodeStatus]], *, 
             sys.exit(graph.BAD_INPUT if isinstance(error, InputError) else 1)
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes from the terminal, and again from the launcher
-        node.destroy_node()
-        rclpy.try_shutdown()
+        leave(node)
 
 
 def watch_signals() -> Callable[[], bool]:
@@ -121,18 +118,6 @@ def confined_or_exit(settings: Mapping[str, str] | None = None) -> Iterator[None
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(graph.BAD_INPUT)
-
-
-def exit_after_grace(told_to_end: Callable[[], object] = bool) -> None:
-    """Makes sure that the process ends after ROS is shut down, as by a signal, even from within a model call."""
-
-    def watch() -> None:
-        while rclpy.ok() and not told_to_end():
-            time.sleep(0.2)
-        time.sleep(GRACE)
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def read_parameters(node: Node, model: type[C]) -> C:

@@ -33,6 +33,20 @@ with domain.private_domain() as number, domain.join_graph(number) as node:
     assert (done.returncode, done.stderr.split()[0]) == (1, "Timeout")
 
 
+@pytest.mark.parametrize(("last", "status"), [("pass", 0), ("raise SystemExit(2)", 2), ("1 / 0", 1)])
+def test_a_node_that_deadlocks_as_it_leaves_ends_with_its_own_status(last, status):
+    program = f"""
+import ctypes, types
+from predimem_ros import leaving
+leaving.GRACE = 1
+try:
+    {last}
+finally:
+    leaving.leave(types.SimpleNamespace(destroy_node=ctypes.PyDLL(None).pause))
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=60, check=False).returncode == status
+
+
 @dataclass(frozen=True)
 class Failing(NodeSpec):
     @property

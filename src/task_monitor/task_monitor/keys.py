@@ -19,6 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from predimem.core.messages import MAX_SUBTASK_LENGTH, WATCH
 from predimem_ros import graph, names, network
+from predimem_ros.leaving import leave
 from predimem_ros.process import confined_or_exit
 from predimem_ros.realtime import GracefulExit
 from task_monitor.operator import Operator
@@ -176,8 +177,7 @@ def main() -> None:
     finally:
         operator.stop()
         executor.spin_once(4 * POLL)
-        node.destroy_node()
-        rclpy.try_shutdown()
+        leave(node)
 
 
 if __name__ == "__main__":

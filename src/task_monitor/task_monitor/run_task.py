@@ -19,7 +19,8 @@ from predimem_interfaces.msg import DriverStatus
 from predimem_ros import names
 from predimem_ros.channels import BEST_EFFORT
 from predimem_ros.graph import BAD_INPUT
-from predimem_ros.process import confined_or_exit, exit_after_grace, watch_signals
+from predimem_ros.leaving import exit_after_grace, leave
+from predimem_ros.process import confined_or_exit, watch_signals
 from task_monitor.client import TaskClient, Watcher
 from task_monitor.operator import Operator, SelfArming
 
@@ -87,8 +88,7 @@ def main() -> None:
             raise
     finally:
         client.close()
-        node.destroy_node()
-        rclpy.try_shutdown()
+        leave(node)
 
 
 if __name__ == "__main__":
