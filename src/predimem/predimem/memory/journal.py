@@ -26,8 +26,9 @@ from predimem.core.messages import Frame
 from predimem.core.notes import NoteUpdate, split_change
 from predimem.core.protocols import Doubt, Nomination
 from predimem.core.units import Image
-from predimem.memory.bank import MemoryBank, State
+from predimem.memory.bank import MemoryBank
 from predimem.memory.notebook import Author, Entry
+from predimem.memory.stream import State
 
 JOURNALS = "journal"  # their folder, in that of a run
 _COPIES = ".frames"  # the suffix of the folder with a journal's exact frames

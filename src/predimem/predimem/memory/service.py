@@ -16,7 +16,7 @@ from predimem.core.notes import MAX_NOTES, NotesView, NoteUpdate
 from predimem.core.protocols import Doubt, Nomination
 from predimem.core.settings import MemoryKind, Settings
 from predimem.core.units import to_seconds
-from predimem.memory.bank import MAX_BACKLOG, MemoryBank
+from predimem.memory.bank import MemoryBank
 from predimem.memory.bank_journal import BankJournal
 from predimem.memory.journal import (
     Commit,
@@ -33,6 +33,7 @@ from predimem.memory.journal import (
 from predimem.memory.named import NamedMemory, StoredNote
 from predimem.memory.note_store import NoteStore
 from predimem.memory.status import NOTE_PICTURE, MemoryStatus, NoteStatus, Still
+from predimem.memory.stream import MAX_BACKLOG
 
 # A restarted node is sent this many past frames again, which covers the time that it was away.
 FRAME_HISTORY = 64
