@@ -5,9 +5,20 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
+
+from predimem.core.messages import Frame
+from predimem.core.protocols import Query
+from predimem.planner.answer import format_reply
+
 
 def completion(text, finish="stop", **more):
     return 200, {"choices": [{"message": {"content": text, **more}, "finish_reason": finish}]}
+
+
+FRAMES = [Frame("e", 0, n, {"cam_high": np.full((48, 64, 3), (25 * n, 0, 9), np.uint8)}) for n in range(10)]
+QUERY = Query("Pour twice.", FRAMES[:1], FRAMES[2:7])
+GOOD = completion(format_reply("pour", [2]))
 
 
 class Server(ThreadingHTTPServer):

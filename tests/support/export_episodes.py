@@ -107,3 +107,7 @@ def read_export(out):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def shown(episode):
+    return [frame_shown(image) for image in episode["cam_high"]]
