@@ -78,13 +78,16 @@ OfficialPython = Annotated[
 SuitePlanner = Annotated[
     str | None,
     typer.Option(
-        help="builtin, oracle, none, a model's folder, a hub name, or a server's URL. "
+        help="builtin, builtin-panda, oracle, none, a model's folder, a hub name, or a server's URL. "
         "The default is builtin; on other suites, none."
     ),
 ]
 SuitePolicy = Annotated[
     str | None,
-    typer.Option(help="skills (the arena's default), builtin, idle, a folder, lerobot:CHECKPOINT or ws://HOST:PORT."),
+    typer.Option(
+        help="skills (the arena's default), builtin, builtin-panda, idle, a folder, lerobot:CHECKPOINT or "
+        "ws://HOST:PORT."
+    ),
 ]
 SuiteSeed = Annotated[
     int | None,

@@ -80,7 +80,8 @@ def test_a_protocol_fixes_seeds_and_steps(tmp_path, protocol, seeds, steps, over
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("eval --suite official", "no default policy; give --policy"),
+        ("eval --suite official", "no default policy; give --policy as builtin-panda, skills-panda, idle, or"),
+        ("eval --suite official --policy builtin-panda?chunking=rtc", "takes no options"),
         ("eval --suite official --policy skills", "skills reads the state of the arena suite"),
         ("sim --task official/4 --policy idle --planner oracle", "oracle reads the state"),
         ("eval --suite official --policy ws://127.0.0.1:1?layout=aloha", "take layout= out"),

@@ -4,7 +4,7 @@ import abc
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from predimem.core.identity import ModelInfo
 from predimem.core.messages import MAX_SUBTASK_LENGTH
@@ -107,11 +107,12 @@ class VlmSource(PlannerSource):
     """`builtin`, a folder, a planner's file or a hub name."""
 
     takes_argument = True
+    shipped: ClassVar[tuple[Path, str]] = BUILTIN, "builtin"  # the folder that a name stands for
 
     def locate(self) -> tuple[Path, str]:
         """Its folder, and its name in results."""
-        if self._is_builtin:
-            return BUILTIN, "builtin"
+        if self._is_shipped:
+            return self.shipped
         folder = Path(self.spec).expanduser()
         # `runs/plannr` is a slip, and nothing to download from a stranger.
         if is_hub_name(self.spec) and not folder.parent.exists():
@@ -137,8 +138,8 @@ class VlmSource(PlannerSource):
 
     def portable(self) -> Self:
         folder = Path(self.spec).expanduser()
-        return replace(self, spec=str(folder.absolute()) if folder.exists() and not self._is_builtin else self.spec)
+        return replace(self, spec=str(folder.absolute()) if folder.exists() and not self._is_shipped else self.spec)
 
     @property
-    def _is_builtin(self) -> bool:
-        return self.spec.strip().lower() == "builtin"
+    def _is_shipped(self) -> bool:
+        return self.spec.strip().lower() == self.shipped[1]

@@ -93,16 +93,17 @@ class LearnedSource(PolicySource):
     """`builtin` or a folder, and after it perhaps `?chunking=`."""
 
     takes_argument = True
+    shipped: ClassVar[tuple[Path, str]] = BUILTIN, "builtin"  # the folder that a name stands for
 
     def locate(self) -> tuple[Path, str]:
         """Its folder, and its name in results."""
-        given = self.spec.partition("?")[0]
-        folder = BUILTIN if given.strip().lower() == "builtin" else Path(given).expanduser()
+        given, (shipped, name) = self.spec.partition("?")[0], self.shipped
+        folder = shipped if given.strip().lower() == name else Path(given).expanduser()
         if not folder.is_dir():
             raise InputError(
                 f"no policy checkpoint at {folder}; give builtin, or a folder that `predimem train policy` made"
             )
-        return folder, "builtin" if folder == BUILTIN else folder.resolve().name
+        return folder, name if folder == shipped else folder.resolve().name
 
     @property
     def actions(self) -> str:  # type: ignore[override]
@@ -127,7 +128,7 @@ class LearnedSource(PolicySource):
 
     def portable(self) -> Self:
         folder, name = self.locate()
-        return replace(self, spec=self._spelt(name if folder == BUILTIN else str(folder.absolute())))
+        return replace(self, spec=self._spelt(name if folder == self.shipped[0] else str(folder.absolute())))
 
     @property
     def simulated(self) -> bool:

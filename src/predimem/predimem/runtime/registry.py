@@ -73,9 +73,10 @@ def find_policy(
     actions = suite.actions if suite else ActionSpace()
     spec = suite.policy if suite and spec is None else spec
     if spec is None:
+        own = [name for name in names("policies") if suite and _load("policies", name).suite == suite.name]
         raise InputError(
-            f"the {suite and suite.name} suite has no default policy; give --policy as ws://HOST:PORT for an openpi "
-            f"server whose model gives {actions.name}, or idle"
+            f"the {suite and suite.name} suite has no default policy; give --policy as {', '.join([*own, 'idle'])}, "
+            f"or ws://HOST:PORT for an openpi server whose model gives {actions.name}"
         )
     name, path = name_in(spec), spec.partition("?")[0]
     if name not in _OWN_POLICIES and (kind := _load("policies", name, PolicySource)):

@@ -13,7 +13,7 @@ from predimem.evaluation.results import Method
 from predimem.memory.service import MemoryView
 from predimem.planner.chat.briefing import choices
 from predimem.runtime.planner_session import Unheeded, ask, build_query
-from predimem.runtime.registry import find_planner, suite_of
+from predimem.runtime.registry import find_planner, names, suite_of
 from predimem.runtime.trace import Call
 
 NO_ANSWER = "(no usable answer)"
@@ -102,7 +102,7 @@ def load_planner_of(method: Method, spec: str | None) -> Planner:
     was = method.planner
     if was.reads_state or not was.cameras:
         raise InputError(f"the planner {was.name} reads no keyframes, so there is none to leave out; drop --ablate")
-    if spec is None and was.name != "builtin":
+    if spec is None and was.name not in ("builtin", *names("planners")):
         raise InputError(f"the run names its planner only as {was.name!r}; give its folder or URL with --planner")
     source = find_planner(spec or was.name)
     found = source.info
