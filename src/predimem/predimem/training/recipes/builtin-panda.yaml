@@ -2,7 +2,7 @@
 spec: {period: 0.25}  # the policy's beat, so that a scored episode draws no further pictures
 cameras: [agentview, eye_in_hand]
 looks: 1
-vision: {width: 48, steps: 3000, batch: 128, shift: 2, keyframe_share: 0.3}
+vision: {width: 48, steps: 3000, batch: 128, shift: 2, keyframe_share: 0.3, subtask_weight: 0}
 language: {width: 96, steps: 5000, batch: 12, following_weight: 0.3}
 noise: {features: 0.2}
 # Upstream's instructions have no licence, so the checkpoint holds only their digests.
