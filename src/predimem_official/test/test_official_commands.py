@@ -10,11 +10,14 @@ from pathlib import Path
 import pytest
 
 from aloha_bringup.profiles import find_profile
+from predimem.core.seeds import trained_on
 from predimem.evaluation.jobs import Evaluate
 from predimem.evaluation.results import load_report
 from predimem_cli.main import main
 from predimem_official import inside, tasks
 from predimem_official.checkout import ASSETS, PYTHON_VARIABLE, ROOT_VARIABLE
+from predimem_official.protocols import EVALUATION_SEEDS
+from predimem_official.shipped import NAME, PandaPlannerSource, PandaPolicySource
 from support.fake_checkout import StandIn, wander
 from support.openpi_server import Peer
 
@@ -59,6 +62,18 @@ def test_a_crash_is_an_error_and_the_evaluation_resumes(run, tmp_path, monkeypat
     info = report.task_info["official/16"]
     assert (info.flawed, info.trained_on) == (True, (104,))
     assert all(words in " ".join(out.split()) for words in ("official/16 *", "always 0", "1 of these 2 seeds", commit))
+
+
+def test_the_shipped_pair_saw_no_evaluation_seed_and_holds_in_a_strange_scene(run, tmp_path):
+    stand_in, pair = StandIn(tmp_path), "--planner builtin-panda --policy builtin-panda"
+    status, out, _ = run(f"eval --task official/4 {pair} --time-limit 1 --workers 1 --json", *stand_in.options)
+    report = json.loads(out)
+    assert (status, report["errors"]) == (0, 0)
+    assert "question" in [event["kind"] for event in report["episodes"][0]["events"]]
+    assert not any(any(action[:6]) for action in stand_in.actions())
+    for seeds in (PandaPlannerSource(NAME).info.seeds, PandaPolicySource(NAME, find_profile("panda")).info.seeds):
+        assert set(seeds) == set(tasks.NAMES)
+        assert not any(trained_on(seeds, task, seed) for task in seeds for seed in EVALUATION_SEEDS)
 
 
 @pytest.mark.parametrize(

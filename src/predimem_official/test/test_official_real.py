@@ -3,9 +3,11 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from predimem.core.messages import DONE, Observation
 from predimem.core.profile import ImageSize
 from predimem.data.episode import open_dataset
 from predimem_bench.official import fingerprint
+from predimem_official import adapter
 from predimem_official.checkout import PYTHON_VARIABLE, ROOT_VARIABLE
 from predimem_official.environment import SIDE, Benchmark
 from predimem_official.expert.solutions import SOLUTIONS
@@ -21,7 +24,8 @@ from predimem_official.generation.rollout import expert, roll_out
 from predimem_official.inside.host import PAINTERS
 from predimem_official.policies import still
 from predimem_official.protocols import RATE
-from predimem_official.tasks import NAMES
+from predimem_official.shipped import NAME, PandaPlannerSource, PandaPolicySource
+from predimem_official.tasks import NAMES, read_tasks
 from support import SUPPORT
 from support.export_episodes import read_export
 from support.openpi_server import Peer
@@ -147,6 +151,32 @@ def test_the_expert_is_scored_as_a_reference(tmp_path, paper):
     assert (report["tsr"], report["csr"]) == (100, 100)
     assert report["method"]["planner"]["reads_state"]
     assert report["method"]["policy"]["reads_state"]
+
+
+def test_the_shipped_pair_does_a_task_as_it_does_under_upstreams_evaluator(tmp_path, paper):
+    ours = predimem(tmp_path, f"eval --task official/10 --planner {NAME} --policy {NAME} --seed 900000 --workers 1")
+    assert (ours["tsr"], ours["csr"]) == (100, 100)
+    benchmark = paper.checkout.root / "evaluation_benchmark"
+    package = benchmark / "libero_fork/libero"
+    paths = dict.fromkeys(("benchmark_root", "bddl_files", "init_states", "datasets"), str(package))
+    (tmp_path / "config.yaml").write_text(json.dumps(paths | {"assets": str(package / "assets")}))
+    options = {"planner": NAME, "policy": NAME, "predimem": str(Path(sys.executable).with_name("predimem"))}
+    command = [paper.python, "-B", benchmark / "scripts/eval_tasks2_26.py", "--task-id", "10", "--seed", "900000"]
+    command += ["--adapter-spec", adapter.__file__, "--adapter-kwargs", json.dumps(options)]
+    variables = {"MUJOCO_GL": "egl", **os.environ, "LIBERO_CONFIG_PATH": str(tmp_path)}
+    log = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=7200, check=True)
+    # Upstream counts from 0, and counts the ten steps that settle the scene.
+    theirs = [int(step) - 9 for step in re.findall(r"t=(\d+)\] Stage completed", log.stderr)]
+    events = ours["episodes"][0]["events"]
+    assert theirs == [round(event["seconds"] * RATE) for event in events if event["kind"] == "stage"]
+
+
+def test_the_shipped_pair_holds_none_of_upstreams_instructions(paper):
+    folders = [source.shipped[0] for source in (PandaPlannerSource, PandaPolicySource)]
+    shipped = b" ".join(file.read_bytes() for folder in folders for file in folder.iterdir()).lower()
+    assert b"pick up the butter" in shipped
+    for task in read_tasks(paper.checkout.root).values():
+        assert task.instruction.lower().encode() not in shipped
 
 
 def test_cheap_physics_and_pictures_stay_near_upstreams(tmp_path, paper):
