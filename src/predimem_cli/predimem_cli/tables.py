@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 
-from predimem.evaluation.results import MEASURES, Report, Score, describe_goal, describe_recall
+from predimem.evaluation.results import MEASURES, Report, Score, describe_goal, describe_recall, describe_stages
 from predimem.monitor.result import first_problem
 
 LOG_PERIOD = 60.0  # seconds
@@ -93,6 +93,8 @@ def print_report(report: Report) -> None:
         out.print(describe_recall(report), soft_wrap=True)
     if report.judged_by_goal and report.trials:
         out.print(describe_goal(report), soft_wrap=True)
+    if report.suite and report.trials:
+        out.print(describe_stages(report), soft_wrap=True)
     out.print(describe_method(report), soft_wrap=True)
     out.print(f"seeds {report.seeds[0]} to {report.seeds[-1]}" + ("" if method.early_done else ", no early done"))
     for line in describe_trouble(report):

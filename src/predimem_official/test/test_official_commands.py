@@ -62,6 +62,7 @@ def test_a_crash_is_an_error_and_the_evaluation_resumes(run, tmp_path, monkeypat
     info = report.task_info["official/16"]
     assert (info.flawed, info.trained_on) == (True, (104,))
     assert all(words in " ".join(out.split()) for words in ("official/16 *", "always 0", "1 of these 2 seeds", commit))
+    assert "every stage was finished, in order, in 0.0 % (0-66)" in out  # although TSR is 100
 
 
 def test_the_shipped_pair_saw_no_evaluation_seed_and_holds_in_a_strange_scene(run, tmp_path):

@@ -74,6 +74,8 @@ def test_a_policy_learns_by_dagger_on_no_evaluation_seed_and_drives_only_the_pan
     assert scores["error"] < scores["still_error"]
     assert world.seeds == [200, 201, 202, 203]
     assert read_manifest(tmp_path / "policy").seeds == {"official/03": ((200, 203),)}
+    advice = cli(f"{train.removesuffix(' --json')} --recipe builtin-panda --recipe toy.yaml").stdout
+    assert f"eval --suite official --planner oracle-panda --policy {tmp_path}/policy --seed 900000" in advice
 
     assert cli(f"{ONE} --policy policy").returncode == 0
     assert json.loads((tmp_path / "data" / "dataset.json").read_text())["policy"].startswith("policy ")
@@ -97,7 +99,8 @@ def test_a_retold_instruction_is_read_although_the_planner_holds_none_of_its_wor
         "{cameras: [agentview], looks: 1, retold: {official/03: Fill the basket.}, vision: {steps: 2, batch: 2}, "
         "language: {steps: 2, batch: 1, width: 16, depth: 1, validations: 1}}"
     )
-    assert cli("train planner data --recipe toy.yaml --threads 1 --out planner").returncode == 0
+    advice = cli("train planner data --recipe toy.yaml --threads 1 --out planner").stdout
+    assert "--suite official --policy builtin-panda --seed 900000" in advice  # the protocol's seed must choose nothing
     assert InstructionReader.load(tmp_path / "planner" / READER).read("do [task] 3") == "Fill the basket."
     assert not [file for file in (tmp_path / "planner").glob("*.*") if b"[task]" in file.read_bytes()]
 

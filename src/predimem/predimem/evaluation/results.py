@@ -133,6 +133,13 @@ def describe_recall(score: Score) -> str:
     return f"questions that need an old fact: {score.asked} asked, which recall is of, and {score.unasked} not reached"
 
 
+def describe_stages(report: Report) -> str:
+    """For a benchmark with its own rules, whose TSR may ask for less."""
+    whole = [float(episode.stage_share == 1) for episode in report.episodes if episode.scored]
+    low, high = wilson(whole)
+    return f"every stage was finished, in order, in {percent(whole):.1f} % ({low:.0f}-{high:.0f})"
+
+
 def describe_goal(report: Report) -> str:
     low, high = wilson([float(episode.reached_alone) for episode in report.episodes if episode.scored])
     reached = f"{report.goal_rate:.1f} % ({low:.0f}-{high:.0f})"

@@ -109,7 +109,7 @@ def planner(  # noqa: PLR0913
         return
     bank = "" if chosen.memory in ("keyframes", "notes") else f" --memory {chosen.memory}"
     official = all(tasks.is_official(episode.info.task) for episode in episodes)
-    trials = f"--suite {tasks.SUITE} --policy ws://HOST:PORT" if official else "--seed 900000"
+    trials = f" --suite {tasks.SUITE} --policy builtin-panda" if official else ""
     typer.echo(split.describe(validation.held_out, validation.unused))
     if validation.rehearsed:
         typer.echo(f"So as not to forget, it also practised {validation.rehearsed} episodes of {chosen.model}.")
@@ -130,4 +130,4 @@ def planner(  # noqa: PLR0913
                 f"So were {scores['status_right']:.1%} of statuses, and {scores['notes_right']:.1%} of lists of notes."
             )
         advice = "That can mislead, so score it"
-    typer.echo(f"{advice} in closed loop: predimem eval --planner {folder.absolute()}{bank} {trials}")
+    typer.echo(f"{advice} in closed loop: predimem eval --planner {folder.absolute()}{bank}{trials} --seed 900000")

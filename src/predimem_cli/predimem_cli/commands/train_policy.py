@@ -16,7 +16,7 @@ from predimem.training import split
 from predimem.training.policy.recipe import SHIPPED, PolicyRecipe, choose_recipe
 from predimem_cli import options
 from predimem_cli.tables import Meter
-from predimem_official.tasks import is_official
+from predimem_official.tasks import SUITE, is_official
 
 if TYPE_CHECKING:
     from predimem.training.policy.dagger import DaggerSimulator
@@ -73,17 +73,19 @@ def policy(  # noqa: PLR0913
     if as_json:
         typer.echo(json.dumps({"out": str(folder), **validation.model_dump()}))
         return
-    last, planner = validation.rounds[-1], "none" if chosen.prompt == "instruction" else "oracle"
+    last, panda = validation.rounds[-1], bool(read_manifest(folder).deltas)
+    planner = "none" if chosen.prompt == "instruction" else "oracle-panda" if panda else "oracle"
+    models = f"--suite {SUITE} " * panda + f"--planner {planner} --policy {folder.absolute()}"
     typer.echo(split.describe(validation.held_out, validation.unused))
     advice = "Score it"
     if last.scores:
-        unit = "thousandths of an action" if read_manifest(folder).deltas else "mrad"
+        unit = "thousandths of an action" if panda else "mrad"
         typer.echo(
             f"After {last.examples:,} examples, a chunk of a held-out episode is off by {last.scores['error']:.1f} "
             f"{unit} on average, and standing still by {last.scores['still_error']:.1f}."
         )
         advice = "That can mislead, so score it"
-    typer.echo(f"{advice} in closed loop: predimem eval --planner {planner} --policy {folder.absolute()} --seed 900000")
+    typer.echo(f"{advice} in closed loop: predimem eval {models} --seed 900000")
 
 
 def _simulator(
