@@ -142,7 +142,7 @@ class MemoryBank(FrameStream):
 
     def save(self) -> State:
         return super().save() | {
-            "edits": [dict(self.pinned), dict(self.dropped)],
+            "edits": [self.pinned.copy(), self.dropped.copy()],
             "questions": dict(vars(self.questions)),
             **({"notebook": self.notebook.save()} if self.notebook else {}),
         }
