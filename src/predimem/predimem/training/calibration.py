@@ -41,6 +41,7 @@ MARGIN = 1.15
 FAINT = 0.4  # of the least brightness, detail or cue in the data
 BLACK = 16  # of 255: such a picture in the data is a camera's fault too
 CUE_EPISODES = 3  # fewer may all begin with `watch` by chance
+PEAK_EPISODES = 3  # with fewer, one's glitch would set the limit
 EARLY, LATE = 5.0, 10.0  # seconds: the most for `Cue.early`, and the least for `Cue.late`
 
 
@@ -67,7 +68,7 @@ def calibrate(corpus: Corpus, pixels: Pictures, meter: Meter, base: Calibration 
             meter("calibrating", index * len(tasks) + done, len(corpus.cameras) * len(tasks), "")
         cameras[name] = _camera(name, levels, _is_noisy(corpus.clips, pixels, index))
         for task, view in _views(descriptors).items():
-            views[task][name] = view
+            views[task][name] = _widened(view, tasks[task], pixels[:, index])
     listed = {task: _listed(clips) for task, clips in tasks.items()}
     known = chain(*listed.values(), *(scene.instructions for scene in (base.scenes if base else ())))
     others = set(map(any_number, known))
@@ -146,6 +147,18 @@ def _views(descriptors: dict[str, list[Floats]]) -> dict[str, View]:
     common = np.quantile(np.concatenate(list(distances.values())), RARE)
     limits = {task: MARGIN * max(common, np.quantile(own, RARE), 1) for task, own in distances.items()}
     return {task: _fit(groups, spread, round(float(limits[task]), 2)) for task, groups in descriptors.items()}
+
+
+def _widened(view: View, clips: Sequence[CorpusEpisode], pictures: Pictures) -> View:
+    """A moment that most episodes pass through is no reason to doubt, although a sample or a quantile may miss it."""
+    peaks = [
+        view.distance(
+            np.stack([describe(thumbnail(one)) for one in pictures[clip.first : clip.first + len(clip)]])
+        ).max()
+        for clip in (clips[index] for index in _spaced(len(clips), FOLDS))
+    ]
+    usual = round(MARGIN * float(np.median(peaks)), 2) if len(peaks) >= PEAK_EPISODES else 0
+    return view.model_copy(update={"limit": max(view.limit, usual)})
 
 
 def _held_out_distances(groups: list[Floats], spread: float) -> NDArray[np.float64]:

@@ -27,12 +27,14 @@ SIZE, LIT = ImageSize(width=96, height=96), 10  # frames
 MANIFEST = Manifest(cameras=("eye",), image=SIZE)
 
 
-def scene(seed, number, *, noise=0, colour=(220, 30, 30), lamp=True):
+def scene(seed, number, *, noise=0, colour=(220, 30, 30), lamp=True, passing=None):
     """A cube somewhere, a lamp that goes out, and an arm that then comes."""
     (top, left), image = np.random.default_rng(seed).integers(50, 70, 2), np.full((96, 96, 3), 140.0)
     image[top : top + 14, left : left + 14] = colour
     image[8:16, 8:16] = (250, 250, 0) if lamp and number < LIT else 40
     image[30:38, : 10 + 2 * min(max(0, number - LIT - 5), 20)] = 20
+    if number == passing:
+        image[20:90, 20:45] = (30, 30, 220)
     return (image + np.random.default_rng([seed, number]).normal(0, noise, image.shape)).clip(0, 255).astype(np.uint8)
 
 
@@ -73,6 +75,11 @@ def run(calibration, pictures, instruction=LAMP, joints=lambda number: None, ans
 def test_a_new_episode_of_the_task_never_stops_however_long_it_is_still(exact, seed):
     director, said = run(exact, (scene(seed, n) for n in range(150)), joints=lambda n: [min(max(0, n - 15), 20) / 10])
     assert (director.question, set(said[:LIT]), set(said[LIT:])) == ("", {"watch"}, {"fetch"})
+
+
+def test_a_brief_moment_of_every_demonstration_is_no_reason_to_doubt(tmp_path):
+    calibration = calibrated(tmp_path, passing=25)  # between the frames that the fit samples
+    assert not run(calibration, (scene(100, n, passing=25) for n in range(40)))[0].question
 
 
 @pytest.mark.parametrize(
