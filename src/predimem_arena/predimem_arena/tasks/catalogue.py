@@ -20,7 +20,7 @@ FILES_VARIABLE = "PREDIMEM_TASKS"
 
 _WHOLE = {"arena": arena.ARENA, "twins": TWINS, "shell-speeds": SHELL_SPEEDS, "variants": VARIANTS, **marathon.SUITES}
 _SUITES = {"core": CORE, **_WHOLE}
-_TASKS = {task.name: task for suite in _WHOLE.values() for task in suite}
+_TASKS = {task.name: task for suite in (*_WHOLE.values(), marathon.DRILLS) for task in suite}
 
 
 def all_tasks() -> tuple[Task, ...]:

@@ -175,7 +175,7 @@ def read_task(path: Path) -> Task:
 def build_task(file: TaskFile) -> Task:
     if (prefix := file.name.partition("/")[0]) in RESERVED:
         raise InputError(f"names that start with {prefix}/ are PrediMem's; choose another, such as lab/")
-    if any(task.name == file.name for suite in marathon.SUITES.values() for task in suite):
+    if any(task.name == file.name for task in marathon.TASKS):
         raise InputError(f"{file.name} is one of PrediMem's tasks; choose another name")
     scene = _scene(file) if file.scene is None else _borrowed(file, file.scene)
     later = list(islice(_in_order(part for story in file.stories for part in story.then), MAX_PARTS + 1))

@@ -8,3 +8,5 @@ SUITES = {
     "marathon" + (f"-{minutes}" if minutes else ""): tuple(each.task(minutes) for each in _MARATHONS)
     for minutes in (None, *GAPS)
 }
+DRILLS = (fetch.DRILL, orders.DRILL)
+TASKS = (*(task for suite in SUITES.values() for task in suite), *DRILLS)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from predimem_arena.tasks.task import Category, DrawnStories, Story, Task
 GAPS = (1, 5, 15, 60)  # minutes
 SHORT_GAPS = (10.0, 90.0)  # seconds: the range of the tasks to make demonstrations of
 SHORT_LIMIT = 295.0  # seconds, so that no demonstration lasts five minutes
+DRILL_GAP = 120.0  # seconds
 WATCH_THE_PERSON = "Watch the person."
 
 _SECONDS_A_STAGE = 4.8  # with the oracle and the skills; a slower robot rests less, and then lengthens the gap
@@ -87,6 +88,12 @@ class Marathon:
         gap = f"after {minutes} min" if minutes else "after up to {1:g} s".format(*SHORT_GAPS)
         limit = 360.0 + 120 * minutes if minutes else SHORT_LIMIT
         return Task(name, self.category, self.summary.format(gap), self.scene, stories, limit, (), slip=self.slip)
+
+    def drill(self, write: Callable[[Draws, float], Story], summary: str) -> Task:
+        """For training only, and with no twins: what an hour is sure to bring, but a short gap seldom does."""
+        name = f"marathon/{self.name}-drill"
+        stories = DrawnStories(lambda number, _: write(Draws(name, number), DRILL_GAP), sample=16)
+        return replace(self.task(None), name=name, summary=summary, stories=stories)
 
     def _story(self, name: str, minutes: int | None, number: int, twin: bool) -> Story:
         draws = Draws(name, number)

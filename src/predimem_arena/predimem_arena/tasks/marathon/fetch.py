@@ -104,4 +104,24 @@ def _write(draws: Draws, seconds: float, twin: bool) -> Story:
     return gap.finish(fact)
 
 
+def _drill(draws: Draws, seconds: float) -> Story:
+    """The person comes before each of the robot's chores, and often leaves the item where it was."""
+    (item, other), (work, drawer, _) = draws.shuffled(list(_SCENE.items)), draws.shuffled(DRAWERS)
+    story = _Kitchen(draws, trays := draws.shuffled(_TRAYS))
+    story.stow(other, work)
+    story.stow(item, drawer)
+    gap = Gap(story, seconds, draws)
+    for _ in gap.chores(reserve=25.0):
+        story.person_moves(other, draws.one_of([story.place_of(other), *story.free(trays), *story.free([work])]))
+        if story.hidden(other) or draws.chance(0.4):
+            story.chore(other, [work])
+        else:
+            story.bring(other, draws.one_of(story.free(trays)))
+    if not story.hidden(other):
+        story.stow(other, work)
+    story.bring(item, question=True)
+    return gap.finish(f"the {item} is in the {drawer}")
+
+
 MARATHON = Marathon("fetch", "occlusion", "Put an item away, and {} bring it back to its tray.", _SCENE, _write)
+DRILL = MARATHON.drill(_drill, "Put an item away and fetch it, while the person keeps moving it.")

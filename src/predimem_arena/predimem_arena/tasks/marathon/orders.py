@@ -88,4 +88,21 @@ def _write(draws: Draws, seconds: float, twin: bool) -> Story:
     return gap.finish(", ".join(f"{guest} had the {story.wishes[guest]}" for guest in asked))
 
 
+def _drill(draws: Draws, seconds: float) -> Story:
+    """In a short gap, a guest nearly always copies the order that was served last."""
+    story, guests = _Counter(draws), draws.shuffled(_GUESTS)
+    for guest, item in zip(guests, draws.shuffled(_ITEMS), strict=False):
+        story.order(guest, item)
+    gap = Gap(story, seconds, draws)
+    for _ in gap.chores(reserve=0.0):
+        guest, other = draws.one_of([guest, guest, *guests]), draws.one_of(list(story.wishes))
+        if guest != other and len({*story.wishes.values()}) > 1 and draws.chance(0.85):
+            story.copy(guest, other)
+        else:
+            story.order(guest, draws.one_of(_ITEMS))
+    story.again(guest := draws.one_of(list(story.wishes)), question=True)
+    return gap.finish(f"{guest} had the {story.wishes[guest]}")
+
+
 MARATHON = Marathon("orders", "sequence", "Serve five guests, of whom three want the same again {}.", _SCENE, _write)
+DRILL = MARATHON.drill(_drill, "Serve guests who mostly copy each other's earlier orders.")
