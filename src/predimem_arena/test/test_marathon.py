@@ -123,6 +123,18 @@ def test_the_count_after_an_hour_is_far_past_any_demonstrations():
     assert min(map(most, stories("marathon/count-60", 3))) > 4 * max(map(most, stories("marathon/count", 100)))
 
 
+def test_a_drill_often_has_what_a_short_gap_seldom_brings():
+    def copies_of_an_older_order(name):
+        parts = (part for story in stories(name, 40) for part in story.parts)
+        return sum(bool(part.notes[1]) for part in parts if "same as" in part.instruction)  # `last` changes
+
+    def visits_without_a_drawer(name):
+        return sum(not part.show.opens for story in stories(name, 40) for part in story.parts if part.show)
+
+    assert copies_of_an_older_order("marathon/orders-drill") > 10 * copies_of_an_older_order("marathon/orders")
+    assert visits_without_a_drawer("marathon/fetch-drill") > 3 * visits_without_a_drawer("marathon/fetch")
+
+
 def _from_notes(name, part, table):
     """The steps of a question, from its words, the notes and what is in sight."""
     words, places = part.instruction.lower().split(), {item: place for item, (place, _) in part.starts.items()}
