@@ -1,7 +1,7 @@
 # The third stage of `builtin`: what an hour of `marathon` brings, and its demonstrations seldom do.
 # The second stage's rehearsal.npz and some new episodes keep the other tasks alive.
 #
-#   make_data --task marathon/orders-drill --slip --trials 120 --out data/more/orders
+#   make_data --task marathon/orders-drill --slip --trials 140 --out data/more/orders
 #   make_data --task marathon/fetch-drill --slip --trials 100 --out data/more/fetch
 #   make_data --suite marathon --slip --seed 5000 --trials 12 --out data/more/marathon
 #   make_data --suite arena --seed 5000 --trials 3 --out data/more/arena

@@ -89,14 +89,18 @@ def _write(draws: Draws, seconds: float, twin: bool) -> Story:
 
 
 def _drill(draws: Draws, seconds: float) -> Story:
-    """In a short gap, a guest nearly always copies the order that was served last."""
+    """In a short gap, a guest nearly always copies the last order. The other wishes come too, or they would fade."""
     story, guests = _Counter(draws), draws.shuffled(_GUESTS)
     for guest, item in zip(guests, draws.shuffled(_ITEMS), strict=False):
         story.order(guest, item)
     gap = Gap(story, seconds, draws)
     for _ in gap.chores(reserve=0.0):
         guest, other = draws.one_of([guest, guest, *guests]), draws.one_of(list(story.wishes))
-        if guest != other and len({*story.wishes.values()}) > 1 and draws.chance(0.85):
+        if draws.chance(0.22):
+            story.back()
+        elif draws.chance(0.12):
+            story.again(other)
+        elif guest != other and len({*story.wishes.values()}) > 1 and draws.chance(0.85):
             story.copy(guest, other)
         else:
             story.order(guest, draws.one_of(_ITEMS))
