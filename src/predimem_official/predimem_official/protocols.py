@@ -49,7 +49,7 @@ PAPER = ScoringProtocol(
         "the instruction names other items than the scene and the scorer have": (2,),
         "the instruction names another second item than the scorer": (11,),
         "the goal holds for an item in any drawer, or above the cabinet": _DRAWERS,
-        "tilting an empty hand counts as pouring": (6, 7, 8, 9, 10, 15, 16, 22),
+        "one tilt of the hand, even an empty one, counts as two pours": (6, 7, 8, 9, 10, 15, 16, 22),
         "the goal asks for no pour": (6, 7, 8, 9),
         "the goal asks for a can that the scene lacks, so TSR is always 0": (16,),
         _FALLS: (19,),
