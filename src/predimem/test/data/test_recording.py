@@ -28,7 +28,7 @@ from predimem.data.recording.gaps import FrameTimes
 from predimem.data.recording.intake import Intake, Received
 from predimem.data.recording.job import RecorderJob
 from predimem.data.recording.mcap_reader import is_finished, read_mcap
-from predimem.data.recording.recorder import LINGER, BuiltinWriter, Recorder
+from predimem.data.recording.recorder import LINGER, RESEND, BuiltinWriter, Recorder
 from predimem.data.robot_task import TeachingTask, TrialTask, shipped
 from support import SAMPLES
 
@@ -305,6 +305,23 @@ def test_a_simulated_episode_is_whole_however_its_topics_overtake_each_other(tmp
     assert stamps(bag[topics.compressed(CAMERA.topic)]) == [started + step * PERIOD for step in range(4)]
     assert stamps(bag[topics.COMMANDS]) == [started + PERIOD]
     assert [mark.kind for mark in bag[marks.TOPIC]] == ["begin", "takeover", "end"]
+
+
+@pytest.mark.parametrize("resent", [True, False])
+def test_a_simulated_episode_waits_a_while_for_the_frames_that_dds_has_yet_to_send_again(tmp_path, resent):
+    rig = Rig(tmp_path, simulated=True, task=None, follows=True, rollout=True)
+    rig.recorder.hear_episode(Episode("e", START, START, "Go.", Phase.RUNNING), rig.now)
+    rig.run(2)
+    rig.run(8, off=[CAMERA.name])
+    rig.recorder.hear_episode(Episode("e", rig.now, START, "Go.", Phase.ENDED), rig.now)
+    rig.recorder.step(rig.now + 3 * SECOND)
+    assert rig.recorder.recording
+    for frame in range(3, 11) if resent else ():
+        rig.hear(CAMERA.name, raw(START + frame * PERIOD))
+    rig.recorder.step(rig.now + (3 * SECOND if resent else LINGER + RESEND))
+    assert (rig.recorder.last.frames[CAMERA.name], rig.recorder.last.missing[CAMERA.name]) == (
+        (10, 0) if resent else (2, 8)
+    )
 
 
 def test_an_episode_ends_whole_while_the_disk_still_has_room_for_its_index(tmp_path, monkeypatch):

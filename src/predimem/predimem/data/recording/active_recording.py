@@ -62,6 +62,12 @@ class ActiveRecording:
     def subtask(self) -> str:
         return self.subtasks[-1].subtask if self.subtasks else ""
 
+    @property
+    def caught_up(self) -> bool:
+        """Whether the joints and every camera have come as far as the end."""
+        lasts = (self._joints, *(times.last for times in self._frames.values()))
+        return self.end - min(lasts) < 2 * self._profile.camera_period
+
     def advance(self, stamp: int) -> None:
         self._mark(marks.SubtaskMark(stamp=stamp, subtask=self.upcoming))
         self._marked += 1

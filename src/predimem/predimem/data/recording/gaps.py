@@ -31,6 +31,10 @@ class FrameTimes:
     def __len__(self) -> int:
         return len(self._times)
 
+    @property
+    def last(self) -> int:
+        return self._times[-1] if self._times else self._start
+
     def add(self, time: int, stamp: int) -> None:
         """`time` is on the graph's clock, and `stamp` on the driver's."""
         self._times.append(time)

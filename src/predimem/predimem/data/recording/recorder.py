@@ -23,6 +23,7 @@ LOW_DISK = 5.0  # minutes
 BEHIND = 0.5  # seconds
 LEAD_IN = SECOND  # an episode's first images may overtake the word that it has begun
 LINGER = SECOND // 4  # and its last ones may trail the word that it has ended
+RESEND = 7 * SECOND  # Fast DDS sends a lost message again at its writer's heartbeat, by default every 3 s
 
 
 class BagWriter(Protocol):
@@ -155,7 +156,9 @@ class Recorder:
         elif self._active.queue.failure or self._bags.free < RESERVE:
             self._finish(wall, "the disk is full")
         elif wall >= self._close_at:
-            self._finish(wall)
+            # A real sensor's data is as old as its arrival, so only a simulation's is worth waiting for.
+            if not self._intake.simulated or self._active.caught_up or wall >= self._close_at + RESEND:
+                self._finish(wall)
         elif self._following and wall - self._monitor[1] > to_ns(self._profile.timeouts.recovery):
             self._finish(wall, "task_monitor is silent")
 
