@@ -9,6 +9,7 @@ from predimem_cli.commands import (
     bench_eval,
     bench_graph,
     bench_labels,
+    bench_memory,
     bench_official,
     bench_planner,
     bench_policy,
@@ -26,4 +27,5 @@ app.command("official-data")(bench_official.official_data)
 app.command("chunks")(bench_chunks.chunks)
 app.command("labels")(bench_labels.labels)
 app.command("doubt")(bench_doubt.doubt)
+app.command("memory")(bench_memory.long_episode)
 app.command("data")(bench_data.data)
