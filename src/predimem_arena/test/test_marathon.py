@@ -14,7 +14,7 @@ from predimem.core.notes import FAILED, changed, split_change
 from predimem.core.protocols import Answer
 from predimem.core.settings import MemorySpec
 from predimem.data.episode import StoredEpisode
-from predimem.evaluation.results import Score
+from predimem.evaluation.results import Score, load_report
 from predimem_arena.certificate import TOLERANCE, certified_pairs, difference, record_moments
 from predimem_arena.experts.oracle import OraclePlanner
 from predimem_arena.generation.demonstrations import Demonstrator
@@ -308,3 +308,10 @@ def test_the_oracle_and_skills_finish_and_the_gap_is_a_minute(name):
     before = sum(len(part.stages) for part in story.parts[: story.parts[-1].since[0] + 1])
     first_asked = len(stages) - sum(len(part.stages) for part in story.parts if part.question)
     assert stages[first_asked] - (stages[before - 1] if before else 0) > 60
+
+
+@pytest.mark.parametrize(("name", "seed"), [("marathon/orders-drill", 900_004), ("marathon/fetch-drill", 900_000)])
+def test_the_builtin_planner_does_what_only_a_long_gap_brings(cli, inline_workers, tmp_path, name, seed):
+    done = cli(f"eval --task {name} --seed {seed} --trials 1 --workers 1 --out run")
+    assert done.returncode == 0, done.stderr
+    assert [episode.outcome for episode in load_report(tmp_path / "run").episodes] == ["success"]

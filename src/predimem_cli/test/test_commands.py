@@ -116,7 +116,7 @@ def test_generate_then_train_then_eval(tmp_path, cli, inline_workers):
         ("eval --suite cor", {}, "did you mean 'core'"),
         ("eval --planner orcale", {}, "did you mean 'oracle'"),
         ("eval --planner ./absent", {}, "no planner checkpoint"),
-        ("eval --planner cut", {}, "model.safetensors is truncated"),
+        ("eval --planner cut", {}, "00002.safetensors is truncated"),
         ("eval --profile misspelt.yaml", {}, "did you mean 'speed'"),
         ("eval --profile blind.yaml", {}, "needs the camera cam_high"),
         ("eval", {"__EGL_VENDOR_LIBRARY_FILENAMES": "/absent"}, "libegl1"),
@@ -134,7 +134,7 @@ def test_bad_input_is_one_line_and_status_2(tmp_path, cli, arguments, environmen
     profile = profiles.profile_path(profiles.DEFAULT).read_text()
     (tmp_path / "misspelt.yaml").write_text(profile.replace("speed:", "sped:", 1))
     (tmp_path / "blind.yaml").write_text(profile.replace("cam_high", "cam_low"))
-    os.truncate(shutil.copytree(BUILTIN, tmp_path / "cut") / "model.safetensors", 100_000)
+    os.truncate(shutil.copytree(BUILTIN, tmp_path / "cut") / "model-00002-of-00002.safetensors", 100_000)
     done = run(arguments, tmp_path, **environment) if environment else cli(arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert words in done.stderr

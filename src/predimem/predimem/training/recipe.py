@@ -131,7 +131,7 @@ class Recipe(Config):
 # One that was stored without `looks` is from before there was augmentation.
 StoredRecipe = Annotated[Recipe, BeforeValidator(lambda kept: {"looks": 1} | kept if isinstance(kept, dict) else kept)]
 
-SHIPPED = ("builtin", "builtin-second", "builtin-panda", "paper", "memer", "24gb")
+SHIPPED = ("builtin", "builtin-second", "builtin-third", "builtin-panda", "paper", "memer", "24gb")
 _FOLDER = Path(__file__).parent / "recipes"
 _KEPT = {"noise", "notes", "lead", "perturb"}  # of a small planner's recipe, when it trains on
 _FROM_SCRATCH = ("width", "depth", "heads")

@@ -341,8 +341,17 @@ def test_memers_recipe_trains_on_single_calls_whose_answers_lie_ahead(folder, tm
 
 def test_the_builtin_planner_was_made_by_the_builtin_recipe():
     made = read_config(TrainingJob, BUILTIN / "training.json", "").recipe
-    assert made.model_copy(update={"model": "builtin"}) == choose_recipe(["builtin-second"], {"model": "builtin"})
+    assert made.model_copy(update={"model": "builtin"}) == choose_recipe(["builtin-third"], {"model": "builtin"})
     assert not read_config(Validation, BUILTIN / "validation.json", "").rehearsed
+
+
+def test_the_builtin_planner_has_each_tensor_from_the_file_that_its_index_names():
+    """Both files hold a language model."""
+    index = json.loads((BUILTIN / "model.safetensors.index.json").read_text())["weight_map"]
+    files = {name: safetensors.torch.load_file(BUILTIN / name) for name in set(index.values())}
+    loaded = load_network(BUILTIN).model.state_dict()
+    assert loaded.keys() == index.keys()
+    assert all(torch.equal(loaded[key], files[name][key].float()) for key, name in index.items())
 
 
 def test_the_commands_options_reach_the_run(folder, tmp_path):

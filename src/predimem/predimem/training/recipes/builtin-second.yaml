@@ -4,7 +4,7 @@
 #   make_data --task marathon/fetch --slip --seed 140 --trials 50 --out data/all/yet-more-fetch
 #   rm runs/first/rehearsal.npz  # the episodes themselves are at hand
 #   predimem train planner data/all --model runs/first --recipe builtin-second \
-#     --precision bf16 --compile --threads 1 --out runs/builtin
+#     --precision bf16 --compile --threads 1 --out runs/second
 looks: 2
 emphasis:
   arena/07: 5
