@@ -159,9 +159,10 @@ def test_a_simulation_ends_before_piper_ros_hears_it(tmp_path):
 def trained_planner(tmp_path):
     """Other weights than the shipped ones, which a real robot refuses."""
     folder = shutil.copytree(BUILTIN, tmp_path / "planner")
-    weights = bytearray((folder / "model.safetensors").read_bytes())
+    file = max(folder.glob("model*.safetensors"))
+    weights = bytearray(file.read_bytes())
     weights[-2] ^= 1  # the last bit of the last number
-    (folder / "model.safetensors").write_bytes(weights)
+    file.write_bytes(weights)
     return str(folder)
 
 
