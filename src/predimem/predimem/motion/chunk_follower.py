@@ -8,7 +8,7 @@ import numpy as np
 from predimem.core.component import EpisodeTracker
 from predimem.core.messages import DONE, WATCH, ActionChunk, Episode, JointReading, Message, Phase
 from predimem.core.profile import Profile
-from predimem.core.units import NEVER, Array, to_ns
+from predimem.core.units import NEVER, Array, to_ns, to_seconds
 from predimem.motion import chunks
 from predimem.motion.chunks import ChunkJoiner, action_width, end_of, find_fault
 from predimem.motion.limiter import Limiter
@@ -39,7 +39,7 @@ class ChunkFollower:
         self._profile = profile
         self._counters = counters
         self._low, self._high = profile.limit("min"), profile.limit("max")
-        self._joints_heard = -NEVER
+        self._joints_heard = self._commanded = -NEVER
         self._joiner = ChunkJoiner(profile)
         self._last_stamp = -NEVER
         self._without_chunk = _WAITING
@@ -82,6 +82,7 @@ class ChunkFollower:
         if hold := self._upstream_hold(now) or self._chunk_hold(now):
             self._drop_chunks(hold, now)
             return hold
+        self._commanded = now
         target, joints = self._joiner.target(now), len(self._low)
         return np.concatenate([target[:joints].clip(self._low, self._high), target[joints:]])
 
@@ -116,7 +117,10 @@ class ChunkFollower:
             position = limiter.position if limiter else self.joints.positions
             start = chunks.after_hold(chunk, elapsed, held, position, self._profile)
         elif limiter:
-            start = chunks.while_moving(chunk, elapsed, limiter.position, limiter.velocity, self._profile)
+            # Where it was one period ago. Taking a fresher command for that would skip ahead at every chunk.
+            fresher = to_seconds(max(0, self._commanded + self._profile.command_period - now))
+            position = limiter.position - limiter.velocity * fresher
+            start = chunks.while_moving(chunk, elapsed, position, limiter.velocity, self._profile)
         parked = np.zeros((len(chunk.actions), action_width(self._profile) - chunk.actions.shape[1]))
         return replace(chunk, stamp=now - start, actions=np.hstack([chunk.actions, parked]))
 

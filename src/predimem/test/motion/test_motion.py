@@ -163,6 +163,18 @@ def test_a_policy_that_ramps_from_a_lagging_arm_gives_no_sawtooth(speed):
     assert rig.speeds[-60:] == pytest.approx(speed, rel=0.2)
 
 
+@pytest.mark.parametrize("since_command", [0, DT / 4, DT / 2, DT])
+def test_the_arm_keeps_to_the_clock_of_a_plan_whenever_in_a_period_its_chunks_arrive(since_command):
+    rig, early = Rig(), to_ns(DT - since_command)
+    for offset in [0, 0, 0.004] + [0] * 7:  # one chunk puts the arm a little ahead
+        rig.now -= early
+        times = to_seconds(rig.now) + 0.04 * np.arange(15)
+        rig.send(np.column_stack([0.2 * times**2 + offset, np.full(15, 0.03)]))
+        rig.now += early
+        rig.run(0.2)
+    assert np.sqrt(rig.path[-1][0] / 0.2) == pytest.approx(to_seconds(rig.now) - DT, abs=DT)
+
+
 def test_after_the_queue_runs_dry_only_steps_that_were_executed_are_skipped():
     rig = Rig()
     rig.run(0.4)
