@@ -95,7 +95,9 @@ class RealtimeHost(ComponentHost):
     def _step(self) -> None:
         if self._periodic:
             self._ports.collect()
-        now = self.now()
+        # Until a new node hears the simulator's clock, its time is 0, and what it stamped would seem hours old.
+        if not (now := self.now()):
+            return
         self._give(now)
         self.after_step()
         wake = self._component.wake
