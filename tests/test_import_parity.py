@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from rclpy.executors import SingleThreadedExecutor
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Header, String
 
@@ -71,6 +72,7 @@ class Studio:
         self._mjpeg = node.create_publisher(CompressedImage, MJPEG.topic, 64)
         self._jpeg = node.create_publisher(CompressedImage, topics.compressed(PROFILE.cameras[2].topic), 64)
         self._joints = node.create_publisher(JointState, PROFILE.topics.joint_states, 64)
+        self._clock, self._now = node.create_publisher(Clock, names.CLOCK, 1), 0
 
     def _beat(self, beat):
         self.ready |= beat.node == "observation" and beat.ready
@@ -82,12 +84,14 @@ class Studio:
         deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline, self.status
+            self._clock.publish(Clock(clock=convert.time_to_ros(self._now)))
             self._executor.spin_once(timeout_sec=0.1)
 
     def of(self, kind):
         return [message for message in self.live if isinstance(message, kind)]
 
     def film(self, start, lossless):
+        self._now = start
         readers = [*((raw, 2) for raw in self._raw[:2]), (self._raw[2], 1 + lossless), (self._joints, 2)]
         readers += [(self._jpeg, 0 if lossless else 1), (self._mjpeg, 2)]
         self.until(lambda: self.ready and all(each.get_subscription_count() == count for each, count in readers))
@@ -108,6 +112,7 @@ class Studio:
         self._joints.publish(convert.joints_to_ros(PROFILE.joint_names[::-1], reading))
 
     def _shoot(self, shot, stamp):
+        self._now = stamp + max(LAGS)
         jpeg = encode_jpeg(picture(shot, 2))
         for publisher, lag in ((self._jpeg, LAGS[2]), (self._mjpeg, LAGS[3])):
             header = Header(stamp=convert.time_to_ros(stamp + lag))
