@@ -131,6 +131,18 @@ def test_an_arm_trains_on_as_many_demonstrations_as_it_asks_for_and_may_start_fr
     assert len(validation["kept_subtasks"]) > 100
 
 
+@pytest.mark.usefixtures("done")
+def test_recall_reaches_the_table_and_the_plot_also_when_resumed():
+    Path("study.yaml").write_text("{tasks: [marathon/orders-1], trials: 1, validation_trials: 1}")
+    plot = {"x": "Gap", "ticks": [1, 2], "score": "recall", "lines": {"oracle": ["oracle", "oracle"]}}
+    for _ in range(2):
+        experiment(arms={"oracle": {"planner": "oracle"}}, plots={"recall": plot})
+        score = load_findings(Path("run")).arms["oracle"].evaluation
+        assert (score.recall, score.asked, score.unasked) == (100, 3, 0)
+        assert "100.0 (44-100) of 3" in Path("run/findings.md").read_text()
+        Path("run/recall.png").unlink()
+
+
 def test_the_teaching_study_gives_both_lines_the_same_demonstrations():
     study = read_study(["teaching"])
     for arms, model in zip(study.plots["demonstrations"].lines.values(), ("builtin", None), strict=True):

@@ -38,6 +38,7 @@ EventKind = Literal[
     "unasked",
 ]
 PROBLEMS = ("planner_problem", "policy_problem")  # a run of failed calls begins; or, with no text, is over
+RECALLS = ("recalled", "forgotten", "unasked")  # how a decision that needs an old fact turned out
 
 
 class Event(Config):
@@ -103,7 +104,7 @@ class EpisodeResult(Config):
         helped, found = False, list[bool | None]()
         for event in self.events:
             helped = helped or is_help(event)
-            if event.kind in ("recalled", "forgotten", "unasked"):
+            if event.kind in RECALLS:
                 found.append(None if helped or event.kind == "unasked" else event.kind == "recalled")
         return tuple(found)
 
@@ -114,3 +115,8 @@ class EpisodeResult(Config):
         unaided = sum(event.kind == "stage" for event in before) if self.unaided is None else self.unaided
         alone = min(self.finished, unaided) if self.assisted else self.finished
         return alone / len(self.stages) if self.stages else 0.0
+
+    def abridged(self) -> "EpisodeResult":
+        """Without the calls, and with only the events that a score rests on."""
+        events = tuple(event for event in self.events if event.kind in ("stage", *RECALLS) or is_help(event))
+        return self.model_copy(update={"decisions": (), "events": events})

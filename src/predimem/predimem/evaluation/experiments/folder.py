@@ -75,8 +75,8 @@ class ConditionFolder:
         return self._reports.get((run, split))
 
     def remember(self, run: int, split: Split, report: Report) -> None:
-        """Without each call and event, which for thousands of episodes would fill the memory."""
-        episodes = tuple(episode.model_copy(update={"decisions": (), "events": ()}) for episode in report.episodes)
+        """Each call and event of thousands of episodes would fill the memory."""
+        episodes = tuple(episode.abridged() for episode in report.episodes)
         self._reports[run, split] = report.model_copy(update={"episodes": episodes})
 
     def states_file(self, run: int) -> Path:
