@@ -24,12 +24,10 @@ arms:
     about: Notes and the predictive head, without the losses on each frame's own labels
     recipe: {memory: notes, language: {frame_weight: 0}}
     suite: marathon-1
-    runs: 3
   no-head-1:
     about: The same without the head
     recipe: {memory: notes, language: {frame_weight: 0, predictive_weight: 0}}
     suite: marathon-1
-    runs: 3
 
   notes-5: {reuse: notes-1, suite: marathon-5, share: 0.4}
   bank-5: {reuse: bank-1, suite: marathon-5, share: 0.4}
