@@ -167,13 +167,6 @@ def test_a_bad_arm_is_refused_before_any_work(done, line, arms, words):
     assert not Path("run").exists()
 
 
-def test_a_missing_gpu_is_refused_before_any_work(done, monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
-    with pytest.raises(InputError, match="no CUDA device"):
-        experiment("--device cuda")
-    assert not Path("run").exists()
-
-
 def test_an_untuned_model_is_told_the_subtasks_and_held_to_them(tmp_path):
     methods.write_untuned(PlannerFile(model="owner/name"), find_suite(), ["arena/25"], tmp_path / "untuned.json")
     written = read_config(PlannerFile, tmp_path / "untuned.json", "")

@@ -42,16 +42,12 @@ def avoid_cudnn_attention() -> None:
     torch.backends.cuda.enable_cudnn_sdp(False)
 
 
-def require_device(device: str | None) -> None:
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("torch finds no CUDA device; use --device cpu")
-
-
 def place(parameters: int, device: str | None = None) -> tuple[torch.device, torch.dtype]:
     """Where a model of this size runs, and in which precision. It also sets the number of threads for a small one."""
     avoid_cudnn_attention()
     small = parameters < SMALL_MODEL
-    require_device(device)
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device; use --device cpu")
     if device == "cuda" or (device is None and not small and torch.cuda.is_available()):
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.device("cuda"), torch.bfloat16 if native and not small else torch.float32

@@ -10,7 +10,6 @@ import torch
 from torch import distributed
 
 from predimem.core.errors import InputError, PrediMemError, explain
-from predimem.planner.weights import require_device
 
 T = TypeVar("T")
 # The first process may fill a cache for hours. One that dies closes its sockets, which ends the wait at once.
@@ -67,7 +66,8 @@ class Ranks:
 
 @contextlib.contextmanager
 def join_ranks(device: str) -> Iterator[Ranks]:
-    require_device(device)
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device; use --device cpu")
     if "LOCAL_RANK" not in os.environ:
         yield Ranks(torch.device(device))
         return

@@ -9,7 +9,7 @@ from predimem.core.errors import PrediMemError
 from predimem.evaluation.experiments.definition import Split, read_study, require_arms
 from predimem.evaluation.experiments.write_up import remarks, tables
 from predimem_cli import options
-from predimem_cli.commands.train import Device, Precision
+from predimem_cli.commands.train import Precision
 from predimem_cli.tables import Meter, console, plain_table
 
 
@@ -24,9 +24,8 @@ def experiment(  # noqa: PLR0913
     arm: Annotated[list[str] | None, typer.Option(help="Run only this condition. May be repeated.")] = None,
     evaluation: Annotated[bool, typer.Option(help="Whether to score on evaluation seeds too.")] = True,
     data: Annotated[Path | None, typer.Option(help="Demonstrations to use, in place of generating them.")] = None,
-    device: Annotated[Device | None, typer.Option(help="Of training. By default cuda for a pretrained model.")] = None,
     precision: Annotated[
-        Precision | None, typer.Option(help="Of training. By default bf16 where that is faster.")
+        Precision | None, typer.Option(help="Of training. By default bf16 where the device has it.")
     ] = None,
     workers: options.Workers = None,
     out: options.Out = None,
@@ -41,7 +40,7 @@ def experiment(  # noqa: PLR0913
     folder = out or options.new_run_folder("study")
     splits: tuple[Split, ...] = ("validation", "evaluation") if evaluation else ("validation",)
     with Meter() as meter:
-        running = Experiment(study, folder, meter, device and device.value)
+        running = Experiment(study, folder, meter)
         bfloat16 = None if precision is None else precision is Precision.bf16
         findings = running.run(arm or list(study.arms), splits, dataset=data, workers=workers, bfloat16=bfloat16)
     if as_json:

@@ -25,7 +25,6 @@ class Train:
     cache: Path
     planner: Path
     bfloat16: bool | None  # None: where the processor has it
-    device: str | None = None
 
     def __repr__(self) -> str:
         return f"training {self.planner}"
@@ -35,14 +34,11 @@ class Train:
         from predimem.training.devices import DeviceSetup
         from predimem.training.planner import train_planner
 
-        on_processor = not self.recipe.model and self.device != "cuda"
-        half = has_bfloat16() if self.bfloat16 is None and on_processor else self.bfloat16
+        half = self.bfloat16 if self.bfloat16 is not None or self.recipe.model else has_bfloat16()
         setup = DeviceSetup(precision=None if half is None else "bf16" if half else "fp32")
         episodes = [StoredEpisode(path) for path in self.episodes]
         try:
-            train_planner(
-                episodes, self.planner, self.recipe, self._log, cache=self.cache, device=self.device, setup=setup
-            )
+            train_planner(episodes, self.planner, self.recipe, self._log, cache=self.cache, setup=setup)
         except InputError as error:
             raise InputError(f"{self}: {error}") from None
         except PrediMemError as error:  # such as a loss that diverged, which need not stop the other arms

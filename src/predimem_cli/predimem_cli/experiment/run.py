@@ -30,8 +30,8 @@ Unit = tuple[str, int]  # an arm, and one of its runs
 
 
 class Experiment:
-    def __init__(self, study: Study, out: Path, meter: Meter, device: str | None = None) -> None:
-        self._study, self._out, self._meter, self._device = study, out, meter, device
+    def __init__(self, study: Study, out: Path, meter: Meter) -> None:
+        self._study, self._out, self._meter = study, out, meter
         self._suite, self._tasks = registry.find_tasks(study.tasks, study.suite)
         self._robot = profiles.find_profile(study.profile or self._suite.profile)
         self._footprints: list[Footprint | None] = []  # of the planners that are still to be loaded
@@ -94,10 +94,6 @@ class Experiment:
         """What can be refused now must not be found hours later."""
         if self._study.plots or self._study.states:
             require_matplotlib()
-        if self._device:
-            from predimem.planner.weights import require_device
-
-            require_device(self._device)
         for name in arms:
             definition = self._definitions[name]
             try:
@@ -138,8 +134,7 @@ class Experiment:
                 paths |= dict.fromkeys(arms, tuple(episode.path for episode in episodes))
         self._progress["planners"] = [0, len(users)]
         for (name, run), those in users.items():
-            planner = self._folders[name].planner(run)
-            job = Train(paths.get(name, ()), recipes[name, run], cache, planner, bfloat16, self._device)
+            job = Train(paths.get(name, ()), recipes[name, run], cache, self._folders[name].planner(run), bfloat16)
             then = partial(self._trained, job, name, those)
             if (name, run) in trained:
                 then(None, 0.0)
